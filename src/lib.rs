@@ -6,3 +6,4 @@ mod market;
 
 pub use error::{Error, ErrorKind, Result};
 pub use market::Series;
+pub use market::read::ReadOptions;

@@ -1,0 +1,197 @@
+//! Written dates: ISO, compact, dotted, slashed, or with the month's name.
+
+use jiff::civil::Date;
+
+use super::cell::{digits_value, split_digits};
+use super::clock::Clock;
+use super::two_way::Readings;
+use crate::market::time::SECOND;
+
+/// The conventions of a date's [`Readings`].
+pub const DAY_FIRST: usize = 0;
+pub const MONTH_FIRST: usize = 1;
+
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// One of a date's three parts.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Short(i64),
+    Year(i64),
+    Month(i64),
+}
+
+/// A date and any time of day after it, read day first and month first.
+#[inline]
+pub fn readings(text: &[u8]) -> Readings<i64> {
+    let Some((midnights, rest)) = compact_date(text).or_else(|| separated_date(text)) else {
+        return [None; 2];
+    };
+    if rest.is_empty() {
+        return midnights;
+    }
+    let rest = match rest {
+        [b'T' | b't' | b'_' | b'-' | b',' | b';' | b':', rest @ ..] => rest,
+        _ => rest,
+    };
+    let Some(clock) = Clock::parse(rest.trim_ascii_start()) else { return [None; 2] };
+    midnights.map(|midnight| clock.on(midnight?))
+}
+
+/// Whether text starts as a date does, so that failing to read it is a fault and not a footer.
+pub fn starts_like_a_date(text: &[u8]) -> bool {
+    text.first().is_some_and(u8::is_ascii_digit) || part(without_weekday(text)).is_some()
+}
+
+/// Whether dates such as `24-01-15` may start with the year: their last part changes most often.
+pub fn may_be_year_first<'a>(dates: impl Iterator<Item = &'a str>) -> bool {
+    let dates: Vec<[Part; 3]> = dates.filter_map(|date| Some(three_parts(date.as_bytes())?.0)).collect();
+    let changes = |index: usize| dates.windows(2).filter(|pair| pair[0][index] != pair[1][index]).count();
+    dates.iter().all(|date| matches!(date, [Part::Short(_), _, Part::Short(1..=31)]))
+        && changes(2) > changes(0).max(changes(1))
+}
+
+/// `20240131`, alone or run together with its time of day.
+fn compact_date(text: &[u8]) -> Option<(Readings<i64>, &[u8])> {
+    let (date, rest) = text.split_at_checked(8)?;
+    let date = digits_value(date)?;
+    Some(([midnight(date / 10_000, date / 100 % 100, date % 100); 2], rest))
+}
+
+#[inline]
+fn separated_date(text: &[u8]) -> Option<(Readings<i64>, &[u8])> {
+    use Part::{Month, Short, Year};
+    // The pivot of POSIX `strptime`.
+    let full = |year| if year < 69 { 2000 + year } else { 1900 + year };
+    let (mut parts, rest) = three_parts(without_weekday(text))?;
+    if let [Short(_) | Month(_), _, Short(year)] = parts {
+        parts[2] = Year(full(year));
+    }
+    let midnights = match parts {
+        [Year(year), Short(month) | Month(month), Short(day)]
+        | [Month(month), Short(day), Year(year)]
+        | [Short(day), Month(month), Year(year)] => [midnight(year, month, day); 2],
+        [Short(first), Short(second), Year(year)] => {
+            [midnight(year, second, first), midnight(year, first, second)]
+        }
+        _ => return None,
+    };
+    Some((midnights, rest))
+}
+
+#[inline]
+fn three_parts(text: &[u8]) -> Option<([Part; 3], &[u8])> {
+    let (first, rest) = part(text)?;
+    let (second, rest) = part(without_separators(rest))?;
+    let (third, rest) = part(without_separators(rest))?;
+    // In `Jan 5 10:30` the third number is an hour, not a year.
+    (!matches!((first, third, rest), (Part::Short(_) | Part::Month(_), Part::Short(_), [b':', ..])))
+        .then_some(([first, second, third], rest))
+}
+
+#[inline]
+fn part(text: &[u8]) -> Option<(Part, &[u8])> {
+    match split_digits(text) {
+        ([], _) => named(text, &MONTHS).map(|(month, rest)| (Part::Month(month), rest)),
+        (digits @ ([_] | [_, _]), rest) => Some((Part::Short(digits_value(digits)?), rest)),
+        (digits @ [_, _, _, _], rest) => Some((Part::Year(digits_value(digits)?), rest)),
+        _ => None,
+    }
+}
+
+/// The number, from 1, of the name that the first word spells or shortens.
+fn named<'a>(text: &'a [u8], names: &[&str]) -> Option<(i64, &'a [u8])> {
+    let (word, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
+    (word.len() >= 3).then_some(())?;
+    let is_spelt =
+        |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    Some((names.iter().position(is_spelt)? as i64 + 1, rest))
+}
+
+fn without_weekday(text: &[u8]) -> &[u8] {
+    named(text, &WEEKDAYS).map_or(text, |(_, rest)| without_separators(rest))
+}
+
+fn without_separators(mut text: &[u8]) -> &[u8] {
+    while let [b'-' | b'/' | b'.' | b' ' | b',', rest @ ..] = text {
+        text = rest;
+    }
+    text
+}
+
+fn midnight(year: i64, month: i64, day: i64) -> Option<i64> {
+    let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
+    date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs().checked_mul(SECOND)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::market::time::time_text;
+
+    fn read(text: &str) -> [Option<String>; 2] {
+        readings(text.as_bytes()).map(|time| time.map(time_text))
+    }
+
+    #[test]
+    fn one_instant_is_read_in_every_spelling() {
+        for text in [
+            "2024-03-05T14:30:00Z",
+            "2024-03-05 14:30",
+            "2024/3/5 2:30 pm",
+            "2024.03.05 14:30:00.000",
+            "20240305 143000",
+            "202403051430",
+            "20240305T143000Z",
+            "20240305  09:30:00 America/New_York",
+            "2024-03-05 09:30:00 EST",
+            "2024-03-05 20:00:00+05:30",
+            "2024-03-05 09:30:00-05",
+            "2024-03-05T15:30:00+01:00[Europe/Paris]",
+            "5-Mar-24 14:30",
+            "05MAR2024:14:30:00",
+            "March 5, 2024, 2:30:00\u{202f}PM",
+            "Tue Mar 05 2024 16:30:00 GMT+0200 (Eastern European Standard Time)",
+        ] {
+            assert_eq!(read(text).map(Option::unwrap_or_default), ["2024-03-05T14:30:00Z"; 2], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_year_at_the_end_leaves_the_order_open() {
+        assert_eq!(
+            read("1/2/99 12:00 AM").map(Option::unwrap),
+            ["1999-02-01T00:00:00Z", "1999-01-02T00:00:00Z"]
+        );
+        assert_eq!(read("13.02.2024"), [Some("2024-02-13T00:00:00Z".into()), None]);
+    }
+
+    #[test]
+    fn impossible_and_unclear_times_have_no_reading() {
+        for text in [
+            "2023-02-29",
+            "2024-03-05 25:00",
+            "2024-03-05 13:00 PM",
+            "2024-03-05 10:00 IST",
+            "2024-11-03 01:30 America/New_York",
+            "Jan 5 10:30:00",
+            "9999-12-31",
+        ] {
+            assert_eq!(read(text), [None, None], "{text}");
+        }
+    }
+}

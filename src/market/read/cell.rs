@@ -1,0 +1,93 @@
+//! One value of a table, in any format.
+
+use crate::market::time::{SECOND, time_text};
+
+/// How spreadsheets, databases and data frames write a missing value.
+const MISSING: [&str; 13] =
+    ["null", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "none", "\\n", "-", "--", "."];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cell<'a> {
+    Blank,
+    /// Trimmed, and left as bytes: only the cells that are used need to be valid text.
+    Text(&'a [u8]),
+    Integer(i64),
+    Float(f64),
+    /// Nanoseconds since the Unix epoch.
+    Instant(i64),
+    /// Nanoseconds since midnight.
+    Clock(i64),
+}
+
+impl<'a> Cell<'a> {
+    pub fn from_text(text: &'a [u8]) -> Self {
+        if text.first().is_some_and(u8::is_ascii_digit) && text.last().is_some_and(u8::is_ascii_digit) {
+            return Self::Text(text);
+        }
+        let text = text.trim_ascii();
+        if text.is_empty() || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes())) {
+            Self::Blank
+        } else {
+            Self::Text(text)
+        }
+    }
+
+    pub fn from_float(value: f64) -> Self {
+        if value.is_nan() { Self::Blank } else { Self::Float(value) }
+    }
+
+    /// The cell as a text file would hold it.
+    pub fn text(self) -> String {
+        match self {
+            Self::Blank => String::new(),
+            Self::Text(text) => String::from_utf8_lossy(text).into_owned(),
+            Self::Integer(value) => value.to_string(),
+            Self::Float(value) => value.to_string(),
+            Self::Instant(time) => time_text(time),
+            Self::Clock(time) => {
+                let seconds = time / SECOND;
+                format!(
+                    "{:02}:{:02}:{:02}.{:09}",
+                    seconds / 3600,
+                    seconds / 60 % 60,
+                    seconds % 60,
+                    time % SECOND
+                )
+            }
+        }
+    }
+
+    pub fn quoted(self) -> String {
+        quoted(&self.text())
+    }
+}
+
+/// Text from a file, made short and harmless enough for a terminal.
+pub fn quoted(text: &str) -> String {
+    const LONGEST: usize = 48;
+    let shown: String = text.chars().take(LONGEST).map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let rest = if text.chars().nth(LONGEST).is_some() { "…" } else { "" };
+    format!("\"{shown}{rest}\"")
+}
+
+/// The value of a run of at most 19 digits.
+pub fn digits_value(digits: &[u8]) -> Option<i64> {
+    if !(1..=19).contains(&digits.len()) {
+        return None;
+    }
+    let value = digits
+        .iter()
+        .try_fold(0, |value: u64, byte| byte.is_ascii_digit().then(|| value * 10 + u64::from(byte - b'0')))?;
+    value.try_into().ok()
+}
+
+/// Splits text after its leading digits.
+pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
+}
+
+/// The digits after a decimal mark, in billionths.
+pub fn billionths(digits: &[u8]) -> Option<i64> {
+    let kept = &digits[..digits.len().min(9)];
+    Some(digits_value(kept)? * 10_i64.pow(9 - kept.len() as u32))
+}

@@ -1,0 +1,133 @@
+//! Times of day and their zones.
+
+use jiff::Timestamp;
+use jiff::tz::{Offset, TimeZone};
+
+use super::cell::{billionths, digits_value, split_digits};
+use crate::market::time::{MINUTE, SECOND};
+
+/// Hours ahead of UTC. `CST`, `IST` and `BST` are left out, as each names several zones.
+const ABBREVIATIONS: [(&str, i64); 13] = [
+    ("EST", -5),
+    ("EDT", -4),
+    ("CDT", -5),
+    ("MST", -7),
+    ("MDT", -6),
+    ("PST", -8),
+    ("PDT", -7),
+    ("CET", 1),
+    ("CEST", 2),
+    ("EET", 2),
+    ("EEST", 3),
+    ("MSK", 3),
+    ("JST", 9),
+];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Clock<'a> {
+    since_midnight: i64,
+    zone: Zone<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Zone<'a> {
+    Ahead(i64),
+    Named(&'a str),
+}
+
+impl<'a> Clock<'a> {
+    pub fn utc(since_midnight: i64) -> Self {
+        Self { since_midnight, zone: Zone::Ahead(0) }
+    }
+
+    /// Reads `9:30`, `09:30:00.250`, `093000` or `9 AM`, and any zone after it.
+    #[inline]
+    pub fn parse(text: &'a [u8]) -> Option<Self> {
+        let (digits, mut rest) = split_digits(text);
+        let mut parts = [digits_value(digits)?, 0, 0];
+        let mut found = 1;
+        match digits.len() {
+            1 | 2 => {
+                while let (1 | 2, [b':' | b'.', tens @ b'0'..=b'9', ones @ b'0'..=b'9', after @ ..]) =
+                    (found, rest)
+                {
+                    parts[found] = i64::from((tens - b'0') * 10 + (ones - b'0'));
+                    (found, rest) = (found + 1, after);
+                }
+            }
+            4 => (parts, found) = ([parts[0] / 100, parts[0] % 100, 0], 2),
+            6 => (parts, found) = ([parts[0] / 10_000, parts[0] / 100 % 100, parts[0] % 100], 3),
+            _ => return None,
+        }
+        let mut fraction = 0;
+        if let (3, [b'.' | b',' | b':', after @ ..]) = (found, rest) {
+            let (digits, after) = split_digits(after);
+            (fraction, rest) = (billionths(digits)?, after);
+        }
+        let [mut hour, minute, second] = parts;
+        // Recent locales put a narrow no-break space before AM and PM.
+        rest = rest.strip_prefix("\u{202f}".as_bytes()).unwrap_or(rest).trim_ascii_start();
+        if let [half @ (b'a' | b'A' | b'p' | b'P'), b'm' | b'M', after @ ..] = rest
+            && !after.first().is_some_and(u8::is_ascii_alphabetic)
+        {
+            (hour <= 12).then_some(())?;
+            hour = hour % 12 + if half.eq_ignore_ascii_case(&b'p') { 12 } else { 0 };
+            rest = after.trim_ascii_start();
+        } else if found == 1 {
+            return None;
+        }
+        let since_midnight = time_of_day(hour, minute, second)? + fraction;
+        Some(Self { since_midnight, zone: zone(rest)? })
+    }
+
+    /// The instant at which this clock shows on the day that starts at `midnight`, UTC.
+    #[inline]
+    pub fn on(self, midnight: i64) -> Option<i64> {
+        let local = midnight.checked_add(self.since_midnight)?;
+        match self.zone {
+            Zone::Ahead(offset) => local.checked_sub(offset),
+            Zone::Named(name) => in_named_zone(local, name),
+        }
+    }
+}
+
+/// Nanoseconds since midnight. `24:00` is the end of the day.
+pub fn time_of_day(hour: i64, minute: i64, second: i64) -> Option<i64> {
+    let is_valid = (hour < 24 && minute < 60 && second < 60) || (hour, minute, second) == (24, 0, 0);
+    is_valid.then(|| (hour * 60 + minute) * MINUTE + second * SECOND)
+}
+
+/// A local time that a change of daylight saving repeats or skips has no one instant.
+pub fn in_named_zone(local: i64, name: &str) -> Option<i64> {
+    let civil = Offset::UTC.to_datetime(Timestamp::from_nanosecond(local.into()).ok()?);
+    let instant = TimeZone::get(name).ok()?.to_ambiguous_timestamp(civil).unambiguous().ok()?;
+    instant.as_nanosecond().try_into().ok()
+}
+
+#[inline]
+fn zone(text: &[u8]) -> Option<Zone<'_>> {
+    match text.strip_prefix(b"UTC").or(text.strip_prefix(b"GMT")).unwrap_or(text) {
+        [] | [b'Z' | b'z'] => Some(Zone::Ahead(0)),
+        [b'+', offset @ ..] => offset_size(offset).map(Zone::Ahead),
+        [b'-', offset @ ..] => offset_size(offset).map(|size| Zone::Ahead(-size)),
+        _ => {
+            let name = str::from_utf8(text).ok()?;
+            let known = ABBREVIATIONS.iter().find(|(abbreviation, _)| name == *abbreviation);
+            known
+                .map(|(_, hours)| Zone::Ahead(hours * 60 * MINUTE))
+                .or(name.contains('/').then_some(Zone::Named(name)))
+        }
+    }
+}
+
+fn offset_size(text: &[u8]) -> Option<i64> {
+    let (hours, minutes, rest) = match split_digits(text) {
+        (digits @ [_, _, _, _], rest) => (&digits[..2], &digits[2..], rest),
+        (hours @ ([_] | [_, _]), [b':', rest @ ..]) => (hours, rest.get(..2)?, &rest[2..]),
+        (hours @ ([_] | [_, _]), rest) => (hours, &b"0"[..], rest),
+        _ => return None,
+    };
+    // A zone's name after its offset adds nothing.
+    let is_complete = matches!(rest.trim_ascii_start(), [] | [b'[' | b'(' | b'A'..=b'Z', ..]);
+    time_of_day(digits_value(hours)?, digits_value(minutes)?, 0).filter(|_| is_complete)
+}

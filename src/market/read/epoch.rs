@@ -1,0 +1,56 @@
+//! Times written as a count of seconds, or of parts of one, since 1970.
+
+use super::cell::{Cell, billionths, digits_value, split_digits};
+use crate::market::time::SECOND;
+
+/// Each unit's name and its size in nanoseconds, largest first.
+pub const UNITS: [(&str, i64); 4] = [("s", SECOND), ("ms", 1_000_000), ("us", 1_000), ("ns", 1)];
+
+/// As seconds, smaller numbers fall before March 1973, and more likely count something else.
+pub const SMALLEST_LIKELY: f64 = 1e8;
+
+/// The largest unit that keeps every value before the year 2262, if the values look like epochs.
+pub fn likely_unit(values: &[f64]) -> Option<i64> {
+    let mut sizes: Vec<f64> = values.iter().map(|value| value.abs()).collect();
+    sizes.sort_by(f64::total_cmp);
+    let (smallest, largest) = (*sizes.first()?, *sizes.last()?);
+    if largest < SMALLEST_LIKELY {
+        // Made-up series count seconds from zero. Spreadsheets count days, from far above it.
+        let may_be_finer = largest > 0.0 && sizes.iter().all(|size| size % 1000.0 == 0.0);
+        return (smallest < 1000.0 && !may_be_finer).then_some(SECOND);
+    }
+    UNITS.into_iter().map(|(_, unit)| unit).find(|&unit| largest * (unit as f64) < i64::MAX as f64)
+}
+
+/// Whether text has the six digits at most that a spreadsheet leaves of a long number.
+pub fn is_rounded_by_spreadsheet(text: &str) -> bool {
+    text.split_once("E+").is_some_and(|(digits, _)| digits.len() <= "1.70027".len())
+}
+
+#[inline]
+pub fn nanoseconds(cell: Cell, unit: i64) -> Option<i64> {
+    match cell {
+        Cell::Integer(count) => count.checked_mul(unit),
+        Cell::Float(count) => from_float(count, unit),
+        Cell::Text(text) => match split_digits(text) {
+            (whole, []) => digits_value(whole)?.checked_mul(unit),
+            // A float would lose the nanoseconds of a long fraction.
+            (whole, [b'.' | b',', fraction @ ..]) if fraction.iter().all(u8::is_ascii_digit) => {
+                let fraction = billionths(fraction).unwrap_or(0) * unit / SECOND;
+                digits_value(whole)?.checked_mul(unit)?.checked_add(fraction)
+            }
+            _ => {
+                let [point, comma] = super::number::readings(cell);
+                from_float(point.or(comma)?, unit)
+            }
+        },
+        Cell::Blank | Cell::Instant(_) | Cell::Clock(_) => None,
+    }
+}
+
+fn from_float(count: f64, unit: i64) -> Option<i64> {
+    (count.abs() < i64::MAX as f64).then_some(())?;
+    // Below a microsecond, a float's fraction of a present-day time is rounding noise.
+    let microseconds = (count.fract() * unit as f64 / 1000.0).round() as i64;
+    (count as i64).checked_mul(unit)?.checked_add(microseconds * 1000)
+}

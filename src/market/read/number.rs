@@ -1,0 +1,144 @@
+//! Numbers as people write them: with currency signs, thousands separators and either decimal mark.
+
+use super::cell::{Cell, split_digits};
+use super::table::Table;
+use super::two_way::{Readings, TwoWayColumn, Verdict};
+use crate::error::{Error, Result};
+
+/// The conventions of a number's [`Readings`], by decimal mark.
+const POINT: usize = 0;
+const COMMA: usize = 1;
+
+/// U+FFFD stands for the `€`, `£` or no-break space of a file in a legacy encoding.
+const CURRENCY_SIGNS: &str = "$€£¥￥₹₩₽₺₿₪₫₴฿\u{fffd}";
+const CURRENCY_NAMES: [&str; 15] =
+    ["USDT", "USD", "EUR", "GBP", "JPY", "CHF", "CAD", "AUD", "US$", "HK$", "R$", "A$", "C$", "kr", "zł"];
+const THOUSANDS_GAPS: &str = " \u{a0}\u{202f}\u{2009}'’\u{fffd}";
+
+/// A cell's value with a decimal point and with a decimal comma, each correctly rounded.
+#[inline]
+pub fn readings(cell: Cell) -> Readings<f64> {
+    match cell {
+        Cell::Text(text) => plain(text).unwrap_or_else(|| decorated(&String::from_utf8_lossy(text))),
+        Cell::Integer(value) => [Some(value as f64); 2],
+        Cell::Float(value) => [Some(value); 2],
+        Cell::Blank | Cell::Instant(_) | Cell::Clock(_) => [None; 2],
+    }
+}
+
+/// A cell's value under either convention, for guesses about a column.
+pub fn rough_value(text: &str) -> Option<f64> {
+    let [point, comma] = readings(Cell::from_text(text.as_bytes()));
+    point.or(comma)
+}
+
+/// The common case, which needs no copy.
+fn plain(text: &[u8]) -> Option<Readings<f64>> {
+    let value = fast_float2::parse::<f64, _>(text).ok().filter(|value| !value.is_nan())?;
+    Some(match split_digits(text) {
+        (_, []) => [Some(value); 2],
+        ([b'1'..=b'9', more @ ..], [b'.', _, _, _]) if more.len() <= 2 => {
+            let may_be_thousands = text[text.len() - 3..].iter().all(u8::is_ascii_digit);
+            [Some(value), may_be_thousands.then(|| (value * 1000.0).round())]
+        }
+        (_, rest) => [Some(value), (!rest.contains(&b'.')).then_some(value)],
+    })
+}
+
+fn decorated(text: &str) -> Readings<f64> {
+    let is_padding = |c: char| c.is_whitespace() || CURRENCY_SIGNS.contains(c);
+    let (sign, text) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));
+    let unnamed = CURRENCY_NAMES.iter().find_map(|name| text.strip_prefix(name).or(text.strip_suffix(name)));
+    let text = unnamed.unwrap_or(text).trim_matches(is_padding);
+    [('.', ','), (',', '.')].map(|(mark, separator)| Some(sign * with_marks(text, mark, separator)?))
+}
+
+fn with_marks(text: &str, mark: char, separator: char) -> Option<f64> {
+    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+    let groups: Vec<&str> = whole.split(|c| c == separator || THOUSANDS_GAPS.contains(c)).collect();
+    if let [first, middle @ .., last] = &groups[..] {
+        // India groups by twos above the first thousand.
+        let is_grouped = (1..=3).contains(&first.len())
+            && !first.starts_with('0')
+            && middle.iter().all(|group| group.len() == middle[0].len() && matches!(group.len(), 2 | 3))
+            && last.len() == 3;
+        is_grouped.then_some(())?;
+    }
+    fast_float2::parse(format!("{}.{fraction}", groups.concat())).ok()
+}
+
+/// Picks the column's decimal mark. Returns its values, and a remark if the mark is worth one.
+pub fn settle(column: TwoWayColumn<f64>, table: &Table) -> Result<(Vec<f64>, Option<&'static str>)> {
+    let (mark, was_open) = match column.verdict() {
+        Verdict::Indifferent => (POINT, false),
+        Verdict::Settled(mark) => (mark, false),
+        Verdict::Mixed([point, comma]) => {
+            return Err(Error::input(format!(
+                "{} has {}, which needs a decimal point, but {} has {}, which needs a decimal comma; \
+                 write the whole column one way",
+                table.place(point.row),
+                point.quoted,
+                table.place(comma.row),
+                comma.quoted
+            )));
+        }
+        Verdict::Open(cell) => {
+            // Yen rates have three decimals on every row, so a point gets the benefit of the doubt,
+            // except among whole numbers in the dialect that goes with decimal commas.
+            let is_point =
+                cell.quoted.contains('.') && (column.is_open_throughout() || table.delimiter != Some(b';'));
+            let mark = mark_in_other_columns(table).or(is_point.then_some(POINT)).ok_or_else(|| {
+                table.error(
+                    cell.row,
+                    format!(
+                        "{} may hold decimals or thousands, and no other number settles it; \
+                         export the column with a decimal point and no thousands separators",
+                        cell.quoted
+                    ),
+                )
+            })?;
+            (mark, true)
+        }
+    };
+    let remark = if mark == COMMA { Some("decimal comma") } else { was_open.then_some("decimal point") };
+    Ok((column.into_values(mark), remark))
+}
+
+fn mark_in_other_columns(table: &Table) -> Option<usize> {
+    let mut numbers = TwoWayColumn::default();
+    for text in table.sample.iter().flat_map(|row| &row.cells) {
+        let cell = Cell::from_text(text.trim_end_matches(['%', 'K', 'M', 'B']).as_bytes());
+        numbers.push(readings(cell), 0, cell);
+    }
+    if let Verdict::Settled(mark) = numbers.verdict() { Some(mark) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_read_under_each_decimal_mark() {
+        for (text, expected) in [
+            ("12", [Some(12.0), Some(12.0)]),
+            ("0.125", [Some(0.125), None]),
+            ("1.005", [Some(1.005), Some(1005.0)]),
+            ("1.5e3", [Some(1500.0), None]),
+            ("1,234", [Some(1234.0), Some(1.234)]),
+            ("1,5E-03", [None, Some(0.0015)]),
+            ("US$ 1,234.50", [Some(1234.5), None]),
+            ("1.234,5 €", [None, Some(1234.5)]),
+            ("1\u{a0}234,5", [None, Some(1234.5)]),
+            ("1'234.5", [Some(1234.5), None]),
+            ("12,34,567.8", [Some(1234567.8), None]),
+            ("-$5", [Some(-5.0), Some(-5.0)]),
+            ("9007199254740993.0000001", [Some(9007199254740994.0), None]),
+            ("1,23,4", [None, None]),
+            ("01.02.2024", [None, None]),
+            ("12.5K", [None, None]),
+            ("$", [None, None]),
+        ] {
+            assert_eq!(readings(Cell::from_text(text.as_bytes())), expected, "{text}");
+        }
+    }
+}

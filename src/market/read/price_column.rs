@@ -1,0 +1,55 @@
+//! Finds the closes.
+
+use super::table::Table;
+use super::time_column::TimeColumn;
+use super::{names, number};
+use crate::error::{Error, Result};
+
+/// The column whose name says most surely that it holds the closes.
+pub fn by_name(table: &Table, time: Option<&TimeColumn>) -> Result<Option<usize>> {
+    let rank =
+        |index| names::close_rank(table.name(index)).filter(|_| !time.is_some_and(|time| time.covers(index)));
+    let Some(best) = (0..table.width).filter_map(rank).min() else { return Ok(None) };
+    match (0..table.width).filter(|&index| rank(index) == Some(best)).collect::<Vec<_>>()[..] {
+        [only] => Ok(Some(only)),
+        ref several => Err(Error::input(format!(
+            "several columns may hold the close, perhaps of several symbols: {}; choose one with --price-column",
+            table.listing(several.iter().copied())
+        ))),
+    }
+}
+
+/// The only column of numbers, or the fourth of open, high, low and close where there is no header.
+pub fn by_position(table: &Table, time: Option<&TimeColumn>) -> Result<usize> {
+    let is_taken = |index| time.is_some_and(|time| time.covers(index)) || table.is_index(index);
+    let numbers: Vec<usize> =
+        (0..table.width).filter(|&index| !is_taken(index) && table.holds_numbers(index)).collect();
+    match numbers[..] {
+        [only] if !names::is_other_figure(table.name(only)) => Ok(only),
+        [_, high, low, close, ..]
+            if table.header.is_empty() && time.is_some() && lies_between(table, close, low, high) =>
+        {
+            Ok(close)
+        }
+        _ => Err(table.error(
+            table.sample[0].number,
+            format!(
+                "cannot tell which column holds the close: {}; give its name or number with --price-column",
+                table.listing(0..table.width)
+            ),
+        )),
+    }
+}
+
+/// Real bars break this now and then, so most rows are enough.
+fn lies_between(table: &Table, close: usize, low: usize, high: usize) -> bool {
+    let verdicts: Vec<bool> = table
+        .sample
+        .iter()
+        .filter_map(|row| {
+            let [close, low, high] = [close, low, high].map(|index| number::rough_value(row.cell(index)));
+            Some((low?..=high?).contains(&close.filter(|&close| close > 0.0)?))
+        })
+        .collect();
+    4 * verdicts.iter().filter(|&&is_between| is_between).count() >= 3 * verdicts.len()
+}

@@ -1,0 +1,179 @@
+//! Delimited text: finds the delimiter, then scans the rows.
+
+use std::io::{Cursor, Read};
+use std::sync::mpsc::sync_channel;
+
+use super::header::{Layout, is_value};
+use super::records::{Dialect, Record, Records};
+use super::source::Stream;
+use super::{MAX_ROWS, Row, SAMPLE_ROWS, SampleRow, Skipped, Table, too_many_rows, unreadable};
+use crate::error::{Error, Result};
+use crate::market::read::cell::Cell;
+use crate::market::read::{names, number};
+
+const HEAD_BYTES: usize = 1 << 20;
+/// Enough to get past the titles.
+const TRIAL_ROWS: usize = 200;
+const BATCH_ROWS: usize = 8192;
+/// A byte that text does not hold, and so keeps each line whole.
+const NO_DELIMITER: u8 = 0;
+
+pub struct Body {
+    records: Records<Stream>,
+    first_line: u64,
+    width: usize,
+    /// The header's fields run together, to know it again in files that were joined.
+    header_text: Vec<u8>,
+}
+
+pub fn open(mut text: Stream, expected: &[&str]) -> Result<(Table, super::Body)> {
+    let mut head = Vec::new();
+    text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head).map_err(unreadable)?;
+    if head.contains(&0) {
+        return Err(Error::input(
+            "is neither text, Parquet nor Feather; save it as one of these, text as UTF-8",
+        ));
+    }
+    let whole_lines = match memchr::memrchr2(b'\n', b'\r', &head) {
+        Some(end) if head.len() == HEAD_BYTES => &head[..=end],
+        _ => &head[..],
+    };
+    let dialect = find_dialect(whole_lines);
+    let (mut rows, fault) = first_rows(whole_lines, dialect, SAMPLE_ROWS);
+    let Layout { header, first_row, width, fewest_fields } = Layout::find(&rows, expected);
+    let sample = rows.split_off(first_row);
+    if let Some(fault) = fault.filter(|_| sample.is_empty()) {
+        return Err(fault);
+    }
+    let body = Body {
+        records: Records::new(Box::new(Cursor::new(head).chain(text)), dialect),
+        first_line: sample.first().map_or(0, |row| row.number),
+        width,
+        header_text: header.concat().into_bytes(),
+    };
+    let table =
+        Table { header, sample, width, delimiter: Some(dialect.delimiter), fields: fewest_fields..=width };
+    Ok((table, super::Body::Delimited(Box::new(body))))
+}
+
+/// The delimiter that yields the most numbers and times. Commas lose ties, as they occur within values.
+fn find_dialect(head: &[u8]) -> Dialect {
+    let has_bare_returns = !head.trim_ascii_end().contains(&b'\n');
+    let dialect = |delimiter| Dialect { delimiter, has_bare_returns };
+    let rows = |delimiter| first_rows(head, dialect(delimiter), TRIAL_ROWS).0;
+    let values = |delimiter| {
+        let split_rows = rows(delimiter).into_iter().filter(|row| row.cells.len() > 1);
+        split_rows.flat_map(|row| row.cells).filter(|cell| is_value(cell)).count()
+    };
+    let lines = rows(NO_DELIMITER);
+    let numbers: Vec<&str> =
+        lines.iter().map(|line| line.cell(0)).filter(|line| number::rough_value(line).is_some()).collect();
+    // `12,5` is one number under a lone `close`, and may be two anywhere else.
+    let is_lone_close = |line: &str| !line.contains([',', ';', '\t']) && names::close_rank(line).is_some();
+    let is_one_column = 2 * numbers.len() >= lines.len()
+        && (lines.iter().any(|line| is_lone_close(line.cell(0)))
+            || !numbers.iter().any(|line| line.contains([',', ' '])));
+    if is_one_column {
+        return dialect(NO_DELIMITER);
+    }
+    match [b',', b'|', b';', b'\t']
+        .map(|delimiter| (values(delimiter), delimiter))
+        .into_iter()
+        .max_by_key(|trial| trial.0)
+    {
+        Some((1.., delimiter)) => dialect(delimiter),
+        _ => dialect(if values(b' ') > 0 { b' ' } else { b',' }),
+    }
+}
+
+/// The first rows that are not blank, and the fault that ended them early, if any.
+fn first_rows(head: &[u8], dialect: Dialect, most: usize) -> (Vec<SampleRow>, Option<Error>) {
+    let mut records = Records::new(head, dialect);
+    let mut rows = Vec::new();
+    while rows.len() < most {
+        match records.next_record() {
+            Ok(Some(record)) if record.text.trim_ascii().is_empty() => {}
+            Ok(Some(record)) => {
+                let cell = |index| String::from_utf8_lossy(record.field(index)).trim().to_owned();
+                rows.push(SampleRow { number: record.line, cells: (0..record.width()).map(cell).collect() });
+            }
+            Ok(None) => break,
+            Err(fault) => return (rows, Some(fault)),
+        }
+    }
+    (rows, None)
+}
+
+/// The wanted fields of some rows.
+#[derive(Default)]
+struct Batch {
+    text: Vec<u8>,
+    ends: Vec<usize>,
+    /// Each row's line and number of fields.
+    rows: Vec<(u64, usize)>,
+}
+
+impl Body {
+    /// One thread splits the text while the caller's parses the cells; the two cost about the same.
+    pub fn scan(
+        self,
+        columns: &[Option<usize>],
+        mut visit: impl FnMut(Row) -> Result<()>,
+    ) -> Result<Skipped> {
+        std::thread::scope(|scope| {
+            let (sender, batches) = sync_channel(8);
+            let splitter = scope.spawn(move || self.split(columns, |batch| sender.send(batch).is_ok()));
+            for batch in batches {
+                let mut cells = vec![Cell::Blank; columns.len()];
+                let (mut start, mut ends) = (0, batch.ends.iter());
+                for &(number, fields) in &batch.rows {
+                    for ((cell, _), &end) in
+                        cells.iter_mut().zip(columns).filter(|(_, column)| column.is_some()).zip(&mut ends)
+                    {
+                        *cell = Cell::from_text(&batch.text[start..end]);
+                        start = end;
+                    }
+                    visit(Row { number, cells: &cells, fields })?;
+                }
+            }
+            splitter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    /// Sends batches until the text ends or `send` declines.
+    fn split(mut self, columns: &[Option<usize>], send: impl Fn(Batch) -> bool) -> Result<Skipped> {
+        let (mut batch, mut skipped, mut rows) = (Batch::default(), Skipped::default(), 0);
+        while let Some(record) = self.records.next_record()? {
+            if record.line < self.first_line {
+                continue;
+            }
+            skipped.blank += if record.line > self.first_line { record.empty_lines_above } else { 0 };
+            match record.text.trim_ascii() {
+                [] => skipped.blank += 1,
+                [b'#', b' ', ..] => skipped.comments += 1,
+                text if text == self.header_text => skipped.headers += 1,
+                _ => batch.push(&record, columns, self.width),
+            }
+            rows += 1;
+            if rows > MAX_ROWS {
+                return Err(too_many_rows());
+            }
+            if batch.rows.len() == BATCH_ROWS && !send(std::mem::take(&mut batch)) {
+                break;
+            }
+        }
+        send(batch);
+        Ok(skipped)
+    }
+}
+
+impl Batch {
+    fn push(&mut self, record: &Record, columns: &[Option<usize>], width: usize) {
+        for &column in columns.iter().flatten() {
+            self.text.extend_from_slice(record.field(column));
+            self.ends.push(self.text.len());
+        }
+        let last_extra = (width..record.width()).rfind(|&index| !record.field(index).trim_ascii().is_empty());
+        self.rows.push((record.line, last_extra.map_or(record.width().min(width), |index| index + 1)));
+    }
+}

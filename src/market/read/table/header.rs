@@ -1,0 +1,135 @@
+//! Tells titles, the header and the data apart in the first rows of a text file.
+
+use std::cmp::Reverse;
+
+use super::SampleRow;
+use crate::market::read::{calendar, names, number};
+
+pub struct Layout {
+    /// Empty if there is none.
+    pub header: Vec<String>,
+    /// The index of the first row of data.
+    pub first_row: usize,
+    pub width: usize,
+    /// A row may leave out the fields after these, which are usually blank.
+    pub fewest_fields: usize,
+}
+
+/// Whether a cell is a number or a date.
+pub fn is_value(cell: &str) -> bool {
+    number::rough_value(cell).is_some() || calendar::readings(cell.as_bytes()) != [None; 2]
+}
+
+impl Layout {
+    pub fn find(rows: &[SampleRow], expected: &[&str]) -> Self {
+        let with_values: Vec<&SampleRow> = rows.iter().filter(|row| values(row) > 0).collect();
+        let fields = most_common(with_values.iter().map(|row| row.cells.len()));
+        let filled = most_common(with_values.iter().map(|row| filled(row)));
+        let (mut header, first_row) = match named_header(rows, expected) {
+            Some(at) => below_named_header(rows, at),
+            None => {
+                let first_value = most_common(
+                    with_values.iter().filter_map(|row| row.cells.iter().position(|cell| is_value(cell))),
+                );
+                without_known_names(rows, filled, first_value)
+            }
+        };
+        if !header.is_empty() && header.len() + 1 == filled && has_row_names(&header, &rows[first_row..]) {
+            header.insert(0, String::new());
+        }
+        let width = if header.is_empty() { fields } else { header.len() };
+        Self { header, first_row, width, fewest_fields: filled.min(width) }
+    }
+}
+
+fn values(row: &SampleRow) -> usize {
+    row.cells.iter().filter(|cell| is_value(cell)).count()
+}
+
+/// The number of fields up to the last that is not empty.
+fn filled(row: &SampleRow) -> usize {
+    row.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+}
+
+/// Of counts that are equally common, the earliest wins.
+fn most_common(counts: impl Iterator<Item = usize>) -> usize {
+    let counts: Vec<usize> = counts.collect();
+    counts
+        .iter()
+        .copied()
+        .min_by_key(|count| Reverse(counts.iter().filter(|&other| other == count).count()))
+        .unwrap_or(0)
+}
+
+/// The row above the data with the most names that mean something.
+fn named_header(rows: &[SampleRow], expected: &[&str]) -> Option<usize> {
+    let starts_with_value = |row: &SampleRow| is_value(row.cell(0));
+    let data = rows.windows(3).position(|run| run.iter().all(starts_with_value)).unwrap_or(rows.len());
+    let last_value = rows.iter().rposition(|row| values(row) > 0)?;
+    let score = |row: &SampleRow| {
+        let count = |test: &dyn Fn(&str) -> bool| {
+            row.cells.iter().filter(|cell| !is_value(cell) && test(cell)).count()
+        };
+        let asked = count(&|cell| {
+            !cell.is_empty() && expected.iter().any(|name| names::key(name) == names::key(cell))
+        });
+        let closes = count(&|cell| names::close_rank(cell).is_some());
+        let times = count(&|cell| names::time_rank(cell).is_some());
+        let known = asked + closes + times + count(&names::is_other_figure);
+        // A title may mention a price or a date too, but is narrower than the rows below it.
+        let spans_table = row.cells.len().max(1) + 1 >= filled(&rows[data.min(last_value)]);
+        let is_sentence = filled(row) == 1 && row.cell(0).split(' ').count() > 2;
+        (known > values(row) && spans_table && !is_sentence).then_some((
+            asked,
+            closes.min(1) + times.min(1),
+            known,
+            filled(row),
+        ))
+    };
+    let best = (0..data.min(last_value)).filter_map(|at| Some((Reverse(score(&rows[at])?), at))).min()?.1;
+    let is_title = filled(&rows[best]) == 1
+        && rows[best + 1..].iter().take_while(|row| values(row) == 0).any(|row| filled(row) > 1);
+    (!is_title).then_some(best)
+}
+
+/// Rows of tickers or units may follow the names, and one of them may name the time column.
+fn below_named_header(rows: &[SampleRow], at: usize) -> (Vec<String>, usize) {
+    let mut header = rows[at].cells.clone();
+    let is_data = |row: &SampleRow| values(row) > 0 && !row.cell(0).eq_ignore_ascii_case("ticker");
+    let first_row = (at + 1..rows.len()).find(|&index| is_data(&rows[index])).unwrap_or(rows.len());
+    for row in rows[at + 1..first_row].iter().filter(|row| filled(row) == 1) {
+        if names::time_rank(row.cell(0)).is_some() && names::time_rank(&header[0]).is_none() {
+            header[0] = row.cell(0).to_owned();
+        }
+    }
+    (header, first_row)
+}
+
+/// Data starts at the first row shaped like the rest. A row of the same width above it is a header.
+fn without_known_names(rows: &[SampleRow], width: usize, first_value: usize) -> (Vec<String>, usize) {
+    let is_data = |row: &SampleRow| {
+        is_value(row.cell(first_value)) || (filled(row) == width && 2 * values(row) >= width.max(3))
+    };
+    // pandas numbers the columns that have no names.
+    let is_numbering = |row: &SampleRow| {
+        row.cells
+            .iter()
+            .skip_while(|cell| cell.is_empty())
+            .zip(0..)
+            .all(|(cell, number)| *cell == number.to_string())
+    };
+    let first_row = (0..rows.len())
+        .find(|&at| is_data(&rows[at]) && !(at == 0 && is_numbering(&rows[at])))
+        .unwrap_or(rows.len());
+    let is_header = |row: &&SampleRow| filled(row) == width && values(row) == 0;
+    (rows[..first_row].last().filter(is_header).map(|row| row.cells.clone()).unwrap_or_default(), first_row)
+}
+
+/// R writes no name above its row names, which count from 1 or are the dates.
+fn has_row_names(header: &[String], data: &[SampleRow]) -> bool {
+    let is_dated = |row: &SampleRow| calendar::readings(row.cell(0).as_bytes()) != [None; 2];
+    let is_counted = data.iter().zip(1..).all(|(row, number)| row.cell(0) == number.to_string());
+    let has_unnamed_dates =
+        data.iter().all(is_dated) && header.iter().all(|name| names::time_rank(name).is_none());
+    is_counted || has_unnamed_dates
+}

@@ -1,0 +1,125 @@
+//! Splits text into records and fields, and knows the line of each.
+
+use std::io::{BufRead, BufReader, Read};
+
+use csv_core::ReadRecordResult;
+
+use super::unreadable;
+use crate::error::{Error, Result};
+
+const CHUNK_BYTES: u64 = 1 << 16;
+const LONGEST_RECORD: usize = 1 << 24;
+/// A quoted field with more line breaks than this has swallowed the rows below it.
+const MOST_BREAKS: u64 = 10;
+
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    pub delimiter: u8,
+    /// Lines end in a carriage return alone.
+    pub has_bare_returns: bool,
+}
+
+pub struct Records<R> {
+    source: BufReader<R>,
+    dialect: Dialect,
+    parser: csv_core::Reader,
+    chunk: Vec<u8>,
+    parsed: usize,
+    text: Vec<u8>,
+    ends: Vec<usize>,
+    last_line: u64,
+}
+
+pub struct Record<'a> {
+    pub line: u64,
+    pub empty_lines_above: u64,
+    /// The fields run together, without their quotes.
+    pub text: &'a [u8],
+    ends: &'a [usize],
+}
+
+impl<'a> Record<'a> {
+    pub fn width(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Empty past the last field.
+    #[inline]
+    pub fn field(&self, index: usize) -> &'a [u8] {
+        let start = |index: usize| index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        self.ends.get(index).map_or(&[], |&end| &self.text[start(index)..end])
+    }
+}
+
+impl<R: Read> Records<R> {
+    pub fn new(source: R, dialect: Dialect) -> Self {
+        Self {
+            source: BufReader::new(source),
+            dialect,
+            parser: csv_core::ReaderBuilder::new().delimiter(dialect.delimiter).build(),
+            chunk: Vec::new(),
+            parsed: 0,
+            text: vec![0; 1024],
+            ends: vec![0; 64],
+            last_line: 0,
+        }
+    }
+
+    #[inline]
+    pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
+        let (mut length, mut width) = (0, 0);
+        let last_byte = loop {
+            if self.parsed == self.chunk.len() {
+                self.refill()?;
+            }
+            let input = &self.chunk[self.parsed..];
+            let (outcome, read, written, ended) =
+                self.parser.read_record(input, &mut self.text[length..], &mut self.ends[width..]);
+            (self.parsed, length, width) = (self.parsed + read, length + written, width + ended);
+            match outcome {
+                ReadRecordResult::Record => break input[..read].last().copied(),
+                ReadRecordResult::End => return Ok(None),
+                _ if length.max(width) >= LONGEST_RECORD => return Err(unending(self.last_line + 1)),
+                ReadRecordResult::OutputFull => self.text.resize(2 * self.text.len(), 0),
+                ReadRecordResult::OutputEndsFull => self.ends.resize(2 * self.ends.len(), 0),
+                ReadRecordResult::InputEmpty => {}
+            }
+        };
+        let text = &self.text[..length];
+        let last_line = self.parser.line() - u64::from(last_byte == Some(b'\n'));
+        let lines_between = last_line.saturating_sub(self.last_line + 1);
+        let breaks = if lines_between > 0 { memchr::memchr_iter(b'\n', text).count() as u64 } else { 0 };
+        let line = last_line.saturating_sub(breaks);
+        if breaks > MOST_BREAKS || (breaks > 0 && last_byte.is_none()) {
+            return Err(unending(line));
+        }
+        self.last_line = last_line;
+        Ok(Some(Record {
+            line,
+            empty_lines_above: lines_between.saturating_sub(breaks),
+            text,
+            ends: &self.ends[..width],
+        }))
+    }
+
+    fn refill(&mut self) -> Result<()> {
+        self.chunk.clear();
+        self.parsed = 0;
+        self.source.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.chunk).map_err(unreadable)?;
+        // Ending with a line keeps the pattern below within one chunk.
+        self.source.by_ref().take(CHUNK_BYTES).read_until(b'\n', &mut self.chunk).map_err(unreadable)?;
+        if self.dialect.has_bare_returns {
+            self.chunk.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+        // The parser honours a quote only at a field's very start, so a space before one moves inside it.
+        let padded_quote = [self.dialect.delimiter, b' ', b'"'];
+        for start in memchr::memmem::find_iter(&self.chunk, &padded_quote).collect::<Vec<_>>() {
+            self.chunk.swap(start + 1, start + 2);
+        }
+        Ok(())
+    }
+}
+
+fn unending(line: u64) -> Error {
+    Error::input(format!("line {line}: the row does not end; close or remove any stray quote in it"))
+}

@@ -1,0 +1,188 @@
+//! Finds the times: one column, or a date and a time of day in two.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use super::cell::{Cell, digits_value, quoted};
+use super::clock::{Clock, time_of_day};
+use super::table::{SampleRow, Table};
+use super::time_format::TimeFormat;
+use super::two_way::Readings;
+use super::{calendar, epoch, names, number};
+use crate::error::Result;
+use crate::market::time::DAY;
+
+pub struct TimeColumn {
+    pub index: usize,
+    pub format: TimeFormat,
+    pub clock: Option<ClockColumn>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ClockColumn {
+    pub index: usize,
+    /// Whether a bare `930` is 00:09:30 and not 09:30.
+    has_seconds: bool,
+}
+
+impl TimeColumn {
+    /// Returns nothing for a table without times. The column `price` is not considered.
+    pub fn choose(
+        table: &Table,
+        asked: Option<usize>,
+        price: Option<usize>,
+        format: &TimeFormat,
+    ) -> Result<Option<Self>> {
+        let free = || (0..table.width).filter(|&index| Some(index) != price);
+        let clocks: Vec<ClockColumn> = free().filter_map(|index| ClockColumn::at(table, index)).collect();
+        let at = |index: usize| Self::at(table, index, format, &clocks);
+        let best = free()
+            .map(at)
+            .filter(|column| match asked {
+                Some(asked) => column.covers(asked),
+                None => column.is_plausible(table),
+            })
+            .filter(|column| column.fits_most_rows(table))
+            .min_by_key(|column| (column.name_rank(table), Reverse(column.distinct_times(table))));
+        // A column that should hold times but does not is still taken, so that its first fault is shown.
+        let suspect = || {
+            let looks_dated = |cell: &str| {
+                cell.contains(|c: char| c.is_ascii_digit()) && number::rough_value(cell).is_none()
+            };
+            let named = free().find(|&index| names::time_rank(table.name(index)).is_some());
+            named.or_else(|| {
+                free().find(|&index| table.is_mostly(index, looks_dated) && !is_labelled(table, index))
+            })
+        };
+        let column = best.or_else(|| asked.or_else(suspect).map(at));
+        column.map(|column| column.refuse_unclear_forms(table).map(|()| column)).transpose()
+    }
+
+    fn at(table: &Table, index: usize, format: &TimeFormat, clocks: &[ClockColumn]) -> Self {
+        let cells: Vec<&str> = table.column(index).collect();
+        let mut column = Self { index, format: format.fitted_to(&cells), clock: None };
+        if column.sample_times(table).all(|time| time % DAY == 0) {
+            let others = clocks.iter().filter(|clock| clock.index != index);
+            column.clock =
+                others.min_by_key(|clock| (clock.index.abs_diff(index), clock.index < index)).copied();
+        }
+        column
+    }
+
+    pub fn covers(&self, index: usize) -> bool {
+        self.index == index || self.clock.is_some_and(|clock| clock.index == index)
+    }
+
+    /// A row's time, read day first and month first.
+    #[inline]
+    pub fn readings(&self, date: Cell, clock: Cell) -> Readings<i64> {
+        let readings = self.format.readings(date);
+        let Some(column) = self.clock else { return readings };
+        if readings == [None; 2] && matches!(self.format, TimeFormat::Pattern(_)) {
+            return self.format.readings(Cell::Text(format!("{} {}", date.text(), clock.text()).as_bytes()));
+        }
+        let clock = column.read(clock);
+        readings.map(|midnight| clock?.on(midnight?))
+    }
+
+    fn sample_time(&self, row: &SampleRow) -> Option<i64> {
+        let cell = |index| Cell::from_text(row.cell(index).as_bytes());
+        let [first, second] =
+            self.readings(cell(self.index), self.clock.map_or(Cell::Blank, |clock| cell(clock.index)));
+        first.or(second)
+    }
+
+    fn sample_times(&self, table: &Table) -> impl Iterator<Item = i64> {
+        table.sample.iter().filter_map(|row| self.sample_time(row))
+    }
+
+    fn fits_most_rows(&self, table: &Table) -> bool {
+        2 * self.sample_times(table).count() >= table.column(self.index).count().max(1)
+    }
+
+    fn distinct_times(&self, table: &Table) -> usize {
+        self.sample_times(table).collect::<HashSet<_>>().len()
+    }
+
+    fn name_rank(&self, table: &Table) -> u8 {
+        let name = table.name(self.index);
+        names::time_rank(name).unwrap_or(if names::is_index(name) { 0 } else { 2 })
+    }
+
+    /// Volumes pass for epochs, so a number is a time only by its name or by coming first.
+    fn is_plausible(&self, table: &Table) -> bool {
+        let name = table.name(self.index);
+        if !table.holds_numbers(self.index) || names::time_rank(name).is_some() {
+            return true;
+        }
+        let is_first = (0..self.index).all(|index| table.is_index(index) || !table.holds_numbers(index));
+        let is_large = |cell: &str| {
+            number::rough_value(cell).is_some_and(|value| value.abs() >= epoch::SMALLEST_LIKELY / 10.0)
+        };
+        let is_unnamed_time =
+            !table.is_index(self.index) && (table.header.is_empty() || table.is_mostly(self.index, is_large));
+        let is_alone = !(0..table.width).any(|index| index != self.index && table.holds_numbers(index));
+        let is_bare_ohlc = table.header.is_empty()
+            && table.width > 2
+            && !table.is_mostly(self.index, is_large)
+            && !table.is_mostly(self.index, |cell| digits_value(cell.as_bytes()).is_some());
+        (is_first || names::is_index(name))
+            && is_unnamed_time
+            && !is_alone
+            && !is_bare_ohlc
+            && !names::is_other_figure(name)
+    }
+
+    fn refuse_unclear_forms(&self, table: &Table) -> Result<()> {
+        let Some(row) = table.sample.iter().find(|row| self.sample_time(row).is_some()) else {
+            return Ok(());
+        };
+        let problem = match self.format {
+            TimeFormat::Epoch(_) if table.column(self.index).all(epoch::is_rounded_by_spreadsheet) => {
+                "is a time that a spreadsheet has rounded; export the data again, without saving it from a spreadsheet"
+            }
+            TimeFormat::Calendar(None) if calendar::may_be_year_first(table.column(self.index)) => {
+                "may start or end with its year; give --time-format day-first, month-first or a pattern \
+                 such as '%y-%m-%d'"
+            }
+            _ => return Ok(()),
+        };
+        Err(table.error(row.number, format!("{} {problem}", quoted(row.cell(self.index)))))
+    }
+}
+
+/// Whether a column's name explains its odd contents, such as `1.2K` under `Volume`.
+fn is_labelled(table: &Table, index: usize) -> bool {
+    let name = table.name(index);
+    names::is_other_figure(name) || names::symbol_rank(name).is_some() || names::close_rank(name).is_some()
+}
+
+impl ClockColumn {
+    fn at(table: &Table, index: usize) -> Option<Self> {
+        let bare_numbers = table.column(index).filter(|cell| digits_value(cell.as_bytes()).is_some());
+        let column = Self { index, has_seconds: bare_numbers.map(str::len).max() > Some(4) };
+        let is_named = names::time_rank(table.name(index)).is_some();
+        // Without a name or a colon, only `093000` between a date and more columns is a time of day.
+        let is_wedged = table.header.is_empty() && index > 0 && index + 1 < table.width;
+        let is_clock = |cell: &str| {
+            (is_named
+                || cell.contains(':')
+                || (is_wedged && cell.len() == 6 && cell.ends_with("00") && !cell.contains('.')))
+                && column.read(Cell::Text(cell.as_bytes())).is_some()
+        };
+        table.is_mostly(index, is_clock).then_some(column)
+    }
+
+    fn read(self, cell: Cell<'_>) -> Option<Clock<'_>> {
+        let bare = |value: i64| {
+            let value = if self.has_seconds { value } else { value.checked_mul(100)? };
+            time_of_day(value / 10_000, value / 100 % 100, value % 100).map(Clock::utc)
+        };
+        match cell {
+            Cell::Clock(since_midnight) => Some(Clock::utc(since_midnight)),
+            Cell::Integer(value @ 0..) => bare(value),
+            Cell::Text(text) => digits_value(text).map_or_else(|| Clock::parse(text), bare),
+            _ => None,
+        }
+    }
+}
