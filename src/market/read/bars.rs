@@ -37,7 +37,7 @@ impl Columns {
         let is_free =
             |&index: &usize| index != price && !time.as_ref().is_some_and(|time| time.covers(index));
         let symbol = if table.header.is_empty() {
-            (0..price).filter(is_free).find(|&index| {
+            (0..time.as_ref().map_or(0, |time| time.index)).filter(is_free).find(|&index| {
                 !table.holds_numbers(index)
                     && table.is_mostly(index, |cell| cell.starts_with(char::is_alphabetic))
             })
@@ -122,20 +122,20 @@ struct Progress {
 }
 
 impl Progress {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, row: Row, table: &Table, columns: &Columns) -> Result<()> {
         let [date, clock, price, symbol] = std::array::from_fn(|index| row.cells[index]);
         let fault = |message: String| table.error(row.number, message);
         if let Some(time) = &columns.time {
             let readings = time.readings(date, clock);
-            if readings == [None; 2] && (price != Cell::Blank || date != Cell::Blank) {
+            if readings == [None; 2] && (!price.is_blank() || !date.is_blank()) {
                 return self.add_timeless(&row, time, table);
             }
-            if price != Cell::Blank {
+            if !price.is_blank() {
                 self.times.push(readings, row.number, date);
             }
         }
-        if price == Cell::Blank {
+        if price.is_blank() {
             self.without_price += 1;
             return Ok(());
         }
@@ -145,7 +145,8 @@ impl Progress {
             let fault = fault(format!(
                 "{value} in {column} is not a price; correct or remove it, or give --price-column"
             ));
-            let is_prose = columns.time.is_none() && !price.text().contains(|c: char| c.is_ascii_digit());
+            let is_prose =
+                columns.time.is_none() && !price.text().contains(|c: char| c.is_numeric() || c == '#');
             return if is_prose { self.footer.add(fault) } else { Err(fault) };
         };
         self.footer.refuse_data_below()?;
@@ -171,11 +172,11 @@ impl Progress {
             _ => format!("{} in {} {}", quoted(text), table.label(time.index), time.format.complaint()),
         };
         let fault = table.error(row.number, message);
-        let is_bar = row.cells[2] != Cell::Blank && calendar::starts_like_a_date(text.as_bytes());
+        let is_bar = !row.cells[2].is_blank() && calendar::starts_like_a_date(text.as_bytes());
         if is_bar { Err(fault) } else { self.footer.add(fault) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn check_symbol(&mut self, symbol: Cell, row: u64, table: &Table) -> Result<()> {
         match (&self.symbol, symbol) {
             (_, Cell::Blank) => {}

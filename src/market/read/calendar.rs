@@ -36,7 +36,7 @@ enum Part {
 }
 
 /// A date and any time of day after it, read day first and month first.
-#[inline]
+#[inline(always)]
 pub fn readings(text: &[u8]) -> Readings<i64> {
     let Some((midnights, rest)) = compact_date(text).or_else(|| separated_date(text)) else {
         return [None; 2];
@@ -49,7 +49,7 @@ pub fn readings(text: &[u8]) -> Readings<i64> {
         _ => rest,
     };
     let Some(clock) = Clock::parse(rest.trim_ascii_start()) else { return [None; 2] };
-    midnights.map(|midnight| clock.on(midnight?))
+    clock.on_each(midnights)
 }
 
 /// Whether text starts as a date does, so that failing to read it is a fault and not a footer.
@@ -66,13 +66,14 @@ pub fn may_be_year_first<'a>(dates: impl Iterator<Item = &'a str>) -> bool {
 }
 
 /// `20240131`, alone or run together with its time of day.
+#[inline(always)]
 fn compact_date(text: &[u8]) -> Option<(Readings<i64>, &[u8])> {
     let (date, rest) = text.split_at_checked(8)?;
     let date = digits_value(date)?;
     Some(([midnight(date / 10_000, date / 100 % 100, date % 100); 2], rest))
 }
 
-#[inline]
+#[inline(always)]
 fn separated_date(text: &[u8]) -> Option<(Readings<i64>, &[u8])> {
     use Part::{Month, Short, Year};
     // The pivot of POSIX `strptime`.
@@ -93,7 +94,7 @@ fn separated_date(text: &[u8]) -> Option<(Readings<i64>, &[u8])> {
     Some((midnights, rest))
 }
 
-#[inline]
+#[inline(always)]
 fn three_parts(text: &[u8]) -> Option<([Part; 3], &[u8])> {
     let (first, rest) = part(text)?;
     let (second, rest) = part(without_separators(rest))?;
@@ -103,7 +104,7 @@ fn three_parts(text: &[u8]) -> Option<([Part; 3], &[u8])> {
         .then_some(([first, second, third], rest))
 }
 
-#[inline]
+#[inline(always)]
 fn part(text: &[u8]) -> Option<(Part, &[u8])> {
     match split_digits(text) {
         ([], _) => named(text, &MONTHS).map(|(month, rest)| (Part::Month(month), rest)),
@@ -122,10 +123,15 @@ fn named<'a>(text: &'a [u8], names: &[&str]) -> Option<(i64, &'a [u8])> {
     Some((names.iter().position(is_spelt)? as i64 + 1, rest))
 }
 
+#[inline(always)]
 fn without_weekday(text: &[u8]) -> &[u8] {
+    if text.first().is_some_and(u8::is_ascii_digit) {
+        return text;
+    }
     named(text, &WEEKDAYS).map_or(text, |(_, rest)| without_separators(rest))
 }
 
+#[inline(always)]
 fn without_separators(mut text: &[u8]) -> &[u8] {
     while let [b'-' | b'/' | b'.' | b' ' | b',', rest @ ..] = text {
         text = rest;
@@ -133,6 +139,7 @@ fn without_separators(mut text: &[u8]) -> &[u8] {
     text
 }
 
+#[inline(always)]
 fn midnight(year: i64, month: i64, day: i64) -> Option<i64> {
     let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
     date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs().checked_mul(SECOND)

@@ -6,7 +6,7 @@ use crate::market::time::{SECOND, time_text};
 const MISSING: [&str; 13] =
     ["null", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "none", "\\n", "-", "--", "."];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Cell<'a> {
     Blank,
     /// Trimmed, and left as bytes: only the cells that are used need to be valid text.
@@ -20,16 +20,19 @@ pub enum Cell<'a> {
 }
 
 impl<'a> Cell<'a> {
+    #[inline(always)]
     pub fn from_text(text: &'a [u8]) -> Self {
-        if text.first().is_some_and(u8::is_ascii_digit) && text.last().is_some_and(u8::is_ascii_digit) {
-            return Self::Text(text);
-        }
         let text = text.trim_ascii();
-        if text.is_empty() || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes())) {
+        if !text.first().is_some_and(u8::is_ascii_digit) && is_missing(text) {
             Self::Blank
         } else {
             Self::Text(text)
         }
+    }
+
+    #[inline(always)]
+    pub fn is_blank(&self) -> bool {
+        matches!(self, Self::Blank)
     }
 
     pub fn from_float(value: f64) -> Self {
@@ -62,6 +65,10 @@ impl<'a> Cell<'a> {
     }
 }
 
+fn is_missing(text: &[u8]) -> bool {
+    text.is_empty() || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+}
+
 /// Text from a file, made short and harmless enough for a terminal.
 pub fn quoted(text: &str) -> String {
     const LONGEST: usize = 48;
@@ -71,6 +78,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// The value of a run of at most 19 digits.
+#[inline(always)]
 pub fn digits_value(digits: &[u8]) -> Option<i64> {
     if !(1..=19).contains(&digits.len()) {
         return None;
@@ -82,6 +90,7 @@ pub fn digits_value(digits: &[u8]) -> Option<i64> {
 }
 
 /// Splits text after its leading digits.
+#[inline(always)]
 pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
 }

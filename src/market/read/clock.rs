@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
 use super::cell::{billionths, digits_value, split_digits};
+use super::two_way::Readings;
 use crate::market::time::{MINUTE, SECOND};
 
 /// Hours ahead of UTC. `CST`, `IST` and `BST` are left out, as each names several zones.
@@ -41,7 +42,7 @@ impl<'a> Clock<'a> {
     }
 
     /// Reads `9:30`, `09:30:00.250`, `093000` or `9 AM`, and any zone after it.
-    #[inline]
+    #[inline(always)]
     pub fn parse(text: &'a [u8]) -> Option<Self> {
         let (digits, mut rest) = split_digits(text);
         let mut parts = [digits_value(digits)?, 0, 0];
@@ -80,9 +81,14 @@ impl<'a> Clock<'a> {
         Some(Self { since_midnight, zone: zone(rest)? })
     }
 
-    /// The instant at which this clock shows on the day that starts at `midnight`, UTC.
-    #[inline]
-    pub fn on(self, midnight: i64) -> Option<i64> {
+    /// The instants at which this clock shows on each reading of a date, given as midnight, UTC.
+    #[inline(always)]
+    pub fn on_each(self, [first, second]: Readings<i64>) -> Readings<i64> {
+        [first.and_then(|midnight| self.on(midnight)), second.and_then(|midnight| self.on(midnight))]
+    }
+
+    #[inline(always)]
+    fn on(self, midnight: i64) -> Option<i64> {
         let local = midnight.checked_add(self.since_midnight)?;
         match self.zone {
             Zone::Ahead(offset) => local.checked_sub(offset),
@@ -104,7 +110,7 @@ pub fn in_named_zone(local: i64, name: &str) -> Option<i64> {
     instant.as_nanosecond().try_into().ok()
 }
 
-#[inline]
+#[inline(always)]
 fn zone(text: &[u8]) -> Option<Zone<'_>> {
     match text.strip_prefix(b"UTC").or(text.strip_prefix(b"GMT")).unwrap_or(text) {
         [] | [b'Z' | b'z'] => Some(Zone::Ahead(0)),

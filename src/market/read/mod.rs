@@ -3,6 +3,9 @@
 //! `table` turns any format into a header, a sample of rows and a scan. The sample chooses the
 //! columns, and one scan reads them. What only a whole column can tell, the order of day and month
 //! and the decimal mark, stays open until the scan ends.
+//!
+//! What runs once per cell is `#[inline(always)]`: cells and readings are too large for registers,
+//! and passing them through memory costs as much as parsing them.
 
 mod bars;
 mod calendar;

@@ -11,11 +11,12 @@ const NOT_THIS_CLOSE: &str =
 const TIME_WORDS: &str = "time date datetime timestamp ts t dt day unix epoch utc gmt start begin period \
                           datum zeit uhrzeit fecha hora data heure 日期 时间 日付";
 const TIME_ENDINGS: [&str; 3] = ["time", "timestamp", "date"];
+const TIMES_OF_DAY: &str = "time bartime tradetime timeofday hhmm hhmmss zeit uhrzeit hora heure 时间";
 /// Times that a bar carries besides its own.
 const SECONDARY_TIMES: &str = "close end recv received local updated update created expiry expiration";
 /// Best first: a continuous future keeps its symbol while its contract changes.
 const SYMBOLS: &str = "symbol ticker sym tic pair instrument instid productid tscode code isin secid security \
-                       stock asset coin market name contract instrumentid";
+                       stock asset coin market name instrumentname contract instrumentid";
 
 /// A name without its case, padding and punctuation.
 pub fn key(name: &str) -> String {
@@ -68,6 +69,11 @@ pub fn time_rank(name: &str) -> Option<u8> {
     let key = key(name);
     let is_time = has_word(name, TIME_WORDS) || TIME_ENDINGS.iter().any(|ending| key.ends_with(ending));
     is_time.then(|| u8::from(has_word(name, SECONDARY_TIMES) || key.starts_with("close")))
+}
+
+/// Whether a bare `930` under this name is a time of day.
+pub fn is_time_of_day(name: &str) -> bool {
+    position(TIMES_OF_DAY, &key(name)).is_some()
 }
 
 /// How surely a name is that of the symbol; lower is surer.

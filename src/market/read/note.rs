@@ -61,3 +61,33 @@ fn dropped(findings: &Findings) -> String {
 fn counted(count: u64, noun: &str, rest: &str) -> String {
     format!("{count} {noun}{}{rest}", if count == 1 { "" } else { "s" })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use crate::market::read::{ReadOptions, read_series};
+
+    fn note(name: &str) -> String {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/prices/accepted").join(name);
+        read_series(&path, &ReadOptions::default()).unwrap().1
+    }
+
+    #[test]
+    fn dropped_rows_are_counted_by_reason() {
+        assert_eq!(
+            note("untidy_rows.csv"),
+            "untidy_rows.csv: 3 bars at 1d, 2024-03-12T14:30:00Z to 2024-03-14T14:30:00Z; closes from column \
+             \"close\", times from column \"time\"; sorted by time; dropped 2 blank rows, 1 row with no price, \
+             1 exact repeat, 1 repeated header, 1 comment, 1 footer row"
+        );
+    }
+
+    #[test]
+    fn inferred_forms_are_stated() {
+        assert!(note("european_spreadsheet.csv").ends_with(
+            "(decimal comma), times from column \"Datum\" and column \"Uhrzeit\" (day first); no rows dropped"
+        ));
+        assert!(note("no_header_ohlc.csv").contains("closes from column 5, times from column 1 (epoch ms)"));
+    }
+}

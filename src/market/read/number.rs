@@ -16,7 +16,7 @@ const CURRENCY_NAMES: [&str; 15] =
 const THOUSANDS_GAPS: &str = " \u{a0}\u{202f}\u{2009}'’\u{fffd}";
 
 /// A cell's value with a decimal point and with a decimal comma, each correctly rounded.
-#[inline]
+#[inline(always)]
 pub fn readings(cell: Cell) -> Readings<f64> {
     match cell {
         Cell::Text(text) => plain(text).unwrap_or_else(|| decorated(&String::from_utf8_lossy(text))),
@@ -33,6 +33,7 @@ pub fn rough_value(text: &str) -> Option<f64> {
 }
 
 /// The common case, which needs no copy.
+#[inline(always)]
 fn plain(text: &[u8]) -> Option<Readings<f64>> {
     let value = fast_float2::parse::<f64, _>(text).ok().filter(|value| !value.is_nan())?;
     Some(match split_digits(text) {
@@ -45,6 +46,7 @@ fn plain(text: &[u8]) -> Option<Readings<f64>> {
     })
 }
 
+#[inline(never)]
 fn decorated(text: &str) -> Readings<f64> {
     let is_padding = |c: char| c.is_whitespace() || CURRENCY_SIGNS.contains(c);
     let (sign, text) = text.strip_prefix(['-', '−']).map_or((1.0, text), |rest| (-1.0, rest));

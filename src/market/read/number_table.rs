@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::cell::Cell;
 use super::table::{Footer, Table};
 use super::two_way::TwoWayColumn;
 use super::{full_name, names, number};
@@ -37,7 +36,7 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
             .collect();
         let has_numbers = readings.iter().any(|&readings| readings != [None; 2]);
         if let Some(bad) =
-            (0..wanted.len()).find(|&at| readings[at] == [None; 2] && row.cells[at] != Cell::Blank)
+            (0..wanted.len()).find(|&at| readings[at] == [None; 2] && !row.cells[at].is_blank())
         {
             let (value, name) = (row.cells[bad].quoted(), wanted[bad]);
             let fault = table
@@ -50,7 +49,7 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
             places.push(table.place(row.number));
             for (at, &cell) in row.cells.iter().enumerate() {
                 columns[at].push(readings[at], row.number, cell);
-                filled[at].push(cell != Cell::Blank);
+                filled[at].push(!cell.is_blank());
             }
         }
         Ok(())

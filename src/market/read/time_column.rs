@@ -12,6 +12,9 @@ use super::{calendar, epoch, names, number};
 use crate::error::Result;
 use crate::market::time::DAY;
 
+/// Epochs and compact dates have at least eight digits.
+const SMALLEST_UNNAMED: f64 = 1e7;
+
 pub struct TimeColumn {
     pub index: usize,
     pub format: TimeFormat,
@@ -74,15 +77,14 @@ impl TimeColumn {
     }
 
     /// A row's time, read day first and month first.
-    #[inline]
+    #[inline(always)]
     pub fn readings(&self, date: Cell, clock: Cell) -> Readings<i64> {
         let readings = self.format.readings(date);
         let Some(column) = self.clock else { return readings };
         if readings == [None; 2] && matches!(self.format, TimeFormat::Pattern(_)) {
             return self.format.readings(Cell::Text(format!("{} {}", date.text(), clock.text()).as_bytes()));
         }
-        let clock = column.read(clock);
-        readings.map(|midnight| clock?.on(midnight?))
+        column.read(clock).map_or([None; 2], |clock| clock.on_each(readings))
     }
 
     fn sample_time(&self, row: &SampleRow) -> Option<i64> {
@@ -116,21 +118,15 @@ impl TimeColumn {
             return true;
         }
         let is_first = (0..self.index).all(|index| table.is_index(index) || !table.holds_numbers(index));
-        let is_large = |cell: &str| {
-            number::rough_value(cell).is_some_and(|value| value.abs() >= epoch::SMALLEST_LIKELY / 10.0)
-        };
-        let is_unnamed_time =
-            !table.is_index(self.index) && (table.header.is_empty() || table.is_mostly(self.index, is_large));
-        let is_alone = !(0..table.width).any(|index| index != self.index && table.holds_numbers(index));
-        let is_bare_ohlc = table.header.is_empty()
-            && table.width > 2
-            && !table.is_mostly(self.index, is_large)
-            && !table.is_mostly(self.index, |cell| digits_value(cell.as_bytes()).is_some());
+        let is_large =
+            |cell: &str| number::rough_value(cell).is_some_and(|value| value.abs() >= SMALLEST_UNNAMED);
+        let counts_from_zero = table.header.is_empty() && table.sample[0].cell(self.index) == "0";
+        let has_company = (0..table.width).any(|index| index != self.index && table.holds_numbers(index));
         (is_first || names::is_index(name))
-            && is_unnamed_time
-            && !is_alone
-            && !is_bare_ohlc
-            && !names::is_other_figure(name)
+            && (table.is_mostly(self.index, is_large) || counts_from_zero)
+            && has_company
+            && !table.is_index(self.index)
+            && !is_labelled(table, self.index)
     }
 
     fn refuse_unclear_forms(&self, table: &Table) -> Result<()> {
@@ -161,7 +157,7 @@ impl ClockColumn {
     fn at(table: &Table, index: usize) -> Option<Self> {
         let bare_numbers = table.column(index).filter(|cell| digits_value(cell.as_bytes()).is_some());
         let column = Self { index, has_seconds: bare_numbers.map(str::len).max() > Some(4) };
-        let is_named = names::time_rank(table.name(index)).is_some();
+        let is_named = names::is_time_of_day(table.name(index));
         // Without a name or a colon, only `093000` between a date and more columns is a time of day.
         let is_wedged = table.header.is_empty() && index > 0 && index + 1 < table.width;
         let is_clock = |cell: &str| {

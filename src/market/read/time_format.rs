@@ -54,7 +54,7 @@ impl TimeFormat {
     }
 
     /// A cell's time, read day first and month first.
-    #[inline]
+    #[inline(always)]
     pub fn readings(&self, cell: Cell) -> Readings<i64> {
         match (self, cell) {
             (_, Cell::Instant(time)) => [Some(time); 2],
@@ -64,15 +64,21 @@ impl TimeFormat {
                 order.map_or(readings, |order| [readings[order]; 2])
             }
             (Self::Pattern(pattern), Cell::Text(text)) => [by_pattern(pattern, text); 2],
-            (_, Cell::Integer(_) | Cell::Float(_)) => self.readings(Cell::Text(cell.text().as_bytes())),
+            (_, Cell::Integer(_) | Cell::Float(_)) => self.readings_as_text(cell),
             (_, Cell::Blank | Cell::Clock(_)) => [None; 2],
         }
+    }
+
+    /// A binary file may hold `20240131` as a number.
+    #[inline(never)]
+    fn readings_as_text(&self, number: Cell) -> Readings<i64> {
+        self.readings(Cell::Text(number.text().as_bytes()))
     }
 
     /// What to tell someone whose time does not fit this format.
     pub fn complaint(&self) -> String {
         match self {
-            Self::Calendar(None) => "is not a time in a known form, from 1678 to 2261; correct it, or give \
+            Self::Calendar(None) => "is not a time in a known form; write it like 2024-01-31 09:30, or give \
                                      --time-format (a pattern such as '%d.%m.%Y %H:%M', or s, ms, us or ns) \
                                      or --time-column"
                 .into(),

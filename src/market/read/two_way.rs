@@ -38,7 +38,7 @@ impl<T: Copy + PartialEq> TwoWayColumn<T> {
     }
 
     /// Adds a cell, unless it has no reading at all.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, readings: Readings<T>, row: u64, cell: Cell) {
         let witness = || Witness { row, quoted: cell.quoted() };
         let value = match readings {

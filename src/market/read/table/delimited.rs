@@ -123,14 +123,13 @@ impl Body {
         std::thread::scope(|scope| {
             let (sender, batches) = sync_channel(8);
             let splitter = scope.spawn(move || self.split(columns, |batch| sender.send(batch).is_ok()));
+            let present: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].is_some()).collect();
             for batch in batches {
                 let mut cells = vec![Cell::Blank; columns.len()];
                 let (mut start, mut ends) = (0, batch.ends.iter());
                 for &(number, fields) in &batch.rows {
-                    for ((cell, _), &end) in
-                        cells.iter_mut().zip(columns).filter(|(_, column)| column.is_some()).zip(&mut ends)
-                    {
-                        *cell = Cell::from_text(&batch.text[start..end]);
+                    for (&at, &end) in present.iter().zip(&mut ends) {
+                        cells[at] = Cell::from_text(&batch.text[start..end]);
                         start = end;
                     }
                     visit(Row { number, cells: &cells, fields })?;
@@ -142,6 +141,8 @@ impl Body {
 
     /// Sends batches until the text ends or `send` declines.
     fn split(mut self, columns: &[Option<usize>], send: impl Fn(Batch) -> bool) -> Result<Skipped> {
+        // A copy of its own: the caller's shares a cache line with what the other thread writes.
+        let columns: Vec<usize> = columns.iter().flatten().copied().collect();
         let (mut batch, mut skipped, mut rows) = (Batch::default(), Skipped::default(), 0);
         while let Some(record) = self.records.next_record()? {
             if record.line < self.first_line {
@@ -152,7 +153,7 @@ impl Body {
                 [] => skipped.blank += 1,
                 [b'#', b' ', ..] => skipped.comments += 1,
                 text if text == self.header_text => skipped.headers += 1,
-                _ => batch.push(&record, columns, self.width),
+                _ => batch.push(&record, &columns, self.width),
             }
             rows += 1;
             if rows > MAX_ROWS {
@@ -168,8 +169,8 @@ impl Body {
 }
 
 impl Batch {
-    fn push(&mut self, record: &Record, columns: &[Option<usize>], width: usize) {
-        for &column in columns.iter().flatten() {
+    fn push(&mut self, record: &Record, columns: &[usize], width: usize) {
+        for &column in columns {
             self.text.extend_from_slice(record.field(column));
             self.ends.push(self.text.len());
         }

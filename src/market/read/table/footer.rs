@@ -19,9 +19,9 @@ impl Footer {
         if self.rows > LONGEST { self.refuse_data_below() } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn refuse_data_below(&self) -> Result<()> {
-        self.fault.clone().map_or(Ok(()), Err)
+        self.fault.as_ref().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 
     pub fn rows(&self) -> u64 {

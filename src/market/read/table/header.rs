@@ -95,7 +95,15 @@ fn named_header(rows: &[SampleRow], expected: &[&str]) -> Option<usize> {
 /// Rows of tickers or units may follow the names, and one of them may name the time column.
 fn below_named_header(rows: &[SampleRow], at: usize) -> (Vec<String>, usize) {
     let mut header = rows[at].cells.clone();
-    let is_data = |row: &SampleRow| values(row) > 0 && !row.cell(0).eq_ignore_ascii_case("ticker");
+    // With no time beside it, a faulty first value would pass for a row of units.
+    let is_faulty_value = |cell: &str| cell.is_empty() || cell.contains(|c: char| c.is_numeric() || c == '#');
+    let is_data = |row: &SampleRow| match header.len() {
+        1 => is_faulty_value(row.cell(0)) || values(row) > 0,
+        _ => {
+            !row.cell(0).eq_ignore_ascii_case("ticker")
+                && (values(row) > 0 || row.cell(0).starts_with(char::is_numeric))
+        }
+    };
     let first_row = (at + 1..rows.len()).find(|&index| is_data(&rows[index])).unwrap_or(rows.len());
     for row in rows[at + 1..first_row].iter().filter(|row| filled(row) == 1) {
         if names::time_rank(row.cell(0)).is_some() && names::time_rank(&header[0]).is_none() {

@@ -47,7 +47,7 @@ impl SampleRow {
     pub fn cell(&self, index: usize) -> &str {
         self.cells
             .get(index)
-            .filter(|cell| Cell::from_text(cell.as_bytes()) != Cell::Blank)
+            .filter(|cell| !Cell::from_text(cell.as_bytes()).is_blank())
             .map_or("", String::as_str)
     }
 }
@@ -152,7 +152,7 @@ impl Table {
     }
 
     /// Refuses a row whose cells may not be under their own names.
-    #[inline]
+    #[inline(always)]
     pub fn check_width(&self, row: &Row) -> Result<()> {
         if self.fields.contains(&row.fields) {
             return Ok(());

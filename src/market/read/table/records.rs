@@ -44,7 +44,7 @@ impl<'a> Record<'a> {
     }
 
     /// Empty past the last field.
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, index: usize) -> &'a [u8] {
         let start = |index: usize| index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
         self.ends.get(index).map_or(&[], |&end| &self.text[start(index)..end])
@@ -65,7 +65,7 @@ impl<R: Read> Records<R> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_record(&mut self) -> Result<Option<Record<'_>>> {
         let (mut length, mut width) = (0, 0);
         let last_byte = loop {

@@ -1,0 +1,97 @@
+//! Each refusal names the place, the value and the remedy.
+
+use std::fs;
+
+use roofline::{ErrorKind, ReadOptions, Series};
+
+use crate::{fixture, fixtures, options, read_bytes};
+
+const REFUSALS: &[(&str, &[&str])] = &[
+    ("ambiguous_comma.csv", &["line 2", "\"1,234\"", "no thousands separators"]),
+    ("ambiguous_dates.csv", &["line 2", "\"01/02/2024\"", "--time-format day-first"]),
+    ("bad_date.csv", &["line 4", "\"2024-02-30\"", "--time-format"]),
+    ("candles.json", &["is JSON", "CSV"]),
+    ("close_not_fourth.csv", &["line 1", "--price-column"]),
+    ("cut_row.csv", &["line 4", "2 fields", "cut short"]),
+    ("day_counts.csv", &["line 2", "\"45292\"", "--time-format"]),
+    ("empty.csv", &["is empty"]),
+    ("faulty_first_close.csv", &["line 2", "\"#DIV/0!\""]),
+    ("header_only.csv", &["no rows"]),
+    ("infinite_price.csv", &["line 3", "\"inf\"", "remove the row"]),
+    ("mixed_dates.csv", &["line 2 has \"13/02/2024\"", "line 3 has \"02/14/2024\""]),
+    ("mixed_marks.csv", &["line 2 has \"10.5\"", "line 3 has \"10,5\""]),
+    ("mixed_units.csv", &["line 2", "1970-01-21", "one unit"]),
+    ("negative_price.csv", &["line 3", "\"-3.5\"", "remove the row"]),
+    ("no_close.csv", &["2 \"open\"", "--price-column"]),
+    ("no_time.csv", &["line 3", "\"11\" has no time"]),
+    ("rounded_epochs.csv", &["line 2", "\"1.70027E+12\"", "export the data again"]),
+    ("stray_quote.csv", &["line 3", "quote"]),
+    ("two_close_columns.csv", &["2 \"Close\", 3 \"Close\"", "--price-column"]),
+    ("two_closes.csv", &["line 5", "is 12", "line 2 has 10", "2024-01-02"]),
+    ("two_symbols.csv", &["line 3", "\"XYZ\"", "line 2 has \"ABC\"", "one symbol"]),
+    ("unquoted_comma.csv", &["line 3", "3 fields", "quotes"]),
+    ("word_price.csv", &["line 3", "\"closed\"", "--price-column"]),
+    ("year_first_or_last.csv", &["line 2", "\"24-01-15\"", "%y-%m-%d"]),
+    ("zero_price.csv", &["line 3", "\"0\"", "remove the row"]),
+    ("zero_price.parquet", &["row 2", "\"0\"", "remove the row"]),
+];
+
+fn assert_refused(bytes: impl AsRef<[u8]>, options: &ReadOptions, part: &str) {
+    let message = read_bytes(bytes, options).unwrap_err().to_string();
+    assert!(message.contains(part), "{message}");
+}
+
+#[test]
+fn every_refusal_explains_itself() {
+    assert_eq!(fixtures("refused").len(), REFUSALS.len());
+    for (name, parts) in REFUSALS {
+        let path = fixture("refused").join(name);
+        let error = Series::read(&path, &ReadOptions::default()).expect_err(name);
+        let message = error.to_string();
+        assert_eq!(error.kind(), ErrorKind::Input);
+        assert!(message.starts_with(&format!("{}: ", path.display())), "{message}");
+        assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+    }
+}
+
+#[test]
+fn lines_are_counted_as_an_editor_counts_them() {
+    let text = "Title\n\ntime,note,close\n2024-01-02,\"a\nb\",10\n\n2024-01-03,c,0\n";
+    for line_end in ["\n", "\r\n", "\r"] {
+        assert_refused(text.replace('\n', line_end), &ReadOptions::default(), "line 7:");
+    }
+}
+
+#[test]
+fn a_binary_file_cut_anywhere_is_refused() {
+    for name in ["snappy.parquet", "integers.feather", "stream.arrows"] {
+        let bytes = fs::read(fixture("accepted").join(name)).unwrap();
+        for length in 8..bytes.len() {
+            assert_refused(&bytes[..length], &ReadOptions::default(), "truncated or damaged");
+        }
+    }
+}
+
+#[test]
+fn options_that_fit_nothing_are_refused() {
+    let text = "time,close\n2024-01-02,10\n";
+    assert_refused(
+        text,
+        &options("", "bid", ""),
+        "\"bid\" matches no column; give a name or number from: 1 \"time\"",
+    );
+    assert_refused(text, &options("3", "", ""), "--time-column \"3\" matches no column");
+    assert_refused(text, &options("1", "time", ""), "the same column");
+    assert_refused(text, &options("", "", "weeks"), "--time-format \"weeks\" is unknown");
+    assert_refused(
+        text,
+        &options("", "", "%d.%m.%Y"),
+        "line 2: \"2024-01-02\" in column \"time\" does not fit",
+    );
+}
+
+#[test]
+fn a_missing_file_is_named() {
+    let error = Series::read("absent.csv", &ReadOptions::default()).unwrap_err();
+    assert!(error.to_string().starts_with("absent.csv: cannot be read"));
+}
