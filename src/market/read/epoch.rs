@@ -32,20 +32,24 @@ pub fn nanoseconds(cell: Cell, unit: i64) -> Option<i64> {
     match cell {
         Cell::Integer(count) => count.checked_mul(unit),
         Cell::Float(count) => from_float(count, unit),
-        Cell::Text(text) => match split_digits(text) {
-            (whole, []) => digits_value(whole)?.checked_mul(unit),
-            // A float would lose the nanoseconds of a long fraction.
-            (whole, [b'.' | b',', fraction @ ..]) if fraction.iter().all(u8::is_ascii_digit) => {
-                let fraction = billionths(fraction).unwrap_or(0) * unit / SECOND;
-                digits_value(whole)?.checked_mul(unit)?.checked_add(fraction)
-            }
-            _ => {
-                let [point, comma] = super::number::readings(cell);
-                from_float(point.or(comma)?, unit)
-            }
+        Cell::Text(text) => match digits_value(text) {
+            Some(count) => count.checked_mul(unit),
+            None => from_signed_or_fractional(text, unit),
         },
         Cell::Blank | Cell::Instant(_) | Cell::Clock(_) => None,
     }
+}
+
+fn from_signed_or_fractional(text: &[u8], unit: i64) -> Option<i64> {
+    // A float would lose the nanoseconds of a long fraction.
+    if let (whole, [b'.' | b',', fraction @ ..]) = split_digits(text)
+        && fraction.iter().all(u8::is_ascii_digit)
+    {
+        let fraction = billionths(fraction).unwrap_or(0) * unit / SECOND;
+        return digits_value(whole)?.checked_mul(unit)?.checked_add(fraction);
+    }
+    let [point, comma] = super::number::readings(Cell::Text(text));
+    from_float(point.or(comma)?, unit)
 }
 
 fn from_float(count: f64, unit: i64) -> Option<i64> {

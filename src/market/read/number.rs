@@ -42,6 +42,7 @@ fn plain(text: &[u8]) -> Option<Readings<f64>> {
             let may_be_thousands = text[text.len() - 3..].iter().all(u8::is_ascii_digit);
             [Some(value), may_be_thousands.then(|| (value * 1000.0).round())]
         }
+        (_, [b'.', ..]) => [Some(value), None],
         (_, rest) => [Some(value), (!rest.contains(&b'.')).then_some(value)],
     })
 }

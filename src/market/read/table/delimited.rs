@@ -105,7 +105,6 @@ fn first_rows(head: &[u8], dialect: Dialect, most: usize) -> (Vec<SampleRow>, Op
 }
 
 /// The wanted fields of some rows.
-#[derive(Default)]
 struct Batch {
     text: Vec<u8>,
     ends: Vec<usize>,
@@ -143,7 +142,7 @@ impl Body {
     fn split(mut self, columns: &[Option<usize>], send: impl Fn(Batch) -> bool) -> Result<Skipped> {
         // A copy of its own: the caller's shares a cache line with what the other thread writes.
         let columns: Vec<usize> = columns.iter().flatten().copied().collect();
-        let (mut batch, mut skipped, mut rows) = (Batch::default(), Skipped::default(), 0);
+        let (mut batch, mut skipped, mut rows) = (Batch::new(), Skipped::default(), 0);
         while let Some(record) = self.records.next_record()? {
             if record.line < self.first_line {
                 continue;
@@ -159,7 +158,7 @@ impl Body {
             if rows > MAX_ROWS {
                 return Err(too_many_rows());
             }
-            if batch.rows.len() == BATCH_ROWS && !send(std::mem::take(&mut batch)) {
+            if batch.rows.len() == BATCH_ROWS && !send(std::mem::replace(&mut batch, Batch::new())) {
                 break;
             }
         }
@@ -169,6 +168,15 @@ impl Body {
 }
 
 impl Batch {
+    /// With room for a usual time and price on each row.
+    fn new() -> Self {
+        Self {
+            text: Vec::with_capacity(40 * BATCH_ROWS),
+            ends: Vec::with_capacity(2 * BATCH_ROWS),
+            rows: Vec::with_capacity(BATCH_ROWS),
+        }
+    }
+
     fn push(&mut self, record: &Record, columns: &[usize], width: usize) {
         for &column in columns {
             self.text.extend_from_slice(record.field(column));
