@@ -74,6 +74,16 @@ fn a_column_of_small_numbers_is_not_a_time_of_day() {
 }
 
 #[test]
+fn a_time_of_day_may_carry_a_dummy_date() {
+    assert_eq!(inferred("time,date,close\n1899-12-30 00:01:00,1970-01-02,10\n"), [(DAY + 60, 10.0)]);
+}
+
+#[test]
+fn a_title_that_mentions_the_close_is_no_header() {
+    assert_eq!(inferred("ABC close\n1710253800,10\n"), [(START, 10.0)]);
+}
+
+#[test]
 fn columns_are_chosen_by_name_or_number() {
     let text = "Date,Settled,Adj Close,Close\n1970-01-02,1970-01-04,9,10\n";
     assert_eq!(inferred(text), [(DAY, 10.0)]);

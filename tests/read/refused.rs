@@ -55,6 +55,19 @@ fn every_refusal_explains_itself() {
 }
 
 #[test]
+fn lookalikes_of_times_and_closes_are_refused() {
+    for (text, part) in [
+        ("year,month,day,close\n2024,1,2,10\n2024,1,3,11\n", "--time-format"),
+        ("time,close\n2024010210,10\n2024010211,11\n", "--time-format"),
+        ("a,b,c\n2024-01-02,10,11\n", "--price-column"),
+        ("10,5\n11,25\n12,5\n", "--price-column"),
+        ("2024-13-45,10\n2024-01-02,11\n2024-01-03,12\n", "line 1"),
+    ] {
+        assert_refused(text, &ReadOptions::default(), part);
+    }
+}
+
+#[test]
 fn lines_are_counted_as_an_editor_counts_them() {
     let text = "Title\n\ntime,note,close\n2024-01-02,\"a\nb\",10\n\n2024-01-03,c,0\n";
     for line_end in ["\n", "\r\n", "\r"] {

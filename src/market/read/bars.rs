@@ -154,7 +154,8 @@ impl Progress {
         if !PRICES.contains(&close) {
             let (value, low, high) = (price.quoted(), PRICES.start(), PRICES.end());
             return Err(fault(format!(
-                "the price {value} is not positive and finite ({low:e} to {high:e}); correct it or remove the row"
+                "the price {value} is not positive and finite ({low:e} to {high:e}); correct it or \
+                 remove the row"
             )));
         }
         self.check_symbol(symbol, row.number, table)?;
@@ -220,7 +221,8 @@ fn settle_times(
             ),
         )),
         Verdict::Mixed([day, month]) => Err(Error::input(format!(
-            "{} has {}, which is day first, but {} has {}, which is month first; write the whole column one way",
+            "{} has {}, which is day first, but {} has {}, which is month first; write the whole \
+             column one way",
             table.place(day.row),
             day.quoted,
             table.place(month.row),

@@ -17,7 +17,9 @@ pub fn likely_unit(values: &[f64]) -> Option<i64> {
     if largest < SMALLEST_LIKELY {
         // Made-up series count seconds from zero. Spreadsheets count days, from far above it.
         let may_be_finer = largest > 0.0 && sizes.iter().all(|size| size % 1000.0 == 0.0);
-        return (smallest < 1000.0 && !may_be_finer).then_some(SECOND);
+        let counts_from_zero =
+            smallest == 0.0 || (smallest < 1000.0 && sizes.iter().all(|size| size % 60.0 == 0.0));
+        return (counts_from_zero && !may_be_finer).then_some(SECOND);
     }
     UNITS.into_iter().map(|(_, unit)| unit).find(|&unit| largest * (unit as f64) < i64::MAX as f64)
 }

@@ -15,8 +15,8 @@ const TIMES_OF_DAY: &str = "time bartime tradetime timeofday hhmm hhmmss zeit uh
 /// Times that a bar carries besides its own.
 const SECONDARY_TIMES: &str = "close end recv received local updated update created expiry expiration";
 /// Best first: a continuous future keeps its symbol while its contract changes.
-const SYMBOLS: &str = "symbol ticker sym tic pair instrument instid productid tscode code isin secid security \
-                       stock asset coin market name instrumentname contract instrumentid";
+const SYMBOLS: &str = "symbol ticker sym tic pair instrument instid productid tscode code isin secid \
+                       security stock asset coin market name instrumentname contract instrumentid";
 
 /// A name without its case, padding and punctuation.
 pub fn key(name: &str) -> String {
@@ -62,6 +62,11 @@ pub fn close_rank(name: &str) -> Option<u8> {
     } else {
         (has_word(name, "price") && !is_other_figure(name)).then_some(4)
     }
+}
+
+/// Whether a name is that of the close and no more, unlike the title `EURUSD close`.
+pub fn is_just_close(name: &str) -> bool {
+    close_rank(name).is_some_and(|rank| rank == 0 || !name.contains(' ') || key(name).starts_with("adj"))
 }
 
 /// How surely a name is that of the bar's time; lower is surer.

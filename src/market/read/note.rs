@@ -27,8 +27,13 @@ pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Fi
         }
         None => "no times, so taken as one-minute bars".into(),
     };
+    // Whatever lies above the data is taken for titles, so say where that ends.
+    let first_row = table.sample[0].number;
+    let has_titles = first_row > 1 + u64::from(!table.header.is_empty());
+    let start =
+        if has_titles { format!("; data starts on {}", table.place(first_row)) } else { String::new() };
     format!(
-        "{}: {} at {}, {} to {}; closes from {}{}, {times}{}; {}",
+        "{}: {} at {}, {} to {}; closes from {}{}, {times}{start}{}; {}",
         series.name(),
         counted(series.bars() as u64, "bar", ""),
         duration_text(series.interval()),
@@ -78,16 +83,18 @@ mod tests {
         assert_eq!(
             note("untidy_rows.csv"),
             "untidy_rows.csv: 3 bars at 1d, 2024-03-12T14:30:00Z to 2024-03-14T14:30:00Z; closes from column \
-             \"close\", times from column \"time\"; sorted by time; dropped 2 blank rows, 1 row with no price, \
-             1 exact repeat, 1 repeated header, 1 comment, 1 footer row"
+             \"close\", times from column \"time\"; sorted by time; dropped 2 blank rows, 1 row with \
+             no price, 1 exact repeat, 1 repeated header, 1 comment, 1 footer row"
         );
     }
 
     #[test]
     fn inferred_forms_are_stated() {
         assert!(note("european_spreadsheet.csv").ends_with(
-            "(decimal comma), times from column \"Datum\" and column \"Uhrzeit\" (day first); no rows dropped"
+            "(decimal comma), times from column \"Datum\" and column \"Uhrzeit\" (day first); \
+             data starts on line 3; no rows dropped"
         ));
+        assert!(note("titles_and_footer.csv").ends_with("data starts on line 5; dropped 2 footer rows"));
         assert!(note("no_header_ohlc.csv").contains("closes from column 5, times from column 1 (epoch ms)"));
     }
 }

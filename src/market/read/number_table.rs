@@ -90,7 +90,8 @@ mod tests {
 
     #[test]
     fn named_columns_are_found_in_an_untidy_table() {
-        let text = "\u{feff}Timings;2024\r\n\r\n; CPU_s ;Batch\r\n0;0,5;1\r\n;;\r\n1;;2\r\n2;1,25;1.024\r\n;the end\r\n";
+        let text = "\u{feff}Timings;2024\r\n\r\n; CPU_s ;Batch\r\n\
+                    0;0,5;1\r\n;;\r\n1;;2\r\n2;1,25;1.024\r\n;the end\r\n";
         let table = timings(text).unwrap();
         assert_eq!(table.header, ["", "CPU_s", "Batch"]);
         assert_eq!(table.places, ["line 4", "line 6", "line 7"]);

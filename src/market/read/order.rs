@@ -29,8 +29,8 @@ pub fn put_in_order(bars: &mut Bars, table: &Table) -> Result<()> {
         return Err(table.error(
             bars.origins.row(second),
             format!(
-                "the close at {} is {}, but {} has {} at the same time; keep one symbol and one row per time, \
-                 or choose finer times with --time-column",
+                "the close at {} is {}, but {} has {} at the same time; keep one symbol and one row \
+                 per time, or choose finer times with --time-column",
                 time_text(time),
                 bars.closes[second],
                 table.place(bars.origins.row(first)),
@@ -56,7 +56,8 @@ fn refuse_mixed_units(bars: &Bars, table: &Table) -> Result<()> {
     Err(table.error(
         bars.origins.row(early),
         format!(
-            "the time reads as {}, decades before the other bars; write every time in one unit, or remove the row",
+            "the time reads as {}, decades before the other bars; write every time in one unit, or \
+             remove the row",
             time_text(bars.times[early])
         ),
     ))

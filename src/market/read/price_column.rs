@@ -7,13 +7,18 @@ use crate::error::{Error, Result};
 
 /// The column whose name says most surely that it holds the closes.
 pub fn by_name(table: &Table, time: Option<&TimeColumn>) -> Result<Option<usize>> {
-    let rank =
-        |index| names::close_rank(table.name(index)).filter(|_| !time.is_some_and(|time| time.covers(index)));
+    // A bare `c` is the close among `o`, `h` and `l`, but not among `a` and `b`.
+    let is_named = |index, name| names::key(table.name(index)) == name;
+    let has_bare_open = (0..table.width).any(|index| is_named(index, "o"));
+    let is_eligible =
+        |index| !time.is_some_and(|time| time.covers(index)) && (has_bare_open || !is_named(index, "c"));
+    let rank = |index| names::close_rank(table.name(index)).filter(|_| is_eligible(index));
     let Some(best) = (0..table.width).filter_map(rank).min() else { return Ok(None) };
     match (0..table.width).filter(|&index| rank(index) == Some(best)).collect::<Vec<_>>()[..] {
         [only] => Ok(Some(only)),
         ref several => Err(Error::input(format!(
-            "several columns may hold the close, perhaps of several symbols: {}; choose one with --price-column",
+            "several columns may hold the close, perhaps of several symbols: {}; choose one with \
+             --price-column",
             table.listing(several.iter().copied())
         ))),
     }

@@ -12,6 +12,8 @@ use super::{calendar, epoch, names, number};
 use crate::error::Result;
 use crate::market::time::DAY;
 
+/// What spreadsheets, databases and `strptime` put before a bare time of day.
+const DUMMY_DATES: [&str; 3] = ["1899-12-30 ", "1899-12-31 ", "1900-01-01 "];
 /// Epochs and compact dates have at least eight digits.
 const SMALLEST_UNNAMED: f64 = 1e7;
 
@@ -40,6 +42,7 @@ impl TimeColumn {
         let clocks: Vec<ClockColumn> = free().filter_map(|index| ClockColumn::at(table, index)).collect();
         let at = |index: usize| Self::at(table, index, format, &clocks);
         let best = free()
+            .filter(|&index| clocks.iter().all(|clock| clock.index != index))
             .map(at)
             .filter(|column| match asked {
                 Some(asked) => column.covers(asked),
@@ -135,7 +138,8 @@ impl TimeColumn {
         };
         let problem = match self.format {
             TimeFormat::Epoch(_) if table.column(self.index).all(epoch::is_rounded_by_spreadsheet) => {
-                "is a time that a spreadsheet has rounded; export the data again, without saving it from a spreadsheet"
+                "is a time that a spreadsheet has rounded; export the data again, without saving it \
+                 from a spreadsheet"
             }
             TimeFormat::Calendar(None) if calendar::may_be_year_first(table.column(self.index)) => {
                 "may start or end with its year; give --time-format day-first, month-first or a pattern \
@@ -177,7 +181,11 @@ impl ClockColumn {
         match cell {
             Cell::Clock(since_midnight) => Some(Clock::utc(since_midnight)),
             Cell::Integer(value @ 0..) => bare(value),
-            Cell::Text(text) => digits_value(text).map_or_else(|| Clock::parse(text), bare),
+            Cell::Text(text) => {
+                let text =
+                    DUMMY_DATES.iter().find_map(|date| text.strip_prefix(date.as_bytes())).unwrap_or(text);
+                digits_value(text).map_or_else(|| Clock::parse(text), bare)
+            }
             _ => None,
         }
     }

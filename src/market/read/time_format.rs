@@ -46,7 +46,11 @@ impl TimeFormat {
             return self.clone();
         }
         // Compact dates are numbers too. Few epochs pass for one, and most of a column never does.
-        let is_date = |value: &&f64| calendar::readings(value.to_string().as_bytes()) != [None; 2];
+        let is_date = |value: &&f64| {
+            // `2024013109` is an hour far more likely than a second in 2034, and is left to a pattern.
+            let date = if (1.99e9..2.1e9).contains(*value) { (**value / 100.0).floor() } else { **value };
+            calendar::readings(date.to_string().as_bytes()) != [None; 2]
+        };
         if 4 * numbers.iter().filter(is_date).count() >= 3 * numbers.len() {
             return self.clone();
         }

@@ -69,7 +69,7 @@ fn find_dialect(head: &[u8]) -> Dialect {
     let numbers: Vec<&str> =
         lines.iter().map(|line| line.cell(0)).filter(|line| number::rough_value(line).is_some()).collect();
     // `12,5` is one number under a lone `close`, and may be two anywhere else.
-    let is_lone_close = |line: &str| !line.contains([',', ';', '\t']) && names::close_rank(line).is_some();
+    let is_lone_close = |line: &str| !line.contains([',', ';', '\t']) && names::is_just_close(line);
     let is_one_column = 2 * numbers.len() >= lines.len()
         && (lines.iter().any(|line| is_lone_close(line.cell(0)))
             || !numbers.iter().any(|line| line.contains([',', ' '])));

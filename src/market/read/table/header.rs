@@ -25,7 +25,10 @@ impl Layout {
         let with_values: Vec<&SampleRow> = rows.iter().filter(|row| values(row) > 0).collect();
         let fields = most_common(with_values.iter().map(|row| row.cells.len()));
         let filled = most_common(with_values.iter().map(|row| filled(row)));
-        let (mut header, first_row) = match named_header(rows, expected) {
+        let is_title = |at: usize| {
+            rows[at].cells.len() == 1 && filled > 1 && !has_row_names(&rows[at].cells, &rows[at + 1..])
+        };
+        let (mut header, first_row) = match named_header(rows, expected).filter(|&at| !is_title(at)) {
             Some(at) => below_named_header(rows, at),
             None => {
                 let first_value = most_common(
@@ -116,7 +119,9 @@ fn below_named_header(rows: &[SampleRow], at: usize) -> (Vec<String>, usize) {
 /// Data starts at the first row shaped like the rest. A row of the same width above it is a header.
 fn without_known_names(rows: &[SampleRow], width: usize, first_value: usize) -> (Vec<String>, usize) {
     let is_data = |row: &SampleRow| {
-        is_value(row.cell(first_value)) || (filled(row) == width && 2 * values(row) >= width.max(3))
+        let first = row.cell(first_value);
+        let is_faulty = 2 * values(row) >= width.max(if first.starts_with(char::is_numeric) { 2 } else { 3 });
+        is_value(first) || (filled(row) == width && is_faulty)
     };
     // pandas numbers the columns that have no names.
     let is_numbering = |row: &SampleRow| {

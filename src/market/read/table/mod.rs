@@ -121,7 +121,9 @@ impl Table {
         let count = |cell: &str| digits_value(cell.as_bytes()).filter(|&count| count < 10_000_000);
         let counts: Vec<i64> = self.column(index).filter_map(count).collect();
         let is_marked = if self.header.is_empty() {
-            index == 0 && counts.windows(2).all(|pair| pair[1] == pair[0] + 1)
+            index == 0
+                && matches!(counts.first(), Some(0 | 1))
+                && counts.windows(2).all(|pair| pair[1] == pair[0] + 1)
         } else {
             names::is_index(self.name(index))
         };
