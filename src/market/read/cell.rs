@@ -83,10 +83,26 @@ pub fn digits_value(digits: &[u8]) -> Option<i64> {
     if !(1..=19).contains(&digits.len()) {
         return None;
     }
-    let value = digits
-        .iter()
-        .try_fold(0, |value: u64, byte| byte.is_ascii_digit().then(|| value * 10 + u64::from(byte - b'0')))?;
+    let (mut value, mut rest) = (0, digits);
+    while let Some((eight, after)) = rest.split_first_chunk() {
+        (value, rest) = (value * 100_000_000 + eight_digits(*eight)?, after);
+    }
+    for byte in rest {
+        value = value * 10 + u64::from(byte.checked_sub(b'0').filter(|&digit| digit < 10)?);
+    }
     value.try_into().ok()
+}
+
+/// Eight digits at once: neighbours merge into pairs, then fours, then one number.
+#[inline(always)]
+fn eight_digits(bytes: [u8; 8]) -> Option<u64> {
+    const EACH_BYTE: u64 = u64::MAX / 0xff;
+    let digits = u64::from_le_bytes(bytes) ^ (0x30 * EACH_BYTE);
+    // A byte above 9 has a high nibble, or gains one by adding 6.
+    ((digits | digits.wrapping_add(6 * EACH_BYTE)) & (0xf0 * EACH_BYTE) == 0).then_some(())?;
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some(fours % (1 << 32) * 10_000 + (fours >> 32))
 }
 
 /// Splits text after its leading digits.
