@@ -1,1 +1,3 @@
+//! The `roofline` program.
+
 fn main() {}

@@ -1,7 +1,13 @@
 //! Prices: the series, its candles, the synthetic generator and the file readers.
 
+mod candles;
+pub mod random;
 pub mod read;
 mod series;
+mod synthetic;
 pub mod time;
+mod timeframe;
 
+pub use candles::Candles;
 pub use series::Series;
+pub use timeframe::Timeframe;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::time::{MINUTE, time_text};
 use crate::error::{Error, Result};
 use crate::limits::{MAX_BARS, PRICES};
+use crate::text::printable;
 
 /// Bars in rising time order, each a time and a positive, finite close.
 #[derive(Clone, Debug)]
@@ -35,9 +36,7 @@ impl Series {
             let time = time_text(times[bar]);
             return Err(Error::input(format!("bar {bar}, at {time}, is not later than the bar before it")));
         }
-        // The name is shown in terminals and in XML, and neither can hold control characters.
-        let name = name.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}");
-        Ok(Self { name, interval: most_common_gap(&times), times, closes })
+        Ok(Self { name: printable(name), interval: most_common_gap(&times), times, closes })
     }
 
     /// The name that reports give this series.

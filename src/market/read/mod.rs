@@ -82,14 +82,17 @@ fn read_bars(path: &Path, options: &ReadOptions) -> Result<(Series, String)> {
     let columns = Columns::choose(&table, options, &format)?;
     let mut bars = Bars::read(&table, body, &columns)?;
     order::put_in_order(&mut bars, &table)?;
-    let name = path.file_name().map_or(path, Path::new);
-    let series = Series::new(&full_name(name), bars.times, bars.closes)?;
+    let series = Series::new(&short_name(path), bars.times, bars.closes)?;
     let note = note::describe(&series, &table, &columns, &bars.findings);
     Ok((series, note))
 }
 
 fn is_standard_input(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+fn short_name(path: &Path) -> String {
+    full_name(path.file_name().map_or(path, Path::new))
 }
 
 fn full_name(path: &Path) -> String {

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use super::table::{Footer, Table};
 use super::two_way::TwoWayColumn;
-use super::{full_name, names, number};
+use super::{full_name, names, number, short_name};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub struct NumberTable {
+    /// The file's name, without its folders.
+    pub name: String,
     /// The column names as found, for messages. Empty if the file has no header.
     pub header: Vec<String>,
     /// `line 3` or `row 3`, for each row that has a wanted number.
@@ -63,7 +65,7 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
             filled.into_iter().map(|is_filled| if is_filled { values.next() } else { None }).collect()
         }))
     });
-    Ok(NumberTable { columns: settled.collect::<Result<_>>()?, header: table.header, places })
+    Ok(NumberTable { name: short_name(path), columns: settled.collect::<Result<_>>()?, header: table.header, places })
 }
 
 fn only_column(table: &Table, name: &str) -> Result<Option<usize>> {

@@ -2,7 +2,6 @@
 
 mod arrow_cell;
 mod columnar;
-mod contain;
 mod delimited;
 mod footer;
 mod header;

@@ -1,0 +1,143 @@
+// The batched convolution. An invocation keeps 32 sums in registers and slides a window of nine quads past
+// them: 128 multiply-adds for each quad of taps and quad of values that it loads.
+//
+// Every index into `sums` is written out, since an array that is indexed in a loop may leave the registers.
+
+var<private> sums: array<Quad, 8>;
+// The sum of the squares of every value read, for the error bound.
+var<private> energy: Quad;
+var<private> tap: Quad;
+var<private> next_tap: u32;
+var<private> next_quad: u32;
+
+fn next_values() -> Quad {
+    let quad = value_quad(next_quad);
+    next_quad += 1u;
+    if CERTIFIED {
+        energy = fma(quad, quad, energy);
+    }
+    return quad;
+}
+
+fn weigh(sum: Quad, older: Quad, newer: Quad) -> Quad {
+    var total = fma(Quad(tap.x), Quad(older.yzw, newer.x), sum);
+    total = fma(Quad(tap.y), Quad(older.zw, newer.xy), total);
+    total = fma(Quad(tap.z), Quad(older.w, newer.xyz), total);
+    return fma(Quad(tap.w), newer, total);
+}
+
+// Applies four taps, and returns the quad that entered the window.
+fn advance(w0: Quad, w1: Quad, w2: Quad, w3: Quad, w4: Quad, w5: Quad, w6: Quad, w7: Quad) -> Quad {
+    // Fetched a step ahead, so that the multiply-adds hide the wait.
+    next_tap += 1u;
+    let coming = taps[next_tap];
+    let w8 = next_values();
+    sums[0] = weigh(sums[0], w0, w1);
+    sums[1] = weigh(sums[1], w1, w2);
+    sums[2] = weigh(sums[2], w2, w3);
+    sums[3] = weigh(sums[3], w3, w4);
+    sums[4] = weigh(sums[4], w4, w5);
+    sums[5] = weigh(sums[5], w5, w6);
+    sums[6] = weigh(sums[6], w6, w7);
+    sums[7] = weigh(sums[7], w7, w8);
+    tap = coming;
+    return w8;
+}
+
+fn convolve(task: Task, word: u32, origin: Real) {
+    let start = Quad(origin);
+    sums = array<Quad, 8>(start, start, start, start, start, start, start, start);
+    next_tap = step.first_tap + task.taps;
+    let end = next_tap + task.quads;
+    tap = taps[next_tap];
+    next_quad = (step.history_words + word) * 8u - task.quads;
+    var w0 = next_values();
+    var w1 = next_values();
+    var w2 = next_values();
+    var w3 = next_values();
+    var w4 = next_values();
+    var w5 = next_values();
+    var w6 = next_values();
+    var w7 = next_values();
+    var w8: Quad;
+    // The names rotate, so that sliding the window moves no register.
+    loop {
+        w8 = advance(w0, w1, w2, w3, w4, w5, w6, w7);
+        if next_tap == end { break; }
+        w0 = advance(w1, w2, w3, w4, w5, w6, w7, w8);
+        if next_tap == end { break; }
+        w1 = advance(w2, w3, w4, w5, w6, w7, w8, w0);
+        if next_tap == end { break; }
+        w2 = advance(w3, w4, w5, w6, w7, w8, w0, w1);
+        if next_tap == end { break; }
+        w3 = advance(w4, w5, w6, w7, w8, w0, w1, w2);
+        if next_tap == end { break; }
+        w4 = advance(w5, w6, w7, w8, w0, w1, w2, w3);
+        if next_tap == end { break; }
+        w5 = advance(w6, w7, w8, w0, w1, w2, w3, w4);
+        if next_tap == end { break; }
+        w6 = advance(w7, w8, w0, w1, w2, w3, w4, w5);
+        if next_tap == end { break; }
+        w7 = advance(w8, w0, w1, w2, w3, w4, w5, w6);
+        if next_tap == end { break; }
+    }
+}
+
+// By Cauchy–Schwarz. docs/numerics.md derives it.
+fn error_bound(task: Task) -> f32 {
+    return task.error_factor * sqrt(f32(energy.x + energy.y + energy.z + energy.w));
+}
+
+fn bits_below(limit: Real) -> u32 {
+    let edge = Quad(limit);
+    return quad_bits(sums[0] < edge, 0u)
+        | quad_bits(sums[1] < edge, 1u)
+        | quad_bits(sums[2] < edge, 2u)
+        | quad_bits(sums[3] < edge, 3u)
+        | quad_bits(sums[4] < edge, 4u)
+        | quad_bits(sums[5] < edge, 5u)
+        | quad_bits(sums[6] < edge, 6u)
+        | quad_bits(sums[7] < edge, 7u);
+}
+
+// For a gap on the 1x timeframe: straight to direction bits.
+@compute @workgroup_size(GROUP_WORDS, GROUP_TASKS)
+fn convolve_bits(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= step.words || id.y >= step.tasks {
+        return;
+    }
+    let task = tasks[step.first_task + id.y];
+    convolve(task, id.x, Real(words[id.x].band));
+    if CERTIFIED {
+        let error = Real(error_bound(task) + words[id.x].band_error);
+        let long = bits_below(-error);
+        var doubts = bits_below(error) & ~long;
+        if doubts != 0u {
+            doubts = without_flat_bars(doubts, words[id.x], task.span);
+        }
+        deliver(id.y, id.x, long, doubts);
+    } else {
+        deliver(id.y, id.x, bits_below(Real(0)), 0u);
+    }
+}
+
+// For a line that compare.wgsl will use: a sum for each candle.
+@compute @workgroup_size(GROUP_WORDS, GROUP_TASKS)
+fn convolve_rows(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= step.candle_words || id.y >= step.tasks {
+        return;
+    }
+    let task = tasks[step.first_task + id.y];
+    convolve(task, id.x, Real(0));
+    rows[row_quad(task.row, 0u, id.x)] = sums[0];
+    rows[row_quad(task.row, 1u, id.x)] = sums[1];
+    rows[row_quad(task.row, 2u, id.x)] = sums[2];
+    rows[row_quad(task.row, 3u, id.x)] = sums[3];
+    rows[row_quad(task.row, 4u, id.x)] = sums[4];
+    rows[row_quad(task.row, 5u, id.x)] = sums[5];
+    rows[row_quad(task.row, 6u, id.x)] = sums[6];
+    rows[row_quad(task.row, 7u, id.x)] = sums[7];
+    if CERTIFIED {
+        rows[row_quad(task.row, 8u, id.x)] = Quad(Real(error_bound(task)));
+    }
+}

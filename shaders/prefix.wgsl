@@ -1,0 +1,95 @@
+// The textbook O(n) WMA, from prefix sums of x and of i·x. It is here to be measured, not used: at real price
+// levels those sums pass 1e14, where fp32 values lie millions apart.
+//
+// One workgroup scans one line, each invocation a contiguous share. A task's quads are (outer length, weight of
+// the running candle), then (coefficient, length, 1 for a ramp) for each inner term.
+
+const SCANNERS = 256u;
+
+var<workgroup> share_totals: array<vec2<Real>, SCANNERS>;
+
+fn elements() -> u32 {
+    return (step.history_words + step.candle_words) * 32u;
+}
+
+fn price(element: u32) -> Real {
+    return value_quad(element >> 2u)[element & 3u];
+}
+
+// Table 0 holds the prices' sums, and table 1 + row those of that row's inner sum.
+fn cell(table: u32, element: u32) -> u32 {
+    return step.scratch + (table * elements() + element) * 2u;
+}
+
+fn sums_at(table: u32, element: u32) -> vec2<Real> {
+    return vec2(row_cells[cell(table, element)], row_cells[cell(table, element) + 1u]);
+}
+
+fn windowed(table: u32, element: u32, length: u32, ramp: bool) -> Real {
+    if element < length {
+        return Real(0);
+    }
+    let sums = sums_at(table, element) - sums_at(table, element - length);
+    let count = Real(length);
+    if ramp {
+        return (sums.y - Real(element - length) * sums.x) / (count * (count + 1) / 2);
+    }
+    return sums.x / count;
+}
+
+// What a table sums: the price for table 0, else the task's inner sum.
+fn term(table: u32, task: Task, element: u32) -> vec2<Real> {
+    var value = Real(0);
+    if table == 0u {
+        value = price(element);
+    } else {
+        for (var quad = 1u; quad < task.quads; quad++) {
+            let inner = taps[step.first_tap + task.taps + quad];
+            value += inner.x * windowed(0u, element, u32(inner.y), inner.z != 0);
+        }
+    }
+    return vec2(value, Real(element) * value);
+}
+
+fn scan(table: u32, task: Task, scanner: u32) {
+    let share = (elements() + SCANNERS - 1u) / SCANNERS;
+    let end = min(elements(), (scanner + 1u) * share);
+    var sums = vec2<Real>();
+    for (var element = scanner * share; element < end; element++) {
+        sums += term(table, task, element);
+    }
+    share_totals[scanner] = sums;
+    workgroupBarrier();
+    sums = vec2<Real>();
+    for (var earlier = 0u; earlier < scanner; earlier++) {
+        sums += share_totals[earlier];
+    }
+    for (var element = scanner * share; element < end; element++) {
+        sums += term(table, task, element);
+        row_cells[cell(table, element)] = sums.x;
+        row_cells[cell(table, element) + 1u] = sums.y;
+    }
+}
+
+@compute @workgroup_size(SCANNERS)
+fn prefix_prices(@builtin(local_invocation_index) scanner: u32) {
+    scan(0u, Task(), scanner);
+}
+
+@compute @workgroup_size(SCANNERS)
+fn prefix_rows(@builtin(local_invocation_index) scanner: u32, @builtin(workgroup_id) group: vec3<u32>) {
+    let task = tasks[step.first_task + group.y];
+    let head = taps[step.first_tap + task.taps];
+    scan(1u + task.row, task, scanner);
+    storageBarrier();
+    for (var candle = scanner; candle < step.candle_words * 32u; candle += SCANNERS) {
+        let element = step.history_words * 32u + candle;
+        var average: Real;
+        if head.x == 1 {
+            average = term(1u + task.row, task, element).x;
+        } else {
+            average = windowed(1u + task.row, element, u32(head.x), true);
+        }
+        row_cells[row_cell(task.row, candle)] = average - head.y * price(element);
+    }
+}

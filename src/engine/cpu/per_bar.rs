@@ -1,0 +1,104 @@
+//! `cpu-per-bar`: both averages from their definitions at every bar. It shares no arithmetic with the fast engines.
+
+use super::cells::{BLOCK_SIGNALS, Cells};
+use crate::engine::{Block, Effort, Engine, Workload};
+use crate::error::Result;
+use crate::ledger::WORD_BITS;
+use crate::strategy::{Average, Shape, Signal, Window, is_long};
+
+pub struct PerBar<'a> {
+    workload: &'a Workload<'a>,
+    first_bar: usize,
+    cells: Cells,
+}
+
+impl<'a> PerBar<'a> {
+    /// Computes only the bars from `first_bar`, a multiple of 64, so that a sample of it can be timed.
+    pub fn new(workload: &'a Workload, first_bar: usize) -> Self {
+        Self { workload, first_bar, cells: Cells::new(WORD_BITS) }
+    }
+}
+
+impl Engine for PerBar<'_> {
+    fn directions(&mut self, signals: &[Signal], sink: &mut dyn FnMut(&Block)) -> Result<Effort> {
+        let (workload, closes) = (self.workload, self.workload.series.closes());
+        // A recursive average keeps a value for each candle, so those are taken a signal at a time.
+        let group_size = if signals.iter().any(|signal| signal.gap.is_recursive()) { 1 } else { BLOCK_SIGNALS };
+        for (start, group) in (0..).step_by(group_size).zip(signals.chunks(group_size)) {
+            let define = |signal: &Signal| {
+                signal.gap.sides().map(|average| Definition::new(average, workload.candles(signal.timeframe).finals()))
+            };
+            let definitions: Vec<_> = group.iter().map(define).collect();
+            self.cells.run(start..start + group.len(), self.first_bar..closes.len(), sink, |member, bars, words| {
+                let (candles, window) = (workload.candles(group[member].timeframe), group[member].gap.window());
+                let [left, right] = &definitions[member];
+                let mut seen = Vec::with_capacity(window);
+                words[0] = 0;
+                for (bar, candle) in candles.walk(bars).filter(|&(_, candle)| candle + 1 >= window) {
+                    seen.clear();
+                    seen.extend(&candles.finals()[candle + 1 - window..candle]);
+                    seen.push(closes[bar]);
+                    let gap = left.value(&seen, candle) - right.value(&seen, candle);
+                    words[0] |= u64::from(is_long(gap, closes[bar])) << (bar % WORD_BITS);
+                }
+                0
+            });
+        }
+        Ok(Effort::default())
+    }
+}
+
+/// Weights are oldest first, and sum to 1.
+enum Definition {
+    Stack { outer: Vec<f64>, inner: Vec<(f64, Vec<f64>)> },
+    Weighted(Vec<f64>),
+    /// With its value at each final close, from the first at which it is defined.
+    Exponential { seed: Vec<f64>, finals: Vec<f64> },
+}
+
+impl Definition {
+    fn new(average: Average, finals: &[f64]) -> Self {
+        match average.shape() {
+            Shape::Stack(stack) => Self::Stack {
+                outer: Window::Ramp(stack.outer).weights(),
+                inner: stack.terms().map(|(coefficient, window)| (coefficient, window.weights())).collect(),
+            },
+            Shape::Weighted(length, weight) => {
+                let weights = (0..length).map(|j| weight(j as f64, length as f64));
+                let total: f64 = weights.clone().sum();
+                Self::Weighted(weights.map(|weight| weight / total).collect())
+            }
+            Shape::Exponential(length) => {
+                let seed = Window::Flat(length).weights();
+                let mut values = vec![weigh(&seed, &finals[..length])];
+                for &close in &finals[length..] {
+                    values.push(ema_step(values[values.len() - 1], close, length));
+                }
+                Self::Exponential { seed, finals: values }
+            }
+        }
+    }
+
+    /// `seen` ends with the running candle, whose number is `candle`.
+    fn value(&self, seen: &[f64], candle: usize) -> f64 {
+        match self {
+            Self::Stack { outer, inner } => {
+                let inner_sum = |seen| inner.iter().map(|(scale, weights)| scale * weigh(weights, seen)).sum::<f64>();
+                outer.iter().rev().enumerate().map(|(age, weight)| weight * inner_sum(&seen[..seen.len() - age])).sum()
+            }
+            Self::Weighted(weights) => weigh(weights, seen),
+            Self::Exponential { seed, finals } => match candle.checked_sub(seed.len()) {
+                Some(previous) => ema_step(finals[previous], seen[seen.len() - 1], seed.len()),
+                None => weigh(seed, seen),
+            },
+        }
+    }
+}
+
+fn weigh(weights: &[f64], seen: &[f64]) -> f64 {
+    weights.iter().zip(&seen[seen.len() - weights.len()..]).map(|(weight, close)| weight * close).sum()
+}
+
+fn ema_step(average: f64, close: f64, length: usize) -> f64 {
+    average + (close - average) * 2.0 / (length + 1) as f64
+}

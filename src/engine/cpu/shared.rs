@@ -1,0 +1,111 @@
+//! Two-length grids: each distinct average is computed once per stretch, and pairs are compared from that.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::vectorised::Method;
+use crate::engine::Block;
+use crate::engine::group::Group;
+use crate::engine::simd::{self, SLACK};
+use crate::ledger::WORD_BITS;
+use crate::statistics::extent;
+use crate::strategy::TIE_BAND;
+
+/// Bars that share one 16-bit scale.
+const PIECE_BARS: usize = 256;
+const ROW_BYTES: usize = 64 << 20;
+const BLOCK_WORDS: usize = 1 << 18;
+
+/// One average's offsets from the close over a stretch.
+struct Row {
+    fine: Vec<f64>,
+    error: Option<f64>,
+    peaks: Vec<f64>,
+    coarse: Vec<i16>,
+}
+
+pub struct SharedRows {
+    /// A multiple of [`PIECE_BARS`].
+    stretch_bars: usize,
+    rows: Vec<Row>,
+    words: Vec<u64>,
+}
+
+impl SharedRows {
+    pub fn new(stretch_bars: usize) -> Self {
+        Self { stretch_bars, rows: Vec::new(), words: Vec::new() }
+    }
+
+    pub fn most_rows(&self) -> usize {
+        (ROW_BYTES / (self.stretch_bars * (size_of::<f64>() + size_of::<i16>()))).max(2)
+    }
+
+    /// Returns how many bars were rechecked.
+    pub fn run(&mut self, method: &impl Method, group: &Group, pairs: &[[u32; 2]], sink: &mut dyn FnMut(&Block)) -> u64 {
+        let (bars, stretch_bars) = (group.frame.closes.len(), self.stretch_bars);
+        let stretch_words = stretch_bars / WORD_BITS;
+        let block_pairs = BLOCK_WORDS / stretch_words;
+        let mut rechecked = 0;
+        for first_bar in (0..bars).step_by(stretch_bars) {
+            let stretch = first_bar..bars.min(first_bar + stretch_bars);
+            self.fill_rows(method, group, &stretch);
+            for (first, pairs) in (0..).step_by(block_pairs).zip(pairs.chunks(block_pairs)) {
+                self.words.resize(pairs.len() * stretch_words, 0);
+                let cells = self.words.par_chunks_mut(stretch_words).zip(pairs).enumerate().with_min_len(16);
+                rechecked += cells
+                    .map(|(index, (words, pair))| {
+                        compare(group, first + index, pair.map(|line| &self.rows[line as usize]), &stretch, words)
+                    })
+                    .sum::<u64>();
+                let start = group.signals.start + first;
+                sink(&Block { signals: start..start + pairs.len(), first_bar, stretch_words, words: &self.words });
+            }
+        }
+        rechecked
+    }
+
+    fn fill_rows(&mut self, method: &impl Method, group: &Group, stretch: &Range<usize>) {
+        let size = self.stretch_bars;
+        let new_row = || Row { fine: vec![0.0; size + SLACK], error: None, peaks: Vec::new(), coarse: vec![0; size] };
+        self.rows.resize_with(self.rows.len().max(group.lines.len()), new_row);
+        let (rows, closes) = (&mut self.rows[..group.lines.len()], &group.frame.closes[stretch.clone()]);
+        rows.par_iter_mut().zip(&group.lines).for_each(|(row, line)| {
+            let estimate = method.values(group, line, stretch.clone(), &mut row.fine);
+            let pieces = row.fine.chunks_mut(PIECE_BARS).zip(closes.chunks(PIECE_BARS));
+            row.error = estimate.error;
+            row.peaks.clear();
+            row.peaks.extend(pieces.map(|(values, closes)| simd::add_lead(values, estimate.lead, closes)));
+        });
+        // Values two steps apart once rounded were at least one step apart before. So a step must be wider than
+        // the tie band and both rows' errors together.
+        let error = rows.iter().filter_map(|row| row.error).fold(0.0, f64::max);
+        let finest_step = 2.0 * (2.0 * error + TIE_BAND * extent(closes.iter().copied()).1);
+        let step = |piece: usize| rows.iter().map(|row| row.peaks[piece] / 32_000.0).fold(finest_step, f64::max);
+        let scales: Vec<f64> = (0..closes.len().div_ceil(PIECE_BARS)).map(|piece| 1.0 / step(piece)).collect();
+        rows.par_iter_mut().for_each(|row| {
+            let pieces = row.fine.chunks(PIECE_BARS).zip(row.coarse.chunks_mut(PIECE_BARS));
+            pieces.zip(&scales).for_each(|((fine, coarse), &scale)| simd::coarsen(fine, scale, coarse));
+        });
+    }
+}
+
+/// In 16 bits where that decides, else from the fp64 rows, else by the group's recheck.
+fn compare(group: &Group, member: usize, [left, right]: [&Row; 2], stretch: &Range<usize>, words: &mut [u64]) -> u64 {
+    if std::ptr::eq(left, right) {
+        words.fill(0);
+        return 0;
+    }
+    let error = left.error.into_iter().chain(right.error).reduce(|a, b| a + b);
+    let mut rechecked = 0;
+    simd::coarse_bits(&left.coarse, &right.coarse, &mut words[..stretch.len().div_ceil(WORD_BITS)], |index, word| {
+        let (at, first_bar) = (index * WORD_BITS, stretch.start + index * WORD_BITS);
+        let (left, right) = (&left.fine[at..at + WORD_BITS], &right.fine[at..at + WORD_BITS]);
+        let gaps: [f64; WORD_BITS] = std::array::from_fn(|bit| left[bit] - right[bit]);
+        let closes = &group.frame.closes[first_bar..stretch.end.min(first_bar + WORD_BITS)];
+        simd::long_bits(&gaps, 0.0, closes, error, std::slice::from_mut(word), |_, word| {
+            rechecked += group.recheck(member, first_bar / WORD_BITS, u64::MAX, word);
+        });
+    });
+    rechecked
+}

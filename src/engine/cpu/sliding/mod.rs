@@ -1,0 +1,93 @@
+//! `cpu-sliding`: inner WMAs from shared prefix sums and outer WMAs from running sums, at the same cost
+//! for any length. Words with a gap too near the tie band for its error bound are rechecked.
+
+mod table;
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use self::table::Table;
+use super::vectorised::{Collapsed, Estimate, Method, words_from_values};
+use crate::engine::exact::Line;
+use crate::engine::group::Group;
+use crate::engine::{Workload, simd};
+use crate::ledger::WORD_BITS;
+use crate::strategy::{Average, TIE_BAND};
+
+/// Longer stretches spread the warm-up further, and make the error bound grow with their square.
+const STRETCH_BARS: usize = 8192;
+/// Each lane runs at least this many times its history, which bounds the warm-up and the tables' size.
+const RUN_OVER_HISTORY: usize = 2;
+
+pub struct Sliding {
+    stretch_bars: usize,
+    /// For each timeframe and stretch.
+    tables: Vec<Vec<Table>>,
+}
+
+impl Sliding {
+    pub fn new(workload: &Workload) -> Self {
+        let history = |timeframe| {
+            let stacks = || workload.averages(timeframe).filter_map(Average::stack);
+            let outer = stacks().map(|stack| stack.outer).max().unwrap_or(1);
+            outer + stacks().map(|stack| stack.longest_inner()).max().unwrap_or(1)
+        };
+        let histories: Vec<usize> = (0..workload.all_candles().len()).map(history).collect();
+        let longest = histories.iter().copied().max().unwrap_or(1);
+        let stretch_bars = (RUN_OVER_HISTORY * longest * simd::lanes()).next_multiple_of(STRETCH_BARS);
+        let tables = workload.all_candles().iter().zip(histories).map(|(candles, history)| {
+            let starts = (0..workload.bars()).into_par_iter().step_by(stretch_bars);
+            let stretches = starts.map(|start| start..workload.bars().min(start + stretch_bars));
+            stretches.map(|bars| Table::new(candles.finals(), candles.covering(&bars), history)).collect()
+        });
+        Self { stretch_bars, tables: tables.collect() }
+    }
+
+    fn table(&self, group: &Group, stretch: &Range<usize>) -> &Table {
+        &self.tables[group.timeframe][stretch.start / self.stretch_bars]
+    }
+}
+
+impl Method for Sliding {
+    fn stretch_bars(&self, _shared: bool) -> usize {
+        self.stretch_bars
+    }
+
+    fn values(&self, group: &Group, line: &Line, stretch: Range<usize>, rest: &mut [f64]) -> Estimate {
+        if line.gap.is_recursive() {
+            return Collapsed.values(group, line, stretch, rest);
+        }
+        let (table, candles) = (self.table(group, &stretch), group.frame.candles);
+        let (recurrence, errors) = table.recurrence(line.gap, &[0.0; simd::MOST_LANES]);
+        let error = errors.into_iter().fold(0.0, f64::max);
+        if candles.are_bars() {
+            simd::slide_values(&recurrence, &mut rest[..stretch.len()]);
+            return Estimate { lead: 0.0, error: Some(error) };
+        }
+        // The recurrence weighs each candle's final close, which each bar then swaps for its own.
+        let lead = line.lead();
+        group.frame.spread(&stretch, rest, |covered, sums| {
+            simd::slide_values(&recurrence, &mut sums[..covered.len()]);
+            sums.iter_mut().zip(&candles.finals()[covered]).for_each(|(sum, close)| *sum -= lead * close);
+        });
+        Estimate { lead, error: Some(error + 8.0 * f64::EPSILON * table.highest()) }
+    }
+
+    fn words(&self, group: &Group, member: usize, stretch: Range<usize>, words: &mut [u64]) -> u64 {
+        if !group.frame.candles.are_bars() {
+            return words_from_values(self, group, member, stretch, words);
+        }
+        // One tie band serves a lane's whole run, and the bound allows for the difference.
+        let table = self.table(group, &stretch);
+        let bands = table.lanes.map(|lane| TIE_BAND * lane.centre);
+        let (recurrence, errors) = table.recurrence(group.lines[member].gap, &bands);
+        let errors = std::array::from_fn::<_, { simd::MOST_LANES }, _>(|lane| {
+            errors[lane] + TIE_BAND * table.lanes[lane].radius
+        });
+        let mut doubts = Vec::new();
+        simd::slide_bits(&recurrence, &errors, words, &mut doubts);
+        let first_word = stretch.start / WORD_BITS;
+        doubts.into_iter().map(|index| group.recheck(member, first_word + index, u64::MAX, &mut words[index])).sum()
+    }
+}

@@ -1,0 +1,135 @@
+//! One stretch's prefix sums, and the recurrence and error bound of a gap over them.
+//! `docs/numerics.md` derives the bound.
+
+use std::ops::Range;
+
+use crate::engine::simd::{self, MOST_LANES, Recurrence, Side};
+use crate::ledger::WORD_BITS;
+use crate::statistics::extent;
+use crate::strategy::{Gap, Stack, Window};
+
+/// Twice the unit roundoff, which leaves room for the bound's second-order terms and its own rounding.
+const ROUNDING: f64 = f64::EPSILON;
+
+/// A lane's closes lie within `radius` of `centre`, and are summed relative to it.
+#[derive(Clone, Copy, Default)]
+pub struct Lane {
+    pub centre: f64,
+    pub radius: f64,
+    /// The largest first-order and second-order sums.
+    peaks: [f64; 2],
+}
+
+/// The stretch's candles are dealt to the lanes in runs of `steps`, each with its own copy of the history.
+pub struct Table {
+    /// `history + steps` rows of first-order sums, then as many of the sums of all earlier first-order sums.
+    buffer: Vec<f64>,
+    history: usize,
+    steps: usize,
+    pub lanes: [Lane; MOST_LANES],
+}
+
+impl Table {
+    pub fn new(finals: &[f64], candles: Range<usize>, history: usize) -> Self {
+        let width = simd::lanes();
+        let steps = candles.len().div_ceil(width).next_multiple_of(WORD_BITS);
+        let rows = history + steps;
+        let (mut buffer, mut lanes) = (Vec::new(), [Lane::default(); MOST_LANES]);
+        let (firsts, seconds) = simd::at_least(&mut buffer, 2 * rows * width).split_at_mut(rows * width);
+        for (index, lane) in lanes[..width].iter_mut().enumerate() {
+            let start = candles.start + index * steps;
+            let closes = (start..start + rows).map(|row| finals[row.saturating_sub(history).min(candles.end - 1)]);
+            let (low, high) = extent(closes.clone());
+            (lane.centre, lane.radius) = (low.midpoint(high), (high - low) / 2.0);
+            let (mut first, mut second) = (0.0, 0.0);
+            for (row, close) in closes.enumerate() {
+                second += first;
+                first += close - lane.centre;
+                (firsts[row * width + index], seconds[row * width + index]) = (first, second);
+            }
+            lane.peaks = [&*firsts, &*seconds].map(|sums| extent(sums[index..].iter().step_by(width).map(|sum| sum.abs())).1);
+        }
+        Self { buffer, history, steps, lanes }
+    }
+
+    pub fn highest(&self) -> f64 {
+        self.lanes.iter().map(|lane| lane.centre + lane.radius).fold(0.0, f64::max)
+    }
+
+    /// The recurrence for `origin + gap`, and a bound on each lane's error.
+    pub fn recurrence<'a>(&'a self, gap: Gap, origin: &'a [f64; MOST_LANES]) -> (Recurrence<'a>, [f64; MOST_LANES]) {
+        let stacks = gap.sides().map(|average| average.stack().expect("cpu-sliding accepts only stacks"));
+        let warm_up = stacks[0].outer.max(stacks[1].outer) - 1;
+        let first_row = self.history - warm_up;
+        let current_rows = [first_row, first_row + self.history + self.steps];
+        let mut sides = [side(&stacks[0], 1.0, current_rows), side(&stacks[1], -1.0, current_rows)];
+        if stacks[0].terms().count() > stacks[1].terms().count() {
+            sides.reverse();
+        }
+        let steps = (warm_up + self.steps) as f64;
+        let [left, right] = stacks.map(|stack| Sensitivity::new(&stack, steps));
+        let errors = std::array::from_fn(|index| {
+            let lane = &self.lanes[index];
+            ROUNDING * (left.over(lane) + right.over(lane) + steps * origin[index])
+        });
+        let table = &self.buffer[simd::alignment(&self.buffer)..];
+        (Recurrence { table, current_rows, sides, warm_up, steps: self.steps, origin }, errors)
+    }
+}
+
+/// With first-order sums `P` and second-order sums `Q`, a flat window's weighted sum is `P[t] − P[t − n]`,
+/// and a ramp's is `n·P[t] − (Q[t] − Q[t − n])`.
+fn side(stack: &Stack, sign: f64, [first_row, second_row]: [usize; 2]) -> Side {
+    let mut side = Side { outer: stack.outer, ..Side::default() };
+    let scale = sign / Window::Ramp(stack.outer).total_weight();
+    for ((coefficient, window), lagged) in stack.terms().zip(&mut side.lagged) {
+        let weight = scale * coefficient / window.total_weight();
+        match window {
+            Window::Flat(length) => {
+                side.current[0] += weight;
+                *lagged = (-weight, first_row - length);
+            }
+            Window::Ramp(length) => {
+                side.current[0] += weight * length as f64;
+                side.current[1] -= weight;
+                *lagged = (weight, second_row - length);
+            }
+        }
+    }
+    side
+}
+
+/// How many roundings of a lane's radius and of its two peaks can reach one average.
+struct Sensitivity {
+    radius: f64,
+    peaks: [f64; 2],
+}
+
+impl Sensitivity {
+    /// Roundings in a weight (five) and in the inner sum (five).
+    const INNER_ROUNDINGS: f64 = 10.0;
+
+    fn new(stack: &Stack, steps: f64) -> Self {
+        let (mut size, mut peaks) = (0.0, [0.0; 2]);
+        for (coefficient, window) in stack.terms() {
+            let (weight, length) = (coefficient.abs() / window.total_weight(), window.length() as f64);
+            size += coefficient.abs();
+            peaks[0] += coefficient.abs();
+            match window {
+                Window::Flat(_) => peaks[0] += Self::INNER_ROUNDINGS * 2.0 * weight,
+                Window::Ramp(_) => {
+                    peaks[0] += Self::INNER_ROUNDINGS * length * weight;
+                    peaks[1] += (length + Self::INNER_ROUNDINGS * 2.0) * weight;
+                }
+            }
+        }
+        // The ring's sum is rounded at every step, and each of those errors then enters every later result.
+        let windowed = size * 2.0 / (stack.outer + 1) as f64;
+        let running = 2.5 * steps * steps * windowed + steps * (4.0 * windowed + size);
+        Self { radius: size + running, peaks }
+    }
+
+    fn over(&self, lane: &Lane) -> f64 {
+        self.radius * lane.radius + self.peaks[0] * lane.peaks[0] + self.peaks[1] * lane.peaks[1]
+    }
+}

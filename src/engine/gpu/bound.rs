@@ -1,0 +1,50 @@
+//! The host's share of the certified mode's error bound. `docs/numerics.md` derives each term.
+
+#[cfg(test)]
+mod tests;
+
+use crate::strategy::TIE_BAND;
+
+/// WGSL may round either way, so one operation can be off by a whole unit in the last place.
+const ROUNDING: f64 = f32::EPSILON as f64;
+/// Covers second-order terms, and the rounding of the bound itself.
+const HEADROOM: f64 = 1.02;
+/// Besides a line's additions, a term meets two casts (half a rounding each), its product, and four
+/// additions in a comparison.
+const OTHER_ROUNDINGS: f64 = 6.0;
+/// Covers everything that flushing subnormal numbers can lose.
+const FLUSHED: f64 = 1.0 / (1u64 << 50) as f64;
+
+/// A power of two, which rounds nothing, that brings `largest` to between 2^(exponent − 1) and 2^exponent.
+pub fn scale(largest: f64, exponent: i32) -> f64 {
+    2f64.powi(exponent - largest.log2().ceil() as i32)
+}
+
+/// Prices are scaled to this many bits, so that sums of their squares neither overflow nor vanish.
+pub const PRICE_EXPONENT: i32 = 40;
+
+/// Times the norm of the differences that an invocation reads, bounds the error of each of its sums.
+pub fn convolution_factor(taps: &[f64]) -> f32 {
+    let count = taps.len() as f64;
+    let norm = taps.iter().map(|tap| tap * tap).sum::<f64>().sqrt();
+    if norm == 0.0 {
+        return 0.0;
+    }
+    // The fp64 taps are themselves a little off.
+    let tap_error = (count + 32.0) * 4.0 * f64::EPSILON * count.sqrt();
+    (HEADROOM * ((count + OTHER_ROUNDINGS) * ROUNDING * norm + tap_error)) as f32
+}
+
+/// Bounds the error of a term that is not summed by a convolution, per unit of its size: the running
+/// candle's own term, or a row that the host computed.
+pub fn single_term_factor(size: f64) -> f32 {
+    (HEADROOM * OTHER_ROUNDINGS * ROUNDING * size) as f32
+}
+
+/// A word's scaled tie band, taken from its first bar, and a bound on all that this ignores.
+pub fn band(closes: &[f64], scale: f64) -> (f32, f32) {
+    let spread = closes.iter().map(|close| (close - closes[0]).abs()).fold(0.0, f64::max);
+    // A thirty-second of the band covers its own roundings, and the error of the fp64 engines.
+    let error = HEADROOM * spread + (closes[0] + spread) / 32.0;
+    ((TIE_BAND * scale * closes[0]) as f32, (TIE_BAND * scale * error + FLUSHED) as f32)
+}

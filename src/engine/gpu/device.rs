@@ -1,0 +1,216 @@
+//! An open device, on which every fault becomes an error instead of a panic or a wrong number.
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use futures::executor::block_on;
+use wgpu::BufferUsages as Usage;
+
+use super::AdapterLabel;
+use super::kernels::Compiled;
+use crate::error::{Error, Result};
+use crate::panics;
+
+/// Submissions are sized to last well under a second.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Gpu {
+    pub label: AdapterLabel,
+    /// What it took to find the adapter and open it.
+    pub open_seconds: f64,
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    pub(super) patience: Duration,
+    fault: Arc<OnceLock<String>>,
+    compiled: Mutex<Compiled>,
+}
+
+/// How long a compute pass took.
+pub(super) struct PassTime {
+    pub wall: f64,
+    /// From timestamp queries, where the device has them and they agree with the wall clock.
+    pub stamped: Option<f64>,
+}
+
+/// A buffer that the host will be able to read once its submission is done.
+pub(super) struct Mapping(mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>);
+
+impl Gpu {
+    pub(super) fn open(adapter: &wgpu::Adapter, limits: wgpu::Limits) -> Result<Self> {
+        let label = AdapterLabel::of(adapter);
+        // The engine needs none of these. They serve the precision lab and the roofs.
+        let extras = wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_F16 | wgpu::Features::TIMESTAMP_QUERY;
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & extras,
+            required_limits: limits,
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = block_on(adapter.request_device(&descriptor))
+            .map_err(|error| Error::device(format!("{} would not open: {error}", label.name)))?;
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (Arc::clone(&fault), Arc::clone(&fault));
+        device.on_uncaptured_error(Arc::new(move |error| {
+            on_error.get_or_init(|| match error {
+                wgpu::Error::OutOfMemory { .. } => "it ran out of memory".into(),
+                other => other.to_string().trim().into(),
+            });
+        }));
+        device.set_device_lost_callback(move |reason, message| {
+            on_loss.get_or_init(|| format!("the device was lost ({reason:?}) {message}").trim().into());
+        });
+        Ok(Self { label, open_seconds: 0.0, device, queue, patience: PATIENCE, fault, compiled: Mutex::default() })
+    }
+
+    pub(super) fn compiled(&self) -> MutexGuard<'_, Compiled> {
+        self.compiled.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn has_f64(&self) -> bool {
+        self.device.features().contains(wgpu::Features::SHADER_F64)
+    }
+
+    /// The first cause is the one reported.
+    pub(super) fn fail(&self, cause: &str) -> Error {
+        let cause = self.fault.get_or_init(|| cause.into());
+        Error::device(format!("{} failed: {cause}. No result was kept; a CPU engine gives the same fills", self.label.name))
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        self.fault.get().map_or(Ok(()), |cause| Err(self.fail(cause)))
+    }
+
+    /// wgpu panics in some calls on a lost device.
+    pub(super) fn guard<T>(&self, work: impl FnOnce() -> T) -> Result<T> {
+        self.check()?;
+        let result = panics::contain(work).map_err(|message| self.fail(&message))?;
+        self.check().map(|()| result)
+    }
+
+    /// The most bytes that one storage binding may hold.
+    pub(super) fn binding_bytes(&self) -> usize {
+        let limits = self.device.limits();
+        limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31) as usize
+    }
+
+    pub(super) fn buffer(&self, bytes: usize, usage: Usage) -> Result<wgpu::Buffer> {
+        let size = bytes.max(1).next_multiple_of(32) as u64;
+        let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        self.guard(|| self.device.create_buffer(&descriptor))
+    }
+
+    pub(super) fn readback_buffer(&self, bytes: usize) -> Result<wgpu::Buffer> {
+        self.buffer(bytes, Usage::MAP_READ | Usage::COPY_DST)
+    }
+
+    pub(super) fn upload(&self, contents: &[u8], usage: Usage) -> Result<wgpu::Buffer> {
+        let buffer = self.buffer(contents.len(), usage | Usage::COPY_DST)?;
+        self.write(&buffer, 0, contents)?;
+        Ok(buffer)
+    }
+
+    /// Takes effect after every earlier submission, and before the next.
+    pub(super) fn write(&self, buffer: &wgpu::Buffer, offset: usize, contents: &[u8]) -> Result<()> {
+        self.guard(|| self.queue.write_buffer(buffer, offset as u64, contents))
+    }
+
+    pub(super) fn submit(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<wgpu::SubmissionIndex> {
+        self.guard(|| {
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            encode(&mut encoder);
+            self.queue.submit([encoder.finish()])
+        })?
+        .ok_or_else(|| self.fail("it refused a submission"))
+    }
+
+    pub(super) fn wait(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
+        let wait = wgpu::PollType::Wait { submission_index: Some(submission), timeout: Some(self.patience) };
+        self.guard(|| self.device.poll(wait))?.map(drop).map_err(|error| {
+            // Dropping the last handle would wait for the hung work.
+            std::mem::forget((self.device.clone(), self.queue.clone()));
+            self.fail(&format!("a submission did not finish within {:?} ({error})", self.patience))
+        })
+    }
+
+    /// Submits, and waits for everything so far.
+    pub(super) fn run(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
+        self.wait(self.submit(encode)?)
+    }
+
+    pub(super) fn copy_for_reading(
+        encoder: &mut wgpu::CommandEncoder,
+        (source, offset): (&wgpu::Buffer, usize),
+        readback: &wgpu::Buffer,
+        bytes: usize,
+    ) -> Mapping {
+        let (sender, receiver) = mpsc::channel();
+        encoder.copy_buffer_to_buffer(source, offset as u64, readback, 0, bytes as u64);
+        encoder.map_buffer_on_submit(readback, wgpu::MapMode::Read, ..bytes as u64, move |mapped| drop(sender.send(mapped)));
+        Mapping(receiver)
+    }
+
+    /// Call once the submission has been waited for.
+    pub(super) fn read<T>(
+        &self,
+        mapping: Option<Mapping>,
+        readback: &wgpu::Buffer,
+        bytes: usize,
+        reader: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
+        let mapped = mapping.and_then(|mapping| mapping.0.recv_timeout(self.patience).ok()?.ok());
+        let view = mapped.and_then(|()| readback.get_mapped_range(..bytes as u64).ok());
+        let result = reader(&view.ok_or_else(|| self.fail("its results could not be read back"))?);
+        self.guard(|| readback.unmap())?;
+        Ok(result)
+    }
+
+    /// Copies part of a buffer to the host, outside any pipeline.
+    pub(super) fn download(&self, source: &wgpu::Buffer, offset: usize, bytes: usize) -> Result<Vec<u8>> {
+        let (readback, mut mapping) = (self.readback_buffer(bytes)?, None);
+        self.run(|encoder| mapping = Some(Self::copy_for_reading(encoder, (source, offset), &readback, bytes)))?;
+        self.read(mapping, &readback, bytes, <[u8]>::to_vec)
+    }
+
+    /// Runs one compute pass by itself.
+    pub(super) fn time_pass(&self, dispatch: impl FnOnce(&mut wgpu::ComputePass)) -> Result<PassTime> {
+        let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
+        let has_timestamps = self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let queries = self.guard(|| has_timestamps.then(|| self.device.create_query_set(&descriptor)))?;
+        let start = Instant::now();
+        self.run(|encoder| {
+            let timestamp_writes = queries.as_ref().map(|query_set| wgpu::ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(0),
+                end_of_pass_write_index: Some(1),
+            });
+            dispatch(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }));
+        })?;
+        let wall = start.elapsed().as_secs_f64();
+        let Some(queries) = queries else { return Ok(PassTime { wall, stamped: None }) };
+        let resolved = self.buffer(16, Usage::QUERY_RESOLVE | Usage::COPY_SRC)?;
+        self.run(|encoder| encoder.resolve_query_set(&queries, 0..2, &resolved, 0))?;
+        let ticks: [u64; 2] = bytemuck::pod_read_unaligned(&self.download(&resolved, 0, 16)?);
+        Ok(PassTime { wall, stamped: sound_seconds(ticks, self.queue.get_timestamp_period(), wall) })
+    }
+}
+
+/// Some drivers return zeros, or stamp the start of the work twice.
+fn sound_seconds([begin, end]: [u64; 2], nanoseconds_per_tick: f32, wall: f64) -> Option<f64> {
+    /// More than submitting and waking can add to a pass.
+    const OVERHEAD: f64 = 1e-3;
+    let seconds = end.checked_sub(begin)? as f64 * f64::from(nanoseconds_per_tick) * 1e-9;
+    (begin > 0 && seconds > 0.0 && (0.5 * wall - OVERHEAD..=wall).contains(&seconds)).then_some(seconds)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::sound_seconds;
+
+    #[test]
+    fn timestamps_that_contradict_the_wall_clock_are_dropped() {
+        assert!((sound_seconds([5, 45_000_005], 2.0, 0.1).unwrap() - 0.09).abs() < 1e-12);
+        for ticks in [[0, 0], [0, 45_000_000], [9, 5], [5, 500], [5, 90_000_000]] {
+            assert_eq!(sound_seconds(ticks, 2.0, 0.1), None);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The ways in which the device can compute a gap, and the number formats behind them.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Formulation {
+    /// fp32 prefix sums of prices: the textbook O(n) WMA
+    Prefix,
+    /// fp32 prices convolved with each average's weights: the published method
+    Level,
+    /// fp32 differences convolved with the collapsed taps
+    Delta,
+    /// delta, with fp64 deciding every bar that its error bound cannot: exactly the fp64 fills
+    Certified,
+    /// delta, with the differences stored in f16
+    F16,
+    /// delta in fp64
+    Fp64,
+    /// prefix in fp64
+    Fp64Prefix,
+}
+
+impl Formulation {
+    pub const ALL: [Self; 7] =
+        [Self::Prefix, Self::Level, Self::Delta, Self::Certified, Self::F16, Self::Fp64, Self::Fp64Prefix];
+    /// The modes of the `gpu` engine.
+    pub const FP32_MODES: [Self; 3] = [Self::Level, Self::Delta, Self::Certified];
+
+    pub fn name(self) -> &'static str {
+        ["prefix", "level", "delta", "certified", "f16", "fp64", "fp64-prefix"][self as usize]
+    }
+
+    pub(super) fn format(self) -> Format {
+        match self {
+            Self::F16 => Format::F16,
+            Self::Fp64 | Self::Fp64Prefix => Format::F64,
+            _ => Format::F32,
+        }
+    }
+
+    pub(super) fn uses_prefix_sums(self) -> bool {
+        matches!(self, Self::Prefix | Self::Fp64Prefix)
+    }
+
+    /// The device sees prices, not differences, and so computes each average by itself.
+    pub(super) fn uses_levels(self) -> bool {
+        self == Self::Level || self.uses_prefix_sums()
+    }
+
+    /// The bytes that each bar's price takes on the device.
+    pub fn bytes_per_bar(self) -> usize {
+        self.format().bytes()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Format {
+    F16,
+    F32,
+    F64,
+}
+
+impl Format {
+    pub fn bytes(self) -> usize {
+        2 << self as usize
+    }
+
+    /// The format of taps and sums, where prices are stored in this one.
+    pub fn working(self) -> Self {
+        if self == Self::F16 { Self::F32 } else { self }
+    }
+
+    pub fn quad_bytes(self) -> usize {
+        4 * self.bytes()
+    }
+
+    pub fn encode(self, values: impl IntoIterator<Item = f64>, out: &mut Vec<u8>) {
+        let values = values.into_iter();
+        match self {
+            Self::F16 => values.for_each(|value| out.extend(half::f16::from_f64(value).to_le_bytes())),
+            Self::F32 => values.for_each(|value| out.extend((value as f32).to_le_bytes())),
+            Self::F64 => values.for_each(|value| out.extend(value.to_le_bytes())),
+        }
+    }
+
+    pub fn decode(self, bytes: &[u8]) -> Vec<f64> {
+        match self {
+            Self::F16 => bytes.as_chunks().0.iter().map(|&value| half::f16::from_le_bytes(value).into()).collect(),
+            Self::F32 => bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value).into()).collect(),
+            Self::F64 => bytes.as_chunks().0.iter().map(|&value| f64::from_le_bytes(value)).collect(),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+use super::test_gpu;
+use crate::engine::gpu::{Formulation, GpuEngine};
+use crate::engine::{EngineKind, Frame, Workload, compare};
+use crate::ledger::Divergence;
+use crate::{Grid, Series};
+
+/// The worst relative error of the first combo's averages, and the moved fills in basis points.
+fn measure(formulation: Formulation, bars: usize, rule: &str, timeframe: &str) -> Option<(f64, f64)> {
+    let gpu = test_gpu()?;
+    let series = Series::synthetic(bars, 42).unwrap();
+    let grid = Grid::builder().long_when(rule).lengths("12,40").timeframes(timeframe).build().unwrap();
+    let workload = Workload::new(&series, &grid).unwrap();
+    if formulation.obstacle(&gpu, &workload).is_some() {
+        return None;
+    }
+    let mut engine = GpuEngine::new(&gpu, &workload, formulation).unwrap();
+    let (signal, mut worst) = (grid.combo(0).signal, 0.0f64);
+    for average in signal.gap.sides() {
+        let (exact, found) = (Frame::all(&workload)[0].offsets(average), engine.probe_offset(0, average).unwrap());
+        worst = workload.defined(signal).map(|bar| (found[bar] - exact[bar]).abs() / series.closes()[bar]).fold(worst, f64::max);
+    }
+    let reference = &mut *EngineKind::CpuCollapsed.build(&workload, None).unwrap();
+    let comparison = compare(reference, &mut engine, &workload, &workload.warm).unwrap();
+    Some((worst, Divergence::new(&comparison.combos, 0.0).moved_bp))
+}
+
+#[test]
+fn each_formulation_is_as_accurate_as_its_format_allows() {
+    for (rule, timeframe) in [("hma(n) < hma3(n)", "1x"), ("sma(n) < hma(n)", "3x"), ("ema(n) < alma(n)", "1x"), ("ema(n) < wma(n)", "3x")] {
+        for (formulation, errors, most_moved_bp) in [
+            (Formulation::Level, 1e-8..1e-6, 100.0),
+            (Formulation::Delta, 1e-12..3e-9, 5.0),
+            (Formulation::F16, 1e-8..1e-5, 100.0),
+            (Formulation::Fp64, 0.0..1e-15, 0.0),
+            (Formulation::Fp64Prefix, 0.0..1e-7, 5.0),
+        ] {
+            let Some((error, moved_bp)) = measure(formulation, 6000, rule, timeframe) else { continue };
+            assert!(errors.contains(&error) && moved_bp <= most_moved_bp, "{formulation:?}, {rule}: {error}, {moved_bp}");
+        }
+    }
+}
+
+#[test]
+fn fp32_prefix_sums_work_on_a_short_series_and_collapse_on_a_long_one() {
+    let error = |bars| measure(Formulation::Prefix, bars, "hma(n) < hma3(n)", "1x").map(|found| found.0);
+    let (Some(short), Some(long)) = (error(100), error(150_000)) else { return };
+    assert!(short < 1e-2 && long > 1.0, "{short}, {long}");
+}

@@ -1,0 +1,134 @@
+//! How far a candidate's fills are from the fp64 ones, and the gate.
+
+use serde::{Deserialize, Serialize};
+
+use super::account::Terms;
+use super::directions::Directions;
+use super::tally::Totals;
+use super::{WORD_BITS, set_bits};
+
+/// The most by which a combo's `pnl_pct` may differ and pass the gate.
+pub const GATE_PNL: f64 = 1e-6;
+const TOP: usize = 10;
+
+/// A reference fill that the candidate lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MovedFill {
+    pub bar: usize,
+    pub long: bool,
+    /// The candidate's nearest fill on the same side.
+    pub nearest: Option<usize>,
+}
+
+/// In bar order.
+pub fn moved_fills(reference: &Directions, candidate: &Directions) -> Vec<MovedFill> {
+    fn bars(words: impl Iterator<Item = u64>) -> Vec<usize> {
+        words.enumerate().flat_map(|(word, bits)| set_bits(bits).map(move |bit| word * WORD_BITS + bit)).collect()
+    }
+    let mut moved = Vec::new();
+    for long in [false, true] {
+        let lacking = bars(reference.fills(long).zip(candidate.fills(long)).map(|(ours, theirs)| ours & !theirs));
+        let theirs = if lacking.is_empty() { Vec::new() } else { bars(candidate.fills(long)) };
+        moved.extend(lacking.into_iter().map(|bar| {
+            let after = theirs.partition_point(|&fill| fill < bar);
+            let neighbours = &theirs[after.saturating_sub(1)..theirs.len().min(after + 1)];
+            MovedFill { bar, long, nearest: neighbours.iter().copied().min_by_key(|fill| fill.abs_diff(bar)) }
+        }));
+    }
+    moved.sort_unstable_by_key(|fill| fill.bar);
+    moved
+}
+
+#[derive(Clone, Debug)]
+pub struct ComboDivergence {
+    pub fills: u64,
+    pub moved: u64,
+    extra: u64,
+    /// The bars by which the moved fills moved, in all and at most.
+    total_distance: u64,
+    longest_distance: u64,
+    pub reference: Totals,
+    pub candidate: Totals,
+}
+
+impl ComboDivergence {
+    pub fn new(reference: &Directions, candidate: &Directions, terms: Terms) -> Self {
+        let count = |directions: &Directions| -> u64 {
+            directions.fills(true).chain(directions.fills(false)).map(|word| u64::from(word.count_ones())).sum()
+        };
+        let moved = moved_fills(reference, candidate);
+        let distances = || moved.iter().filter_map(|fill| Some(fill.nearest?.abs_diff(fill.bar) as u64));
+        let fills = count(reference);
+        Self {
+            fills,
+            moved: moved.len() as u64,
+            extra: count(candidate) + moved.len() as u64 - fills,
+            total_distance: distances().sum(),
+            longest_distance: distances().max().unwrap_or(0),
+            reference: reference.book(terms),
+            candidate: candidate.book(terms),
+        }
+    }
+
+    pub fn passes_gate(&self) -> bool {
+        self.reference.trades == self.candidate.trades && self.pnl_delta() <= GATE_PNL
+    }
+
+    fn pnl_delta(&self) -> f64 {
+        (self.reference.pnl_pct() - self.candidate.pnl_pct()).abs()
+    }
+}
+
+/// Over many combos. `docs/precision.md` defines each figure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Divergence {
+    pub fills: u64,
+    pub moved: u64,
+    pub moved_bp: f64,
+    pub extra: u64,
+    pub mean_bars_moved: f64,
+    pub most_bars_moved: u64,
+    pub count_shift: u64,
+    pub count_shift_bp: f64,
+    pub worst_pnl_bp: f64,
+    pub median_pnl_bp: f64,
+    pub best_changed: bool,
+    pub top_ten_changed: bool,
+    /// The share of bars, from 0 to 1, that fp64 had to decide.
+    pub rechecked: f64,
+}
+
+impl Divergence {
+    pub fn new(combos: &[ComboDivergence], rechecked: f64) -> Self {
+        let sum = |figure: fn(&ComboDivergence) -> u64| combos.iter().map(figure).sum::<u64>();
+        let ratio = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
+        let (fills, moved) = (sum(|combo| combo.fills), sum(|combo| combo.moved));
+        let count_shift = sum(|combo| combo.reference.trades.abs_diff(combo.candidate.trades));
+        let pnl_bp: Vec<f64> = combos.iter().map(|combo| 100.0 * combo.pnl_delta()).collect();
+        let ours = leaders(combos, |combo| combo.reference);
+        let theirs = leaders(combos, |combo| combo.candidate);
+        Self {
+            fills,
+            moved,
+            moved_bp: 1e4 * ratio(moved, fills),
+            extra: sum(|combo| combo.extra),
+            mean_bars_moved: ratio(sum(|combo| combo.total_distance), moved),
+            most_bars_moved: combos.iter().map(|combo| combo.longest_distance).max().unwrap_or(0),
+            count_shift,
+            count_shift_bp: 1e4 * ratio(count_shift, sum(|combo| combo.reference.trades)),
+            worst_pnl_bp: pnl_bp.iter().copied().fold(0.0, f64::max),
+            median_pnl_bp: crate::statistics::median(&pnl_bp),
+            best_changed: ours.first() != theirs.first(),
+            top_ten_changed: ours != theirs,
+            rechecked,
+        }
+    }
+}
+
+/// The best combos by PnL, in order.
+fn leaders(combos: &[ComboDivergence], totals: fn(&ComboDivergence) -> Totals) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..combos.len()).collect();
+    order.sort_by(|&a, &b| totals(&combos[b]).pnl_pct().total_cmp(&totals(&combos[a]).pnl_pct()));
+    order.truncate(TOP);
+    order
+}

@@ -1,0 +1,99 @@
+//! A series cut into the candles of one timeframe.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::{Series, Timeframe};
+
+pub struct Candles<'a> {
+    finals: Cow<'a, [f64]>,
+    /// Each candle's first bar, then the number of bars. `None` where each bar is its own candle.
+    starts: Option<Vec<u32>>,
+}
+
+impl<'a> Candles<'a> {
+    pub fn new(series: &'a Series, timeframe: &Timeframe) -> Self {
+        let starts = timeframe.duration(series.interval()).map(|duration| starts(series.times(), duration));
+        match starts.filter(|starts| starts.len() <= series.bars()) {
+            None => Self { finals: series.closes().into(), starts: None },
+            Some(starts) => Self {
+                finals: starts[1..].iter().map(|&end| series.closes()[end as usize - 1]).collect(),
+                starts: Some(starts),
+            },
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.finals.len()
+    }
+
+    /// The close of each candle's last bar.
+    pub fn finals(&self) -> &[f64] {
+        &self.finals
+    }
+
+    /// The final close of the candle before this one. The first candle has no earlier price than its own.
+    pub fn final_before(&self, candle: usize) -> f64 {
+        self.finals[candle.saturating_sub(1)]
+    }
+
+    /// Each candle's first bar, then the number of bars; `None` where each bar is its own candle.
+    pub fn starts(&self) -> Option<&[u32]> {
+        self.starts.as_deref()
+    }
+
+    pub fn are_bars(&self) -> bool {
+        self.starts.is_none()
+    }
+
+    pub fn bars_of(&self, candle: usize) -> Range<usize> {
+        self.starts().map_or(candle..candle + 1, |starts| starts[candle] as usize..starts[candle + 1] as usize)
+    }
+
+    pub fn candle_of(&self, bar: usize) -> usize {
+        self.starts().map_or(bar, |starts| starts.partition_point(|&start| start as usize <= bar) - 1)
+    }
+
+    /// The candles that hold any of these bars.
+    pub fn covering(&self, bars: &Range<usize>) -> Range<usize> {
+        self.candle_of(bars.start)..self.candle_of(bars.end - 1) + 1
+    }
+
+    /// Each of these bars with its candle.
+    pub fn walk(&self, bars: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
+        self.covering(&bars).flat_map(move |candle| {
+            let own = self.bars_of(candle);
+            (own.start.max(bars.start)..own.end.min(bars.end)).map(move |bar| (bar, candle))
+        })
+    }
+}
+
+fn starts(times: &[i64], duration: i64) -> Vec<u32> {
+    let mut starts = Vec::new();
+    let mut candle_end = i128::MIN;
+    for (bar, &time) in times.iter().enumerate() {
+        if i128::from(time) >= candle_end {
+            starts.push(bar as u32);
+            candle_end = (i128::from(time.div_euclid(duration)) + 1) * i128::from(duration);
+        }
+    }
+    starts.push(times.len() as u32);
+    starts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::market::time::MINUTE;
+
+    #[test]
+    fn candles_follow_the_clock_across_gaps_and_before_1970() {
+        let times = [-6, -5, -1, 0, 4, 5, 21].map(|minute| minute * MINUTE).to_vec();
+        let series = Series::new("s", times, (1..=7).map(f64::from).collect()).unwrap();
+        let candles = Candles::new(&series, &"5m".parse().unwrap());
+        assert_eq!(candles.starts(), Some(&[0, 1, 3, 5, 6, 7][..]));
+        assert_eq!(candles.finals(), [1.0, 3.0, 5.0, 6.0, 7.0]);
+        assert_eq!(candles.walk(2..5).collect::<Vec<_>>(), [(2, 1), (3, 2), (4, 2)]);
+        assert!(Candles::new(&series, &"1m".parse().unwrap()).are_bars());
+    }
+}
