@@ -1,4 +1,16 @@
 //! Measures when a GPU pays off for a backtest sweep, and what fp32 does to the fills.
+//!
+//! Load a [`Series`], describe a [`Grid`], then run a [`Backtest`] for its results or a [`Sweep`] for its timings.
+//!
+//! ```
+//! use roofline::{Backtest, Grid, Series};
+//!
+//! let series = Series::synthetic(150_000, 42)?;
+//! let grid = Grid::builder().long_when("hma(n) < hma3(n)").lengths("6,9,14").build()?;
+//! let results = Backtest::new(&series, &grid).run()?;
+//! assert_eq!(results[0].metrics.map(|metrics| metrics.trades), Some(57_029));
+//! # Ok::<(), roofline::Error>(())
+//! ```
 
 // Each folder uses only those above it.
 mod error;
@@ -15,9 +27,23 @@ mod ledger;
 
 mod engine;
 
+mod measure;
+
+mod search;
+
+mod report;
+
+mod api;
+mod cli;
+
+pub use api::{Backtest, Sweep, SweepResult};
+#[doc(hidden)]
+pub use cli::main as cli_main;
 pub use engine::EngineKind;
 pub use error::{Error, ErrorKind, Result};
 pub use ledger::Metrics;
 pub use market::Series;
 pub use market::read::ReadOptions;
+pub use measure::model::Interval;
+pub use search::ComboResult;
 pub use strategy::{Grid, GridBuilder};

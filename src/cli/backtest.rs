@@ -1,0 +1,112 @@
+//! `roofline backtest`
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use super::console::Console;
+use super::flags::{self, DeviceFlags, Format, RuleFlags, WorkloadFlags};
+use crate::engine::gpu::Formulation;
+use crate::engine::{EngineKind, Workload};
+use crate::error::Result;
+use crate::ledger::Metric;
+use crate::limits::MAX_FOLDS;
+use crate::report::{self, OutputFolder, Record};
+use crate::search::{BacktestRecord, FoldOptions, SearchOptions, backtest};
+use crate::strategy::Grid;
+
+/// Run a grid, and print each combo's trades and PnL
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  roofline backtest --lengths 6,9,14 --timeframes 1x,15m\n  \
+    roofline backtest --data prices.csv --long-when 'sma(5..50) > sma(20..200:5)' --delay 1 --folds 12 --out results")]
+pub struct Args {
+    /// What computes the directions. All give the same fills
+    #[arg(long, default_value = "auto", value_parser = engine())]
+    engine: Choice,
+    /// The gpu engine's mode
+    #[arg(long, value_name = "MODE", default_value = "certified", value_parser = flags::fp32_mode())]
+    fp32: Formulation,
+    /// The figure by which combos are ranked, and chosen in each fold
+    #[arg(long, value_name = "FIGURE", value_enum, default_value_t = Metric::PnlPct)]
+    sort: Metric,
+    /// Combos in the table. CSV and JSON give all of them
+    #[arg(long, value_name = "N", default_value_t = report::DEFAULT_TOP as u32, value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
+    /// Walk forward: choose the best combo on each of N blocks, and score it on the next
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_FOLDS)))]
+    folds: Option<u32>,
+    /// Choose on all blocks so far, instead of the last
+    #[arg(long, requires = "folds")]
+    anchored: bool,
+    #[command(flatten)]
+    workload: WorkloadFlags,
+    #[command(flatten)]
+    rule: RuleFlags,
+    #[command(flatten)]
+    device: DeviceFlags,
+    /// What to print on standard output
+    #[arg(long, value_enum, default_value_t = Format::Table, help_heading = "Output")]
+    format: Format,
+    /// Also write the JSON, a chart of the grid, and the best combo's equity curve and trades to this folder
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    out: Option<PathBuf>,
+}
+
+/// `None` is `auto`.
+#[derive(Clone)]
+struct Choice(Option<EngineKind>);
+
+fn engine() -> impl TypedValueParser<Value = Choice> {
+    let auto = PossibleValue::new("auto").help("The one that should finish first");
+    let named = EngineKind::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+    PossibleValuesParser::new([auto].into_iter().chain(named)).map(|name| Choice(EngineKind::from_str(&name, false).ok()))
+}
+
+impl Args {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let options = SearchOptions {
+            engine: self.engine.0,
+            fp32: self.fp32,
+            adapter: self.device.choice(),
+            sort: self.sort,
+            folds: self.folds.map(|count| FoldOptions { count: count as usize, anchored: self.anchored }),
+            list_best_trades: self.out.is_some(),
+        };
+        let grid = self.rule.grid(self.workload.grid(Grid::builder()))?;
+        let folder = self.out.as_deref().map(OutputFolder::new).transpose()?;
+        let series = self.workload.series(console)?;
+        let workload = Workload::new(&series, &grid)?;
+        let (results, trades) = backtest(&workload, &options, &|doing, share| console.progress(doing, share))?;
+        console.note_host_work(&workload, results.engine == EngineKind::Gpu);
+        self.annotate(&results, console);
+
+        let folds = results.walk_forward.as_ref().map(|walk| walk.table(results.sort));
+        let table = (self.format == Format::Table).then(|| report::top_document(&results, self.top as usize));
+        let record = Record::Backtest(results.into());
+        let shown = match table {
+            Some(document) => console.print(|out| write!(out, "{document}")),
+            None => console.show(&record, self.format),
+        };
+        let Some(folder) = folder else { return shown };
+        let mut files = record.files();
+        files.push(("trades.csv".into(), Box::new(|out| report::trades_csv(&trades, out))));
+        if let Some(folds) = folds {
+            files.push(("folds.csv".into(), Box::new(move |out| folds.write_csv(out))));
+        }
+        shown.and(console.save(&folder, files, record.optional_files()))
+    }
+
+    /// Says on standard error what the chosen format has no place for.
+    fn annotate(&self, results: &BacktestRecord, console: &Console) {
+        if let Some(reason) = &results.chosen_because {
+            console.note(&format!("auto chose {}, in batches of {}: {reason}", results.engine.name(), results.batch));
+        }
+        if self.format == Format::Csv {
+            let notes = report::caveats(results).to_string();
+            if !notes.is_empty() {
+                console.line(&notes);
+            }
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What was measured, and on what.
+
+use serde::{Deserialize, Serialize};
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
+
+use crate::engine::gpu::{AdapterLabel, Gpu};
+use crate::engine::{Workload, simd};
+use crate::market::time::{duration_text, time_text};
+use crate::statistics::mean;
+use crate::strategy::GridText;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Context {
+    pub roofline_version: String,
+    pub workload: WorkloadLabel,
+    pub machine: Machine,
+    pub adapter: Option<AdapterLabel>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkloadLabel {
+    pub series: String,
+    pub bars: usize,
+    pub interval: String,
+    pub first_time: String,
+    pub last_time: String,
+    /// Tells series apart, whatever their files are called.
+    pub mean_close: f64,
+    #[serde(flatten)]
+    pub grid: GridText,
+    pub combos: usize,
+    /// Combos that never warm up, and so are left out.
+    pub cold_combos: usize,
+    /// Fewer than the rest where the grid was sampled.
+    pub measured_combos: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Machine {
+    pub cpu: String,
+    pub threads: usize,
+    pub simd: String,
+    pub os: String,
+}
+
+impl Context {
+    pub fn new(workload: &Workload, measured_combos: usize, gpu: Option<&Gpu>) -> Self {
+        let (series, combos) = (workload.series, workload.grid.combos());
+        let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+        let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        Self {
+            roofline_version: env!("CARGO_PKG_VERSION").into(),
+            workload: WorkloadLabel {
+                series: series.name().into(),
+                bars: series.bars(),
+                interval: duration_text(series.interval()),
+                first_time: time_text(series.times()[0]),
+                last_time: time_text(series.times()[series.bars() - 1]),
+                mean_close: mean(series.closes().iter().copied()),
+                grid: workload.grid.text().clone(),
+                combos,
+                cold_combos: combos - workload.warm.len(),
+                measured_combos,
+            },
+            machine: Machine {
+                cpu: brand.unwrap_or(std::env::consts::ARCH).into(),
+                threads: rayon::current_num_threads(),
+                simd: simd::name(),
+                os: std::env::consts::OS.into(),
+            },
+            adapter: gpu.map(|gpu| gpu.label.clone()),
+        }
+    }
+
+    pub fn is_software(&self) -> bool {
+        self.adapter.as_ref().is_some_and(|adapter| adapter.software)
+    }
+}
+
+impl WorkloadLabel {
+    /// Allows for the last digits of `exp`, which differ between systems.
+    pub fn has_series(&self, bars: usize, mean_close: f64) -> bool {
+        self.bars == bars && (self.mean_close / mean_close - 1.0).abs() < 1e-9
+    }
+
+    pub fn matches(&self, other: &Self) -> bool {
+        self.has_series(other.bars, other.mean_close) && self.grid == other.grid
+    }
+}

@@ -1,0 +1,20 @@
+//! The experiments. Each returns plain data, and prints nothing.
+
+mod context;
+mod gate;
+pub mod ladder;
+pub mod model;
+mod peers;
+pub mod precision;
+pub mod roofs;
+mod rounds;
+mod sample;
+pub mod sweep;
+pub mod timings;
+
+pub use context::Context;
+pub use gate::Tolerance;
+pub use peers::Peers;
+
+/// Told what is being done, and the share of the whole that is finished.
+pub type Progress<'a> = &'a (dyn Fn(&str, f64) + Sync);

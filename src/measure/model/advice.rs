@@ -1,0 +1,73 @@
+//! What a whole search would cost on each engine.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{GPU, Interval, Line, Model};
+use crate::limits::MAX_BATCH;
+
+/// A batch this many times the ridge spends 95% of its time on combos.
+const RIDGES: f64 = 19.0;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Advice {
+    pub combos: usize,
+    pub engines: Vec<Forecast>,
+    /// The size of search from which the GPU beats the best CPU engine, start-up included.
+    pub gpu_wins_from: Option<Interval>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Forecast {
+    pub engine: String,
+    pub batch: usize,
+    pub startup_seconds: f64,
+    pub seconds: Interval,
+}
+
+impl Line {
+    /// The smallest power of two that makes the fixed cost negligible.
+    pub fn ample_batch(self) -> usize {
+        ((RIDGES * self.intercept / self.slope).min(MAX_BATCH.into()).ceil() as usize).next_power_of_two()
+    }
+}
+
+impl Model {
+    /// `startup` holds each engine's one-off cost in seconds.
+    pub fn advice(&self, combos: usize, startup: &BTreeMap<String, f64>) -> Advice {
+        let startup = |name: &str| startup.get(name).copied().unwrap_or(0.0);
+        // Calls are never smaller than the largest that was timed: there the line is known to hold.
+        let batch = |name: &str| self.fits[name].line.ample_batch().max(self.largest_batch());
+        let engines = self.fits.iter().map(|(name, fit)| {
+            let batch = batch(name).min(combos);
+            let search = |line: Line| startup(name) + combos.div_ceil(batch) as f64 * line.intercept + combos as f64 * line.slope;
+            Forecast { engine: name.clone(), batch, startup_seconds: startup(name), seconds: fit.interval(search) }
+        });
+        let cpu = self.best_cpu();
+        let over_search = |name: &str, line: Line| Line {
+            intercept: startup(name) + line.intercept,
+            slope: line.slope + line.intercept / batch(name) as f64,
+        };
+        let gpu_wins_from = self.versus(cpu, GPU, |ours, theirs| over_search(cpu, ours).crossing(over_search(GPU, theirs)));
+        Advice { combos, engines: engines.collect(), gpu_wins_from }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::measure::model::{Model, Point, Roles};
+
+    #[test]
+    fn start_up_counts_towards_the_whole_search() {
+        let point = |batch: usize| {
+            let (cpu, gpu) = (0.004 * batch as f64, 0.005 + 0.001 * batch as f64);
+            Point::new(batch, [("cpu".into(), vec![cpu]), ("gpu".into(), vec![gpu])].into())
+        };
+        let advice = Model::new([1, 4, 16].map(point).into(), Roles::TABLE).advice(1280, &[("gpu".into(), 3.0)].into());
+        let (cpu, gpu) = (&advice.engines[0], &advice.engines[1]);
+        assert_eq!(gpu.batch, 128);
+        assert!((cpu.seconds.value - 5.12).abs() < 1e-9 && (gpu.seconds.value - 4.33).abs() < 1e-9);
+        assert!((advice.gpu_wins_from.unwrap().value - 3.005 / (0.003 - 0.005 / 128.0)).abs() < 1e-6);
+    }
+}

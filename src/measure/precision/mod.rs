@@ -1,0 +1,168 @@
+//! The precision lab: one workload through every formulation.
+
+mod explain;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use explain::{Explain, Explanation};
+
+use super::rounds::{interleave, wall_clock};
+use super::sample::{Sample, spread};
+use super::{Context, Progress, Tolerance, gate};
+use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
+use crate::engine::{Comparison, EngineKind, Frame, Workload, compare, totals};
+use crate::error::{Error, Result};
+use crate::ledger::Divergence;
+use crate::market::Series;
+use crate::statistics::{extent, median};
+use crate::strategy::{Axis, Gap, Signal};
+
+const MOST_AVERAGES: usize = 24;
+const POSITIONS: usize = 60;
+/// The series is shifted so that its lowest close is each of these times its own.
+const LEVELS: [f64; 5] = [0.1, 1.0, 10.0, 100.0, 1000.0];
+const LEVEL_COMBOS: usize = 6;
+
+pub struct PrecisionOptions {
+    pub formulations: Vec<Formulation>,
+    pub budget_seconds: f64,
+    pub explain: Option<Explain>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PrecisionRecord {
+    #[serde(flatten)]
+    pub context: Context,
+    /// How many averages' errors were read back.
+    pub averages: usize,
+    pub level_combos: usize,
+    pub rows: Vec<Row>,
+    pub explanation: Option<Explanation>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Row {
+    pub formulation: Formulation,
+    /// Why it could not run.
+    pub absence: Option<String>,
+    pub findings: Option<Findings>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Findings {
+    pub worst_relative_error: f64,
+    pub divergence: Divergence,
+    /// Where it does not give the fp64 trades and PnL.
+    pub gate_failure: Option<String>,
+    pub per_second: f64,
+    /// The worst relative error in each of several equal parts of the series, by the part's last bar.
+    pub error_by_bar: Vec<(f64, f64)>,
+    pub moved_bp_by_length: Vec<(f64, f64)>,
+    /// By the median close, with the same price moves at a shifted level.
+    pub moved_bp_by_level: Vec<(f64, f64)>,
+}
+
+impl PrecisionRecord {
+    pub fn measured(&self) -> impl Iterator<Item = (Formulation, &Findings)> {
+        self.rows.iter().filter_map(|row| Some((row.formulation, row.findings.as_ref()?)))
+    }
+
+    /// Holds `certified` to the gate, and each formulation in `held` to the tolerance.
+    pub fn verdict(&self, tolerance: &Tolerance, held: &[Formulation]) -> Result<()> {
+        self.measured().try_for_each(|(formulation, findings)| match &findings.gate_failure {
+            Some(failure) if formulation == Formulation::Certified => Err(Error::gate(failure)),
+            _ if held.contains(&formulation) => tolerance.check(formulation, &findings.divergence),
+            _ => Ok(()),
+        })
+    }
+}
+
+pub fn precision(workload: &Workload, gpu: &Gpu, options: &PrecisionOptions, progress: Progress) -> Result<PrecisionRecord> {
+    let sample = Sample::new(workload, 1);
+    let combos = &sample.combos;
+    let explanation = options.explain.as_ref().map(|explain| explain.run(workload, gpu, combos)).transpose()?;
+    let reference = &mut *EngineKind::CpuCollapsed.build(workload, None)?;
+    gate::require_definitions(reference, workload, combos, gate::per_bar_start(workload, combos))?;
+    let mut averages: Vec<_> = workload.signals(combos).iter().flat_map(|it| it.gap.sides().map(|side| (it.timeframe, side))).collect();
+    averages.sort_unstable();
+    averages.dedup();
+    let averages: Vec<Signal> =
+        spread(&averages, MOST_AVERAGES).into_iter().map(|(timeframe, average)| Signal { timeframe, gap: Gap::offset(average) }).collect();
+    let (frames, level_combos) = (Frame::all(workload), spread(&workload.warm, LEVEL_COMBOS));
+
+    let (mut rows, mut engines) = (Vec::new(), Vec::new());
+    for (done, &formulation) in options.formulations.iter().enumerate() {
+        progress(formulation.name(), done as f64 / options.formulations.len() as f64);
+        let mut row = Row { formulation, absence: formulation.obstacle(gpu, workload), findings: None };
+        if row.absence.is_none() {
+            let mut engine = GpuEngine::new(gpu, workload, formulation)?;
+            let comparison = compare(reference, &mut engine, workload, combos)?;
+            let error_by_bar = error_by_bar(&mut engine, workload, &frames, &averages)?;
+            row.findings = Some(Findings {
+                worst_relative_error: extent(error_by_bar.iter().map(|part| part.1)).1,
+                divergence: Divergence::new(&comparison.combos, comparison.rechecked),
+                gate_failure: gate::require_exact(formulation.name(), workload, combos, &comparison).err().map(|it| it.to_string()),
+                per_second: 0.0,
+                error_by_bar,
+                moved_bp_by_length: moved_by_length(workload, combos, &comparison),
+                moved_bp_by_level: moved_by_level(workload, gpu, formulation, &level_combos)?,
+            });
+            engines.push(engine);
+        }
+        rows.push(row);
+    }
+    let samples = interleave(engines.len(), options.budget_seconds, progress, |subject| {
+        wall_clock(|| totals(&mut engines[subject], workload, combos).map(drop))
+    })?;
+    for (findings, samples) in rows.iter_mut().filter_map(|row| row.findings.as_mut()).zip(samples) {
+        findings.per_second = combos.len() as f64 / median(&samples);
+    }
+    let context = Context::new(workload, combos.len(), Some(gpu));
+    Ok(PrecisionRecord { context, averages: averages.len(), level_combos: level_combos.len(), rows, explanation })
+}
+
+/// Each signal is one average's offset from the close.
+fn error_by_bar(engine: &mut GpuEngine, workload: &Workload, frames: &[Frame], averages: &[Signal]) -> Result<Vec<(f64, f64)>> {
+    let (closes, part_bars) = (workload.series.closes(), workload.bars().div_ceil(POSITIONS));
+    let mut worst = BTreeMap::new();
+    for &signal in averages {
+        let exact = frames[signal.timeframe].offsets(signal.gap.left);
+        let found = engine.probe_offset(signal.timeframe, signal.gap.left)?;
+        let defined = workload.defined(signal);
+        for part in defined.start / part_bars..workload.bars().div_ceil(part_bars) {
+            let bars = defined.start.max(part * part_bars)..defined.end.min((part + 1) * part_bars);
+            let entry = worst.entry(bars.end).or_insert(0.0);
+            let errors = bars.map(|bar| ((found[bar] - exact[bar]) / (closes[bar] + exact[bar])).abs());
+            *entry = errors.filter(|error| error.is_finite()).fold(*entry, f64::max);
+        }
+    }
+    Ok(worst.into_iter().map(|(bar, error)| (bar as f64, error)).collect())
+}
+
+fn moved_by_length(workload: &Workload, combos: &[usize], comparison: &Comparison) -> Vec<(f64, f64)> {
+    let mut by_length: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+    for (&combo, found) in combos.iter().zip(&comparison.combos) {
+        let position = workload.grid.combo(combo).place[Axis::Length as usize];
+        by_length.entry(workload.grid.number(Axis::Length, position).unwrap_or(0.0) as u32).or_default().push(found.clone());
+    }
+    by_length.into_iter().map(|(length, found)| (length.into(), Divergence::new(&found, 0.0).moved_bp)).collect()
+}
+
+/// Scaling prices would change nothing in floating point. What costs precision is the level under the moves.
+fn moved_by_level(workload: &Workload, gpu: &Gpu, formulation: Formulation, combos: &[usize]) -> Result<Vec<(f64, f64)>> {
+    let closes = workload.series.closes();
+    let (lowest, middle) = (extent(closes.iter().copied()).0, median(closes));
+    let mut moved = Vec::new();
+    for shift in LEVELS.map(|level| (level - 1.0) * lowest) {
+        let shifted = closes.iter().map(|close| close + shift).collect();
+        // A level outside the range of prices is left out.
+        let Ok(series) = Series::new("shifted", workload.series.times().to_vec(), shifted) else { continue };
+        let workload = Workload::new(&series, workload.grid)?;
+        let reference = &mut *EngineKind::CpuCollapsed.build(&workload, None)?;
+        let comparison = compare(reference, &mut GpuEngine::new(gpu, &workload, formulation)?, &workload, combos)?;
+        moved.push((middle + shift, Divergence::new(&comparison.combos, 0.0).moved_bp));
+    }
+    Ok(moved)
+}

@@ -1,0 +1,112 @@
+//! Curves, points and labels on two axes.
+
+use super::canvas::{Anchor, Canvas, Caption, Colour, Key, MARGIN, Point, Stroke, TEXT, WIDTH, text_width};
+use super::colour::{GREY, GRID, INK, SILVER};
+use super::{Chart, Scale};
+
+const HEIGHT: f64 = 400.0;
+const LEFT: f64 = 96.0;
+const RIGHT: f64 = WIDTH - MARGIN;
+
+/// In the axes' own values.
+pub enum Mark {
+    Line(Vec<Point>, Stroke),
+    Dots(Vec<Point>, Colour),
+    /// Each `x` with the lower and upper `y`.
+    Band(Vec<(f64, f64, f64)>, Colour),
+    Block(Point, Point, Colour),
+    /// Set above its point, or as near as it can be without covering another label.
+    Label(Point, String, Colour, Anchor),
+}
+
+pub struct Plot {
+    pub caption: Caption,
+    pub x: Scale,
+    pub y: Scale,
+    pub keys: Vec<Key>,
+    pub marks: Vec<Mark>,
+}
+
+impl Plot {
+    pub fn new(caption: Caption, x: Scale, y: Scale) -> Self {
+        Self { caption, x, y, keys: Vec::new(), marks: Vec::new() }
+    }
+
+    /// A line through its points, with an entry in the legend. A few points are also marked.
+    pub fn curve(&mut self, label: &str, points: Vec<Point>, colour: Colour) {
+        self.keys.push(Key(colour, label.into()));
+        self.marks.push(Mark::Line(points.clone(), Stroke::solid(colour)));
+        if points.len() <= 24 {
+            self.marks.push(Mark::Dots(points, colour));
+        }
+    }
+
+    /// A dashed line across the plot, labelled at its right end.
+    pub fn level(&mut self, y: f64, label: String, colour: Colour) {
+        if self.y.holds(y) {
+            self.marks.push(Mark::Line(vec![(self.x.at(0.0), y), (self.x.at(1.0), y)], Stroke::dashed(colour)));
+            self.marks.push(Mark::Label((self.x.at(0.995), y), label, colour, Anchor::End));
+        }
+    }
+
+    /// A dashed line up the plot, labelled at its foot.
+    pub fn post(&mut self, x: f64, label: String, colour: Colour) {
+        if self.x.holds(x) {
+            let (anchor, beside) = if self.x.share(x) < 0.7 { (Anchor::Start, 0.008) } else { (Anchor::End, -0.008) };
+            self.marks.push(Mark::Line(vec![(x, self.y.at(0.0)), (x, self.y.at(1.0))], Stroke::dashed(colour)));
+            self.marks.push(Mark::Label((self.x.at(self.x.share(x) + beside), self.y.at(0.0)), label, colour, anchor));
+        }
+    }
+
+    pub fn draw(self, file: &str) -> Chart {
+        let mut canvas = Canvas::new(&self.caption, &self.keys);
+        let (top, bottom) = (canvas.top, canvas.top + HEIGHT);
+        let across = |x: f64| LEFT + self.x.share(x).clamp(0.0, 1.0) * (RIGHT - LEFT);
+        let up = |y: f64| bottom - self.y.share(y).clamp(0.0, 1.0) * HEIGHT;
+        let pixel = |&(x, y): &Point| (across(x), up(y));
+        for (tick, label) in &self.x.ticks {
+            canvas.path(vec![(across(*tick), top), (across(*tick), bottom)], Stroke::thin(GRID));
+            canvas.text(label, (across(*tick), bottom + 14.0), GREY, Anchor::Middle);
+        }
+        for (tick, label) in &self.y.ticks {
+            canvas.path(vec![(LEFT, up(*tick)), (RIGHT, up(*tick))], Stroke::thin(GRID));
+            canvas.text(label, (LEFT - 8.0, up(*tick)), GREY, Anchor::End);
+        }
+        canvas.path(vec![(LEFT, top), (LEFT, bottom), (RIGHT, bottom)], Stroke::thin(SILVER));
+        canvas.text(&self.x.title, (LEFT.midpoint(RIGHT), bottom + 38.0), INK, Anchor::Middle);
+        canvas.text(&self.y.title, (MARGIN + 2.0, top.midpoint(bottom)), INK, Anchor::Upright);
+
+        let within = |&&(x, y): &&Point| [self.x.share(x), self.y.share(y)].iter().all(|share| (-0.001..1.001).contains(share));
+        let mut labels = Vec::new();
+        for mark in &self.marks {
+            match mark {
+                Mark::Line(points, stroke) => canvas.path(points.iter().filter(within).map(pixel).collect(), *stroke),
+                Mark::Dots(points, colour) => points.iter().filter(within).for_each(|point| canvas.dot(pixel(point), 4.0, *colour)),
+                Mark::Band(spans, colour) => {
+                    let (lower, upper) = (spans.iter().map(|it| (it.0, it.1)), spans.iter().rev().map(|it| (it.0, it.2)));
+                    canvas.area(lower.chain(upper).map(|point| pixel(&point)).collect(), *colour);
+                }
+                Mark::Block(corner, opposite, colour) => canvas.block(pixel(corner), pixel(opposite), *colour),
+                Mark::Label(at, text, colour, anchor) => labels.push((pixel(at), text, *colour, *anchor)),
+            }
+        }
+        let mut taken: Vec<(f64, f64, f64)> = Vec::new();
+        for ((x, y), text, colour, anchor) in labels {
+            let width = 0.9 * text_width(text, TEXT);
+            let start = match anchor {
+                Anchor::Start => x,
+                Anchor::End => x - width,
+                _ => x - width / 2.0,
+            };
+            let is_free = |y: &f64| {
+                (top + 6.0..bottom - 6.0).contains(y)
+                    && taken.iter().all(|&(from, to, at)| (at - y).abs() >= 15.0 || to < start || from > start + width)
+            };
+            let y = [-12.0, 14.0, -28.0, 30.0, -44.0, 46.0].map(|shift| y + shift).into_iter().find(is_free).unwrap_or(y - 12.0);
+            taken.push((start, start + width, y));
+            canvas.text(text, (x, y), colour, anchor);
+        }
+        canvas.top = bottom + 58.0;
+        canvas.finish(file)
+    }
+}

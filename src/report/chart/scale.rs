@@ -1,0 +1,79 @@
+//! An axis: its range, its ticks, and where a value falls on it.
+
+use crate::statistics::extent;
+
+#[derive(Clone)]
+pub struct Scale {
+    pub title: String,
+    pub ticks: Vec<(f64, String)>,
+    log: bool,
+    /// In the axis's own units: decades, if it is logarithmic.
+    low: f64,
+    high: f64,
+    /// Where zero stands on a logarithmic axis that has to show it.
+    zero: Option<f64>,
+}
+
+fn finite(values: impl IntoIterator<Item = f64>, fallback: (f64, f64)) -> (f64, f64) {
+    let (low, high) = extent(values.into_iter().filter(|value| value.is_finite()));
+    if low <= high { (low.clamp(-1e150, 1e150), high.clamp(-1e150, 1e150)) } else { fallback }
+}
+
+impl Scale {
+    pub fn linear(title: &str, values: impl IntoIterator<Item = f64>, unit: fn(f64) -> String) -> Self {
+        let (low, high) = finite(values, (0.0, 1.0));
+        let pad = if high - low > 1e-9 * high.abs() { 0.04 * (high - low) } else { 0.1 * high.abs().max(1.0) };
+        let (low, high) = (low - pad, high + pad);
+        let rough = (high - low) / 8.0;
+        let power = 10f64.powf(rough.log10().floor());
+        let step = [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|&step| step >= rough).unwrap_or(10.0 * power);
+        let ticks = ((low / step).ceil() as i64..=(high / step).floor() as i64).map(|index| index as f64 * step);
+        Self { title: title.into(), ticks: ticks.map(|tick| (tick, unit(tick))).collect(), log: false, low, high, zero: None }
+    }
+
+    /// Zero, if it is among the values, gets a place of its own below the smallest.
+    pub fn log(title: &str, values: impl IntoIterator<Item = f64>, unit: fn(f64) -> String) -> Self {
+        let values: Vec<f64> = values.into_iter().collect();
+        let (least, most) = finite(values.iter().map(|value| value.log10()), (0.0, 1.0));
+        let pad = (0.06 * (most - least)).max(0.1);
+        let zero = values.contains(&0.0).then(|| least.floor() - ((most - least) / 8.0).max(0.5));
+        let (low, high) = (zero.unwrap_or(least) - pad, most + pad);
+        let digits: &[f64] = match high - low {
+            ..0.7 => &[1.0, 1.2, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0],
+            ..2.8 => &[1.0, 2.0, 5.0],
+            _ => &[1.0],
+        };
+        let decades = (low.floor() as i32..=high.ceil() as i32).step_by(((high - low) / 10.0).ceil().max(1.0) as usize);
+        let floor = if zero.is_some() { least.floor() - 0.01 } else { low };
+        let ticks = decades.flat_map(|decade| digits.iter().map(move |digit| digit * 10f64.powi(decade)));
+        let ticks = ticks.filter(|tick| (floor..=high).contains(&tick.log10())).chain(zero.map(|_| 0.0));
+        Self { title: title.into(), ticks: ticks.map(|tick| (tick, unit(tick))).collect(), log: true, low, high, zero }
+    }
+
+    /// Equal cells, numbered from 0, of which up to a dozen are labelled.
+    pub fn cells(title: &str, labels: Vec<String>) -> Self {
+        let (high, stride) = (labels.len() as f64 - 0.5, labels.len().div_ceil(12).max(1));
+        let ticks = labels.into_iter().enumerate().step_by(stride).map(|(cell, label)| (cell as f64, label));
+        Self { title: title.into(), ticks: ticks.collect(), log: false, low: -0.5, high, zero: None }
+    }
+
+    /// From 0 at the low end to 1 at the high end, and beyond them for a value that is out of range.
+    pub fn share(&self, value: f64) -> f64 {
+        let position = match self.zero {
+            Some(zero) if value <= 0.0 => zero,
+            _ if self.log => value.log10(),
+            _ => value,
+        };
+        (position - self.low) / (self.high - self.low)
+    }
+
+    /// The value at a share of the axis.
+    pub fn at(&self, share: f64) -> f64 {
+        let position = self.low + share * (self.high - self.low);
+        if self.log { 10f64.powf(position) } else { position }
+    }
+
+    pub fn holds(&self, value: f64) -> bool {
+        (0.0..=1.0).contains(&self.share(value))
+    }
+}

@@ -1,0 +1,76 @@
+//! The workload and the machine, in words.
+
+use super::chart::Caption;
+use super::document::{Cell, Document, Table};
+use super::units::count;
+use crate::engine::gpu::AdapterLabel;
+use crate::measure::Context;
+
+pub const SOFTWARE: &str = "a software adapter: it runs on the CPU, so its timings say nothing about any GPU";
+
+pub fn workload(context: &Context) -> String {
+    let (label, grid) = (&context.workload, &context.workload.grid);
+    let mut parts = vec![
+        format!("{} ({} bars of {})", label.series, count(label.bars as f64), label.interval),
+        format!("{} combos of {} on {}", count(label.combos as f64), grid.long_when, grid.timeframes),
+    ];
+    if grid.long_when.to_lowercase().replace(' ', "").contains("(n)") {
+        parts.push(format!("n = {}", grid.lengths));
+    }
+    let stops = [("stop-loss", &grid.stop_loss), ("take-profit", &grid.take_profit), ("trailing stop", &grid.trailing_stop)];
+    parts.extend(stops.into_iter().filter_map(|(name, list)| Some(format!("{name} {}", list.as_ref()?))));
+    parts.extend((grid.delay > 0).then(|| format!("delay {}", grid.delay)));
+    parts.push(format!("fee {}", grid.fee));
+    parts.join("; ")
+}
+
+pub fn cpu(context: &Context) -> String {
+    let machine = &context.machine;
+    format!("{}, {} thread{}, {}", machine.cpu, machine.threads, if machine.threads == 1 { "" } else { "s" }, machine.simd)
+}
+
+pub fn machine(context: &Context) -> String {
+    match &context.adapter {
+        Some(adapter) => format!("{}; {} on {}", cpu(context), adapter.name, adapter.backend),
+        None => cpu(context),
+    }
+}
+
+/// What to call the `gpu` engine's device.
+pub fn device(context: &Context) -> &'static str {
+    if context.is_software() { "software adapter" } else { "GPU" }
+}
+
+pub fn caption(context: &Context, title: &str, method: &str) -> Caption {
+    Caption {
+        title: title.into(),
+        subtitle: workload(context),
+        footer: format!("{method} {}.", machine(context)),
+        warning: context.adapter.as_ref().filter(|it| it.software).map(|it| format!("{} is {SOFTWARE}.", it.name)),
+    }
+}
+
+pub fn introduction(context: &Context) -> Document {
+    let (mut document, label) = (Document::default(), &context.workload);
+    document.text(format!("Workload: {}", workload(context)));
+    document.text(format!("Machine: {}", machine(context)));
+    if let Some(adapter) = context.adapter.as_ref().filter(|adapter| adapter.software) {
+        document.warning(format!("{} is {SOFTWARE}.", adapter.name));
+    }
+    if label.cold_combos > 0 {
+        document.warning(format!("{} of the combos never warm up on this series, and have no result.", count(label.cold_combos as f64)));
+    }
+    if label.measured_combos.saturating_add(label.cold_combos) < label.combos {
+        document.text(format!("The grid is too large to measure whole: this is a sample of {} combos.", count(label.measured_combos as f64)));
+    }
+    document
+}
+
+pub fn devices_table(adapters: &[AdapterLabel], chosen: Option<usize>) -> Table {
+    let row = |(number, adapter): (usize, &AdapterLabel)| {
+        let kind = if adapter.software { "software" } else { "hardware" };
+        let texts = [&adapter.name, &adapter.backend, kind, &adapter.driver].map(Cell::text);
+        [Cell::count(number)].into_iter().chain(texts).chain([Cell::flag(chosen == Some(number))]).collect()
+    };
+    Table::titled(["adapter", "name", "backend", "kind", "driver", "chosen"], adapters.iter().enumerate().map(row))
+}

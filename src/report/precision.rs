@@ -1,0 +1,165 @@
+//! The report on the precision lab.
+
+use std::collections::BTreeMap;
+
+use super::chart::colour::{BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY};
+use super::chart::{Chart, Colour, Plot, Scale};
+use super::context;
+use super::document::{Cell, Document, Table};
+use super::units::{count, number, percent, short};
+use crate::engine::gpu::Formulation;
+use crate::ledger::Divergence;
+use crate::measure::precision::{Explanation, Findings, PrecisionRecord};
+
+const MOST_EXPLAINED: usize = 200;
+
+pub fn colour_of(formulation: Formulation) -> Colour {
+    [RED, ORANGE, BLUE, GREEN, PINK, GREY, SKY][formulation as usize]
+}
+
+/// A column's name in CSV, its title, and its cell.
+type Column<T> = (&'static str, &'static str, fn(&T) -> Cell);
+
+const DIVERGENCE: [Column<Divergence>; 8] = [
+    ("fills", "fp64 fills", |it| Cell::count(it.fills)),
+    ("moved", "moved", |it| Cell::count(it.moved)),
+    ("moved_bp", "moved bp", |it| Cell::Number(it.moved_bp, number)),
+    ("count_shift", "count shift", |it| Cell::count(it.count_shift)),
+    ("count_shift_bp", "shift bp", |it| Cell::Number(it.count_shift_bp, number)),
+    ("worst_pnl_bp", "worst PnL bp", |it| Cell::Number(it.worst_pnl_bp, number)),
+    ("median_pnl_bp", "median PnL bp", |it| Cell::Number(it.median_pnl_bp, number)),
+    ("rechecked", "bars rechecked", |it| Cell::Number(it.rechecked, percent)),
+];
+
+const FINDINGS: [Column<Findings>; 7] = [
+    ("worst_relative_error", "worst relative error", |it| Cell::Number(it.worst_relative_error, |error| format!("{error:.1e}"))),
+    ("extra", "extra fills", |it| Cell::count(it.divergence.extra)),
+    ("mean_bars_moved", "mean bars moved", |it| Cell::Number(it.divergence.mean_bars_moved, number)),
+    ("most_bars_moved", "most", |it| Cell::count(it.divergence.most_bars_moved)),
+    ("best_changed", "best changes", |it| Cell::flag(it.divergence.best_changed)),
+    ("top_ten_changed", "top ten changes", |it| Cell::flag(it.divergence.top_ten_changed)),
+    ("per_second", "backtests/s", |it| Cell::Number(it.per_second, number)),
+];
+
+fn by_formulation<'a, T: 'a>(columns: &[Column<T>], rows: impl IntoIterator<Item = (Formulation, &'a T)>) -> Table {
+    let row = |(formulation, found): (Formulation, &T)| {
+        [Cell::text(formulation.name())].into_iter().chain(columns.iter().map(|column| column.2(found))).collect()
+    };
+    Table::new([("formulation", "mode")].into_iter().chain(columns.iter().map(|it| (it.0, it.1))), rows.into_iter().map(row))
+}
+
+pub fn divergence_table(modes: &BTreeMap<Formulation, Divergence>) -> Table {
+    by_formulation(&DIVERGENCE, modes.iter().map(|(&mode, found)| (mode, found)))
+}
+
+fn tables(record: &PrecisionRecord) -> [Table; 2] {
+    let divergences = record.measured().map(|(formulation, findings)| (formulation, &findings.divergence));
+    [by_formulation(&DIVERGENCE, divergences), by_formulation(&FINDINGS, record.measured())]
+}
+
+/// Both tables as one.
+pub fn table(record: &PrecisionRecord) -> Table {
+    let [mut table, more] = tables(record);
+    table.columns.extend(more.columns.into_iter().skip(1));
+    table.rows.iter_mut().zip(more.rows).for_each(|(row, more)| row.extend(more.into_iter().skip(1)));
+    table
+}
+
+pub fn document(record: &PrecisionRecord) -> Document {
+    let mut document = context::introduction(&record.context);
+    let [fills, rest] = tables(record);
+    document.heading("Fills, against fp64 on the CPU");
+    document.table(fills);
+    document.heading("Averages, ranking and speed");
+    document.table(rest);
+    document.text(format!("The relative error is the worst at any bar of {} averages spread over the grid.", record.averages));
+    for (row, absence) in record.rows.iter().filter_map(|row| Some((row, row.absence.as_ref()?))) {
+        document.text(format!("{} is absent: {absence}.", row.formulation.name()));
+    }
+    let findings = |wanted| record.measured().find(|&(formulation, _)| formulation == wanted).map(|row| row.1);
+    if let Some((half, delta)) = findings(Formulation::F16).zip(findings(Formulation::Delta)) {
+        document.text(format!(
+            "f16 stores {} bytes a bar instead of {}. That buys {} times delta's speed, and moves {} bp of fills against its {}.",
+            Formulation::F16.bytes_per_bar(),
+            Formulation::Delta.bytes_per_bar(),
+            number(half.per_second / delta.per_second),
+            number(half.divergence.moved_bp),
+            number(delta.divergence.moved_bp),
+        ));
+    }
+    if let Some(explanation) = &record.explanation {
+        describe_explanation(explanation, &mut document);
+    }
+    let moves = |formulation: Formulation| {
+        let found = &findings(formulation)?.divergence;
+        Some(format!("{} moves {} ({} bp)", formulation.name(), count(found.moved as f64), number(found.moved_bp)))
+    };
+    let moved: Vec<_> = Formulation::FP32_MODES.into_iter().filter_map(moves).collect();
+    if let Some((_, any)) = record.measured().next().filter(|_| !moved.is_empty()) {
+        document.verdict(format!("of {} fp64 fills, {}.", count(any.divergence.fills as f64), moved.join(", ")));
+    }
+    document
+}
+
+fn describe_explanation(explanation: &Explanation, document: &mut Document) {
+    let (name, moved) = (explanation.formulation.name(), &explanation.moved);
+    document.heading(format!("Fills that {name} moves in ({})", explanation.combo));
+    if moved.is_empty() {
+        return document.text("None.");
+    }
+    let gap = |value: f64| Cell::Number(value, |value| format!("{value:+.3e}"));
+    let rows = moved.iter().take(MOST_EXPLAINED).map(|fill| {
+        vec![
+            Cell::text(&fill.time),
+            Cell::Number(fill.price, |price| price.to_string()),
+            Cell::text(&fill.side),
+            Cell::optional(fill.moved_by.map(|bars| bars as f64), |bars| format!("{bars:+}")),
+            Cell::text(if fill.deciding_bar == fill.bar { "this bar" } else { "the bar before" }),
+            gap(fill.gap_fp64),
+            gap(fill.gap_device),
+        ]
+    });
+    let device_gap = format!("gap in {name}");
+    document.table(Table::titled(["time", "price", "side", "bars moved", "decided at", "gap in fp64", &device_gap], rows));
+    if moved.len() > MOST_EXPLAINED {
+        document.text(format!("These are the first {MOST_EXPLAINED} of {}; precision.json has them all.", count(moved.len() as f64)));
+    }
+}
+
+pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
+    type Curve = fn(&Findings) -> &Vec<(f64, f64)>;
+    let chart = |file: &str, [title, method, y_title]: [&str; 3], curve: Curve, x: &dyn Fn(Vec<f64>) -> Scale| {
+        let points = || record.measured().flat_map(|(_, findings)| curve(findings));
+        let y = Scale::log(y_title, points().map(|point| point.1), short);
+        let mut plot = Plot::new(context::caption(&record.context, title, method), x(points().map(|point| point.0).collect()), y);
+        // Certified is drawn last, so that its zeros are not hidden under another's.
+        let mut rows: Vec<_> = record.measured().collect();
+        rows.sort_by_key(|row| row.0 == Formulation::Certified);
+        for (formulation, findings) in rows {
+            plot.curve(formulation.name(), curve(findings).clone(), colour_of(formulation));
+        }
+        plot.draw(file)
+    };
+    let moved = "moved fills, in basis points";
+    let shifted = format!("The same price moves with a constant added, on {} combos.", record.level_combos);
+    vec![
+        chart(
+            "error-by-position.svg",
+            ["Error along the series", "delta and certified have the same error; certified then rechecks.", "worst relative error of an average"],
+            |it| &it.error_by_bar,
+            &|bars| Scale::linear("bar", bars, count),
+        ),
+        chart(
+            "moved-by-length.svg",
+            ["Moved fills by length", "Curves at zero lie on top of each other.", moved],
+            |it| &it.moved_bp_by_length,
+            &|lengths| Scale::linear("length", lengths, short),
+        ),
+        chart(
+            "moved-by-level.svg",
+            ["Moved fills by price level", &shifted, moved],
+            |it| &it.moved_bp_by_level,
+            &|prices| Scale::log("median close", prices, short),
+        ),
+    ]
+}

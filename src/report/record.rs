@@ -1,0 +1,209 @@
+//! Result files: what each command stores, and all that can be made from it.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::chart::Chart;
+use super::document::Document;
+use super::files::{File, text_file};
+use super::{backtest, ladder, precision, roofs, sweep};
+use crate::error::{Error, Result};
+use crate::measure::Context;
+use crate::measure::ladder::LadderRecord;
+use crate::measure::model::Point;
+use crate::measure::precision::PrecisionRecord;
+use crate::measure::roofs::RoofsRecord;
+use crate::measure::sweep::SweepRecord;
+use crate::measure::timings::{FitRecord, PLAUSIBLE};
+use crate::search::BacktestRecord;
+
+/// Raise this when a stored field changes its meaning, and convert the older form in [`Record::read`].
+const FORMAT: u64 = 1;
+
+pub enum Record {
+    Sweep(Box<SweepRecord>),
+    Fit(FitRecord),
+    Ladder(LadderRecord),
+    Roofs(Box<RoofsRecord>),
+    Precision(PrecisionRecord),
+    Backtest(Box<BacktestRecord>),
+}
+
+/// Derived figures are written for other programs. They are worked out afresh when a file is read.
+#[derive(Serialize)]
+struct Stored<'a, Measured, Derived> {
+    format: u64,
+    kind: &'a str,
+    #[serde(flatten)]
+    derived: Derived,
+    #[serde(flatten)]
+    measured: &'a Measured,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format: u64,
+    kind: Option<String>,
+}
+
+impl Record {
+    pub const KINDS: [&str; 6] = ["sweep", "fit", "ladder", "roofs", "precision", "backtest"];
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Sweep(_) => "sweep",
+            Self::Fit(_) => "fit",
+            Self::Ladder(_) => "ladder",
+            Self::Roofs(_) => "roofs",
+            Self::Precision(_) => "precision",
+            Self::Backtest(_) => "backtest",
+        }
+    }
+
+    pub(super) fn context(&self) -> Option<&Context> {
+        match self {
+            Self::Sweep(record) => Some(&record.context),
+            Self::Fit(_) => None,
+            Self::Ladder(record) => Some(&record.context),
+            Self::Roofs(record) => Some(&record.context),
+            Self::Precision(record) => Some(&record.context),
+            Self::Backtest(record) => Some(&record.context),
+        }
+    }
+
+    pub(super) fn study(&self) -> Option<sweep::Study<'_>> {
+        match self {
+            Self::Sweep(record) => Some(sweep::Study::of_sweep(record)),
+            Self::Fit(record) => Some(sweep::Study::of_fit(record)),
+            _ => None,
+        }
+    }
+
+    pub fn document(&self) -> Document {
+        match self {
+            Self::Sweep(record) => sweep::Study::of_sweep(record).document(),
+            Self::Fit(record) => sweep::Study::of_fit(record).document(),
+            Self::Ladder(record) => ladder::document(record),
+            Self::Roofs(record) => roofs::document(record),
+            Self::Precision(record) => precision::document(record),
+            Self::Backtest(record) => backtest::top_document(record, backtest::DEFAULT_TOP),
+        }
+    }
+
+    pub(super) fn charts(&self) -> Vec<Chart> {
+        match self {
+            Self::Sweep(record) => sweep::Study::of_sweep(record).charts(),
+            Self::Fit(record) => sweep::Study::of_fit(record).charts(),
+            Self::Ladder(record) => vec![ladder::chart(record)],
+            Self::Roofs(record) => vec![roofs::chart(record)],
+            Self::Precision(record) => precision::charts(record),
+            Self::Backtest(record) => backtest::charts(record),
+        }
+    }
+
+    /// Its main table.
+    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
+        match self {
+            Self::Sweep(record) => sweep::Study::of_sweep(record).timings().write_csv(out),
+            Self::Fit(record) => sweep::Study::of_fit(record).timings().write_csv(out),
+            Self::Ladder(record) => ladder::table(record).write_csv(out),
+            Self::Roofs(record) => roofs::kernels(record).write_csv(out),
+            Self::Precision(record) => precision::table(record).write_csv(out),
+            Self::Backtest(record) => backtest::combos_csv(record, out),
+        }
+    }
+
+    pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        fn write(out: &mut dyn Write, kind: &str, measured: &impl Serialize, derived: impl Serialize) -> io::Result<()> {
+            serde_json::to_writer_pretty(&mut *out, &Stored { format: FORMAT, kind, derived, measured })?;
+            writeln!(out)
+        }
+        let (kind, derived) = (self.kind(), self.study().map(|study| study.conclusions()));
+        match self {
+            Self::Sweep(record) => write(out, kind, record, derived),
+            Self::Fit(record) => write(out, kind, record, derived),
+            Self::Ladder(record) => write(out, kind, record, ladder::Split::of(record)),
+            Self::Roofs(record) => write(out, kind, record, derived),
+            Self::Precision(record) => write(out, kind, record, derived),
+            Self::Backtest(record) => write(out, kind, record, derived),
+        }
+    }
+
+    /// Its JSON and its charts.
+    pub fn files(&self) -> Vec<File<'_>> {
+        let json: File = (format!("{}.json", self.kind()), Box::new(|out| self.write_json(out)));
+        std::iter::once(json).chain(self.charts().into_iter().map(|chart| text_file(chart.file, chart.svg))).collect()
+    }
+
+    /// Files that only some runs of this kind write, and that would mislead beside a run that did not.
+    pub fn optional_files(&self) -> &'static [&'static str] {
+        match self {
+            Self::Sweep(_) => &["divergence.svg"],
+            Self::Backtest(_) => &["folds.svg", "folds.csv"],
+            _ => &[],
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        read_with(path, Self::parse)
+    }
+
+    fn parse(kind: Option<&str>, text: &str) -> Result<Self> {
+        let record = match kind {
+            Some("sweep") => Self::Sweep(parse_json(text)?),
+            Some("fit") => Self::Fit(parse_json(text)?),
+            Some("ladder") => Self::Ladder(parse_json(text)?),
+            Some("roofs") => Self::Roofs(parse_json(text)?),
+            Some("precision") => Self::Precision(parse_json(text)?),
+            Some("backtest") => Self::Backtest(parse_json(text)?),
+            _ => return Err(damaged(format!("its kind is not one of {}", Self::KINDS.join(", ")))),
+        };
+        match &record {
+            Self::Sweep(sweep) => check_points(&sweep.points)?,
+            Self::Fit(fit) => check_points(&fit.points)?,
+            _ => {}
+        }
+        Ok(record)
+    }
+}
+
+/// Reads a JSON file that carries a format version.
+pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    read_with(path, |_, text| parse_json(text))
+}
+
+/// `parse` gets the file's kind and its text.
+fn read_with<T>(path: &Path, parse: impl FnOnce(Option<&str>, &str) -> Result<T>) -> Result<T> {
+    let read = || {
+        let bytes = std::fs::read(path).map_err(|error| Error::input(error.to_string()))?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let Header { format, kind } = parse_json(&text)?;
+        if format > FORMAT {
+            return Err(Error::input(format!("it has format {format}, and this roofline reads up to {FORMAT}; install a newer one")));
+        }
+        parse(kind.as_deref(), &text)
+    };
+    read().map_err(|error| error.within(path.display()))
+}
+
+fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(damaged)
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::input(format!("it is damaged, or not a result file: {cause}"))
+}
+
+fn check_points(points: &[Point]) -> Result<()> {
+    let usable = |point: &Point| {
+        let samples_are_times = point.samples.values().all(|all| !all.is_empty() && all.iter().all(|time| PLAUSIBLE.contains(time)));
+        PLAUSIBLE.contains(&(point.batch as f64)) && samples_are_times && point.seconds.keys().eq(point.samples.keys())
+    };
+    if points.len() < 2 || !points.is_sorted_by(|a, b| a.batch < b.batch) || !points.iter().all(usable) {
+        return Err(damaged("its points are not rising batch sizes with times above zero"));
+    }
+    Ok(())
+}
