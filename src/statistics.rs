@@ -28,10 +28,15 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     sum / f64::max(count, 1.0)
 }
 
+/// Unlike `f64::max`, this is one instruction.
+pub fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
 /// The least and the greatest.
 pub fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
-        (if value < low { value } else { low }, if value > high { value } else { high })
+        (if value < low { value } else { low }, larger(value, high))
     })
 }
 

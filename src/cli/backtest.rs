@@ -60,7 +60,8 @@ struct Choice(Option<EngineKind>);
 fn engine() -> impl TypedValueParser<Value = Choice> {
     let auto = PossibleValue::new("auto").help("The one that should finish first");
     let named = EngineKind::value_variants().iter().filter_map(ValueEnum::to_possible_value);
-    PossibleValuesParser::new([auto].into_iter().chain(named)).map(|name| Choice(EngineKind::from_str(&name, false).ok()))
+    PossibleValuesParser::new([auto].into_iter().chain(named))
+        .map(|name| Choice(EngineKind::from_str(&name, false).ok()))
 }
 
 impl Args {
@@ -77,7 +78,8 @@ impl Args {
         let folder = self.out.as_deref().map(OutputFolder::new).transpose()?;
         let series = self.workload.series(console)?;
         let workload = Workload::new(&series, &grid)?;
-        let (results, trades) = backtest(&workload, &options, &|doing, share| console.progress(doing, share))?;
+        let (results, trades) =
+            backtest(&workload, &options, &|doing, share| console.progress(doing, share))?;
         console.note_host_work(&workload, results.engine == EngineKind::Gpu);
         self.annotate(&results, console);
 
@@ -100,7 +102,11 @@ impl Args {
     /// Says on standard error what the chosen format has no place for.
     fn annotate(&self, results: &BacktestRecord, console: &Console) {
         if let Some(reason) = &results.chosen_because {
-            console.note(&format!("auto chose {}, in batches of {}: {reason}", results.engine.name(), results.batch));
+            console.note(&format!(
+                "auto chose {}, in batches of {}: {reason}",
+                results.engine.name(),
+                results.batch
+            ));
         }
         if self.format == Format::Csv {
             let notes = report::caveats(results).to_string();

@@ -69,7 +69,9 @@ impl Console {
         self.clear();
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         match write(&mut out).and_then(|()| out.flush()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::input(format!("cannot write the output: {error}"))),
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Error::input(format!("cannot write the output: {error}")))
+            }
             _ => Ok(()),
         }
     }

@@ -28,7 +28,9 @@ impl Args {
             Format::Table if adapters.is_empty() => Ok(()),
             Format::Table => write!(out, "{table}"),
             Format::Csv => table.write_csv(out),
-            Format::Json => writeln!(out, "{:#}", serde_json::json!({ "adapters": adapters, "chosen": chosen })),
+            Format::Json => {
+                writeln!(out, "{:#}", serde_json::json!({ "adapters": adapters, "chosen": chosen }))
+            }
         })
     }
 }

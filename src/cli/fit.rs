@@ -29,7 +29,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let record = FitRecord { device_startup_seconds: self.startup, advice_combos: self.combos, ..FitRecord::read(&self.file)? };
+        let record = FitRecord {
+            device_startup_seconds: self.startup,
+            advice_combos: self.combos,
+            ..FitRecord::read(&self.file)?
+        };
         console.show_and_save(&Record::Fit(record), self.output.format, &self.output.folder()?)
     }
 }

@@ -47,7 +47,11 @@ pub struct WorkloadFlags {
 }
 
 /// Applies a setting if it was given.
-fn with(builder: GridBuilder, text: &Option<String>, set: fn(GridBuilder, &str) -> GridBuilder) -> GridBuilder {
+fn with(
+    builder: GridBuilder,
+    text: &Option<String>,
+    set: fn(GridBuilder, &str) -> GridBuilder,
+) -> GridBuilder {
     text.iter().fold(builder, |builder, text| set(builder, text))
 }
 
@@ -59,7 +63,8 @@ impl WorkloadFlags {
 
     pub fn series(&self, console: &Console) -> Result<Series> {
         let Some(path) = &self.data else { return Series::synthetic(self.bars, self.seed) };
-        let [time_column, price_column, time_format] = [&self.time_column, &self.price_column, &self.time_format].map(Clone::clone);
+        let [time_column, price_column, time_format] =
+            [&self.time_column, &self.price_column, &self.time_format].map(Clone::clone);
         let (series, note) = read_series(path, &ReadOptions { time_column, price_column, time_format })?;
         console.note(&note);
         Ok(series)
@@ -158,7 +163,10 @@ impl OutputFlags {
 }
 
 pub fn at_least_zero(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|value: &f64| *value >= 0.0 && value.is_finite()).ok_or("expected a number, zero or more")
+    text.parse()
+        .ok()
+        .filter(|value: &f64| *value >= 0.0 && value.is_finite())
+        .ok_or("expected a number, zero or more")
 }
 
 /// The size of a search to forecast.

@@ -54,7 +54,8 @@ impl Args {
         let series = self.workload.series(console)?;
         let workload = Workload::new(&series, &grid)?;
         console.note_host_work(&workload, gpu.is_some());
-        let record = ladder(&workload, gpu.as_ref(), &options, &|doing, share| console.progress(doing, share))?;
+        let record =
+            ladder(&workload, gpu.as_ref(), &options, &|doing, share| console.progress(doing, share))?;
         let verdict = record.verdict();
         console.show_and_save(&Record::Ladder(record), self.output.format, &folder).and(verdict)
     }

@@ -42,7 +42,9 @@ enum Command {
     Report(report::Args),
     Devices(devices::Args),
     /// Print a completion script for a shell
-    #[command(after_help = "Example:\n  roofline completions bash > ~/.local/share/bash-completion/completions/roofline")]
+    #[command(
+        after_help = "Example:\n  roofline completions bash > ~/.local/share/bash-completion/completions/roofline"
+    )]
     Completions {
         /// The shell that will load the script
         shell: clap_complete::Shell,

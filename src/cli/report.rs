@@ -8,7 +8,9 @@ use crate::report::{OutputFolder, Record, Run, overlay, page};
 
 /// Redraw every chart from stored results, and write one HTML page
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  roofline report plots/latest\n  roofline report plots/laptop plots/server --out comparison")]
+#[command(
+    after_help = "Examples:\n  roofline report plots/latest\n  roofline report plots/laptop plots/server --out comparison"
+)]
 pub struct Args {
     /// Folders of results, or single result files. Several are compared with the first
     #[arg(value_name = "DIR", required = true)]
@@ -43,8 +45,11 @@ impl Args {
 fn read_run(path: &Path) -> Result<Run> {
     let whole = path.canonicalize().map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
     let names = Record::KINDS.map(|kind| format!("{kind}.json"));
-    let files: Vec<PathBuf> =
-        if whole.is_dir() { names.iter().map(|name| path.join(name)).filter(|file| file.exists()).collect() } else { vec![path.into()] };
+    let files: Vec<PathBuf> = if whole.is_dir() {
+        names.iter().map(|name| path.join(name)).filter(|file| file.exists()).collect()
+    } else {
+        vec![path.into()]
+    };
     if files.is_empty() {
         return Err(Error::input(format!("{} holds no result file: {}", path.display(), names.join(", "))));
     }

@@ -29,7 +29,8 @@ impl Args {
         let (gpu, folder) = (self.device.choice().open()?, self.output.folder()?);
         let series = self.workload.series(console)?;
         let workload = Workload::new(&series, &grid)?;
-        let record = roofs(&workload, gpu.as_ref(), self.seconds, &|doing, share| console.progress(doing, share))?;
+        let record =
+            roofs(&workload, gpu.as_ref(), self.seconds, &|doing, share| console.progress(doing, share))?;
         console.show_and_save(&Record::Roofs(record.into()), self.output.format, &folder)
     }
 }

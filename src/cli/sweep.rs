@@ -11,7 +11,9 @@ use crate::strategy::{Grid, values};
 
 /// Find the batch size from which the GPU pays off, and what fp32 does to the fills
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  roofline sweep --batch 1..64\n  roofline sweep --data prices.csv --batch 1..4096 --combos 100000")]
+#[command(
+    after_help = "Examples:\n  roofline sweep --batch 1..64\n  roofline sweep --data prices.csv --batch 1..4096 --combos 100000"
+)]
 pub struct Args {
     /// Combos per call. A bare range doubles and keeps both ends: 1..61 is 1, 2, 4, 8, 16, 32, 61
     #[arg(long, value_name = "LIST", default_value = "1..64")]
@@ -54,7 +56,9 @@ impl Args {
             per_bar_whole: self.full_per_bar,
             combos: self.combos,
         };
-        let grid = self.rule.grid(self.workload.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16")))?;
+        let grid = self
+            .rule
+            .grid(self.workload.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16")))?;
         let (gpu, folder) = (self.device.choice().open()?, self.output.folder()?);
         let series = self.workload.series(console)?;
         let workload = Workload::new(&series, &grid)?;
@@ -62,7 +66,8 @@ impl Args {
             console.note(&no_adapter().to_string());
         }
         console.note_host_work(&workload, gpu.is_some());
-        let record = sweep(&workload, gpu.as_ref(), &options, &|doing, share| console.progress(doing, share))?;
+        let record =
+            sweep(&workload, gpu.as_ref(), &options, &|doing, share| console.progress(doing, share))?;
         console.show_and_save(&Record::Sweep(record.into()), self.output.format, &folder)
     }
 }

@@ -17,8 +17,11 @@ pub fn call<'a, B: Book>(
     combos: &[usize],
     open: impl Fn(Terms<'a>) -> B + Sync,
 ) -> Result<(Vec<B>, Effort)> {
-    let mut order: Vec<(u64, usize)> =
-        combos.iter().zip(0..).map(|(&combo, slot)| (locality(workload, &workload.grid.combo(combo)), slot)).collect();
+    let mut order: Vec<(u64, usize)> = combos
+        .iter()
+        .zip(0..)
+        .map(|(&combo, slot)| (locality(workload, &workload.grid.combo(combo)), slot))
+        .collect();
     order.sort_unstable();
     let per_signal = workload.grid.combos_per_signal();
     let same_signal = |a: &(u64, usize), b: &(u64, usize)| {
@@ -28,7 +31,8 @@ pub fn call<'a, B: Book>(
     let (mut signals, mut followers) = (Vec::new(), Vec::new());
     for run in order.chunk_by(same_signal) {
         for part in run.chunks(BOOKS_PER_FOLLOWER) {
-            let books = part.iter().map(|&(_, slot)| open(workload.terms(&workload.grid.combo(combos[slot]))));
+            let books =
+                part.iter().map(|&(_, slot)| open(workload.terms(&workload.grid.combo(combos[slot]))));
             followers.push((signals.len(), Follower::new(books.collect())));
         }
         signals.push(workload.grid.combo(combos[run[0].1]).signal);
@@ -62,20 +66,31 @@ fn follow<B: Book>(followers: &mut [(usize, Follower<B>)], block: &Block) {
 fn locality(workload: &Workload, combo: &Combo) -> u64 {
     let spread = |axis: Axis| {
         let masks = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
-        masks.iter().fold(combo.place[axis as usize] as u64, |bits, (shift, mask)| (bits | bits << shift) & mask)
+        masks
+            .iter()
+            .fold(combo.place[axis as usize] as u64, |bits, (shift, mask)| (bits | bits << shift) & mask)
     };
-    let curve = if workload.grid.shares_averages() { spread(Axis::Length) << 1 | spread(Axis::Length2) } else { 0 };
+    let curve =
+        if workload.grid.shares_averages() { spread(Axis::Length) << 1 | spread(Axis::Length2) } else { 0 };
     (combo.signal.timeframe as u64) << 32 | curve
 }
 
 /// The call that is timed: each combo's trades and PnL.
-pub fn totals(engine: &mut dyn Engine, workload: &Workload, combos: &[usize]) -> Result<(Vec<Totals>, Effort)> {
+pub fn totals(
+    engine: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+) -> Result<(Vec<Totals>, Effort)> {
     let (accounts, effort) = call(engine, workload, combos, Account::new)?;
     Ok((accounts.into_iter().map(Account::finish).collect(), effort))
 }
 
 /// Each signal's directions, whole.
-pub fn collect(engine: &mut dyn Engine, workload: &Workload, signals: &[Signal]) -> Result<(Vec<Directions>, Effort)> {
+pub fn collect(
+    engine: &mut dyn Engine,
+    workload: &Workload,
+    signals: &[Signal],
+) -> Result<(Vec<Directions>, Effort)> {
     let mut all: Vec<_> = signals.iter().map(|&signal| Directions::new(workload.defined(signal))).collect();
     let effort = engine.directions(signals, &mut |block| {
         for signal in block.signals.clone() {

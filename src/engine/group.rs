@@ -40,7 +40,10 @@ impl<'a> Grouping<'a> {
     pub fn group_at(&self, signals: &[Signal], start: usize, most_lines: usize) -> Group<'a> {
         let timeframe = signals[start].timeframe;
         let frame = &self.frames[timeframe];
-        let gaps = signals[start..].iter().take_while(|signal| signal.timeframe == timeframe).map(|signal| signal.gap);
+        let gaps = signals[start..]
+            .iter()
+            .take_while(|signal| signal.timeframe == timeframe)
+            .map(|signal| signal.gap);
         // A recursive average has no taps to collapse.
         let recursive = signals[start].gap.is_recursive();
         let must_pair = self.always_pair || recursive;
@@ -61,7 +64,10 @@ impl<'a> Grouping<'a> {
         Group {
             frame,
             timeframe,
-            first_bars: signals[members.clone()].iter().map(|&signal| self.workload.defined(signal).start).collect(),
+            first_bars: signals[members.clone()]
+                .iter()
+                .map(|&signal| self.workload.defined(signal).start)
+                .collect(),
             signals: members,
             lines: lines.map(|gap| Line::new(gap, frame)).collect(),
             pairs,
@@ -97,7 +103,14 @@ fn pair_up(gaps: impl Iterator<Item = Gap>, most_lines: usize, share: bool) -> (
 impl<'a> Group<'a> {
     /// One line, with no members.
     pub fn of_line(frame: &'a Frame<'a>, timeframe: usize, gap: Gap) -> Self {
-        Self { frame, timeframe, signals: 0..0, lines: vec![Line::new(gap, frame)], pairs: None, first_bars: Vec::new() }
+        Self {
+            frame,
+            timeframe,
+            signals: 0..0,
+            lines: vec![Line::new(gap, frame)],
+            pairs: None,
+            first_bars: Vec::new(),
+        }
     }
 
     pub fn first_bar(&self, member: usize) -> usize {

@@ -19,7 +19,8 @@ pub enum Style {
     Climb,
 }
 
-pub const STYLES: [Style; 5] = [Style::Walk, Style::CoarseTicks, Style::FlatRuns, Style::Spikes, Style::Climb];
+pub const STYLES: [Style; 5] =
+    [Style::Walk, Style::CoarseTicks, Style::FlatRuns, Style::Spikes, Style::Climb];
 
 fn pick<T: Copy>(items: &[T], random: &mut Random) -> T {
     items[random.below(items.len())]
@@ -76,7 +77,8 @@ pub fn awkward(seed: u64) -> (Series, Grid) {
         minute * MINUTE
     };
     let times = (0..bars).map(time).collect();
-    let series = Series::new("test", times, closes(STYLES[seed as usize % STYLES.len()], bars, random)).unwrap();
+    let series =
+        Series::new("test", times, closes(STYLES[seed as usize % STYLES.len()], bars, random)).unwrap();
     let rules = [
         "hma(n) < hma3(n)",
         "hma(n) < hma3(n)",
@@ -91,7 +93,15 @@ pub fn awkward(seed: u64) -> (Series, Grid) {
     ];
     let lengths = format!("2,{},{},{}", 1 + random.below(8), 9 + random.below(20), 29 + random.below(40));
     let timeframes = pick(&["1x", "1x", "1x,2x", "1x,7m,1h", "45x,1x"], random);
-    (series, Grid::builder().long_when(pick(&rules, random)).lengths(&lengths).timeframes(timeframes).build().unwrap())
+    (
+        series,
+        Grid::builder()
+            .long_when(pick(&rules, random))
+            .lengths(&lengths)
+            .timeframes(timeframes)
+            .build()
+            .unwrap(),
+    )
 }
 
 pub fn directions(engine: &mut dyn Engine, workload: &Workload) -> Vec<Directions> {
@@ -103,6 +113,10 @@ pub fn assert_same(expected: &[Directions], found: &[Directions], workload: &Wor
     assert_eq!(expected.len(), found.len());
     for ((expected, found), &combo) in expected.iter().zip(found).zip(&workload.warm) {
         let (rule, combo) = (&workload.grid.text().long_when, workload.grid.describe(combo));
-        assert_eq!(expected.first_difference(found, &(0..workload.bars())), None, "{case}: {rule} at {combo}");
+        assert_eq!(
+            expected.first_difference(found, &(0..workload.bars())),
+            None,
+            "{case}: {rule} at {combo}"
+        );
     }
 }

@@ -9,10 +9,12 @@ use crate::market::Series;
 use crate::market::random::Random;
 use crate::strategy::Grid;
 
-const FAST: [EngineKind; 4] = [EngineKind::CpuDirect, EngineKind::CpuCollapsed, EngineKind::CpuSliding, EngineKind::Gpu];
+const FAST: [EngineKind; 4] =
+    [EngineKind::CpuDirect, EngineKind::CpuCollapsed, EngineKind::CpuSliding, EngineKind::Gpu];
 
 fn able(workload: &Workload, gpu: Option<&Gpu>) -> Vec<EngineKind> {
-    let can_run = |kind: &EngineKind| kind.obstacle(workload).is_none() && (*kind != EngineKind::Gpu || gpu.is_some());
+    let can_run =
+        |kind: &EngineKind| kind.obstacle(workload).is_none() && (*kind != EngineKind::Gpu || gpu.is_some());
     FAST.into_iter().filter(can_run).collect()
 }
 
@@ -59,12 +61,22 @@ fn the_longest_windows_match() {
     for (style, seed) in STYLES.into_iter().zip(0..) {
         let series = by_the_minute(scenarios::closes(style, 24_000, &mut Random::new(seed)));
         let grid = Grid::builder().lengths("6,10000,20000").timeframes("1x,2x").build().unwrap();
-        assert_all_match(EngineKind::CpuCollapsed, &Workload::new(&series, &grid).unwrap(), gpu.as_ref(), &format!("{style:?}"));
+        assert_all_match(
+            EngineKind::CpuCollapsed,
+            &Workload::new(&series, &grid).unwrap(),
+            gpu.as_ref(),
+            &format!("{style:?}"),
+        );
     }
     // By definition a bar of these costs 125 million multiply-adds, so only a few are defined.
     let series = Series::synthetic(10_110, 1).unwrap();
     let grid = Grid::builder().lengths("10000").build().unwrap();
-    assert_all_match(EngineKind::CpuPerBar, &Workload::new(&series, &grid).unwrap(), gpu.as_ref(), "by definition");
+    assert_all_match(
+        EngineKind::CpuPerBar,
+        &Workload::new(&series, &grid).unwrap(),
+        gpu.as_ref(),
+        "by definition",
+    );
 }
 
 #[test]
@@ -77,7 +89,9 @@ fn changing_later_bars_never_changes_earlier_directions() {
         let mut closes = series.closes().to_vec();
         closes[cut..].iter_mut().for_each(|close| *close *= 0.5 + 20.0 * random.uniform());
         let changed = Series::new("changed", series.times().to_vec(), closes).unwrap();
-        let (Ok(before), Ok(after)) = (Workload::new(&series, &grid), Workload::new(&changed, &grid)) else { continue };
+        let (Ok(before), Ok(after)) = (Workload::new(&series, &grid), Workload::new(&changed, &grid)) else {
+            continue;
+        };
         let check = |name: &str, run: &dyn Fn(&Workload) -> Vec<Directions>| {
             for (before, after) in run(&before).iter().zip(run(&after)) {
                 let first = before.first_difference(&after, &(0..cut));
@@ -85,10 +99,14 @@ fn changing_later_bars_never_changes_earlier_directions() {
             }
         };
         for kind in [EngineKind::CpuPerBar].into_iter().chain(able(&before, gpu.as_ref())) {
-            check(kind.name(), &|workload| directions(&mut *kind.build(workload, gpu.as_ref()).unwrap(), workload));
+            check(kind.name(), &|workload| {
+                directions(&mut *kind.build(workload, gpu.as_ref()).unwrap(), workload)
+            });
         }
         for (gpu, mode) in gpu.iter().flat_map(|gpu| [(gpu, Formulation::Level), (gpu, Formulation::Delta)]) {
-            check(mode.name(), &|workload| directions(&mut GpuEngine::new(gpu, workload, mode).unwrap(), workload));
+            check(mode.name(), &|workload| {
+                directions(&mut GpuEngine::new(gpu, workload, mode).unwrap(), workload)
+            });
         }
     }
 }
@@ -98,7 +116,8 @@ fn the_published_fingerprints_hold() {
     let (series, grid) = (Series::synthetic(150_000, 42).unwrap(), Grid::builder().build().unwrap());
     let (workload, gpu) = (Workload::new(&series, &grid).unwrap(), test_gpu());
     for kind in able(&workload, gpu.as_ref()) {
-        let (found, _) = totals(&mut *kind.build(&workload, gpu.as_ref()).unwrap(), &workload, &workload.warm).unwrap();
+        let (found, _) =
+            totals(&mut *kind.build(&workload, gpu.as_ref()).unwrap(), &workload, &workload.warm).unwrap();
         assert_eq!(found[0].trades, 57_029);
         assert!((found[0].pnl_pct() + 5165.584358).abs() < 1e-6);
         assert_eq!(found.iter().map(|combo| combo.trades).sum::<u64>(), 479_016);
@@ -108,7 +127,12 @@ fn the_published_fingerprints_hold() {
 #[test]
 fn a_call_returns_books_in_the_order_asked_with_repeats() {
     let series = Series::synthetic(300_000, 3).unwrap();
-    let grid = Grid::builder().long_when("sma(2..5) > sma(9,30)").timeframes("5x,1x").stop_loss("0.1..1/10").build().unwrap();
+    let grid = Grid::builder()
+        .long_when("sma(2..5) > sma(9,30)")
+        .timeframes("5x,1x")
+        .stop_loss("0.1..1/10")
+        .build()
+        .unwrap();
     let workload = Workload::new(&series, &grid).unwrap();
     let engine = &mut *EngineKind::CpuSliding.build(&workload, None).unwrap();
     let mut combos: Vec<usize> = (0..200).map(|index| index % grid.combos()).collect();

@@ -36,7 +36,8 @@ impl<'a> Workload<'a> {
             let signal = self.grid.combo(combo).signal;
             (signal.gap.window(), self.candles(signal.timeframe).count())
         };
-        let nearest = (0..self.grid.combos()).min_by_key(|&combo| needs(combo).0.saturating_sub(needs(combo).1));
+        let nearest =
+            (0..self.grid.combos()).min_by_key(|&combo| needs(combo).0.saturating_sub(needs(combo).1));
         let nearest = nearest.unwrap_or(0);
         let (needed, candles) = needs(nearest);
         let delay = match self.grid.text().delay {

@@ -125,7 +125,14 @@ pub(super) fn gain(side: f64, entry: f64, exit: f64) -> f64 {
 
 /// Gathers the prices first, so that the divisions run as vectors.
 #[simd]
-fn reversal_gains<S: Simd>(_: S, prices: &[f64], fills: &[u32], side: f64, filled: &mut [f64], gains: &mut [f64]) {
+fn reversal_gains<S: Simd>(
+    _: S,
+    prices: &[f64],
+    fills: &[u32],
+    side: f64,
+    filled: &mut [f64],
+    gains: &mut [f64],
+) {
     for (price, &bar) in filled.iter_mut().zip(fills) {
         *price = prices[bar as usize];
     }

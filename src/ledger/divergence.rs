@@ -23,11 +23,15 @@ pub struct MovedFill {
 /// In bar order.
 pub fn moved_fills(reference: &Directions, candidate: &Directions) -> Vec<MovedFill> {
     fn bars(words: impl Iterator<Item = u64>) -> Vec<usize> {
-        words.enumerate().flat_map(|(word, bits)| set_bits(bits).map(move |bit| word * WORD_BITS + bit)).collect()
+        words
+            .enumerate()
+            .flat_map(|(word, bits)| set_bits(bits).map(move |bit| word * WORD_BITS + bit))
+            .collect()
     }
     let mut moved = Vec::new();
     for long in [false, true] {
-        let lacking = bars(reference.fills(long).zip(candidate.fills(long)).map(|(ours, theirs)| ours & !theirs));
+        let lacking =
+            bars(reference.fills(long).zip(candidate.fills(long)).map(|(ours, theirs)| ours & !theirs));
         let theirs = if lacking.is_empty() { Vec::new() } else { bars(candidate.fills(long)) };
         moved.extend(lacking.into_iter().map(|bar| {
             let after = theirs.partition_point(|&fill| fill < bar);
@@ -54,7 +58,11 @@ pub struct ComboDivergence {
 impl ComboDivergence {
     pub fn new(reference: &Directions, candidate: &Directions, terms: Terms) -> Self {
         let count = |directions: &Directions| -> u64 {
-            directions.fills(true).chain(directions.fills(false)).map(|word| u64::from(word.count_ones())).sum()
+            directions
+                .fills(true)
+                .chain(directions.fills(false))
+                .map(|word| u64::from(word.count_ones()))
+                .sum()
         };
         let moved = moved_fills(reference, candidate);
         let distances = || moved.iter().filter_map(|fill| Some(fill.nearest?.abs_diff(fill.bar) as u64));

@@ -23,7 +23,8 @@ pub const WORD_BITS: usize = 64;
 
 /// The bits of a word whose bars lie in a range.
 pub fn word_mask(word: usize, bars: &std::ops::Range<usize>) -> u64 {
-    let from = |bar: usize| u64::MAX.unbounded_shl(bar.saturating_sub(word * WORD_BITS).min(WORD_BITS) as u32);
+    let from =
+        |bar: usize| u64::MAX.unbounded_shl(bar.saturating_sub(word * WORD_BITS).min(WORD_BITS) as u32);
     from(bars.start) & !from(bars.end)
 }
 

@@ -13,8 +13,8 @@ pub fn exit_bar(terms: &Terms, side: f64, held: Range<usize>) -> Option<usize> {
     if terms.stops == Stops::default() || side == 0.0 {
         return None;
     }
-    let [loss, profit, trailing] =
-        [terms.stops.loss, terms.stops.profit, terms.stops.trailing].map(|stop| stop.unwrap_or(f64::INFINITY));
+    let [loss, profit, trailing] = [terms.stops.loss, terms.stops.profit, terms.stops.trailing]
+        .map(|stop| stop.unwrap_or(f64::INFINITY));
     let entry = terms.prices[held.start];
     // Multiplied by the side, a higher price is always the better one.
     let floor = entry * (side - loss / 100.0 + MARGIN);

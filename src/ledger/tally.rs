@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::statistics::larger;
+
 /// Consecutive trades, whose sides alternate. Gains are in percent, before the fee.
 pub struct Trades<'a> {
     pub first_side: f64,
@@ -37,7 +39,8 @@ impl Tally for Totals {
 
     fn book(&mut self, trades: &Trades) {
         let (quads, rest) = trades.gains.as_chunks::<4>();
-        let sums = quads.iter().fold([0.0; 4], |sums, quad| std::array::from_fn(|lane| sums[lane] + quad[lane]));
+        let sums =
+            quads.iter().fold([0.0; 4], |sums, quad| std::array::from_fn(|lane| sums[lane] + quad[lane]));
         self.gross += sums.iter().chain(rest).sum::<f64>();
         self.trades += trades.gains.len() as u64;
     }
@@ -62,8 +65,6 @@ impl Tally for Stats {
     }
 
     fn book(&mut self, trades: &Trades) {
-        // Unlike `f64::max`, this is one instruction.
-        let larger = |a: f64, b: f64| if a > b { a } else { b };
         let mut next = *self;
         next.totals.book(trades);
         for &gain in trades.gains {
@@ -139,7 +140,8 @@ pub enum Metric {
 
 impl Metric {
     pub fn name(self) -> &'static str {
-        ["pnl_pct", "gross_pct", "trades", "win_rate", "profit_factor", "max_drawdown_pct", "sharpe"][self as usize]
+        ["pnl_pct", "gross_pct", "trades", "win_rate", "profit_factor", "max_drawdown_pct", "sharpe"]
+            [self as usize]
     }
 
     pub fn of(self, metrics: &Metrics) -> Option<f64> {
@@ -223,6 +225,8 @@ mod tests {
         let (none, equal_winners) = (metrics(&[]), metrics(&[1.1; 7]));
         assert_eq!((none.win_rate, none.profit_factor, none.sharpe), (None, None, None));
         assert_eq!((equal_winners.profit_factor, equal_winners.sharpe), (None, None));
-        assert!(Metric::ProfitFactor.score(&equal_winners) > Metric::ProfitFactor.score(&metrics(&[9.0, 0.0])));
+        assert!(
+            Metric::ProfitFactor.score(&equal_winners) > Metric::ProfitFactor.score(&metrics(&[9.0, 0.0]))
+        );
     }
 }

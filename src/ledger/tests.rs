@@ -13,7 +13,9 @@ fn directions(long: &[bool], first_bar: usize) -> Directions {
 }
 
 fn packed(long: &[bool]) -> Vec<u64> {
-    long.chunks(WORD_BITS).map(|bits| bits.iter().rev().fold(0, |word, &bit| word << 1 | u64::from(bit))).collect()
+    long.chunks(WORD_BITS)
+        .map(|bits| bits.iter().rev().fold(0, |word, &bit| word << 1 | u64::from(bit)))
+        .collect()
 }
 
 fn bar_by_bar(long: &[bool], terms: &Terms, window: Range<usize>, close_out: bool) -> Vec<Trade> {
@@ -82,8 +84,10 @@ fn each_fold_window_opens_at_its_first_bar_and_books_at_its_last() {
         }
         let books = &follower.books[0];
         for fold in 0..folds.count() {
-            let windows =
-                [(books.in_sample(fold), folds.in_sample(fold)), (books.out_of_sample(fold), folds.out_of_sample(fold))];
+            let windows = [
+                (books.in_sample(fold), folds.in_sample(fold)),
+                (books.out_of_sample(fold), folds.out_of_sample(fold)),
+            ];
             for (metrics, window) in windows {
                 let expected = bar_by_bar(&long, &terms, window, true);
                 assert_eq!(metrics.trades as usize, expected.len(), "seed {seed}");

@@ -6,8 +6,8 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::account::{Book, Workspace};
 use super::WORD_BITS;
+use super::account::{Book, Workspace};
 
 /// Words are followed this many at a time, so that the working set stays in the first cache.
 const PIECE_WORDS: usize = 128;
@@ -71,7 +71,13 @@ const BURST: usize = 4;
 
 /// The SIMD level also brings the bit-counting instructions.
 #[simd]
-fn list_changes<S: Simd>(_: S, words: &[u64], first_bar: usize, last_bit: &mut u64, changes: &mut [u32]) -> usize {
+fn list_changes<S: Simd>(
+    _: S,
+    words: &[u64],
+    first_bar: usize,
+    last_bit: &mut u64,
+    changes: &mut [u32],
+) -> usize {
     let (mut count, mut bar, mut carry) = (0, first_bar as u32, *last_bit);
     for &word in words {
         let mut turned = word ^ (word << 1 | carry);

@@ -47,7 +47,8 @@ impl<'a> Candles<'a> {
     }
 
     pub fn bars_of(&self, candle: usize) -> Range<usize> {
-        self.starts().map_or(candle..candle + 1, |starts| starts[candle] as usize..starts[candle + 1] as usize)
+        self.starts()
+            .map_or(candle..candle + 1, |starts| starts[candle] as usize..starts[candle + 1] as usize)
     }
 
     pub fn candle_of(&self, bar: usize) -> usize {

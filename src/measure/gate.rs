@@ -9,8 +9,14 @@ use crate::ledger::{Divergence, WORD_BITS};
 const PER_BAR_MULTIPLY_ADDS: f64 = 1e8;
 
 /// Fails unless every combo has the reference's trade count, and its PnL within the gate.
-pub fn require_exact(name: &str, workload: &Workload, combos: &[usize], comparison: &Comparison) -> Result<()> {
-    let Some((&combo, found)) = combos.iter().zip(&comparison.combos).find(|(_, found)| !found.passes_gate()) else {
+pub fn require_exact(
+    name: &str,
+    workload: &Workload,
+    combos: &[usize],
+    comparison: &Comparison,
+) -> Result<()> {
+    let Some((&combo, found)) = combos.iter().zip(&comparison.combos).find(|(_, found)| !found.passes_gate())
+    else {
         return Ok(());
     };
     Err(Error::gate(format!(
@@ -33,7 +39,12 @@ pub fn per_bar_start(workload: &Workload, combos: &[usize]) -> usize {
 }
 
 /// Fails unless `cpu-collapsed` gives the directions that the definitions do, from `first_bar` on.
-pub fn require_definitions(collapsed: &mut dyn Engine, workload: &Workload, combos: &[usize], first_bar: usize) -> Result<()> {
+pub fn require_definitions(
+    collapsed: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+    first_bar: usize,
+) -> Result<()> {
     for combos in combos.chunks(workload.signals_held_at_once()) {
         let signals = workload.signals(combos);
         let (plain, _) = collect(&mut PerBar::new(workload, first_bar), workload, &signals)?;
@@ -41,7 +52,9 @@ pub fn require_definitions(collapsed: &mut dyn Engine, workload: &Workload, comb
         for ((&combo, plain), fast) in combos.iter().zip(plain).zip(fast) {
             if let Some(bar) = plain.first_difference(&fast, &(first_bar..workload.bars())) {
                 let combo = workload.grid.describe(combo);
-                return Err(Error::gate(format!("cpu-collapsed and cpu-per-bar disagree on ({combo}) at bar {bar}")));
+                return Err(Error::gate(format!(
+                    "cpu-collapsed and cpu-per-bar disagree on ({combo}) at bar {bar}"
+                )));
             }
         }
     }
@@ -65,7 +78,10 @@ impl Tolerance {
         ];
         for (flag, limit, value) in limits {
             if let Some(limit) = limit.filter(|&limit| value > limit) {
-                return Err(Error::gate(format!("{} failed the gate: {value:.4} is past {flag} {limit}", formulation.name())));
+                return Err(Error::gate(format!(
+                    "{} failed the gate: {value:.4} is past {flag} {limit}",
+                    formulation.name()
+                )));
             }
         }
         Ok(())
@@ -94,7 +110,8 @@ mod tests {
 
     #[test]
     fn one_wrong_bit_fails_both_gates() {
-        let (series, grid) = (Series::synthetic(900, 1).unwrap(), Grid::builder().lengths("20,30").build().unwrap());
+        let (series, grid) =
+            (Series::synthetic(900, 1).unwrap(), Grid::builder().lengths("20,30").build().unwrap());
         let workload = Workload::new(&series, &grid).unwrap();
         let build = || EngineKind::CpuCollapsed.build(&workload, None).unwrap();
         require_definitions(&mut *build(), &workload, &[0, 1], 0).unwrap();

@@ -64,7 +64,10 @@ impl LadderRecord {
 
     /// Fails if any rung failed its gate.
     pub fn verdict(&self) -> Result<()> {
-        let failure = self.rungs.iter().find_map(|rung| Some(format!("{} got no speed: {}", rung.name, rung.failure.as_ref()?)));
+        let failure = self
+            .rungs
+            .iter()
+            .find_map(|rung| Some(format!("{} got no speed: {}", rung.name, rung.failure.as_ref()?)));
         failure.map_or(Ok(()), |failure| Err(Error::gate(failure)))
     }
 }
@@ -78,7 +81,12 @@ struct Climber<'a> {
     seconds: f64,
 }
 
-pub fn ladder(workload: &Workload, gpu: Option<&Gpu>, options: &LadderOptions, progress: Progress) -> Result<LadderRecord> {
+pub fn ladder(
+    workload: &Workload,
+    gpu: Option<&Gpu>,
+    options: &LadderOptions,
+    progress: Progress,
+) -> Result<LadderRecord> {
     // Peers ran the whole grid, and a two-length grid shows its sharing only in a large call.
     let least = if options.peers.is_some() { workload.warm.len() } else { options.batch.unwrap_or(1) };
     let sample = Sample::new(workload, if workload.grid.shares_averages() { least.max(1024) } else { least });
@@ -94,11 +102,18 @@ pub fn ladder(workload: &Workload, gpu: Option<&Gpu>, options: &LadderOptions, p
 
     let kinds = [EngineKind::CpuDirect, EngineKind::CpuCollapsed, EngineKind::CpuSliding, EngineKind::Gpu];
     let mut climbers = Vec::new();
-    for (name, kind) in [(ONE_CORE, EngineKind::CpuDirect)].into_iter().chain(kinds.map(|kind| (kind.name(), kind))) {
+    for (name, kind) in
+        [(ONE_CORE, EngineKind::CpuDirect)].into_iter().chain(kinds.map(|kind| (kind.name(), kind)))
+    {
         progress(&format!("gating {name}"), 0.0);
         let threads = if name == ONE_CORE { 1 } else { context.machine.threads };
         let no_adapter = (kind == EngineKind::Gpu && gpu.is_none()).then(|| "no adapter was found".into());
-        let mut rung = Rung { name: name.into(), threads, absence: kind.obstacle(workload).or(no_adapter), ..Rung::default() };
+        let mut rung = Rung {
+            name: name.into(),
+            threads,
+            absence: kind.obstacle(workload).or(no_adapter),
+            ..Rung::default()
+        };
         if rung.absence.is_none() {
             let mut engine: Box<dyn Engine> = match gpu.filter(|_| kind == EngineKind::Gpu) {
                 Some(gpu) => {
@@ -112,7 +127,8 @@ pub fn ladder(workload: &Workload, gpu: Option<&Gpu>, options: &LadderOptions, p
             rung.trades = Some(comparison.combos.iter().map(|combo| combo.candidate.trades).sum());
             let gated = if kind == EngineKind::Gpu && options.fp32 != Formulation::Certified {
                 let found = Divergence::new(&comparison.combos, comparison.rechecked);
-                rung.inexact = Some(Inexact { count_shift: found.count_shift, worst_pnl_bp: found.worst_pnl_bp });
+                rung.inexact =
+                    Some(Inexact { count_shift: found.count_shift, worst_pnl_bp: found.worst_pnl_bp });
                 options.tolerance.check(options.fp32, &found)
             } else {
                 gate::require_exact(name, workload, combos, &comparison)
@@ -120,14 +136,22 @@ pub fn ladder(workload: &Workload, gpu: Option<&Gpu>, options: &LadderOptions, p
             rung.failure = gated.err().map(|error| error.to_string());
             if rung.failure.is_none() {
                 let one_core = (name == ONE_CORE).then(one_thread).transpose()?;
-                climbers.push(Climber { rung: rungs.len(), engine, one_core, ledger_seconds: 0.0, seconds: 0.0 });
+                climbers.push(Climber {
+                    rung: rungs.len(),
+                    engine,
+                    one_core,
+                    ledger_seconds: 0.0,
+                    seconds: 0.0,
+                });
             }
         }
         rungs.push(rung);
     }
 
     let calls = sample.calls(batch);
-    let samples = interleave(climbers.len(), options.budget_seconds, progress, |subject| climbers[subject].time(workload, &calls))?;
+    let samples = interleave(climbers.len(), options.budget_seconds, progress, |subject| {
+        climbers[subject].time(workload, &calls)
+    })?;
     for (climber, samples) in climbers.iter().zip(samples) {
         let rung = &mut rungs[climber.rung];
         rung.per_second = Some(batch as f64 / median(&samples));
@@ -138,7 +162,10 @@ pub fn ladder(workload: &Workload, gpu: Option<&Gpu>, options: &LadderOptions, p
 }
 
 fn one_thread() -> Result<ThreadPool> {
-    ThreadPoolBuilder::new().num_threads(1).build().map_err(|error| Error::input(format!("a thread would not start: {error}")))
+    ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build()
+        .map_err(|error| Error::input(format!("a thread would not start: {error}")))
 }
 
 impl Climber<'_> {

@@ -34,21 +34,32 @@ struct Peer {
 impl Peers {
     pub fn require_same_workload(&self, workload: &Workload, label: &WorkloadLabel) -> Result<()> {
         let (grid, plain) = (workload.grid, Grid::builder().build()?);
-        let lengths = (0..grid.sizes()[Axis::Length as usize]).filter_map(|position| grid.number(Axis::Length, position));
+        let lengths = (0..grid.sizes()[Axis::Length as usize])
+            .filter_map(|position| grid.number(Axis::Length, position));
         let names = |grid: &Grid| grid.combo(0).signal.gap.sides().map(|average| average.name());
         let differences = [
             ("series", label.has_series(self.bars, self.mean_close)),
             ("fee", label.grid.fee == self.fee),
-            ("lengths", lengths.eq(self.lengths.iter().copied()) && workload.warm.len() == self.lengths.len()),
+            (
+                "lengths",
+                lengths.eq(self.lengths.iter().copied()) && workload.warm.len() == self.lengths.len(),
+            ),
             ("timeframe", workload.candles(0).are_bars()),
             ("rule", grid.axes() == plain.axes() && names(grid) == names(&plain) && label.grid.delay == 0),
         ];
         if let Some((what, _)) = differences.iter().find(|(_, same)| !same) {
-            return Err(Error::input(format!("the peers in --with ran a different {what}; give both the same workload flags")));
+            return Err(Error::input(format!(
+                "the peers in --with ran a different {what}; give both the same workload flags"
+            )));
         }
-        let complete = |peer: &&Peer| [peer.trades.len(), peer.pnl_pct.len()] == [self.lengths.len(); 2] && peer.seconds > 0.0;
+        let complete = |peer: &&Peer| {
+            [peer.trades.len(), peer.pnl_pct.len()] == [self.lengths.len(); 2] && peer.seconds > 0.0
+        };
         match self.rungs.iter().find(|peer| !complete(peer)) {
-            Some(peer) => Err(Error::input(format!("{:?} in --with needs a time and a result for each length", peer.name))),
+            Some(peer) => Err(Error::input(format!(
+                "{:?} in --with needs a time and a result for each length",
+                peer.name
+            ))),
             None => Ok(()),
         }
     }
@@ -56,11 +67,14 @@ impl Peers {
     /// Gates each peer against our own totals for the whole grid.
     pub fn rungs(&self, reference: &[Totals]) -> impl Iterator<Item = Rung> {
         self.rungs.iter().map(move |peer| {
-            let count_shift = reference.iter().zip(&peer.trades).map(|(ours, &theirs)| ours.trades.abs_diff(theirs)).sum();
-            let deltas = reference.iter().zip(&peer.pnl_pct).map(|(ours, theirs)| (ours.pnl_pct() - theirs).abs());
+            let count_shift =
+                reference.iter().zip(&peer.trades).map(|(ours, &theirs)| ours.trades.abs_diff(theirs)).sum();
+            let deltas =
+                reference.iter().zip(&peer.pnl_pct).map(|(ours, theirs)| (ours.pnl_pct() - theirs).abs());
             let worst = deltas.fold(0.0, f64::max);
             let passed = count_shift == 0 && worst <= GATE_PNL;
-            let failure = (!passed && !peer.fp32).then(|| format!("a count shift of {count_shift}, and PnL off by {worst:.2e}"));
+            let failure = (!passed && !peer.fp32)
+                .then(|| format!("a count shift of {count_shift}, and PnL off by {worst:.2e}"));
             Rung {
                 name: crate::text::printable(&peer.name),
                 peer: true,

@@ -29,7 +29,10 @@ pub fn interleave(
         random.shuffle(&mut order);
         for (done, &subject) in order.iter().enumerate() {
             let rounds_done = (round - 1) as f64 + done as f64 / subjects as f64;
-            progress(&format!("timing, round {round}"), f64::min(spent / budget, rounds_done / LEAST_ROUNDS as f64));
+            progress(
+                &format!("timing, round {round}"),
+                f64::min(spent / budget, rounds_done / LEAST_ROUNDS as f64),
+            );
             let (measurement, seconds) = sample(subject)?;
             samples[subject].push(measurement);
             spent += seconds;

@@ -18,15 +18,20 @@ impl Sample {
     /// Otherwise any run of them is a fair mix of cheap and costly ones, so that calls are alike.
     pub fn new(workload: &Workload, block: usize) -> Self {
         let (warm, grid) = (&workload.warm, workload.grid);
-        let size = (MOST_COMBO_BARS / workload.bars()).clamp(LEAST_COMBOS, 1 << 12).max(block).min(warm.len());
+        let size =
+            (MOST_COMBO_BARS / workload.bars()).clamp(LEAST_COMBOS, 1 << 12).max(block).min(warm.len());
         if grid.shares_averages() || grid.combos_per_signal() > 1 {
             let (blocks, block) = if size == warm.len() { (1, size) } else { (size / block, block) };
             let start = |index: usize| (2 * index + 1) * (warm.len() - block) / (2 * blocks);
-            return Self { combos: (0..blocks).flat_map(|index| &warm[start(index)..][..block]).copied().collect() };
+            return Self {
+                combos: (0..blocks).flat_map(|index| &warm[start(index)..][..block]).copied().collect(),
+            };
         }
         let mut by_cost = spread(warm, size);
         // Positive floats order as their bits do.
-        by_cost.sort_by_cached_key(|&combo| workload.collapsed_multiply_adds(grid.combo(combo).signal).to_bits());
+        by_cost.sort_by_cached_key(|&combo| {
+            workload.collapsed_multiply_adds(grid.combo(combo).signal).to_bits()
+        });
         // The golden ratio's multiples spread evenly, however many are taken.
         let mut order: Vec<usize> = (0..size).collect();
         order.sort_by_key(|&rank| (rank as u32).wrapping_mul(0x9e37_79b9).wrapping_add(1 << 31));

@@ -70,7 +70,8 @@ impl SweepRecord {
     /// What each engine costs once in a search.
     pub fn startup_seconds(&self) -> BTreeMap<String, f64> {
         let once = |(name, &setup): (&String, &f64)| {
-            let device = self.device_startup_seconds.filter(|_| name == EngineKind::Gpu.name()).unwrap_or(0.0);
+            let device =
+                self.device_startup_seconds.filter(|_| name == EngineKind::Gpu.name()).unwrap_or(0.0);
             (name.clone(), device + if self.setup_is_in_calls { 0.0 } else { setup })
         };
         self.setup_seconds.iter().map(once).collect()
@@ -85,7 +86,12 @@ struct Lab<'a> {
     per_bar_start: usize,
 }
 
-pub fn sweep(workload: &Workload, gpu: Option<&Gpu>, options: &SweepOptions, progress: Progress) -> Result<SweepRecord> {
+pub fn sweep(
+    workload: &Workload,
+    gpu: Option<&Gpu>,
+    options: &SweepOptions,
+    progress: Progress,
+) -> Result<SweepRecord> {
     let &[.., below, largest] = &options.batches[..] else {
         return Err(Error::usage("--batch needs two sizes or more to fit a line, such as 1..64"));
     };
@@ -101,7 +107,8 @@ pub fn sweep(workload: &Workload, gpu: Option<&Gpu>, options: &SweepOptions, pro
     let divergence = lab.gate(progress)?;
 
     let kinds = [EngineKind::CpuPerBar, EngineKind::CpuCollapsed, EngineKind::CpuSliding, EngineKind::Gpu];
-    let runs = |kind: &EngineKind| kind.obstacle(workload).is_none() && (*kind != EngineKind::Gpu || gpu.is_some());
+    let runs =
+        |kind: &EngineKind| kind.obstacle(workload).is_none() && (*kind != EngineKind::Gpu || gpu.is_some());
     let (mut engines, mut setup_seconds) = (Vec::new(), BTreeMap::new());
     for kind in kinds.into_iter().filter(runs) {
         let mut engine = timed(setup_seconds.entry(kind.name().to_owned()).or_default(), || lab.build(kind))?;
@@ -117,7 +124,10 @@ pub fn sweep(workload: &Workload, gpu: Option<&Gpu>, options: &SweepOptions, pro
         lab.time(*kind, &mut **engine, batches[subject / count])
     })?;
     let point = |(&batch, samples): (&usize, &[Vec<f64>])| {
-        Point::new(batch, engines.iter().map(|(kind, _)| kind.name().to_owned()).zip(samples.iter().cloned()).collect())
+        Point::new(
+            batch,
+            engines.iter().map(|(kind, _)| kind.name().to_owned()).zip(samples.iter().cloned()).collect(),
+        )
     };
     let mut points: Vec<Point> = batches.iter().zip(samples.chunks(count)).map(point).collect();
 
@@ -128,7 +138,8 @@ pub fn sweep(workload: &Workload, gpu: Option<&Gpu>, options: &SweepOptions, pro
         fp32: options.fp32,
         tile_shape,
         per_bar_bars: workload.bars() - per_bar_start,
-        multiply_add_ratio: sum(&|it| workload.per_bar_multiply_adds(it)) / sum(&|it| workload.collapsed_multiply_adds(it)),
+        multiply_add_ratio: sum(&|it| workload.per_bar_multiply_adds(it))
+            / sum(&|it| workload.collapsed_multiply_adds(it)),
         setup_seconds,
         setup_is_in_calls: options.include_setup,
         device_startup_seconds,
@@ -169,7 +180,9 @@ impl<'a> Lab<'a> {
             gate::require_exact(EngineKind::CpuSliding.name(), workload, combos, &comparison)?;
         }
         let mut divergence = BTreeMap::new();
-        for (gpu, mode) in self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode))) {
+        for (gpu, mode) in
+            self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
+        {
             progress(&format!("comparing the fills of {}", mode.name()), 0.0);
             let comparison = compare(reference, &mut GpuEngine::new(gpu, workload, mode)?, workload, combos)?;
             let found = Divergence::new(&comparison.combos, comparison.rechecked);
@@ -193,7 +206,11 @@ impl<'a> Lab<'a> {
             calls[0].truncate(self.sample.combos.len());
             let (sampled, spent) = pass(engine, workload, &calls)?;
             // A call over no bars shows the fixed cost, which must not be scaled with the rest.
-            let (fixed, also_spent) = pass(&mut PerBar::new(workload, workload.bars().next_multiple_of(WORD_BITS)), workload, &calls)?;
+            let (fixed, also_spent) = pass(
+                &mut PerBar::new(workload, workload.bars().next_multiple_of(WORD_BITS)),
+                workload,
+                &calls,
+            )?;
             let scaled = sampled + (self.per_bar_scale() - 1.0) * (sampled - fixed).max(0.0);
             return Ok((repeats * scaled, spent + also_spent));
         }
@@ -209,15 +226,18 @@ impl<'a> Lab<'a> {
     fn per_bar_scale(&self) -> f64 {
         let (mut whole, mut timed) = (0.0, 0.0);
         for signal in self.workload.signals(&self.sample.combos) {
-            let (defined, cost) = (self.workload.defined(signal), self.workload.per_bar_multiply_adds(signal));
+            let (defined, cost) =
+                (self.workload.defined(signal), self.workload.per_bar_multiply_adds(signal));
             whole += cost;
-            timed += cost * (defined.end - defined.start.max(self.per_bar_start)) as f64 / defined.len() as f64;
+            timed +=
+                cost * (defined.end - defined.start.max(self.per_bar_start)) as f64 / defined.len() as f64;
         }
         whole / timed
     }
 }
 
 fn pass(engine: &mut dyn Engine, workload: &Workload, calls: &[Vec<usize>]) -> Result<(f64, f64)> {
-    let (seconds, spent) = wall_clock(|| calls.iter().try_for_each(|call| totals(engine, workload, call).map(drop)))?;
+    let (seconds, spent) =
+        wall_clock(|| calls.iter().try_for_each(|call| totals(engine, workload, call).map(drop)))?;
     Ok((seconds / calls.len() as f64, spent))
 }

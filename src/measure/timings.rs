@@ -30,7 +30,13 @@ impl FitRecord {
     pub fn read(path: &Path) -> Result<Self> {
         let table = read_numbers(path, &COLUMNS)?;
         let (speedup_only, points) = points(&table).map_err(|error| error.within(&table.name))?;
-        Ok(Self { source: table.name, speedup_only, points, device_startup_seconds: None, advice_combos: None })
+        Ok(Self {
+            source: table.name,
+            speedup_only,
+            points,
+            device_startup_seconds: None,
+            advice_combos: None,
+        })
     }
 
     pub fn model(&self) -> Model {
@@ -54,13 +60,15 @@ fn points(table: &NumberTable) -> Result<(bool, Vec<Point>)> {
     let mut samples: BTreeMap<usize, BTreeMap<String, Vec<f64>>> = BTreeMap::new();
     for (row, place) in table.places.iter().enumerate() {
         let cell = |column: usize| match table.columns[column].as_ref().and_then(|cells| cells[row]) {
-            Some(value) if !PLAUSIBLE.contains(&value) => {
-                Err(Error::input(format!("{place}: {} is {value}, and must be above zero and finite", COLUMNS[column])))
-            }
+            Some(value) if !PLAUSIBLE.contains(&value) => Err(Error::input(format!(
+                "{place}: {} is {value}, and must be above zero and finite",
+                COLUMNS[column]
+            ))),
             value => Ok(value),
         };
         let batch = cell(0)?.filter(|batch| batch.fract() == 0.0);
-        let batch = batch.ok_or_else(|| Error::input(format!("{place}: batch must be a whole number of combos")))?;
+        let batch =
+            batch.ok_or_else(|| Error::input(format!("{place}: batch must be a whole number of combos")))?;
         let Roles { naive, baseline } = Roles::TABLE;
         let times = if speedup_only {
             let speedup = cell(4)?;
@@ -73,7 +81,10 @@ fn points(table: &NumberTable) -> Result<(bool, Vec<Point>)> {
         }
     }
     if samples.len() > MOST_SIZES {
-        return Err(Error::input(format!("it has {} batch sizes, past the limit of {MOST_SIZES}", samples.len())));
+        return Err(Error::input(format!(
+            "it has {} batch sizes, past the limit of {MOST_SIZES}",
+            samples.len()
+        )));
     }
     for name in [GPU, Roles::TABLE.baseline] {
         let sizes = samples.values().filter(|times| times.contains_key(name)).count();

@@ -17,7 +17,11 @@ pub fn workload(context: &Context) -> String {
     if grid.long_when.to_lowercase().replace(' ', "").contains("(n)") {
         parts.push(format!("n = {}", grid.lengths));
     }
-    let stops = [("stop-loss", &grid.stop_loss), ("take-profit", &grid.take_profit), ("trailing stop", &grid.trailing_stop)];
+    let stops = [
+        ("stop-loss", &grid.stop_loss),
+        ("take-profit", &grid.take_profit),
+        ("trailing stop", &grid.trailing_stop),
+    ];
     parts.extend(stops.into_iter().filter_map(|(name, list)| Some(format!("{name} {}", list.as_ref()?))));
     parts.extend((grid.delay > 0).then(|| format!("delay {}", grid.delay)));
     parts.push(format!("fee {}", grid.fee));
@@ -26,7 +30,13 @@ pub fn workload(context: &Context) -> String {
 
 pub fn cpu(context: &Context) -> String {
     let machine = &context.machine;
-    format!("{}, {} thread{}, {}", machine.cpu, machine.threads, if machine.threads == 1 { "" } else { "s" }, machine.simd)
+    format!(
+        "{}, {} thread{}, {}",
+        machine.cpu,
+        machine.threads,
+        if machine.threads == 1 { "" } else { "s" },
+        machine.simd
+    )
 }
 
 pub fn machine(context: &Context) -> String {
@@ -46,7 +56,11 @@ pub fn caption(context: &Context, title: &str, method: &str) -> Caption {
         title: title.into(),
         subtitle: workload(context),
         footer: format!("{method} {}.", machine(context)),
-        warning: context.adapter.as_ref().filter(|it| it.software).map(|it| format!("{} is {SOFTWARE}.", it.name)),
+        warning: context
+            .adapter
+            .as_ref()
+            .filter(|it| it.software)
+            .map(|it| format!("{} is {SOFTWARE}.", it.name)),
     }
 }
 
@@ -58,10 +72,16 @@ pub fn introduction(context: &Context) -> Document {
         document.warning(format!("{} is {SOFTWARE}.", adapter.name));
     }
     if label.cold_combos > 0 {
-        document.warning(format!("{} of the combos never warm up on this series, and have no result.", count(label.cold_combos as f64)));
+        document.warning(format!(
+            "{} of the combos never warm up on this series, and have no result.",
+            count(label.cold_combos as f64)
+        ));
     }
     if label.measured_combos.saturating_add(label.cold_combos) < label.combos {
-        document.text(format!("The grid is too large to measure whole: this is a sample of {} combos.", count(label.measured_combos as f64)));
+        document.text(format!(
+            "The grid is too large to measure whole: this is a sample of {} combos.",
+            count(label.measured_combos as f64)
+        ));
     }
     document
 }
@@ -72,5 +92,8 @@ pub fn devices_table(adapters: &[AdapterLabel], chosen: Option<usize>) -> Table 
         let texts = [&adapter.name, &adapter.backend, kind, &adapter.driver].map(Cell::text);
         [Cell::count(number)].into_iter().chain(texts).chain([Cell::flag(chosen == Some(number))]).collect()
     };
-    Table::titled(["adapter", "name", "backend", "kind", "driver", "chosen"], adapters.iter().enumerate().map(row))
+    Table::titled(
+        ["adapter", "name", "backend", "kind", "driver", "chosen"],
+        adapters.iter().enumerate().map(row),
+    )
 }

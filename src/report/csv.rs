@@ -16,7 +16,9 @@ pub fn write<'a, Row: AsRef<[Cell]>>(
         for cell in row.as_ref() {
             match cell {
                 // A spreadsheet would run this as a formula.
-                Cell::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => writer.write_field(format!("'{text}")),
+                Cell::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
+                    writer.write_field(format!("'{text}"))
+                }
                 Cell::Text(text) => writer.write_field(text),
                 Cell::Number(value, _) => writer.write_field(digits.format(*value).trim_end_matches(".0")),
             }
@@ -48,9 +50,17 @@ mod tests {
 
     #[test]
     fn text_stays_text_and_numbers_stay_whole() {
-        let row = vec![Cell::text("=1+1"), Cell::text("a,\"b\""), Cell::Number(-0.1 - 0.2, number), Cell::count(100)];
+        let row = vec![
+            Cell::text("=1+1"),
+            Cell::text("a,\"b\""),
+            Cell::Number(-0.1 - 0.2, number),
+            Cell::count(100),
+        ];
         let mut out = Vec::new();
         write(&mut out, ["w", "x", "y", "z"], [row]).unwrap();
-        assert_eq!(String::from_utf8(out).unwrap(), "w,x,y,z\n'=1+1,\"a,\"\"b\"\"\",-0.30000000000000004,100\n");
+        assert_eq!(
+            String::from_utf8(out).unwrap(),
+            "w,x,y,z\n'=1+1,\"a,\"\"b\"\"\",-0.30000000000000004,100\n"
+        );
     }
 }

@@ -47,11 +47,17 @@ impl Table {
         columns: impl IntoIterator<Item = (N, T)>,
         rows: impl IntoIterator<Item = Vec<Cell>>,
     ) -> Self {
-        Self { columns: columns.into_iter().map(|(name, title)| (name.into(), title.into())).collect(), rows: rows.into_iter().collect() }
+        Self {
+            columns: columns.into_iter().map(|(name, title)| (name.into(), title.into())).collect(),
+            rows: rows.into_iter().collect(),
+        }
     }
 
     /// For a table that is never written as CSV.
-    pub(super) fn titled<'a>(titles: impl IntoIterator<Item = &'a str>, rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
+    pub(super) fn titled<'a>(
+        titles: impl IntoIterator<Item = &'a str>,
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> Self {
         Self::new(titles.into_iter().map(|title| (title, title)), rows)
     }
 
@@ -61,7 +67,9 @@ impl Table {
 
     /// The columns in which something is written.
     pub(super) fn filled_columns(&self) -> Vec<usize> {
-        (0..self.columns.len()).filter(|&column| self.rows.iter().any(|row| !row[column].shown().is_empty())).collect()
+        (0..self.columns.len())
+            .filter(|&column| self.rows.iter().any(|row| !row[column].shown().is_empty()))
+            .collect()
     }
 }
 

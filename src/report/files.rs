@@ -30,7 +30,12 @@ impl OutputFolder {
         let folder = Self(path.into());
         let _held = hold_writes();
         let tried = std::fs::create_dir_all(path).and_then(|()| folder.draft()?.write_all(b"\n"));
-        tried.map_err(|error| Error::input(format!("cannot write to the folder {}: {error}; choose another with --out", path.display())))?;
+        tried.map_err(|error| {
+            Error::input(format!(
+                "cannot write to the folder {}: {error}; choose another with --out",
+                path.display()
+            ))
+        })?;
         Ok(folder)
     }
 
@@ -46,7 +51,9 @@ impl OutputFolder {
     /// Writes every file in full before any replaces an earlier one. `stale` files are then removed.
     pub fn write(&self, files: Vec<File>, stale: &[&str]) -> Result<Vec<String>> {
         let _held = hold_writes();
-        let failure = |name: &str, error: io::Error| Error::input(format!("cannot write {}: {error}", self.0.join(name).display()));
+        let failure = |name: &str, error: io::Error| {
+            Error::input(format!("cannot write {}: {error}", self.0.join(name).display()))
+        };
         let mut drafts = Vec::new();
         for (name, contents) in &files {
             let write = || {
@@ -78,10 +85,13 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let folder = OutputFolder::new(scratch.path()).unwrap();
         folder.write(vec![text_file("a", "old".into()), text_file("b", "old".into())], &[]).unwrap();
-        let full: File = ("b".into(), Box::new(|out| out.write_all(b"ne").and(Err(io::ErrorKind::StorageFull.into()))));
+        let full: File =
+            ("b".into(), Box::new(|out| out.write_all(b"ne").and(Err(io::ErrorKind::StorageFull.into()))));
         let error = folder.write(vec![text_file("a", "new".into()), full], &[]).unwrap_err();
         assert!(error.to_string().contains("no storage space"), "{error}");
-        let contents = std::fs::read_dir(scratch.path()).unwrap().map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+        let contents = std::fs::read_dir(scratch.path())
+            .unwrap()
+            .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
         assert_eq!(contents.collect::<Vec<_>>(), ["old", "old"]);
     }
 }

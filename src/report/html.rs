@@ -25,7 +25,10 @@ pub fn page(runs: &[Run]) -> Vec<File<'static>> {
         for chart in charts {
             let name = format!("{prefix}{}", chart.file);
             let taken = files.iter().any(|file| file.0 == name);
-            files.push(text_file(if taken { format!("{prefix}{kind}-{}", chart.file) } else { name }, chart.svg));
+            files.push(text_file(
+                if taken { format!("{prefix}{kind}-{}", chart.file) } else { name },
+                chart.svg,
+            ));
         }
     };
     if let Some((document, chart)) = overlay(runs) {
@@ -34,7 +37,13 @@ pub fn page(runs: &[Run]) -> Vec<File<'static>> {
     for (run, number) in runs.iter().zip(1..) {
         for record in &run.records {
             let prefix = if runs.len() > 1 { format!("{number}-") } else { String::new() };
-            section(&format!("{}: {}", run.name, record.kind()), prefix, record.kind(), record.document(), record.charts());
+            section(
+                &format!("{}: {}", run.name, record.kind()),
+                prefix,
+                record.kind(),
+                record.document(),
+                record.charts(),
+            );
         }
     }
     let html = format!(
@@ -50,10 +59,18 @@ pub fn page(runs: &[Run]) -> Vec<File<'static>> {
 
 /// The verdict, then what comes before the first heading, then the charts, then the rest.
 fn section_body(document: &Document, charts: &[Chart]) -> String {
-    let (verdicts, rest): (Vec<_>, Vec<_>) = document.parts.iter().partition(|part| matches!(part, Part::Verdict(_)));
-    let (opening, rest) = rest.split_at(rest.iter().position(|part| matches!(part, Part::Heading(_))).unwrap_or(rest.len()));
+    let (verdicts, rest): (Vec<_>, Vec<_>) =
+        document.parts.iter().partition(|part| matches!(part, Part::Verdict(_)));
+    let (opening, rest) =
+        rest.split_at(rest.iter().position(|part| matches!(part, Part::Heading(_))).unwrap_or(rest.len()));
     let figures = charts.iter().map(|chart| format!("<figure>{}</figure>\n", chart.svg));
-    verdicts.iter().chain(opening).map(|it| part(it)).chain(figures).chain(rest.iter().map(|it| part(it))).collect()
+    verdicts
+        .iter()
+        .chain(opening)
+        .map(|it| part(it))
+        .chain(figures)
+        .chain(rest.iter().map(|it| part(it)))
+        .collect()
 }
 
 fn element(tag: &str, text: &str) -> String {
@@ -72,11 +89,17 @@ fn part(part: &Part) -> String {
 }
 
 fn table(table: &Table) -> String {
-    let columns: Vec<_> = table.filled_columns().into_iter().map(|column| (column, table.is_numeric(column))).collect();
+    let columns: Vec<_> =
+        table.filled_columns().into_iter().map(|column| (column, table.is_numeric(column))).collect();
     let row = |tag: &str, text: &dyn Fn(usize) -> String| {
-        let cell = |&(column, numeric): &(usize, bool)| element(&format!("{tag}{}", if numeric { " class=\"number\"" } else { "" }), &text(column));
+        let cell = |&(column, numeric): &(usize, bool)| {
+            element(&format!("{tag}{}", if numeric { " class=\"number\"" } else { "" }), &text(column))
+        };
         format!("<tr>\n{}</tr>\n", columns.iter().map(cell).collect::<String>())
     };
     let body: String = table.rows.iter().map(|cells| row("td", &|column| cells[column].shown())).collect();
-    format!("<div class=\"table\"><table>\n{}{body}</table></div>\n", row("th", &|column| table.columns[column].1.clone()))
+    format!(
+        "<div class=\"table\"><table>\n{}{body}</table></div>\n",
+        row("th", &|column| table.columns[column].1.clone())
+    )
 }

@@ -29,11 +29,18 @@ struct Factors {
 impl Split {
     pub fn of(record: &LadderRecord) -> Self {
         let factors = || {
-            let timed: Vec<_> = ordered(record).into_iter().filter_map(|rung| Some((&rung.name, rung.per_second?))).collect();
+            let timed: Vec<_> =
+                ordered(record).into_iter().filter_map(|rung| Some((&rung.name, rung.per_second?))).collect();
             let (slowest, fastest) = (timed.first()?, timed.last()?);
             let orchestration = record.speed(EngineKind::CpuDirect.name())? / record.speed(ONE_CORE)?;
             let total = fastest.1 / slowest.1;
-            Some(Factors { slowest: slowest.0.clone(), fastest: fastest.0.clone(), total, engine: total / orchestration, orchestration })
+            Some(Factors {
+                slowest: slowest.0.clone(),
+                fastest: fastest.0.clone(),
+                total,
+                engine: total / orchestration,
+                orchestration,
+            })
         };
         Self { split: factors() }
     }
@@ -56,11 +63,18 @@ pub fn table(record: &LadderRecord) -> Table {
         let gate = match (&rung.absence, &rung.failure, rung.inexact) {
             (Some(absence), ..) => format!("not run: {absence}"),
             (_, Some(failure), _) => format!("failed: {failure}"),
-            (_, _, Some(it)) => format!("fp32: count shift {}, worst PnL delta {} bp", it.count_shift, number(it.worst_pnl_bp)),
+            (_, _, Some(it)) => format!(
+                "fp32: count shift {}, worst PnL delta {} bp",
+                it.count_shift,
+                number(it.worst_pnl_bp)
+            ),
             _ if is_software(record, rung) => "passed, on a software adapter".into(),
             _ => "passed".into(),
         };
-        let step = rung.per_second.zip(std::mem::replace(&mut below, rung.per_second)).map(|(speed, below)| speed / below);
+        let step = rung
+            .per_second
+            .zip(std::mem::replace(&mut below, rung.per_second))
+            .map(|(speed, below)| speed / below);
         vec![
             Cell::text(&rung.name),
             Cell::count(rung.threads),
@@ -89,7 +103,10 @@ pub fn document(record: &LadderRecord) -> Document {
     let mut document = context::introduction(&record.context);
     document.heading("The speed ladder");
     document.table(table(record));
-    document.text(format!("Medians, in calls of {} combos with their trades. A step is a rung's speed over the one before it.", count(record.batch as f64)));
+    document.text(format!(
+        "Medians, in calls of {} combos with their trades. A step is a rung's speed over the one before it.",
+        count(record.batch as f64)
+    ));
     if let Some(it) = Split::of(record).split {
         document.text(format!(
             "From {} to {}: {} = {} engine × {} orchestration. Published, from pandas to 12 processes on an {}: {}.",
@@ -102,10 +119,21 @@ pub fn document(record: &LadderRecord) -> Document {
             published::LADDER,
         ));
     }
-    let fastest = |peer: bool| ordered(record).into_iter().rev().filter(|rung| rung.peer == peer).find_map(|rung| Some((&rung.name, rung.per_second?)));
+    let fastest = |peer: bool| {
+        ordered(record)
+            .into_iter()
+            .rev()
+            .filter(|rung| rung.peer == peer)
+            .find_map(|rung| Some((&rung.name, rung.per_second?)))
+    };
     if let Some((name, speed)) = fastest(false) {
-        let lead = fastest(true).map(|(peer, theirs)| format!(", {} the fastest peer, {peer}", factor(speed / theirs)));
-        document.verdict(format!("{name} is the fastest engine, at {} backtests/s{}.", number(speed), lead.unwrap_or_default()));
+        let lead = fastest(true)
+            .map(|(peer, theirs)| format!(", {} the fastest peer, {peer}", factor(speed / theirs)));
+        document.verdict(format!(
+            "{name} is the fastest engine, at {} backtests/s{}.",
+            number(speed),
+            lead.unwrap_or_default()
+        ));
     }
     document
 }
@@ -116,17 +144,30 @@ pub fn chart(record: &LadderRecord) -> Chart {
         span: rung.per_second.map(|speed| (0.0, speed)),
         colour: if rung.peer { SILVER } else { colour::of_engine(&rung.name) },
         note: match rung.per_second {
-            Some(speed) => format!("{}{}", number(speed), if rung.inexact.is_some() { ", inexact" } else { "" }),
+            Some(speed) => {
+                format!("{}{}", number(speed), if rung.inexact.is_some() { ", inexact" } else { "" })
+            }
             None => "failed the gate".into(),
         },
     };
-    let speeds = record.rungs.iter().filter_map(|rung| rung.per_second).flat_map(|speed| [speed, speed / 2.0]);
+    let speeds =
+        record.rungs.iter().filter_map(|rung| rung.per_second).flat_map(|speed| [speed, speed / 2.0]);
     let panel = Panel {
         heading: String::new(),
         scale: Scale::log("backtests per second, trades included", speeds, short),
         bars: ordered(record).into_iter().rev().filter(|rung| rung.absence.is_none()).map(bar).collect(),
     };
-    let keys = Vec::from_iter(record.rungs.iter().any(|rung| rung.peer).then(|| Key(SILVER, "other programs; roofline's engines are in colour".into())));
-    let caption = context::caption(&record.context, "The speed ladder", "Each rung was checked against the fp64 trades and PnL.");
+    let keys = Vec::from_iter(
+        record
+            .rungs
+            .iter()
+            .any(|rung| rung.peer)
+            .then(|| Key(SILVER, "other programs; roofline's engines are in colour".into())),
+    );
+    let caption = context::caption(
+        &record.context,
+        "The speed ladder",
+        "Each rung was checked against the fp64 trades and PnL.",
+    );
     bars("ladder.svg", &caption, &keys, &[panel])
 }

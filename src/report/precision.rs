@@ -32,7 +32,9 @@ const DIVERGENCE: [Column<Divergence>; 8] = [
 ];
 
 const FINDINGS: [Column<Findings>; 7] = [
-    ("worst_relative_error", "worst relative error", |it| Cell::Number(it.worst_relative_error, |error| format!("{error:.1e}"))),
+    ("worst_relative_error", "worst relative error", |it| {
+        Cell::Number(it.worst_relative_error, |error| format!("{error:.1e}"))
+    }),
     ("extra", "extra fills", |it| Cell::count(it.divergence.extra)),
     ("mean_bars_moved", "mean bars moved", |it| Cell::Number(it.divergence.mean_bars_moved, number)),
     ("most_bars_moved", "most", |it| Cell::count(it.divergence.most_bars_moved)),
@@ -41,11 +43,20 @@ const FINDINGS: [Column<Findings>; 7] = [
     ("per_second", "backtests/s", |it| Cell::Number(it.per_second, number)),
 ];
 
-fn by_formulation<'a, T: 'a>(columns: &[Column<T>], rows: impl IntoIterator<Item = (Formulation, &'a T)>) -> Table {
+fn by_formulation<'a, T: 'a>(
+    columns: &[Column<T>],
+    rows: impl IntoIterator<Item = (Formulation, &'a T)>,
+) -> Table {
     let row = |(formulation, found): (Formulation, &T)| {
-        [Cell::text(formulation.name())].into_iter().chain(columns.iter().map(|column| column.2(found))).collect()
+        [Cell::text(formulation.name())]
+            .into_iter()
+            .chain(columns.iter().map(|column| column.2(found)))
+            .collect()
     };
-    Table::new([("formulation", "mode")].into_iter().chain(columns.iter().map(|it| (it.0, it.1))), rows.into_iter().map(row))
+    Table::new(
+        [("formulation", "mode")].into_iter().chain(columns.iter().map(|it| (it.0, it.1))),
+        rows.into_iter().map(row),
+    )
 }
 
 pub fn divergence_table(modes: &BTreeMap<Formulation, Divergence>) -> Table {
@@ -72,11 +83,15 @@ pub fn document(record: &PrecisionRecord) -> Document {
     document.table(fills);
     document.heading("Averages, ranking and speed");
     document.table(rest);
-    document.text(format!("The relative error is the worst at any bar of {} averages spread over the grid.", record.averages));
+    document.text(format!(
+        "The relative error is the worst at any bar of {} averages spread over the grid.",
+        record.averages
+    ));
     for (row, absence) in record.rows.iter().filter_map(|row| Some((row, row.absence.as_ref()?))) {
         document.text(format!("{} is absent: {absence}.", row.formulation.name()));
     }
-    let findings = |wanted| record.measured().find(|&(formulation, _)| formulation == wanted).map(|row| row.1);
+    let findings =
+        |wanted| record.measured().find(|&(formulation, _)| formulation == wanted).map(|row| row.1);
     if let Some((half, delta)) = findings(Formulation::F16).zip(findings(Formulation::Delta)) {
         document.text(format!(
             "f16 stores {} bytes a bar instead of {}. That buys {} times delta's speed, and moves {} bp of fills against its {}.",
@@ -92,11 +107,20 @@ pub fn document(record: &PrecisionRecord) -> Document {
     }
     let moves = |formulation: Formulation| {
         let found = &findings(formulation)?.divergence;
-        Some(format!("{} moves {} ({} bp)", formulation.name(), count(found.moved as f64), number(found.moved_bp)))
+        Some(format!(
+            "{} moves {} ({} bp)",
+            formulation.name(),
+            count(found.moved as f64),
+            number(found.moved_bp)
+        ))
     };
     let moved: Vec<_> = Formulation::FP32_MODES.into_iter().filter_map(moves).collect();
     if let Some((_, any)) = record.measured().next().filter(|_| !moved.is_empty()) {
-        document.verdict(format!("of {} fp64 fills, {}.", count(any.divergence.fills as f64), moved.join(", ")));
+        document.verdict(format!(
+            "of {} fp64 fills, {}.",
+            count(any.divergence.fills as f64),
+            moved.join(", ")
+        ));
     }
     document
 }
@@ -120,32 +144,47 @@ fn describe_explanation(explanation: &Explanation, document: &mut Document) {
         ]
     });
     let device_gap = format!("gap in {name}");
-    document.table(Table::titled(["time", "price", "side", "bars moved", "decided at", "gap in fp64", &device_gap], rows));
+    document.table(Table::titled(
+        ["time", "price", "side", "bars moved", "decided at", "gap in fp64", &device_gap],
+        rows,
+    ));
     if moved.len() > MOST_EXPLAINED {
-        document.text(format!("These are the first {MOST_EXPLAINED} of {}; precision.json has them all.", count(moved.len() as f64)));
+        document.text(format!(
+            "These are the first {MOST_EXPLAINED} of {}; precision.json has them all.",
+            count(moved.len() as f64)
+        ));
     }
 }
 
 pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
     type Curve = fn(&Findings) -> &Vec<(f64, f64)>;
-    let chart = |file: &str, [title, method, y_title]: [&str; 3], curve: Curve, x: &dyn Fn(Vec<f64>) -> Scale| {
-        let points = || record.measured().flat_map(|(_, findings)| curve(findings));
-        let y = Scale::log(y_title, points().map(|point| point.1), short);
-        let mut plot = Plot::new(context::caption(&record.context, title, method), x(points().map(|point| point.0).collect()), y);
-        // Certified is drawn last, so that its zeros are not hidden under another's.
-        let mut rows: Vec<_> = record.measured().collect();
-        rows.sort_by_key(|row| row.0 == Formulation::Certified);
-        for (formulation, findings) in rows {
-            plot.curve(formulation.name(), curve(findings).clone(), colour_of(formulation));
-        }
-        plot.draw(file)
-    };
+    let chart =
+        |file: &str, [title, method, y_title]: [&str; 3], curve: Curve, x: &dyn Fn(Vec<f64>) -> Scale| {
+            let points = || record.measured().flat_map(|(_, findings)| curve(findings));
+            let y = Scale::log(y_title, points().map(|point| point.1), short);
+            let mut plot = Plot::new(
+                context::caption(&record.context, title, method),
+                x(points().map(|point| point.0).collect()),
+                y,
+            );
+            // Certified is drawn last, so that its zeros are not hidden under another's.
+            let mut rows: Vec<_> = record.measured().collect();
+            rows.sort_by_key(|row| row.0 == Formulation::Certified);
+            for (formulation, findings) in rows {
+                plot.curve(formulation.name(), curve(findings).clone(), colour_of(formulation));
+            }
+            plot.draw(file)
+        };
     let moved = "moved fills, in basis points";
     let shifted = format!("The same price moves with a constant added, on {} combos.", record.level_combos);
     vec![
         chart(
             "error-by-position.svg",
-            ["Error along the series", "delta and certified have the same error; certified then rechecks.", "worst relative error of an average"],
+            [
+                "Error along the series",
+                "delta and certified have the same error; certified then rechecks.",
+                "worst relative error of an average",
+            ],
             |it| &it.error_by_bar,
             &|bars| Scale::linear("bar", bars, count),
         ),

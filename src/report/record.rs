@@ -117,7 +117,12 @@ impl Record {
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        fn write(out: &mut dyn Write, kind: &str, measured: &impl Serialize, derived: impl Serialize) -> io::Result<()> {
+        fn write(
+            out: &mut dyn Write,
+            kind: &str,
+            measured: &impl Serialize,
+            derived: impl Serialize,
+        ) -> io::Result<()> {
             serde_json::to_writer_pretty(&mut *out, &Stored { format: FORMAT, kind, derived, measured })?;
             writeln!(out)
         }
@@ -135,7 +140,9 @@ impl Record {
     /// Its JSON and its charts.
     pub fn files(&self) -> Vec<File<'_>> {
         let json: File = (format!("{}.json", self.kind()), Box::new(|out| self.write_json(out)));
-        std::iter::once(json).chain(self.charts().into_iter().map(|chart| text_file(chart.file, chart.svg))).collect()
+        std::iter::once(json)
+            .chain(self.charts().into_iter().map(|chart| text_file(chart.file, chart.svg)))
+            .collect()
     }
 
     /// Files that only some runs of this kind write, and that would mislead beside a run that did not.
@@ -182,7 +189,9 @@ fn read_with<T>(path: &Path, parse: impl FnOnce(Option<&str>, &str) -> Result<T>
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let Header { format, kind } = parse_json(&text)?;
         if format > FORMAT {
-            return Err(Error::input(format!("it has format {format}, and this roofline reads up to {FORMAT}; install a newer one")));
+            return Err(Error::input(format!(
+                "it has format {format}, and this roofline reads up to {FORMAT}; install a newer one"
+            )));
         }
         parse(kind.as_deref(), &text)
     };
@@ -199,8 +208,13 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
 
 fn check_points(points: &[Point]) -> Result<()> {
     let usable = |point: &Point| {
-        let samples_are_times = point.samples.values().all(|all| !all.is_empty() && all.iter().all(|time| PLAUSIBLE.contains(time)));
-        PLAUSIBLE.contains(&(point.batch as f64)) && samples_are_times && point.seconds.keys().eq(point.samples.keys())
+        let samples_are_times = point
+            .samples
+            .values()
+            .all(|all| !all.is_empty() && all.iter().all(|time| PLAUSIBLE.contains(time)));
+        PLAUSIBLE.contains(&(point.batch as f64))
+            && samples_are_times
+            && point.seconds.keys().eq(point.samples.keys())
     };
     if points.len() < 2 || !points.is_sorted_by(|a, b| a.batch < b.batch) || !points.iter().all(usable) {
         return Err(damaged("its points are not rising batch sizes with times above zero"));

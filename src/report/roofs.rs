@@ -41,7 +41,9 @@ pub fn document(record: &RoofsRecord) -> Document {
     let mut document = context::introduction(&record.context);
     let (cpu, gpu, device) = (&record.cpu, record.gpu.as_ref(), context::device(&record.context));
     let row = |name: &str, unit: fn(f64) -> String, on_cpu: Option<f64>, on_gpu: Option<Option<f64>>| {
-        let on_gpu = on_gpu.map_or(Cell::EMPTY, |rate| rate.map_or(Cell::text("not offered"), |rate| Cell::Number(rate, unit)));
+        let on_gpu = on_gpu.map_or(Cell::EMPTY, |rate| {
+            rate.map_or(Cell::text("not offered"), |rate| Cell::Number(rate, unit))
+        });
         vec![Cell::text(name), Cell::optional(on_cpu, unit), on_gpu]
     };
     let mut rows = vec![
@@ -85,10 +87,16 @@ pub fn document(record: &RoofsRecord) -> Document {
 
 fn describe_call(call: &GpuCall, device: &str, document: &mut Document) {
     let total = call.phases.total();
-    let row = |(name, time): (&str, f64)| vec![Cell::text(name), Cell::Number(time, seconds), Cell::Number(time / total, percent)];
+    let row = |(name, time): (&str, f64)| {
+        vec![Cell::text(name), Cell::Number(time, seconds), Cell::Number(time / total, percent)]
+    };
     document.heading(format!("A call of {} combos on the {device}", count(call.batch as f64)));
     document.table(Table::titled(["phase", "time", "share"], call.phases.named().map(row)));
-    let clock = if call.kernel_from_timestamps { "timestamp queries" } else { "the wall clock, for lack of sound timestamps" };
+    let clock = if call.kernel_from_timestamps {
+        "timestamp queries"
+    } else {
+        "the wall clock, for lack of sound timestamps"
+    };
     document.text(format!(
         "One after another the phases take {}; overlapped, the call takes {}. The kernel was timed by {clock}, with tiles of {}.",
         seconds(total),
@@ -101,17 +109,31 @@ pub fn chart(record: &RoofsRecord) -> Chart {
     const GIGA: f64 = 1e9;
     let mut roofs = vec![("CPU, fp64".to_owned(), record.cpu.fp64_flops, record.cpu.memory_bytes, INK)];
     let device = context::device(&record.context);
-    roofs.extend(record.gpu.as_ref().map(|gpu| (format!("{device}, fp32"), gpu.fp32_flops, gpu.memory_bytes, PINK)));
+    roofs.extend(
+        record.gpu.as_ref().map(|gpu| (format!("{device}, fp32"), gpu.fp32_flops, gpu.memory_bytes, PINK)),
+    );
     let place = |kernel: &KernelPlace| (kernel.flops / kernel.bytes, kernel.flops / kernel.seconds / GIGA);
     let ridges = roofs.iter().map(|roof| roof.1 / roof.2 / 4.0);
-    let x = Scale::log("arithmetic intensity, in FLOP per byte", record.kernels.iter().flat_map(|it| [place(it).0, 6.0 * place(it).0]).chain(ridges), short);
-    let heights = roofs.iter().flat_map(|roof| [1.3 * roof.1 / GIGA, roof.1 / GIGA / 4.0]).chain(record.kernels.iter().map(|it| place(it).1 / 1.3));
+    let x = Scale::log(
+        "arithmetic intensity, in FLOP per byte",
+        record.kernels.iter().flat_map(|it| [place(it).0, 6.0 * place(it).0]).chain(ridges),
+        short,
+    );
+    let heights = roofs
+        .iter()
+        .flat_map(|roof| [1.3 * roof.1 / GIGA, roof.1 / GIGA / 4.0])
+        .chain(record.kernels.iter().map(|it| place(it).1 / 1.3));
     let y = Scale::log("GFLOP/s", heights, short);
-    let caption = context::caption(&record.context, "The roofline", "Kernels are placed by the FLOPs they usefully do and the bytes a call must move.");
+    let caption = context::caption(
+        &record.context,
+        "The roofline",
+        "Kernels are placed by the FLOPs they usefully do and the bytes a call must move.",
+    );
     let mut plot = Plot::new(caption, x, y);
     for (name, peak, memory, colour) in roofs {
         let start = plot.x.at(0.0).max(plot.y.at(0.0) * GIGA / memory);
-        let corners = [start, peak / memory, plot.x.at(1.0)].map(|intensity| (intensity, peak.min(memory * intensity) / GIGA));
+        let corners = [start, peak / memory, plot.x.at(1.0)]
+            .map(|intensity| (intensity, peak.min(memory * intensity) / GIGA));
         plot.keys.push(Key(colour, format!("{name}: {}, {}", flops(peak), bandwidth(memory))));
         plot.marks.push(Mark::Line(corners.into(), Stroke::solid(colour)));
     }
@@ -121,7 +143,12 @@ pub fn chart(record: &RoofsRecord) -> Chart {
         let (colour, (across, up)) = (colour::of_engine(&kernel.name), place(kernel));
         let below = (across, plot.y.at(plot.y.share(up) - 0.068));
         plot.marks.push(Mark::Dots(vec![(across, up)], colour));
-        plot.marks.push(Mark::Label(below, format!("{}: {:.0}%", kernel.name, 100.0 * kernel.share_of_roof), INK, Anchor::Middle));
+        plot.marks.push(Mark::Label(
+            below,
+            format!("{}: {:.0}%", kernel.name, 100.0 * kernel.share_of_roof),
+            INK,
+            Anchor::Middle,
+        ));
     }
     plot.draw("roofline.svg")
 }

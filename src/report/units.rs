@@ -23,7 +23,11 @@ pub fn number(value: f64) -> String {
 /// As [`number`], without trailing zeros.
 pub fn short(value: f64) -> String {
     let text = number(value).replace(".0e", "e");
-    if text.contains('.') && !text.contains('e') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
+    if text.contains('.') && !text.contains('e') {
+        text.trim_end_matches('0').trim_end_matches('.').into()
+    } else {
+        text
+    }
 }
 
 pub fn factor(value: f64) -> String {
@@ -49,7 +53,8 @@ pub fn signed_percent(share: f64) -> String {
 }
 
 fn scaled(value: f64, units: &[(f64, &str)], digits: fn(f64) -> String) -> String {
-    let (size, unit) = units.iter().find(|(size, _)| value.abs() >= 0.9995 * size).unwrap_or(&units[units.len() - 1]);
+    let (size, unit) =
+        units.iter().find(|(size, _)| value.abs() >= 0.9995 * size).unwrap_or(&units[units.len() - 1]);
     format!("{} {unit}", digits(value / size))
 }
 

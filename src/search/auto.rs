@@ -78,7 +78,8 @@ impl Chooser {
             let (remaining, batch) = (search.remaining(), search.largest_batch());
             let on_cpu = per_combo * remaining as f64;
             let on_gpu = line.intercept * remaining.div_ceil(batch) as f64 + line.slope * remaining as f64;
-            let reason = format!("the rest was forecast at {on_gpu:.2} s on the GPU and {on_cpu:.2} s on the CPU");
+            let reason =
+                format!("the rest was forecast at {on_gpu:.2} s on the GPU and {on_cpu:.2} s on the CPU");
             if on_gpu >= on_cpu {
                 break 'on_the_cpu reason;
             }
@@ -119,7 +120,10 @@ mod tests {
     #[test]
     fn the_cpu_engine_follows_the_work() {
         let series = Series::synthetic(5000, 1).unwrap();
-        let chosen = |rule: &str| Chooser::new(&Workload::new(&series, &Grid::builder().long_when(rule).build().unwrap()).unwrap()).cpu;
+        let chosen = |rule: &str| {
+            Chooser::new(&Workload::new(&series, &Grid::builder().long_when(rule).build().unwrap()).unwrap())
+                .cpu
+        };
         assert_eq!(chosen("hma(n) < hma3(n)"), EngineKind::CpuSliding);
         assert_eq!(chosen("sma(2..6) < wma(3)"), EngineKind::CpuCollapsed);
         assert_eq!(chosen("alma(n) < hma(n)"), EngineKind::CpuCollapsed);
@@ -132,7 +136,8 @@ mod tests {
         let workload = Workload::new(&series, &grid).unwrap();
         let options = SearchOptions::default();
         let trades = |with_gpu: bool| {
-            let mut search = Search { workload: &workload, metrics: Vec::new(), selection: None, progress: &|_, _| () };
+            let mut search =
+                Search { workload: &workload, metrics: Vec::new(), selection: None, progress: &|_, _| () };
             if with_gpu {
                 let mut engine = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap();
                 let line = time_gpu(&mut search, &mut engine, 10, 1e3).unwrap();

@@ -98,25 +98,34 @@ impl Search<'_> {
 }
 
 /// Returns the results and, if they were asked for, the best combo's trades.
-pub fn backtest(workload: &Workload, options: &SearchOptions, progress: Progress) -> Result<(BacktestRecord, Vec<TradeRow>)> {
+pub fn backtest(
+    workload: &Workload,
+    options: &SearchOptions,
+    progress: Progress,
+) -> Result<(BacktestRecord, Vec<TradeRow>)> {
     let inexact = options.fp32 != Formulation::Certified;
     if let Some(kind) = options.engine.filter(|&kind| inexact && kind != EngineKind::Gpu) {
-        return Err(Error::usage(format!("--fp32 {} needs --engine gpu: {} is fp64", options.fp32.name(), kind.name())));
+        return Err(Error::usage(format!(
+            "--fp32 {} needs --engine gpu: {} is fp64",
+            options.fp32.name(),
+            kind.name()
+        )));
     }
     let selection = options.folds.map(|folds| Selection::new(workload, folds, options.sort)).transpose()?;
     let mut search = Search { workload, metrics: Vec::new(), selection, progress };
-    let (engine, gpu, reason, trades): (_, Option<Gpu>, _, _) = match options.engine.or(inexact.then_some(EngineKind::Gpu)) {
-        Some(EngineKind::Gpu) => {
-            let gpu = options.adapter.open()?.ok_or_else(no_adapter)?;
-            let trades = search.finish(&mut GpuEngine::new(&gpu, workload, options.fp32)?, options)?;
-            (EngineKind::Gpu, Some(gpu), None, trades)
-        }
-        Some(kind) => (kind, None, None, search.finish(&mut *kind.build(workload, None)?, options)?),
-        None => {
-            let outcome = Chooser::new(workload).run(&mut search, options)?;
-            (outcome.engine, outcome.gpu, Some(outcome.reason), outcome.trades)
-        }
-    };
+    let (engine, gpu, reason, trades): (_, Option<Gpu>, _, _) =
+        match options.engine.or(inexact.then_some(EngineKind::Gpu)) {
+            Some(EngineKind::Gpu) => {
+                let gpu = options.adapter.open()?.ok_or_else(no_adapter)?;
+                let trades = search.finish(&mut GpuEngine::new(&gpu, workload, options.fp32)?, options)?;
+                (EngineKind::Gpu, Some(gpu), None, trades)
+            }
+            Some(kind) => (kind, None, None, search.finish(&mut *kind.build(workload, None)?, options)?),
+            None => {
+                let outcome = Chooser::new(workload).run(&mut search, options)?;
+                (outcome.engine, outcome.gpu, Some(outcome.reason), outcome.trades)
+            }
+        };
     let record = BacktestRecord {
         context: Context::new(workload, workload.warm.len(), gpu.as_ref()),
         engine,

@@ -32,7 +32,8 @@ pub struct BacktestRecord {
 impl BacktestRecord {
     /// The combos that warmed up, best first.
     pub fn ranked(&self) -> Vec<(&ComboResult, &Metrics)> {
-        let mut ranked: Vec<_> = self.combos.iter().filter_map(|combo| Some((combo, combo.metrics.as_ref()?))).collect();
+        let mut ranked: Vec<_> =
+            self.combos.iter().filter_map(|combo| Some((combo, combo.metrics.as_ref()?))).collect();
         ranked.sort_by(|a, b| self.sort.score(b.1).total_cmp(&self.sort.score(a.1)));
         ranked
     }
@@ -72,7 +73,8 @@ impl ComboResult {
         let mut warm = workload.warm.iter().zip(metrics).peekable();
         let result = |number: usize| {
             let combo = grid.combo(number);
-            let length = |axis: Axis| grid.number(axis, combo.place[axis as usize]).map(|length| length as u32);
+            let length =
+                |axis: Axis| grid.number(axis, combo.place[axis as usize]).map(|length| length as u32);
             let metrics = warm.next_if(|&(&warm, _)| warm == number).map(|(_, metrics)| metrics);
             Self {
                 timeframe: grid.label(Axis::Timeframe, combo.signal.timeframe),
@@ -90,7 +92,13 @@ impl ComboResult {
 
     /// Its value on each numeric axis that applies.
     pub(crate) fn numbers(&self) -> impl Iterator<Item = (Axis, f64)> + use<> {
-        let values = [Some(self.length.into()), self.length2.map(f64::from), self.stop_loss, self.take_profit, self.trailing_stop];
+        let values = [
+            Some(self.length.into()),
+            self.length2.map(f64::from),
+            self.stop_loss,
+            self.take_profit,
+            self.trailing_stop,
+        ];
         Axis::ALL[1..].iter().zip(values).filter_map(|(&axis, value)| Some((axis, value?)))
     }
 }
@@ -109,8 +117,17 @@ pub struct TradeRow {
 }
 
 impl TradeRow {
-    pub const COLUMNS: [&str; 9] =
-        ["side", "entry_time", "entry_price", "exit_time", "exit_price", "exit_bar", "gross_pct", "pnl_pct", "equity_pct"];
+    pub const COLUMNS: [&str; 9] = [
+        "side",
+        "entry_time",
+        "entry_price",
+        "exit_time",
+        "exit_price",
+        "exit_bar",
+        "gross_pct",
+        "pnl_pct",
+        "equity_pct",
+    ];
 
     pub(super) fn list(workload: &Workload, trades: &[Trade]) -> Vec<Self> {
         let (series, text, mut gross) = (workload.series, workload.grid.text(), 0.0);
@@ -137,7 +154,10 @@ pub(super) fn equity_curve(trades: &[TradeRow]) -> Vec<(f64, f64)> {
     let mut curve = Vec::new();
     for run in trades.chunks(trades.len().div_ceil(EQUITY_RUNS).max(1)) {
         let by_equity = |a: &&TradeRow, b: &&TradeRow| a.equity_pct.total_cmp(&b.equity_pct);
-        let mut kept: Vec<_> = [run.iter().min_by(by_equity), run.iter().max_by(by_equity), run.last()].into_iter().flatten().collect();
+        let mut kept: Vec<_> = [run.iter().min_by(by_equity), run.iter().max_by(by_equity), run.last()]
+            .into_iter()
+            .flatten()
+            .collect();
         kept.sort_by_key(|trade| trade.exit_bar);
         kept.dedup_by_key(|trade| trade.exit_bar);
         curve.extend(kept.iter().map(|trade| (trade.exit_bar as f64, trade.equity_pct)));

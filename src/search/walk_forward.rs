@@ -47,7 +47,8 @@ pub struct Selection {
 impl Selection {
     pub fn new(workload: &Workload, options: FoldOptions, sort: Metric) -> Result<Self> {
         let defined = |&combo: &usize| workload.defined(workload.grid.combo(combo).signal).start;
-        let bars = workload.warm.iter().map(defined).max().unwrap_or(0)..workload.bars() - workload.grid.text().delay;
+        let bars = workload.warm.iter().map(defined).max().unwrap_or(0)
+            ..workload.bars() - workload.grid.text().delay;
         let folds = Folds::new(bars.clone(), options.count, options.anchored).ok_or_else(|| {
             Error::input(format!(
                 "--folds {} needs {} bars on which every combo is defined, and the series has {}",
@@ -71,13 +72,19 @@ impl Selection {
     pub fn finish(self, workload: &Workload) -> WalkForward {
         let window = |bars: Range<usize>, metrics| {
             let first_bar = bars.start + workload.grid.text().delay;
-            Window { first_bar, bars: bars.len(), first_time: time_text(workload.series.times()[first_bar]), metrics }
+            Window {
+                first_bar,
+                bars: bars.len(),
+                first_time: time_text(workload.series.times()[first_bar]),
+                metrics,
+            }
         };
-        let folds = self.leaders.iter().flatten().enumerate().map(|(fold, &(combo, [chosen_on, scored_on]))| Fold {
-            combo: workload.grid.describe(combo),
-            in_sample: window(self.folds.in_sample(fold), chosen_on),
-            out_of_sample: window(self.folds.out_of_sample(fold), scored_on),
-        });
+        let folds =
+            self.leaders.iter().flatten().enumerate().map(|(fold, &(combo, [chosen_on, scored_on]))| Fold {
+                combo: workload.grid.describe(combo),
+                in_sample: window(self.folds.in_sample(fold), chosen_on),
+                out_of_sample: window(self.folds.out_of_sample(fold), scored_on),
+            });
         WalkForward { anchored: self.folds.is_anchored(), folds: folds.collect() }
     }
 }
@@ -90,12 +97,18 @@ mod tests {
 
     #[test]
     fn no_choice_sees_a_later_bar() {
-        let grid = Grid::builder().long_when("sma(2..20:3) > ema(10..60:10)").timeframes("1x,7m").stop_loss("0.2,1").delay(2);
+        let grid = Grid::builder()
+            .long_when("sma(2..20:3) > ema(10..60:10)")
+            .timeframes("1x,7m")
+            .stop_loss("0.2,1")
+            .delay(2);
         let (grid, series) = (grid.build().unwrap(), Series::synthetic(12_000, 1).unwrap());
         for anchored in [false, true] {
-            let options = SearchOptions { folds: Some(FoldOptions { count: 5, anchored }), ..SearchOptions::default() };
+            let options =
+                SearchOptions { folds: Some(FoldOptions { count: 5, anchored }), ..SearchOptions::default() };
             let folds = |series: &Series| {
-                let (record, _) = backtest(&Workload::new(series, &grid).unwrap(), &options, &|_, _| ()).unwrap();
+                let (record, _) =
+                    backtest(&Workload::new(series, &grid).unwrap(), &options, &|_, _| ()).unwrap();
                 record.walk_forward.unwrap().folds
             };
             let before = folds(&series);

@@ -8,9 +8,13 @@ const DEFINITIONS: [Definition; 6] = [
     ("sma", |n| stack(1, &[(1.0, Flat(n))])),
     ("wma", |n| stack(1, &[(1.0, Ramp(n))])),
     ("ema", Shape::Exponential),
-    ("alma", |n| Shape::Weighted(n, |j, n| (-(j - 0.85 * (n - 1.0)).powi(2) / (2.0 * (n / 6.0).powi(2))).exp())),
+    ("alma", |n| {
+        Shape::Weighted(n, |j, n| (-(j - 0.85 * (n - 1.0)).powi(2) / (2.0 * (n / 6.0).powi(2))).exp())
+    }),
     ("hma", |n| stack(rounded((n as f64).sqrt()), &[(2.0, Ramp(part(n, 2))), (-1.0, Ramp(n))])),
-    ("hma3", |n| stack(part(n, 2), &[(3.0, Ramp(part(n, 6))), (-1.0, Ramp(part(n, 4))), (-1.0, Ramp(part(n, 2)))])),
+    ("hma3", |n| {
+        stack(part(n, 2), &[(3.0, Ramp(part(n, 6))), (-1.0, Ramp(part(n, 4))), (-1.0, Ramp(part(n, 2)))])
+    }),
 ];
 
 fn rounded(value: f64) -> usize {
@@ -146,7 +150,9 @@ impl Average {
     /// The multiply-adds that one bar costs when it is computed from the definition alone.
     pub fn multiply_adds_by_definition(self) -> usize {
         match self.shape() {
-            Shape::Stack(stack) => stack.outer * (1 + stack.terms().map(|term| term.1.length()).sum::<usize>()),
+            Shape::Stack(stack) => {
+                stack.outer * (1 + stack.terms().map(|term| term.1.length()).sum::<usize>())
+            }
             Shape::Weighted(length, _) => length,
             Shape::Exponential(_) => 1,
         }

@@ -65,7 +65,10 @@ impl<'a> Cursor<'a> {
 
     fn expect(&mut self, wanted: char) -> Result<()> {
         self.rest = self.rest.trim_start();
-        self.rest = self.rest.strip_prefix(wanted).ok_or_else(|| self.error_over("", &format!("expected {wanted}")))?;
+        self.rest = self
+            .rest
+            .strip_prefix(wanted)
+            .ok_or_else(|| self.error_over("", &format!("expected {wanted}")))?;
         Ok(())
     }
 
@@ -73,7 +76,12 @@ impl<'a> Cursor<'a> {
     fn error_over(&self, taken: &str, problem: &str) -> Error {
         let width = taken.chars().count();
         let indent = self.text.chars().count() - self.rest.chars().count() - width;
-        Error::usage(format!("{problem}\n  {}\n  {}{}", self.text, " ".repeat(indent), "^".repeat(width.max(1))))
+        Error::usage(format!(
+            "{problem}\n  {}\n  {}{}",
+            self.text,
+            " ".repeat(indent),
+            "^".repeat(width.max(1))
+        ))
     }
 }
 

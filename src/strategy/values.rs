@@ -63,7 +63,8 @@ impl Domain {
             let doubling = std::iter::successors(Some(first), |value| Some(value * 2.0));
             return Ok(doubling.take_while(|&value| value < last).chain([last]).collect());
         } else {
-            let step = spacing.strip_prefix(':').map_or(Ok(1.0), |step| positive(step, "step", self.whole))?;
+            let step =
+                spacing.strip_prefix(':').map_or(Ok(1.0), |step| positive(step, "step", self.whole))?;
             // The allowance keeps the end of a range such as 0.1..0.3:0.1.
             (step, ((last - first) / step + 1e-9).floor() + 1.0)
         };
@@ -74,7 +75,12 @@ impl Domain {
     fn value(&self, text: &str) -> Result<f64> {
         let value = positive(text, self.noun, self.whole)?;
         if value > self.most {
-            return Err(Error::usage(format!("{} {} is past the limit of {}", self.noun, text.trim(), self.most)));
+            return Err(Error::usage(format!(
+                "{} {} is past the limit of {}",
+                self.noun,
+                text.trim(),
+                self.most
+            )));
         }
         Ok(value)
     }

@@ -39,7 +39,11 @@ impl Cells {
             let stretches = (bars.end - first_bar).min(block_bars).div_ceil(stretch);
             self.words.resize(stretches * signals.len() * stretch_words, 0);
             // Stretch by stretch, so that a core finds the prices in its cache for the next signal.
-            let cells = self.words.par_chunks_mut(stretch_words).enumerate().with_max_len(BLOCK_SIGNALS.min(signals.len()));
+            let cells = self
+                .words
+                .par_chunks_mut(stretch_words)
+                .enumerate()
+                .with_max_len(BLOCK_SIGNALS.min(signals.len()));
             total += cells
                 .map(|(index, words)| {
                     let start = first_bar + index / signals.len() * stretch;

@@ -44,7 +44,8 @@ impl Engine for Direct<'_> {
     fn directions(&mut self, signals: &[Signal], sink: &mut dyn FnMut(&Block)) -> Result<Effort> {
         let Self { closes, padded, reach, cells } = self;
         for (start, group) in (0..).step_by(BLOCK_SIGNALS).zip(signals.chunks(BLOCK_SIGNALS)) {
-            let plan = |signal: &Signal| [Passes::new(signal.gap.left, 1.0), Passes::new(signal.gap.right, -1.0)];
+            let plan =
+                |signal: &Signal| [Passes::new(signal.gap.left, 1.0), Passes::new(signal.gap.right, -1.0)];
             let passes: Vec<_> = group.iter().map(plan).collect();
             cells.run(start..start + group.len(), 0..closes.len(), sink, |member, bars, words| {
                 SCRATCH.with_borrow_mut(|[gaps, inner, pass]| {
@@ -65,11 +66,19 @@ impl Engine for Direct<'_> {
 impl Passes {
     fn new(average: Average, sign: f64) -> Self {
         let stack = average.stack().expect("cpu-direct accepts only stacks");
-        let scaled = |(scale, window): (f64, Window)| window.weights().iter().map(|weight| scale * weight).collect();
+        let scaled =
+            |(scale, window): (f64, Window)| window.weights().iter().map(|weight| scale * weight).collect();
         Self { outer: scaled((sign, Window::Ramp(stack.outer))), inner: stack.terms().map(scaled).collect() }
     }
 
-    fn add_to(&self, gaps: &mut [f64], closes: &[f64], bars: Range<usize>, inner: &mut Vec<f64>, pass: &mut Vec<f64>) {
+    fn add_to(
+        &self,
+        gaps: &mut [f64],
+        closes: &[f64],
+        bars: Range<usize>,
+        inner: &mut Vec<f64>,
+        pass: &mut Vec<f64>,
+    ) {
         let inner_bars = bars.start + 1 - self.outer.len()..bars.end;
         let inner = simd::at_least(inner, inner_bars.len() + SLACK);
         let pass = simd::at_least(pass, inner_bars.len() + SLACK);

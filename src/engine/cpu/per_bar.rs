@@ -23,26 +23,36 @@ impl Engine for PerBar<'_> {
     fn directions(&mut self, signals: &[Signal], sink: &mut dyn FnMut(&Block)) -> Result<Effort> {
         let (workload, closes) = (self.workload, self.workload.series.closes());
         // A recursive average keeps a value for each candle, so those are taken a signal at a time.
-        let group_size = if signals.iter().any(|signal| signal.gap.is_recursive()) { 1 } else { BLOCK_SIGNALS };
+        let group_size =
+            if signals.iter().any(|signal| signal.gap.is_recursive()) { 1 } else { BLOCK_SIGNALS };
         for (start, group) in (0..).step_by(group_size).zip(signals.chunks(group_size)) {
             let define = |signal: &Signal| {
-                signal.gap.sides().map(|average| Definition::new(average, workload.candles(signal.timeframe).finals()))
+                signal
+                    .gap
+                    .sides()
+                    .map(|average| Definition::new(average, workload.candles(signal.timeframe).finals()))
             };
             let definitions: Vec<_> = group.iter().map(define).collect();
-            self.cells.run(start..start + group.len(), self.first_bar..closes.len(), sink, |member, bars, words| {
-                let (candles, window) = (workload.candles(group[member].timeframe), group[member].gap.window());
-                let [left, right] = &definitions[member];
-                let mut seen = Vec::with_capacity(window);
-                words[0] = 0;
-                for (bar, candle) in candles.walk(bars).filter(|&(_, candle)| candle + 1 >= window) {
-                    seen.clear();
-                    seen.extend(&candles.finals()[candle + 1 - window..candle]);
-                    seen.push(closes[bar]);
-                    let gap = left.value(&seen, candle) - right.value(&seen, candle);
-                    words[0] |= u64::from(is_long(gap, closes[bar])) << (bar % WORD_BITS);
-                }
-                0
-            });
+            self.cells.run(
+                start..start + group.len(),
+                self.first_bar..closes.len(),
+                sink,
+                |member, bars, words| {
+                    let (candles, window) =
+                        (workload.candles(group[member].timeframe), group[member].gap.window());
+                    let [left, right] = &definitions[member];
+                    let mut seen = Vec::with_capacity(window);
+                    words[0] = 0;
+                    for (bar, candle) in candles.walk(bars).filter(|&(_, candle)| candle + 1 >= window) {
+                        seen.clear();
+                        seen.extend(&candles.finals()[candle + 1 - window..candle]);
+                        seen.push(closes[bar]);
+                        let gap = left.value(&seen, candle) - right.value(&seen, candle);
+                        words[0] |= u64::from(is_long(gap, closes[bar])) << (bar % WORD_BITS);
+                    }
+                    0
+                },
+            );
         }
         Ok(Effort::default())
     }
@@ -50,10 +60,16 @@ impl Engine for PerBar<'_> {
 
 /// Weights are oldest first, and sum to 1.
 enum Definition {
-    Stack { outer: Vec<f64>, inner: Vec<(f64, Vec<f64>)> },
+    Stack {
+        outer: Vec<f64>,
+        inner: Vec<(f64, Vec<f64>)>,
+    },
     Weighted(Vec<f64>),
     /// With its value at each final close, from the first at which it is defined.
-    Exponential { seed: Vec<f64>, finals: Vec<f64> },
+    Exponential {
+        seed: Vec<f64>,
+        finals: Vec<f64>,
+    },
 }
 
 impl Definition {
@@ -83,8 +99,14 @@ impl Definition {
     fn value(&self, seen: &[f64], candle: usize) -> f64 {
         match self {
             Self::Stack { outer, inner } => {
-                let inner_sum = |seen| inner.iter().map(|(scale, weights)| scale * weigh(weights, seen)).sum::<f64>();
-                outer.iter().rev().enumerate().map(|(age, weight)| weight * inner_sum(&seen[..seen.len() - age])).sum()
+                let inner_sum =
+                    |seen| inner.iter().map(|(scale, weights)| scale * weigh(weights, seen)).sum::<f64>();
+                outer
+                    .iter()
+                    .rev()
+                    .enumerate()
+                    .map(|(age, weight)| weight * inner_sum(&seen[..seen.len() - age]))
+                    .sum()
             }
             Self::Weighted(weights) => weigh(weights, seen),
             Self::Exponential { seed, finals } => match candle.checked_sub(seed.len()) {

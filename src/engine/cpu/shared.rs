@@ -8,12 +8,14 @@ use super::vectorised::Method;
 use crate::engine::Block;
 use crate::engine::group::Group;
 use crate::engine::simd::{self, SLACK};
-use crate::ledger::WORD_BITS;
+use crate::ledger::{WORD_BITS, set_bits, word_mask};
 use crate::statistics::extent;
 use crate::strategy::TIE_BAND;
 
 /// Bars that share one 16-bit scale.
 const PIECE_BARS: usize = 256;
+/// Above this many close calls in a word, comparing all 64 in fp64 vectors is cheaper.
+const SPARSE_BARS: u32 = 16;
 const ROW_BYTES: usize = 64 << 20;
 const BLOCK_WORDS: usize = 1 << 18;
 
@@ -42,7 +44,13 @@ impl SharedRows {
     }
 
     /// Returns how many bars were rechecked.
-    pub fn run(&mut self, method: &impl Method, group: &Group, pairs: &[[u32; 2]], sink: &mut dyn FnMut(&Block)) -> u64 {
+    pub fn run(
+        &mut self,
+        method: &impl Method,
+        group: &Group,
+        pairs: &[[u32; 2]],
+        sink: &mut dyn FnMut(&Block),
+    ) -> u64 {
         let (bars, stretch_bars) = (group.frame.closes.len(), self.stretch_bars);
         let stretch_words = stretch_bars / WORD_BITS;
         let block_pairs = BLOCK_WORDS / stretch_words;
@@ -55,11 +63,22 @@ impl SharedRows {
                 let cells = self.words.par_chunks_mut(stretch_words).zip(pairs).enumerate().with_min_len(16);
                 rechecked += cells
                     .map(|(index, (words, pair))| {
-                        compare(group, first + index, pair.map(|line| &self.rows[line as usize]), &stretch, words)
+                        compare(
+                            group,
+                            first + index,
+                            pair.map(|line| &self.rows[line as usize]),
+                            &stretch,
+                            words,
+                        )
                     })
                     .sum::<u64>();
                 let start = group.signals.start + first;
-                sink(&Block { signals: start..start + pairs.len(), first_bar, stretch_words, words: &self.words });
+                sink(&Block {
+                    signals: start..start + pairs.len(),
+                    first_bar,
+                    stretch_words,
+                    words: &self.words,
+                });
             }
         }
         rechecked
@@ -67,7 +86,8 @@ impl SharedRows {
 
     fn fill_rows(&mut self, method: &impl Method, group: &Group, stretch: &Range<usize>) {
         let size = self.stretch_bars;
-        let new_row = || Row { fine: vec![0.0; size + SLACK], error: None, peaks: Vec::new(), coarse: vec![0; size] };
+        let new_row =
+            || Row { fine: vec![0.0; size + SLACK], error: None, peaks: Vec::new(), coarse: vec![0; size] };
         self.rows.resize_with(self.rows.len().max(group.lines.len()), new_row);
         let (rows, closes) = (&mut self.rows[..group.lines.len()], &group.frame.closes[stretch.clone()]);
         rows.par_iter_mut().zip(&group.lines).for_each(|(row, line)| {
@@ -81,8 +101,10 @@ impl SharedRows {
         // the tie band and both rows' errors together.
         let error = rows.iter().filter_map(|row| row.error).fold(0.0, f64::max);
         let finest_step = 2.0 * (2.0 * error + TIE_BAND * extent(closes.iter().copied()).1);
-        let step = |piece: usize| rows.iter().map(|row| row.peaks[piece] / 32_000.0).fold(finest_step, f64::max);
-        let scales: Vec<f64> = (0..closes.len().div_ceil(PIECE_BARS)).map(|piece| 1.0 / step(piece)).collect();
+        let step =
+            |piece: usize| rows.iter().map(|row| row.peaks[piece] / 32_000.0).fold(finest_step, f64::max);
+        let scales: Vec<f64> =
+            (0..closes.len().div_ceil(PIECE_BARS)).map(|piece| 1.0 / step(piece)).collect();
         rows.par_iter_mut().for_each(|row| {
             let pieces = row.fine.chunks(PIECE_BARS).zip(row.coarse.chunks_mut(PIECE_BARS));
             pieces.zip(&scales).for_each(|((fine, coarse), &scale)| simd::coarsen(fine, scale, coarse));
@@ -91,21 +113,40 @@ impl SharedRows {
 }
 
 /// In 16 bits where that decides, else from the fp64 rows, else by the group's recheck.
-fn compare(group: &Group, member: usize, [left, right]: [&Row; 2], stretch: &Range<usize>, words: &mut [u64]) -> u64 {
+fn compare(
+    group: &Group,
+    member: usize,
+    [left, right]: [&Row; 2],
+    stretch: &Range<usize>,
+    words: &mut [u64],
+) -> u64 {
     if std::ptr::eq(left, right) {
         words.fill(0);
         return 0;
     }
     let error = left.error.into_iter().chain(right.error).reduce(|a, b| a + b);
-    let mut rechecked = 0;
-    simd::coarse_bits(&left.coarse, &right.coarse, &mut words[..stretch.len().div_ceil(WORD_BITS)], |index, word| {
-        let (at, first_bar) = (index * WORD_BITS, stretch.start + index * WORD_BITS);
-        let (left, right) = (&left.fine[at..at + WORD_BITS], &right.fine[at..at + WORD_BITS]);
-        let gaps: [f64; WORD_BITS] = std::array::from_fn(|bit| left[bit] - right[bit]);
-        let closes = &group.frame.closes[first_bar..stretch.end.min(first_bar + WORD_BITS)];
-        simd::long_bits(&gaps, 0.0, closes, error, std::slice::from_mut(word), |_, word| {
-            rechecked += group.recheck(member, first_bar / WORD_BITS, u64::MAX, word);
-        });
+    let (closes, mut rechecked) = (&group.frame.closes[stretch.clone()], 0);
+    let words = &mut words[..stretch.len().div_ceil(WORD_BITS)];
+    simd::coarse_bits(&left.coarse, &right.coarse, words, |index, close_calls, word| {
+        let (start, close_calls) = (index * WORD_BITS, close_calls & word_mask(index, &(0..stretch.len())));
+        let gap = |bit: usize| left.fine[start + bit] - right.fine[start + bit];
+        let mut doubts = 0;
+        if close_calls.count_ones() <= SPARSE_BARS {
+            for bit in set_bits(close_calls) {
+                let margin = gap(bit) + TIE_BAND * closes[start + bit];
+                *word |= u64::from(margin < 0.0) << bit;
+                doubts |= u64::from(error.is_some_and(|error| margin.abs() <= error)) << bit;
+            }
+        } else {
+            let (gaps, closes) = (std::array::from_fn::<_, WORD_BITS, _>(gap), &closes[start..]);
+            let closes = &closes[..closes.len().min(WORD_BITS)];
+            simd::long_bits(&gaps, 0.0, closes, error, std::slice::from_mut(word), |_, _| {
+                doubts = close_calls
+            });
+        }
+        if doubts != 0 {
+            rechecked += group.recheck(member, stretch.start / WORD_BITS + index, doubts, word);
+        }
     });
     rechecked
 }

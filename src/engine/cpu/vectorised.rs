@@ -78,7 +78,8 @@ pub struct Vectorised<'a, M> {
 
 impl<'a, M: Method> Vectorised<'a, M> {
     pub fn new(workload: &'a Workload, method: M) -> Self {
-        let (cells, shared) = (Cells::new(method.stretch_bars(false)), SharedRows::new(method.stretch_bars(true)));
+        let (cells, shared) =
+            (Cells::new(method.stretch_bars(false)), SharedRows::new(method.stretch_bars(true)));
         Self { workload, frames: Frame::all(workload), method, cells, shared }
     }
 }
@@ -93,9 +94,12 @@ impl<M: Method> Engine for Vectorised<'_, M> {
             let group = grouping.group_at(signals, start, most_lines);
             effort.rechecked += match &group.pairs {
                 Some(pairs) => self.shared.run(&self.method, &group, pairs, sink),
-                None => self.cells.run(group.signals.clone(), 0..self.workload.bars(), sink, |member, stretch, words| {
-                    self.method.words(&group, member, stretch, words)
-                }),
+                None => self.cells.run(
+                    group.signals.clone(),
+                    0..self.workload.bars(),
+                    sink,
+                    |member, stretch, words| self.method.words(&group, member, stretch, words),
+                ),
             };
             start = group.signals.end;
         }

@@ -97,7 +97,12 @@ impl<'a> Frame<'a> {
     }
 
     /// Has `per_candle` write a value for each candle that holds these bars, and copies it to each bar.
-    pub fn spread(&self, bars: &Range<usize>, out: &mut [f64], per_candle: impl FnOnce(Range<usize>, &mut [f64])) {
+    pub fn spread(
+        &self,
+        bars: &Range<usize>,
+        out: &mut [f64],
+        per_candle: impl FnOnce(Range<usize>, &mut [f64]),
+    ) {
         let candles = self.candles.covering(bars);
         let starts = self.candles.starts().expect("only a coarser timeframe is spread");
         CANDLE_SUMS.with_borrow_mut(|sums| {

@@ -103,9 +103,12 @@ impl AdapterChoice {
         let by_number = wanted.trim().parse().ok().filter(|&number: &usize| number < labels.len());
         // A short number is a position alone: "1" is in too many names.
         let may_be_a_name = wanted.trim().len() > 2 || wanted.trim().parse::<usize>().is_err();
-        let named = |label: &AdapterLabel| may_be_a_name && label.name.to_lowercase().contains(&wanted.to_lowercase());
+        let named = |label: &AdapterLabel| {
+            may_be_a_name && label.name.to_lowercase().contains(&wanted.to_lowercase())
+        };
         by_number.or_else(|| labels.iter().position(named)).map(Some).ok_or_else(|| {
-            let known: Vec<_> = labels.iter().enumerate().map(|(number, it)| format!("{number} ({})", it.name)).collect();
+            let known: Vec<_> =
+                labels.iter().enumerate().map(|(number, it)| format!("{number} ({})", it.name)).collect();
             let known = if known.is_empty() { format!("none. {DRIVER_HELP}") } else { known.join(", ") };
             Error::device(format!("no adapter matches --adapter {wanted:?}; this machine has {known}"))
         })

@@ -39,7 +39,8 @@ impl Gpu {
     pub(super) fn open(adapter: &wgpu::Adapter, limits: wgpu::Limits) -> Result<Self> {
         let label = AdapterLabel::of(adapter);
         // The engine needs none of these. They serve the precision lab and the roofs.
-        let extras = wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_F16 | wgpu::Features::TIMESTAMP_QUERY;
+        let extras =
+            wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_F16 | wgpu::Features::TIMESTAMP_QUERY;
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & extras,
             required_limits: limits,
@@ -59,7 +60,15 @@ impl Gpu {
         device.set_device_lost_callback(move |reason, message| {
             on_loss.get_or_init(|| format!("the device was lost ({reason:?}) {message}").trim().into());
         });
-        Ok(Self { label, open_seconds: 0.0, device, queue, patience: PATIENCE, fault, compiled: Mutex::default() })
+        Ok(Self {
+            label,
+            open_seconds: 0.0,
+            device,
+            queue,
+            patience: PATIENCE,
+            fault,
+            compiled: Mutex::default(),
+        })
     }
 
     pub(super) fn compiled(&self) -> MutexGuard<'_, Compiled> {
@@ -73,7 +82,10 @@ impl Gpu {
     /// The first cause is the one reported.
     pub(super) fn fail(&self, cause: &str) -> Error {
         let cause = self.fault.get_or_init(|| cause.into());
-        Error::device(format!("{} failed: {cause}. No result was kept; a CPU engine gives the same fills", self.label.name))
+        Error::device(format!(
+            "{} failed: {cause}. No result was kept; a CPU engine gives the same fills",
+            self.label.name
+        ))
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -114,7 +126,10 @@ impl Gpu {
         self.guard(|| self.queue.write_buffer(buffer, offset as u64, contents))
     }
 
-    pub(super) fn submit(&self, encode: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<wgpu::SubmissionIndex> {
+    pub(super) fn submit(
+        &self,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> Result<wgpu::SubmissionIndex> {
         self.guard(|| {
             let mut encoder = self.device.create_command_encoder(&Default::default());
             encode(&mut encoder);
@@ -145,7 +160,9 @@ impl Gpu {
     ) -> Mapping {
         let (sender, receiver) = mpsc::channel();
         encoder.copy_buffer_to_buffer(source, offset as u64, readback, 0, bytes as u64);
-        encoder.map_buffer_on_submit(readback, wgpu::MapMode::Read, ..bytes as u64, move |mapped| drop(sender.send(mapped)));
+        encoder.map_buffer_on_submit(readback, wgpu::MapMode::Read, ..bytes as u64, move |mapped| {
+            drop(sender.send(mapped))
+        });
         Mapping(receiver)
     }
 
@@ -167,7 +184,9 @@ impl Gpu {
     /// Copies part of a buffer to the host, outside any pipeline.
     pub(super) fn download(&self, source: &wgpu::Buffer, offset: usize, bytes: usize) -> Result<Vec<u8>> {
         let (readback, mut mapping) = (self.readback_buffer(bytes)?, None);
-        self.run(|encoder| mapping = Some(Self::copy_for_reading(encoder, (source, offset), &readback, bytes)))?;
+        self.run(|encoder| {
+            mapping = Some(Self::copy_for_reading(encoder, (source, offset), &readback, bytes))
+        })?;
         self.read(mapping, &readback, bytes, <[u8]>::to_vec)
     }
 
@@ -183,7 +202,10 @@ impl Gpu {
                 beginning_of_pass_write_index: Some(0),
                 end_of_pass_write_index: Some(1),
             });
-            dispatch(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }));
+            dispatch(
+                &mut encoder
+                    .begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }),
+            );
         })?;
         let wall = start.elapsed().as_secs_f64();
         let Some(queries) = queries else { return Ok(PassTime { wall, stamped: None }) };

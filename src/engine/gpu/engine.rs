@@ -50,7 +50,8 @@ impl Formulation {
             return Some(format!("{} has no fp64 in shaders", gpu.label.name));
         }
         let sides = workload.grid.combo(0).signal.gap.sides();
-        let unsupported = sides.into_iter().find(|average| self.uses_prefix_sums() && average.stack().is_none());
+        let unsupported =
+            sides.into_iter().find(|average| self.uses_prefix_sums() && average.stack().is_none());
         unsupported.map(|average| format!("prefix sums cannot compute {}", average.name()))
     }
 }
@@ -88,7 +89,11 @@ impl<'a> GpuEngine<'a> {
 
 impl<'a> Resident<'a> {
     pub fn grouping(&'a self) -> Grouping<'a> {
-        Grouping { workload: self.workload, frames: &self.frames, always_pair: self.formulation.uses_levels() }
+        Grouping {
+            workload: self.workload,
+            frames: &self.frames,
+            always_pair: self.formulation.uses_levels(),
+        }
     }
 }
 
@@ -99,7 +104,9 @@ impl Engine for GpuEngine<'_> {
         let mut start = 0;
         while start < signals.len() {
             let most_lines = resident.sizing.most_lines[signals[start].timeframe];
-            let group = timed(&mut pipeline.effort.phases.taps, || resident.grouping().group_at(signals, start, most_lines));
+            let group = timed(&mut pipeline.effort.phases.taps, || {
+                resident.grouping().group_at(signals, start, most_lines)
+            });
             start = group.signals.end;
             pipeline.add_group(group)?;
         }

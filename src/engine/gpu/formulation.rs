@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Formulation {
     /// fp32 prefix sums of prices: the textbook O(n) WMA
@@ -86,7 +88,9 @@ impl Format {
 
     pub fn decode(self, bytes: &[u8]) -> Vec<f64> {
         match self {
-            Self::F16 => bytes.as_chunks().0.iter().map(|&value| half::f16::from_le_bytes(value).into()).collect(),
+            Self::F16 => {
+                bytes.as_chunks().0.iter().map(|&value| half::f16::from_le_bytes(value).into()).collect()
+            }
             Self::F32 => bytes.as_chunks().0.iter().map(|&value| f32::from_le_bytes(value).into()).collect(),
             Self::F64 => bytes.as_chunks().0.iter().map(|&value| f64::from_le_bytes(value)).collect(),
         }

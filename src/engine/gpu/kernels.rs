@@ -20,7 +20,8 @@ pub enum Kernel {
 
 impl Kernel {
     pub fn entry_point(self) -> &'static str {
-        ["convolve_bits", "convolve_rows", "compare_bars", "compare_candles", "prefix_prices", "prefix_rows"][self as usize]
+        ["convolve_bits", "convolve_rows", "compare_bars", "compare_candles", "prefix_prices", "prefix_rows"]
+            [self as usize]
     }
 
     pub fn source(self, format: Format) -> String {
@@ -80,9 +81,13 @@ impl Gpu {
         layout: Option<&wgpu::PipelineLayout>,
         constants: &[(&str, f64)],
     ) -> Result<wgpu::ComputePipeline> {
-        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(entry_point), source: wgpu::ShaderSource::Wgsl(source.into()) };
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some(entry_point),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        };
         // The counter that naga adds to every loop can keep a driver from optimising it.
-        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+        let checks =
+            wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
         self.guard(|| {
             // SAFETY: bounds checks stay on, and every loop in `shaders/` ends: each counts up to a bound,
             // or clears one bit of a word.
@@ -92,7 +97,10 @@ impl Gpu {
                 layout,
                 module: &module,
                 entry_point: Some(entry_point),
-                compilation_options: wgpu::PipelineCompilationOptions { constants, zero_initialize_workgroup_memory: false },
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants,
+                    zero_initialize_workgroup_memory: false,
+                },
                 cache: None,
             })
         })
@@ -103,8 +111,17 @@ impl Gpu {
         layout: &wgpu::BindGroupLayout,
         resources: impl IntoIterator<Item = (u32, wgpu::BindingResource<'a>)>,
     ) -> Result<wgpu::BindGroup> {
-        let entries: Vec<_> = resources.into_iter().map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-        self.guard(|| self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries }))
+        let entries: Vec<_> = resources
+            .into_iter()
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
+        self.guard(|| {
+            self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout,
+                entries: &entries,
+            })
+        })
     }
 }
 
@@ -122,10 +139,15 @@ impl<'a> Kernels<'a> {
             let entries = (0..).zip(types).map(|(binding, &ty)| wgpu::BindGroupLayoutEntry {
                 binding,
                 visibility: wgpu::ShaderStages::COMPUTE,
-                ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: ty == Uniform, min_binding_size: None },
+                ty: wgpu::BindingType::Buffer {
+                    ty,
+                    has_dynamic_offset: ty == Uniform,
+                    min_binding_size: None,
+                },
                 count: None,
             });
-            let descriptor = wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries.collect::<Vec<_>>() };
+            let descriptor =
+                wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries.collect::<Vec<_>>() };
             gpu.guard(|| gpu.device.create_bind_group_layout(&descriptor))
         };
         let (read, write) = (Storage { read_only: true }, Storage { read_only: false });
@@ -138,7 +160,12 @@ impl<'a> Kernels<'a> {
     }
 
     /// One table holds the steps, the tasks and the taps, so that a submission needs one upload.
-    pub fn bind_slot(&self, table: &wgpu::Buffer, rows: &wgpu::Buffer, output: &wgpu::Buffer) -> Result<wgpu::BindGroup> {
+    pub fn bind_slot(
+        &self,
+        table: &wgpu::Buffer,
+        rows: &wgpu::Buffer,
+        output: &wgpu::Buffer,
+    ) -> Result<wgpu::BindGroup> {
         let size = NonZeroU64::new(size_of::<StepParameters>() as u64);
         let step = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: table, offset: 0, size });
         let whole = [table, table, rows, output].map(wgpu::Buffer::as_entire_binding);

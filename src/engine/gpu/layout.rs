@@ -69,7 +69,10 @@ pub struct Word {
 
 /// Reorders whole words of values into eight planes of quads.
 pub fn planes(values: &[f64]) -> impl Iterator<Item = f64> {
-    (0..WORD).step_by(4).flat_map(move |quad| values.chunks_exact(WORD).flat_map(move |word| &word[quad..quad + 4])).copied()
+    (0..WORD)
+        .step_by(4)
+        .flat_map(move |quad| values.chunks_exact(WORD).flat_map(move |word| &word[quad..quad + 4]))
+        .copied()
 }
 
 /// Where [`planes`] puts a value.

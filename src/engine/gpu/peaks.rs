@@ -50,12 +50,18 @@ struct Peak<'a> {
 
 impl<'a> Peak<'a> {
     fn new(gpu: &'a Gpu, real: &str, steps: u32, stream: Option<&wgpu::Buffer>) -> Result<Self> {
-        let pipeline = gpu.pipeline(&source(real), if stream.is_some() { "stream" } else { "multiply_adds" }, None, &[])?;
+        let pipeline = gpu.pipeline(
+            &source(real),
+            if stream.is_some() { "stream" } else { "multiply_adds" },
+            None,
+            &[],
+        )?;
         let job = gpu.upload(bytemuck::cast_slice(&[steps, 0.5f32.to_bits()]), Usage::UNIFORM)?;
         let results = gpu.buffer(most_groups(gpu) * GROUP_SIZE * size_of::<u32>(), Usage::STORAGE)?;
         let buffers = [(0, &job), (2, &results)].into_iter().chain(stream.map(|source| (1, source)));
         let layout = gpu.guard(|| pipeline.get_bind_group_layout(0))?;
-        let bindings = gpu.bind(&layout, buffers.map(|(binding, buffer)| (binding, buffer.as_entire_binding())))?;
+        let bindings =
+            gpu.bind(&layout, buffers.map(|(binding, buffer)| (binding, buffer.as_entire_binding())))?;
         Ok(Self { gpu, pipeline, bindings })
     }
 
@@ -100,22 +106,27 @@ impl GpuRoofs {
             let rate = Peak::new(gpu, real, STEPS, None)?.groups_per_second(16, most_groups(gpu))?;
             Ok(rate * GROUP_SIZE as f64 * f64::from(STEPS) * FLOPS_PER_STEP)
         };
-        let offered = |feature, real| gpu.device.features().contains(feature).then(|| flops(real)).transpose();
+        let offered =
+            |feature, real| gpu.device.features().contains(feature).then(|| flops(real)).transpose();
 
         // Random, so that no memory compression flatters it.
         let mut random = Random::new(1);
         let transfer_bytes = TRANSFER_BYTES.min(gpu.binding_bytes());
         let noise: Vec<f64> = (0..transfer_bytes / size_of::<f64>()).map(|_| random.uniform()).collect();
         let pieces = STREAM_BYTES.min(gpu.binding_bytes()) / transfer_bytes;
-        let source = gpu.buffer(pieces * transfer_bytes, Usage::STORAGE | Usage::COPY_DST | Usage::COPY_SRC)?;
+        let source =
+            gpu.buffer(pieces * transfer_bytes, Usage::STORAGE | Usage::COPY_DST | Usage::COPY_SRC)?;
         let upload = |piece: usize| {
-            gpu.write(&source, piece * transfer_bytes, bytemuck::cast_slice(&noise)).and_then(|()| gpu.run(|_| ()))
+            gpu.write(&source, piece * transfer_bytes, bytemuck::cast_slice(&noise))
+                .and_then(|()| gpu.run(|_| ()))
         };
         (0..pieces).try_for_each(upload)?;
         let (readback, mut copy) = (gpu.readback_buffer(transfer_bytes)?, vec![0; transfer_bytes]);
         let mut download = || {
             let mut mapping = None;
-            gpu.run(|encoder| mapping = Some(Gpu::copy_for_reading(encoder, (&source, 0), &readback, transfer_bytes)))?;
+            gpu.run(|encoder| {
+                mapping = Some(Gpu::copy_for_reading(encoder, (&source, 0), &readback, transfer_bytes))
+            })?;
             gpu.read(mapping, &readback, transfer_bytes, |bytes| copy.copy_from_slice(bytes))
         };
         let group_bytes = GROUP_SIZE * STREAM_STEPS as usize * 16;
@@ -123,7 +134,8 @@ impl GpuRoofs {
         let stream = Peak::new(gpu, "f32", STREAM_STEPS, Some(&source))?;
 
         let empty = Peak::new(gpu, "f32", 0, Some(&source))?;
-        let round_trip = || gpu.run(|encoder| empty.dispatch(&mut encoder.begin_compute_pass(&Default::default()), 1, 1));
+        let round_trip =
+            || gpu.run(|encoder| empty.dispatch(&mut encoder.begin_compute_pass(&Default::default()), 1, 1));
         let round_trips = (0..200).map(|_| wall_seconds(round_trip)).collect::<Result<Vec<_>>>()?;
         Ok(Self {
             fp32_flops: flops("f32")?,

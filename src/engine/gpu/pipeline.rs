@@ -63,9 +63,12 @@ impl<'a> Pipeline<'a> {
         if !on_host.is_empty() {
             // Work that is still waiting reads the rows that these replace.
             self.flush()?;
-            let encode = |&line: &usize| (line, tasks::host_row(&group.lines[line], group.frame, segment, *formulation));
+            let encode = |&line: &usize| {
+                (line, tasks::host_row(&group.lines[line], group.frame, segment, *formulation))
+            };
             for lines in on_host.chunks(rayon::current_num_threads() * 4) {
-                let encoded: Vec<_> = timed(&mut self.effort.phases.taps, || lines.par_iter().map(encode).collect());
+                let encoded: Vec<_> =
+                    timed(&mut self.effort.phases.taps, || lines.par_iter().map(encode).collect());
                 encoded.iter().try_for_each(|(line, row)| gpu.write(rows, line * row.len(), row))?;
             }
         }
@@ -115,7 +118,8 @@ impl<'a> Pipeline<'a> {
         let (gpu, state, effort) = (self.resident.gpu, &mut *self.state, &mut self.effort);
         let whole = self.resident.slots[slot].collect(gpu, ticket, |written| {
             for step in submission.steps.iter().filter(|step| step.job.kernel.delivers()) {
-                effort.rechecked += timed(&mut effort.phases.recheck, || receive(step, &output, written, &mut state.words))?;
+                effort.rechecked +=
+                    timed(&mut effort.phases.recheck, || receive(step, &output, written, &mut state.words))?;
                 let (first, segment) = (step.job.group.signals.start, step.job.segment);
                 (self.sink)(&Block {
                     signals: first + step.indices.start..first + step.indices.end,
@@ -129,7 +133,9 @@ impl<'a> Pipeline<'a> {
             }
             Some(())
         })?;
-        whole.ok_or_else(|| gpu.fail("a submission ended without writing its results, as when a watchdog kills it"))
+        whole.ok_or_else(|| {
+            gpu.fail("a submission ended without writing its results, as when a watchdog kills it")
+        })
     }
 
     pub fn finish(mut self) -> Result<Effort> {

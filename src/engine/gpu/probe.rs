@@ -15,8 +15,12 @@ impl GpuEngine<'_> {
     /// A gap at every bar. The rows are the device's; adding them up is done here, in fp64.
     pub fn probe_gap(&mut self, timeframe: usize, gap: Gap) -> Result<Vec<f64>> {
         let Self { resident, .. } = self;
-        if resident.formulation.uses_levels() || gap.is_recursive() || resident.workload.grid.shares_averages() {
-            let (left, right) = (self.probe_offset(timeframe, gap.left)?, self.probe_offset(timeframe, gap.right)?);
+        if resident.formulation.uses_levels()
+            || gap.is_recursive()
+            || resident.workload.grid.shares_averages()
+        {
+            let (left, right) =
+                (self.probe_offset(timeframe, gap.left)?, self.probe_offset(timeframe, gap.right)?);
             return Ok(left.iter().zip(right).map(|(left, right)| left - right).collect());
         }
         self.probe_line(timeframe, gap)
@@ -31,7 +35,8 @@ impl GpuEngine<'_> {
         let resident = &self.resident;
         let (frame, formulation) = (&resident.frames[timeframe], resident.formulation);
         let group = Arc::new(Group::of_line(frame, timeframe, gap));
-        let (format, lead) = (formulation.format().working(), tasks::lead(&group.lines[0], frame, formulation));
+        let (format, lead) =
+            (formulation.format().working(), tasks::lead(&group.lines[0], frame, formulation));
         let mut values = Vec::with_capacity(frame.closes.len());
         for segment in &resident.segments[timeframe] {
             let mut no_bits = |_: &Block| ();
@@ -39,7 +44,8 @@ impl GpuEngine<'_> {
             pipeline.add_rows(&group, segment)?;
             pipeline.finish()?;
             let words = segment.candle_words();
-            let row = format.decode(&resident.gpu.download(&resident.rows, 0, words * WORD * format.bytes())?);
+            let row =
+                format.decode(&resident.gpu.download(&resident.rows, 0, words * WORD * format.bytes())?);
             values.extend(frame.candles.walk(segment.bars.clone()).map(|(bar, candle)| {
                 let sum = row[plane_position(candle - segment.candles.start, words)] / segment.scale;
                 let close = frame.closes[bar];

@@ -39,7 +39,9 @@ pub fn receive(step: &Step, layout: &Output, output: &[u32], words: &mut Vec<u64
                 }
             }
             let seed = seed_bars(group, member);
-            for word in seed.start.max(segment.bars.start) / WORD_BITS..seed.end.min(segment.bars.end).div_ceil(WORD_BITS) {
+            for word in seed.start.max(segment.bars.start) / WORD_BITS
+                ..seed.end.min(segment.bars.end).div_ceil(WORD_BITS)
+            {
                 recheck(word - first_word, word_mask(word, &seed));
             }
             Some(rechecked)

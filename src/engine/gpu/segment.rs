@@ -62,12 +62,16 @@ impl<'a> Encoder<'a> {
 
     pub fn upload(&self, gpu: &Gpu, kernels: &Kernels, segment_bars: usize) -> Result<Vec<Segment>> {
         let bars = self.frame.closes.len();
-        let ranges: Vec<_> = (0..bars).step_by(segment_bars).map(|start| start..bars.min(start + segment_bars)).collect();
+        let ranges: Vec<_> =
+            (0..bars).step_by(segment_bars).map(|start| start..bars.min(start + segment_bars)).collect();
         let mut segments = Vec::new();
         for ranges in ranges.chunks(UPLOAD_BATCH) {
-            let encode = |bars| [self.values(bars), self.leads(bars), bytemuck::cast_slice(&self.words(bars)).to_vec()];
+            let encode = |bars| {
+                [self.values(bars), self.leads(bars), bytemuck::cast_slice(&self.words(bars)).to_vec()]
+            };
             for (bars, contents) in ranges.iter().zip(ranges.par_iter().map(encode).collect::<Vec<_>>()) {
-                let [values, leads, words] = contents.map(|bytes| gpu.upload(&bytes, wgpu::BufferUsages::STORAGE));
+                let [values, leads, words] =
+                    contents.map(|bytes| gpu.upload(&bytes, wgpu::BufferUsages::STORAGE));
                 segments.push(Segment {
                     bars: bars.clone(),
                     candles: self.frame.candles.covering(bars),
@@ -84,11 +88,16 @@ impl<'a> Encoder<'a> {
     /// What the convolution reads: a history, then a value for each candle.
     fn values(&self, bars: &Range<usize>) -> Vec<u8> {
         let candles = self.frame.candles.covering(bars);
-        let source = if self.formulation.uses_levels() { self.frame.candles.finals() } else { self.frame.differences() };
+        let source = if self.formulation.uses_levels() {
+            self.frame.candles.finals()
+        } else {
+            self.frame.differences()
+        };
         let history = self.history_words * WORD;
         let mut values = vec![0.0; history + words_for(candles.len()) * WORD];
         let known = history.min(candles.start);
-        values[history - known..][..known + candles.len()].copy_from_slice(&source[candles.start - known..candles.end]);
+        values[history - known..][..known + candles.len()]
+            .copy_from_slice(&source[candles.start - known..candles.end]);
         self.encode(self.formulation.format(), &values)
     }
 
@@ -99,7 +108,8 @@ impl<'a> Encoder<'a> {
             return Vec::new();
         }
         let base = |candle| if self.formulation.uses_levels() { 0.0 } else { candles.final_before(candle) };
-        let mut leads: Vec<f64> = candles.walk(bars.clone()).map(|(bar, candle)| self.frame.closes[bar] - base(candle)).collect();
+        let mut leads: Vec<f64> =
+            candles.walk(bars.clone()).map(|(bar, candle)| self.frame.closes[bar] - base(candle)).collect();
         leads.resize(words_for(bars.len()) * WORD, 0.0);
         self.encode(self.formulation.format().working(), &leads)
     }
@@ -120,7 +130,8 @@ impl<'a> Encoder<'a> {
         for (bar, candle) in candles.walk(bars.clone()) {
             let (word, bit) = (&mut words[(bar - bars.start) / WORD], bar % WORD);
             if bit == 0 {
-                (word.band, word.band_error) = bound::band(&closes[bar..bars.end.min(bar + WORD)], self.scale);
+                (word.band, word.band_error) =
+                    bound::band(&closes[bar..bars.end.min(bar + WORD)], self.scale);
                 (word.quiet_before, word.first_candle) = (quiet, (candle - first_candle) as u32);
             } else {
                 word.candle_starts |= u32::from(candle != previous) << bit;

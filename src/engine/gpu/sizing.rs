@@ -52,9 +52,11 @@ impl Sizing {
         let history = WORD * history_words.iter().copied().max().unwrap_or(0);
 
         // The prefix kernels keep two sums for each value of each line, and of the prices.
-        let scratch = |candles: usize| usize::from(formulation.uses_prefix_sums()) * 2 * (history + candles) * real;
+        let scratch =
+            |candles: usize| usize::from(formulation.uses_prefix_sums()) * 2 * (history + candles) * real;
         let line_bytes = |candles: usize| candles / WORD * ROW_PLANES * 4 * real + scratch(candles);
-        let lines_that_fit = |candles| (row_budget.saturating_sub(scratch(candles)) / line_bytes(candles)).min(MOST_LINES);
+        let lines_that_fit =
+            |candles| (row_budget.saturating_sub(scratch(candles)) / line_bytes(candles)).min(MOST_LINES);
         let fits = |bars: usize| {
             (history + bars) * real <= binding
                 && lines_that_fit(bars) >= 2
@@ -62,20 +64,35 @@ impl Sizing {
                 && output_words(bars / WORD) <= most_output
                 && history * real + size_of::<Task>() + 4 * step_bytes <= table_bytes
         };
-        let mut sizes = (WORD_BITS.ilog2()..=MOST_SEGMENT_BARS.ilog2()).rev().map(|power| 1 << power).filter(|&bars| fits(bars));
+        let mut sizes = (WORD_BITS.ilog2()..=MOST_SEGMENT_BARS.ilog2())
+            .rev()
+            .map(|power| 1 << power)
+            .filter(|&bars| fits(bars));
         let largest = sizes.clone().next().ok_or_else(|| {
-            Error::device(format!("{}'s storage bindings of {binding} bytes are too small for these lengths", gpu.label.name))
+            Error::device(format!(
+                "{}'s storage bindings of {binding} bytes are too small for these lengths",
+                gpu.label.name
+            ))
         })?;
         // Shorter segments leave room for more of a two-length grid's averages at once.
-        let shared = if workload.grid.shares_averages() { workload.averages(0).count().min(MOST_LINES) } else { 0 };
-        let segment_bars = sizes.find(|&bars| lines_that_fit(bars) >= shared && bars >= history).unwrap_or(largest);
+        let shared =
+            if workload.grid.shares_averages() { workload.averages(0).count().min(MOST_LINES) } else { 0 };
+        let segment_bars =
+            sizes.find(|&bars| lines_that_fit(bars) >= shared && bars >= history).unwrap_or(largest);
 
-        let pairs = formulation.uses_levels() || shared > 0 || workload.grid.combo(0).signal.gap.is_recursive();
+        let pairs =
+            formulation.uses_levels() || shared > 0 || workload.grid.combo(0).signal.gap.is_recursive();
         let mut row_bytes = 0;
         let most_lines = timeframes.map(|timeframe| {
             let candles = workload.candles(timeframe);
-            let stretches = (0..workload.bars()).step_by(segment_bars).map(|start| start..workload.bars().min(start + segment_bars));
-            let widest = stretches.map(|bars| candles.covering(&bars).len()).max().unwrap_or(1).next_multiple_of(WORD_BITS);
+            let stretches = (0..workload.bars())
+                .step_by(segment_bars)
+                .map(|start| start..workload.bars().min(start + segment_bars));
+            let widest = stretches
+                .map(|bars| candles.covering(&bars).len())
+                .max()
+                .unwrap_or(1)
+                .next_multiple_of(WORD_BITS);
             if candles.are_bars() && !pairs {
                 // Only a probe writes a row.
                 row_bytes = row_bytes.max(line_bytes(widest));

@@ -50,7 +50,11 @@ impl Slot {
         profile: Option<&mut Phases>,
     ) -> Result<(Ticket, bool)> {
         let shape = gpu.compiled().shape;
-        let pipelines = work.steps.iter().map(|step| kernels.pipeline(step.job.kernel, shape)).collect::<Result<Vec<_>>>()?;
+        let pipelines = work
+            .steps
+            .iter()
+            .map(|step| kernels.pipeline(step.job.kernel, shape))
+            .collect::<Result<Vec<_>>>()?;
         let bytes = work.output.end * size_of::<u32>();
         let clear = |encoder: &mut wgpu::CommandEncoder| {
             encoder.clear_buffer(&self.output, 0, Some((work.output.list * size_of::<u32>()) as u64));

@@ -84,7 +84,14 @@ impl<'a> Submission<'a> {
                 && table <= sizing.table_bytes)
     }
 
-    pub fn push(&mut self, job: &Job<'a>, index: usize, (task, taps): (Task, &[f64]), format: Format, sizing: &Sizing) {
+    pub fn push(
+        &mut self,
+        job: &Job<'a>,
+        index: usize,
+        (task, taps): (Task, &[f64]),
+        format: Format,
+        sizing: &Sizing,
+    ) {
         let continues = |step: &&mut Step| {
             (step.job.kernel, step.indices.end) == (job.kernel, index)
                 && step.indices.len() < sizing.step_tasks
@@ -113,7 +120,8 @@ impl<'a> Submission<'a> {
     /// `list_share` is the room in the recheck list, in entries per word.
     pub fn output(&self, list_share: f64, stamp: u32, sizing: &Sizing) -> Output {
         let wanted = ((list_share * self.bits as f64) as usize).max(LEAST_LIST).min(self.bits);
-        let list_capacity = if list_share > 0.0 { wanted.min((sizing.output_words - 2) / ENTRY_SIZE) } else { 0 };
+        let list_capacity =
+            if list_share > 0.0 { wanted.min((sizing.output_words - 2) / ENTRY_SIZE) } else { 0 };
         let list = Output::HEADERS + self.headers;
         let bits = (list + ENTRY_SIZE * list_capacity).next_multiple_of(2);
         Output { list, list_capacity, bits, end: bits + self.bits, stamp }

@@ -22,7 +22,13 @@ fn span(line: &Line) -> u32 {
 }
 
 /// The task for a group's line or member, with its taps in whole quads.
-pub fn describe(kernel: Kernel, formulation: Formulation, group: &Group, index: usize, taps: &mut Vec<f64>) -> Task {
+pub fn describe(
+    kernel: Kernel,
+    formulation: Formulation,
+    group: &Group,
+    index: usize,
+    taps: &mut Vec<f64>,
+) -> Task {
     taps.clear();
     let mut task = Task { row: index as u32, other_row: NONE, ..Task::zeroed() };
     match kernel {
@@ -38,7 +44,8 @@ pub fn describe(kernel: Kernel, formulation: Formulation, group: &Group, index: 
         }
         Kernel::CompareBars | Kernel::CompareCandles => {
             let (left, right) = group.lines_of(index);
-            let leads = [Some(left), right].map(|line| line.map_or(0.0, |line| lead(line, group.frame, formulation)));
+            let leads =
+                [Some(left), right].map(|line| line.map_or(0.0, |line| lead(line, group.frame, formulation)));
             taps.extend([leads[0], leads[1], 0.0, 0.0]);
             if let Some(pairs) = &group.pairs {
                 [task.row, task.other_row] = pairs[index];
@@ -52,7 +59,12 @@ pub fn describe(kernel: Kernel, formulation: Formulation, group: &Group, index: 
             let stack = line.gap.left.stack().expect("prefix sums accept only stacks");
             taps.extend([stack.outer as f64, lead(line, group.frame, formulation), 0.0, 0.0]);
             for (coefficient, window) in stack.terms() {
-                taps.extend([coefficient, window.length() as f64, matches!(window, Window::Ramp(_)).into(), 0.0]);
+                taps.extend([
+                    coefficient,
+                    window.length() as f64,
+                    matches!(window, Window::Ramp(_)).into(),
+                    0.0,
+                ]);
             }
         }
     }

@@ -18,7 +18,8 @@ impl GpuEngine<'_> {
         let (workload, gpu) = (self.resident.workload, self.resident.gpu);
         let count = if gpu.label.software { SOFTWARE_SIGNALS } else { HARDWARE_SIGNALS };
         let count = count.min(MOST_SIGNAL_BARS / workload.bars()).max(1);
-        let sample: Vec<usize> = (0..count).map(|index| workload.warm[index * workload.warm.len() / count]).collect();
+        let sample: Vec<usize> =
+            (0..count).map(|index| workload.warm[index * workload.warm.len() / count]).collect();
         let signals = workload.signals(&sample);
         let limits = gpu.device.limits();
         let mut best = (f64::INFINITY, gpu.compiled().shape);

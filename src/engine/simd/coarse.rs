@@ -37,9 +37,14 @@ fn coarsen_native<S: Simd>(_: S, values: &[f64], scale: f64, out: &mut [i16]) {
     }
 }
 
-/// Sets each bar's bit where `left` is below `right`. A word in which the two come within one step of each
-/// other goes to `doubt`.
-pub fn coarse_bits(left: &[i16], right: &[i16], words: &mut [u64], mut doubt: impl FnMut(usize, &mut u64)) {
+/// Sets each bar's bit where `left` is below `right`. Bars at which the two are within one step of each
+/// other are left clear, and go to `doubt` with their word.
+pub fn coarse_bits(
+    left: &[i16],
+    right: &[i16],
+    words: &mut [u64],
+    mut doubt: impl FnMut(usize, u64, &mut u64),
+) {
     dispatch!(Level::new(), simd => coarse_bits_native(simd, left, right, words, &mut doubt));
 }
 
@@ -49,23 +54,24 @@ fn coarse_bits_native<S: Simd>(
     left: &[i16],
     right: &[i16],
     words: &mut [u64],
-    doubt: &mut dyn FnMut(usize, &mut u64),
+    doubt: &mut dyn FnMut(usize, u64, &mut u64),
 ) {
     let lanes = S::i16s::LEN;
     let per_word = left.as_chunks::<WORD_BITS>().0.iter().zip(right.as_chunks::<WORD_BITS>().0).zip(words);
     for (index, ((left, right), word)) in per_word.enumerate() {
-        let (mut long, mut nearest) = (0, S::u8s::splat(simd, u8::MAX));
+        let (mut below, mut above) = (0, 0);
         for pair in 0..WORD_BITS / (2 * lanes) {
             let at = pair * 2 * lanes;
             let low = load::<S, S::i16s>(simd, left, at).saturating_sub(load::<S, S::i16s>(simd, right, at));
             let high = load::<S, S::i16s>(simd, left, at + lanes);
-            let gaps = low.saturating_narrow(high.saturating_sub(load::<S, S::i16s>(simd, right, at + lanes)));
-            long |= gaps.simd_lt(0).to_bitmask() << at;
-            nearest = nearest.min(gaps.unsigned_abs());
+            let gaps =
+                low.saturating_narrow(high.saturating_sub(load::<S, S::i16s>(simd, right, at + lanes)));
+            below |= gaps.simd_lt(-1).to_bitmask() << at;
+            above |= gaps.simd_gt(1).to_bitmask() << at;
         }
-        *word = long;
-        if nearest.simd_le(1).any_true() {
-            doubt(index, word);
+        *word = below;
+        if below | above != u64::MAX {
+            doubt(index, !(below | above), word);
         }
     }
 }

@@ -21,7 +21,13 @@ const WIDE: usize = 12;
 const NARROW: usize = 4;
 
 #[inline(always)]
-fn tiles<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, taps: &[f64], input: &[f64], out: &mut [f64], count: usize) {
+fn tiles<S: Simd, V: SimdFloat<S, Element = f64>>(
+    simd: S,
+    taps: &[f64],
+    input: &[f64],
+    out: &mut [f64],
+    count: usize,
+) {
     let mut done = 0;
     while done + WIDE * V::LEN <= count {
         tile::<S, V, WIDE>(simd, taps, &input[done..], &mut out[done..]);

@@ -1,13 +1,11 @@
 //! The running-sum recurrence of `cpu-sliding`. Each vector lane works through its own run of candles.
 
-use std::cell::RefCell;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use super::{at_least, load, store};
-use crate::ledger::WORD_BITS;
+use super::load;
+use crate::ledger::{WORD_BITS, set_bits};
 
 /// One average's inner sum as weights on a table of prefix sums, and the length of its outer WMA.
 /// The weights include the average's sign and the outer WMA's divisor.
@@ -35,10 +33,6 @@ pub struct Recurrence<'a> {
     pub origin: &'a [f64],
 }
 
-thread_local! {
-    static RINGS: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
-}
-
 /// Sets a bit for each negative result, lane after lane. A word with a result within its lane's `error`
 /// of zero has its position added to `doubts`.
 pub fn slide_bits(recurrence: &Recurrence, error: &[f64], words: &mut [u64], doubts: &mut Vec<usize>) {
@@ -46,64 +40,62 @@ pub fn slide_bits(recurrence: &Recurrence, error: &[f64], words: &mut [u64], dou
     fn native<S: Simd, const TERMS: usize>(
         simd: S,
         recurrence: &Recurrence,
-        rings: &mut Vec<f64>,
         error: &[f64],
-        (words, doubts): (&mut [u64], &mut Vec<usize>),
+        words: &mut [u64],
+        doubts: &mut Vec<usize>,
     ) {
-        bits::<S, S::f64s, TERMS>(simd, recurrence, rings, error, words, doubts);
+        bits::<S, S::f64s, TERMS>(simd, recurrence, error, words, doubts);
     }
-    RINGS.with_borrow_mut(|rings| match recurrence.sides[0].lagged[2].0 {
-        0.0 => dispatch!(Level::new(), simd => native::<_, 2>(simd, recurrence, rings, error, (words, doubts))),
-        _ => dispatch!(Level::new(), simd => native::<_, 3>(simd, recurrence, rings, error, (words, doubts))),
-    });
+    match recurrence.sides[0].lagged[2].0 {
+        0.0 => dispatch!(Level::new(), simd => native::<_, 2>(simd, recurrence, error, words, doubts)),
+        _ => dispatch!(Level::new(), simd => native::<_, 3>(simd, recurrence, error, words, doubts)),
+    }
 }
 
 /// Writes the results, lane after lane, for as far as `out` reaches.
 pub fn slide_values(recurrence: &Recurrence, out: &mut [f64]) {
     #[simd]
-    fn native<S: Simd>(simd: S, recurrence: &Recurrence, rings: &mut Vec<f64>, out: &mut [f64]) {
-        values::<S, S::f64s>(simd, recurrence, rings, out);
+    fn native<S: Simd>(simd: S, recurrence: &Recurrence, out: &mut [f64]) {
+        values::<S, S::f64s>(simd, recurrence, out);
     }
-    RINGS.with_borrow_mut(|rings| dispatch!(Level::new(), simd => native(simd, recurrence, rings, out)));
+    dispatch!(Level::new(), simd => native(simd, recurrence, out));
 }
 
 #[inline(always)]
 fn bits<S: Simd, V: SimdFloat<S, Element = f64>, const TERMS: usize>(
     simd: S,
     recurrence: &Recurrence,
-    rings: &mut Vec<f64>,
     error: &[f64],
     words: &mut [u64],
     doubts: &mut Vec<usize>,
 ) {
-    let mut state = State::<V>::warm::<S, TERMS>(simd, recurrence, rings);
+    let mut state = State::<V>::warm::<S, TERMS>(simd, recurrence);
     let (error, sign): (V, _) = (load(simd, error, 0), V::splat(simd, -0.0).to_bits());
     let lane_words = recurrence.steps / WORD_BITS;
     for word in 0..lane_words {
-        let (mut long, mut nearest) = (sign ^ sign, V::splat(simd, f64::INFINITY));
+        let (mut long, mut nearest) = (V::splat(simd, 0.0).to_bits(), V::splat(simd, f64::INFINITY));
         state.advance::<S, TERMS>(
             simd,
             WORD_BITS,
             #[inline(always)]
             |_, result| {
-                let negative = result.to_bits() & sign;
-                long = long >> 1 | negative;
-                nearest = nearest.min(V::from_bits(result.to_bits() ^ negative));
+                long = long >> 1 | result.to_bits() & sign;
+                nearest = nearest.min(result.abs());
             },
         );
-        let (long, doubtful) = (V::from_bits(long), nearest.simd_le(error).to_bitmask());
-        for (lane, long) in long.as_slice().iter().enumerate() {
+        for (lane, long) in V::from_bits(long).as_slice().iter().enumerate() {
             words[lane * lane_words + word] = long.to_bits();
         }
+        let doubtful = nearest.simd_le(error).to_bitmask();
         if doubtful != 0 {
-            doubts.extend(crate::ledger::set_bits(doubtful).map(|lane| lane * lane_words + word));
+            doubts.extend(set_bits(doubtful).map(|lane| lane * lane_words + word));
         }
     }
 }
 
 #[inline(always)]
-fn values<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, recurrence: &Recurrence, rings: &mut Vec<f64>, out: &mut [f64]) {
-    let mut state = State::<V>::warm::<S, 3>(simd, recurrence, rings);
+fn values<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, recurrence: &Recurrence, out: &mut [f64]) {
+    let mut state = State::<V>::warm::<S, 3>(simd, recurrence);
     let mut results = [V::splat(simd, 0.0); WORD_BITS];
     for done in (0..recurrence.steps).step_by(WORD_BITS) {
         state.advance::<S, 3>(
@@ -120,35 +112,41 @@ fn values<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, recurrence: &Recurre
     }
 }
 
+/// Steps between moves of the inner sums back to the start of their buffers, which keep those in the first cache.
+const RUN: usize = 256;
+
+/// Three short loops over up to 64 steps each keep their weights in registers, where one long loop could not.
 struct State<'a, V> {
     recurrence: &'a Recurrence<'a>,
     step: usize,
-    /// The inner sums inside each side's outer window, and where the oldest is.
-    rings: [&'a mut [f64]; 2],
-    oldest: [usize; 2],
-    /// The sum of everything in both rings.
+    /// Each side's inner sums: those in its outer window, then the `filled` newer ones.
+    inner: [Vec<V>; 2],
+    filled: usize,
+    /// The sum of the inner sums in both outer windows.
     windowed: V,
     result: V,
 }
 
 impl<'a, V> State<'a, V> {
     #[inline(always)]
-    fn warm<S: Simd, const TERMS: usize>(simd: S, recurrence: &'a Recurrence, rings: &'a mut Vec<f64>) -> Self
+    fn warm<S: Simd, const TERMS: usize>(simd: S, recurrence: &'a Recurrence) -> Self
     where
         V: SimdFloat<S, Element = f64>,
     {
-        let [first, second] = recurrence.sides.map(|side| side.outer * V::LEN);
-        let rings = at_least(rings, first + second);
-        rings.fill(0.0);
+        let (zero, [first, second]) = (V::splat(simd, 0.0), recurrence.sides);
+        let run = RUN.max(2 * first.outer.max(second.outer));
+        let inner = [vec![zero; first.outer + run], vec![zero; second.outer + run]];
         let mut state = Self {
             recurrence,
             step: 0,
-            rings: rings.split_at_mut(first).into(),
-            oldest: [0; 2],
-            windowed: V::splat(simd, 0.0),
+            inner,
+            filled: 0,
+            windowed: zero,
             result: load(simd, recurrence.origin, 0),
         };
-        state.advance::<S, TERMS>(simd, recurrence.warm_up, |_, _| ());
+        while state.step < recurrence.warm_up {
+            state.advance::<S, TERMS>(simd, WORD_BITS.min(recurrence.warm_up - state.step), |_, _| ());
+        }
         state
     }
 
@@ -158,30 +156,61 @@ impl<'a, V> State<'a, V> {
     where
         V: SimdFloat<S, Element = f64>,
     {
-        let Recurrence { table, current_rows, sides, .. } = self.recurrence;
-        let rows = |row: usize| &table[(row + self.step) * V::LEN..][..steps * V::LEN];
-        let current = [rows(current_rows[0]), rows(current_rows[1])];
-        let lagged = [0, 1].map(|side| [0, 1, 2].map(|term| rows(sides[side].lagged[term].1)));
-        let (mut windowed, mut result, mut oldest) = (self.windowed, self.result, self.oldest);
-        for step in 0..steps {
-            let sums: [V; 2] = [load(simd, current[0], step * V::LEN), load(simd, current[1], step * V::LEN)];
-            let (mut gained, mut entered) = (-windowed, [windowed; 2]);
-            for (index, side) in sides.iter().enumerate() {
-                let mut inner = sums[0].mul_add(side.current[0], sums[1] * side.current[1]);
-                for term in 0..[TERMS, 3][index] {
-                    inner = load::<S, V>(simd, lagged[index][term], step * V::LEN).mul_add(side.lagged[term].0, inner);
-                }
-                let ring = &mut *self.rings[index];
-                entered[index] = inner - load::<S, V>(simd, ring, oldest[index]);
-                store(inner, ring, oldest[index]);
-                oldest[index] = if oldest[index] + V::LEN == ring.len() { 0 } else { oldest[index] + V::LEN };
-                gained = inner.mul_add(side.outer as f64, gained);
-            }
-            windowed += entered[0] + entered[1];
-            result += gained;
+        let ([first, second], [first_inner, second_inner]) = (&self.recurrence.sides, &mut self.inner);
+        if first.outer + self.filled + steps > first_inner.len() {
+            first_inner.copy_within(self.filled..self.filled + first.outer, 0);
+            second_inner.copy_within(self.filled..self.filled + second.outer, 0);
+            self.filled = 0;
+        }
+        let (first_inner, second_inner) = (&mut first_inner[self.filled..], &mut second_inner[self.filled..]);
+        inner_sums::<S, V, TERMS>(
+            simd,
+            self.recurrence,
+            first,
+            self.step,
+            &mut first_inner[first.outer..][..steps],
+        );
+        inner_sums::<S, V, 3>(
+            simd,
+            self.recurrence,
+            second,
+            self.step,
+            &mut second_inner[second.outer..][..steps],
+        );
+
+        let entering = first_inner[first.outer..][..steps].iter().zip(&second_inner[second.outer..][..steps]);
+        let leaving = first_inner[..steps].iter().zip(&second_inner[..steps]);
+        let lengths = [V::splat(simd, first.outer as f64), V::splat(simd, second.outer as f64)];
+        let (mut windowed, mut result) = (self.windowed, self.result);
+        for (step, (entering, leaving)) in entering.zip(leaving).enumerate() {
+            result += entering.1.mul_add(lengths[1], entering.0.mul_sub(lengths[0], windowed));
+            windowed += (*entering.0 - *leaving.0) + (*entering.1 - *leaving.1);
             emit(step, result);
         }
-        (self.windowed, self.result, self.oldest) = (windowed, result, oldest);
+        (self.windowed, self.result) = (windowed, result);
         self.step += steps;
+        self.filled += steps;
+    }
+}
+
+#[inline(always)]
+fn inner_sums<S: Simd, V: SimdFloat<S, Element = f64>, const TERMS: usize>(
+    simd: S,
+    recurrence: &Recurrence,
+    side: &Side,
+    step: usize,
+    out: &mut [V],
+) {
+    let (Side { current, lagged, .. }, size) = (*side, out.len() * V::LEN);
+    let rows = |row: usize| recurrence.table[(row + step) * V::LEN..][..size].chunks_exact(V::LEN);
+    let current_rows = rows(recurrence.current_rows[0]).zip(rows(recurrence.current_rows[1]));
+    let lagged_rows = rows(lagged[0].1).zip(rows(lagged[1].1)).zip(rows(lagged[2].1));
+    for ((out, (firsts, seconds)), ((a, b), c)) in out.iter_mut().zip(current_rows).zip(lagged_rows) {
+        let mut sum =
+            V::from_slice(simd, firsts).mul_add(current[0], V::from_slice(simd, seconds) * current[1]);
+        for (row, (weight, _)) in [a, b, c].into_iter().zip(lagged).take(TERMS) {
+            sum = V::from_slice(simd, row).mul_add(weight, sum);
+        }
+        *out = sum;
     }
 }

@@ -65,7 +65,12 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
             filled.into_iter().map(|is_filled| if is_filled { values.next() } else { None }).collect()
         }))
     });
-    Ok(NumberTable { name: short_name(path), columns: settled.collect::<Result<_>>()?, header: table.header, places })
+    Ok(NumberTable {
+        name: short_name(path),
+        columns: settled.collect::<Result<_>>()?,
+        header: table.header,
+        places,
+    })
 }
 
 fn only_column(table: &Table, name: &str) -> Result<Option<usize>> {

@@ -41,15 +41,23 @@ impl Model {
         let batch = |name: &str| self.fits[name].line.ample_batch().max(self.largest_batch());
         let engines = self.fits.iter().map(|(name, fit)| {
             let batch = batch(name).min(combos);
-            let search = |line: Line| startup(name) + combos.div_ceil(batch) as f64 * line.intercept + combos as f64 * line.slope;
-            Forecast { engine: name.clone(), batch, startup_seconds: startup(name), seconds: fit.interval(search) }
+            let search = |line: Line| {
+                startup(name) + combos.div_ceil(batch) as f64 * line.intercept + combos as f64 * line.slope
+            };
+            Forecast {
+                engine: name.clone(),
+                batch,
+                startup_seconds: startup(name),
+                seconds: fit.interval(search),
+            }
         });
         let cpu = self.best_cpu();
         let over_search = |name: &str, line: Line| Line {
             intercept: startup(name) + line.intercept,
             slope: line.slope + line.intercept / batch(name) as f64,
         };
-        let gpu_wins_from = self.versus(cpu, GPU, |ours, theirs| over_search(cpu, ours).crossing(over_search(GPU, theirs)));
+        let gpu_wins_from =
+            self.versus(cpu, GPU, |ours, theirs| over_search(cpu, ours).crossing(over_search(GPU, theirs)));
         Advice { combos, engines: engines.collect(), gpu_wins_from }
     }
 }
@@ -64,7 +72,8 @@ mod tests {
             let (cpu, gpu) = (0.004 * batch as f64, 0.005 + 0.001 * batch as f64);
             Point::new(batch, [("cpu".into(), vec![cpu]), ("gpu".into(), vec![gpu])].into())
         };
-        let advice = Model::new([1, 4, 16].map(point).into(), Roles::TABLE).advice(1280, &[("gpu".into(), 3.0)].into());
+        let advice = Model::new([1, 4, 16].map(point).into(), Roles::TABLE)
+            .advice(1280, &[("gpu".into(), 3.0)].into());
         let (cpu, gpu) = (&advice.engines[0], &advice.engines[1]);
         assert_eq!(gpu.batch, 128);
         assert!((cpu.seconds.value - 5.12).abs() < 1e-9 && (gpu.seconds.value - 4.33).abs() < 1e-9);

@@ -45,12 +45,16 @@ impl LineFit {
         suspects.into_iter().map(|(index, _)| {
             let (mut batches, mut times) = (self.batches.clone(), self.times.clone());
             let (batch, time) = (batches.remove(index), times.remove(index));
-            (squared_residuals(&batches, &times), Fault::Outlier { batch, factor: time / best_line(&batches, &times).at(batch) })
+            (
+                squared_residuals(&batches, &times),
+                Fault::Outlier { batch, factor: time / best_line(&batches, &times).at(batch) },
+            )
         })
     }
 
     fn steps(&self) -> impl Iterator<Item = (f64, Fault)> {
-        let splits: Vec<usize> = if self.batches.len() >= 6 { (2..self.batches.len() - 1).collect() } else { Vec::new() };
+        let splits: Vec<usize> =
+            if self.batches.len() >= 6 { (2..self.batches.len() - 1).collect() } else { Vec::new() };
         spread(&splits, MOST_CANDIDATES).into_iter().flat_map(move |split| {
             (-100..=100).map(|step| 1.03f64.powi(step)).map(move |factor| {
                 let mut times = self.times.clone();
@@ -74,7 +78,9 @@ mod tests {
     fn each_kind_is_told_apart() {
         assert_eq!(fault(|batch| 5.0 + batch), None);
         let outlier = fault(|batch| (5.0 + batch) * if batch == 8.0 { 1.6 } else { 1.0 });
-        assert!(matches!(outlier, Some(Fault::Outlier { batch: 8.0, factor }) if (factor - 1.6).abs() < 1e-6));
+        assert!(
+            matches!(outlier, Some(Fault::Outlier { batch: 8.0, factor }) if (factor - 1.6).abs() < 1e-6)
+        );
         let step = fault(|batch| (5.0 + batch) * if batch >= 32.0 { 2.0 } else { 1.0 });
         assert!(matches!(step, Some(Fault::Step { batch: 32.0, factor }) if (factor - 2.0).abs() < 0.04));
         assert_eq!(fault(|batch| batch * batch), Some(Fault::Curved));

@@ -56,7 +56,8 @@ struct Solver<'a> {
 impl Solver<'_> {
     fn weighted_mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         let weights = || self.scales.iter().map(|scale| (self.scales[0] / scale).powi(2));
-        weights().enumerate().map(|(index, weight)| weight * value(index)).sum::<f64>() / weights().sum::<f64>()
+        weights().enumerate().map(|(index, weight)| weight * value(index)).sum::<f64>()
+            / weights().sum::<f64>()
     }
 
     fn solve(&self, times: &[f64]) -> Line {
@@ -68,7 +69,8 @@ impl Solver<'_> {
 
     /// The nearest line on which neither cost is negative.
     fn constrain(&self, line: Line) -> Line {
-        let (batch, squared) = (self.weighted_mean(|at| self.batches[at]), self.weighted_mean(|at| self.batches[at].powi(2)));
+        let (batch, squared) =
+            (self.weighted_mean(|at| self.batches[at]), self.weighted_mean(|at| self.batches[at].powi(2)));
         if line.intercept < 0.0 {
             Line { intercept: 0.0, slope: (line.slope + line.intercept * batch / squared).max(0.0) }
         } else if line.slope < 0.0 {
@@ -113,9 +115,11 @@ impl LineFit {
         let free = solver.solve(&times);
 
         let freedom = batches.len() - 2;
-        let squares = (0..batches.len()).map(|at| ((times[at] - free.at(batches[at])) / solver.scales[at]).powi(2));
+        let squares =
+            (0..batches.len()).map(|at| ((times[at] - free.at(batches[at])) / solver.scales[at]).powi(2));
         let from_residuals = squares.sum::<f64>() / freedom.max(1) as f64;
-        let from_repeats = mean(observations.iter().zip(&times).map(|(seen, time)| (median_error(seen.1) / time).powi(2)));
+        let from_repeats =
+            mean(observations.iter().zip(&times).map(|(seen, time)| (median_error(seen.1) / time).powi(2)));
         let noise = from_residuals.max(from_repeats).sqrt();
         let repeats = observations.iter().map(|observation| observation.1.len() - 1).sum::<usize>();
         let freedom = if freedom == 0 { repeats.max(1) } else { freedom }.min(100);
@@ -124,9 +128,13 @@ impl LineFit {
         let replicates = (0..REPLICATES).map(|_| {
             // How far off the estimate of the noise may itself be.
             let studentised = noise / mean((0..freedom).map(|_| random.normal().powi(2))).sqrt();
-            let errors: Vec<f64> = solver.scales.iter().map(|scale| scale * studentised * random.normal()).collect();
+            let errors: Vec<f64> =
+                solver.scales.iter().map(|scale| scale * studentised * random.normal()).collect();
             let shift = solver.solve(&errors);
-            solver.constrain(Line { intercept: free.intercept - shift.intercept, slope: free.slope - shift.slope })
+            solver.constrain(Line {
+                intercept: free.intercept - shift.intercept,
+                slope: free.slope - shift.slope,
+            })
         });
         let replicates = replicates.collect();
         Self { line, batches, times, replicates }
@@ -160,7 +168,9 @@ mod tests {
 
     fn simulated(truth: Line, repeats: usize, random: &mut Random) -> LineFit {
         let batches = [1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0];
-        let samples = batches.map(|batch| (0..repeats).map(|_| truth.at(batch) * (1.0 + 0.05 * random.normal())).collect::<Vec<_>>());
+        let samples = batches.map(|batch| {
+            (0..repeats).map(|_| truth.at(batch) * (1.0 + 0.05 * random.normal())).collect::<Vec<_>>()
+        });
         LineFit::new(&batches.into_iter().zip(samples.iter().map(Vec::as_slice)).collect::<Vec<_>>(), 0)
     }
 
@@ -171,9 +181,16 @@ mod tests {
         for repeats in [1, 5] {
             let (mut random, mut covered, mut widths) = (Random::new(7), [0; 3], Vec::new());
             for _ in 0..TRIALS {
-                let (gpu_fit, cpu_fit) = (simulated(gpu, repeats, &mut random), simulated(cpu, repeats, &mut random));
-                let found = [gpu_fit.interval(|it| it.intercept), cpu_fit.interval(|it| it.slope), gpu_fit.interval(|it| it.slope)];
-                for ((count, found), truth) in covered.iter_mut().zip(found).zip([gpu.intercept, cpu.slope, gpu.slope]) {
+                let (gpu_fit, cpu_fit) =
+                    (simulated(gpu, repeats, &mut random), simulated(cpu, repeats, &mut random));
+                let found = [
+                    gpu_fit.interval(|it| it.intercept),
+                    cpu_fit.interval(|it| it.slope),
+                    gpu_fit.interval(|it| it.slope),
+                ];
+                for ((count, found), truth) in
+                    covered.iter_mut().zip(found).zip([gpu.intercept, cpu.slope, gpu.slope])
+                {
                     *count += usize::from((found.low..=found.high).contains(&truth));
                 }
                 widths.push((found[2].high - found[2].low) / gpu.slope);

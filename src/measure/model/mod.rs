@@ -25,7 +25,11 @@ pub struct Point {
 
 impl Point {
     pub fn new(batch: usize, samples: BTreeMap<String, Vec<f64>>) -> Self {
-        Self { batch, seconds: samples.iter().map(|(name, values)| (name.clone(), median(values))).collect(), samples }
+        Self {
+            batch,
+            seconds: samples.iter().map(|(name, values)| (name.clone(), median(values))).collect(),
+            samples,
+        }
     }
 }
 
@@ -82,7 +86,9 @@ impl Model {
             }
         }
         let fittable = observed.into_iter().filter(|(_, observations)| observations.len() >= 2);
-        let fits = fittable.zip(0..).map(|((name, observations), seed)| (name.clone(), LineFit::new(&observations, seed)));
+        let fits = fittable
+            .zip(0..)
+            .map(|((name, observations), seed)| (name.clone(), LineFit::new(&observations, seed)));
         Self { fits: fits.collect(), points, roles }
     }
 
@@ -140,7 +146,8 @@ impl Model {
     /// From the medians at the largest batch size at which the naive engine was timed.
     pub fn decomposition(&self) -> Option<Decomposition> {
         self.points.iter().rev().find_map(|point| {
-            let (naive, baseline) = (point.seconds.get(self.roles.naive)?, point.seconds.get(self.roles.baseline)?);
+            let (naive, baseline) =
+                (point.seconds.get(self.roles.naive)?, point.seconds.get(self.roles.baseline)?);
             let gpu = point.seconds.get(GPU);
             Some(Decomposition {
                 batch: point.batch,

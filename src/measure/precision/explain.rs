@@ -45,17 +45,23 @@ impl Explain {
             Some(combo) => combo,
             None => {
                 let comparison = compare(reference, &mut engine, workload, sample)?;
-                sample.iter().zip(comparison.combos).max_by_key(|(_, found)| found.moved).map_or(0, |(&combo, _)| combo)
+                sample
+                    .iter()
+                    .zip(comparison.combos)
+                    .max_by_key(|(_, found)| found.moved)
+                    .map_or(0, |(&combo, _)| combo)
             }
         };
         let signal = workload.grid.combo(combo).signal;
-        let directions = |engine: &mut dyn Engine| Ok::<_, Error>(collect(engine, workload, &[signal])?.0.remove(0));
+        let directions =
+            |engine: &mut dyn Engine| Ok::<_, Error>(collect(engine, workload, &[signal])?.0.remove(0));
         let (ours, theirs) = (directions(reference)?, directions(&mut engine)?);
         let frames = Frame::all(workload);
         let [left, right] = signal.gap.sides().map(|average| frames[signal.timeframe].offsets(average));
         let device_gaps = engine.probe_gap(signal.timeframe, signal.gap)?;
         let moved = moved_fills(&ours, &theirs).into_iter().map(|fill| {
-            let deciding_bar = ours.first_difference(&theirs, &(fill.bar..fill.bar + 1)).unwrap_or(fill.bar - 1);
+            let deciding_bar =
+                ours.first_difference(&theirs, &(fill.bar..fill.bar + 1)).unwrap_or(fill.bar - 1);
             MovedFill {
                 bar: fill.bar,
                 time: time_text(workload.series.times()[fill.bar]),
@@ -67,7 +73,11 @@ impl Explain {
                 gap_device: device_gaps[deciding_bar],
             }
         });
-        Ok(Explanation { formulation: self.formulation, combo: workload.grid.describe(combo), moved: moved.collect() })
+        Ok(Explanation {
+            formulation: self.formulation,
+            combo: workload.grid.describe(combo),
+            moved: moved.collect(),
+        })
     }
 }
 
@@ -81,9 +91,15 @@ fn find_combo(workload: &Workload, text: &str) -> Result<usize> {
         let place = grid.combo(combo).place;
         axes.iter().map(move |&axis| grid.label(axis, place[axis as usize]))
     };
-    let found = workload.warm.iter().copied().find(|&combo| labels(combo).take(wanted.len()).eq(wanted.iter().copied()));
+    let found = workload
+        .warm
+        .iter()
+        .copied()
+        .find(|&combo| labels(combo).take(wanted.len()).eq(wanted.iter().copied()));
     found.ok_or_else(|| {
         let example = labels(workload.warm[0]).collect::<Vec<_>>().join(",");
-        Error::usage(format!("--explain {text:?} names no combo of this grid that warms up; one that does is {example}"))
+        Error::usage(format!(
+            "--explain {text:?} names no combo of this grid that warms up; one that does is {example}"
+        ))
     })
 }

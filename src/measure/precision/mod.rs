@@ -79,17 +79,29 @@ impl PrecisionRecord {
     }
 }
 
-pub fn precision(workload: &Workload, gpu: &Gpu, options: &PrecisionOptions, progress: Progress) -> Result<PrecisionRecord> {
+pub fn precision(
+    workload: &Workload,
+    gpu: &Gpu,
+    options: &PrecisionOptions,
+    progress: Progress,
+) -> Result<PrecisionRecord> {
     let sample = Sample::new(workload, 1);
     let combos = &sample.combos;
-    let explanation = options.explain.as_ref().map(|explain| explain.run(workload, gpu, combos)).transpose()?;
+    let explanation =
+        options.explain.as_ref().map(|explain| explain.run(workload, gpu, combos)).transpose()?;
     let reference = &mut *EngineKind::CpuCollapsed.build(workload, None)?;
     gate::require_definitions(reference, workload, combos, gate::per_bar_start(workload, combos))?;
-    let mut averages: Vec<_> = workload.signals(combos).iter().flat_map(|it| it.gap.sides().map(|side| (it.timeframe, side))).collect();
+    let mut averages: Vec<_> = workload
+        .signals(combos)
+        .iter()
+        .flat_map(|it| it.gap.sides().map(|side| (it.timeframe, side)))
+        .collect();
     averages.sort_unstable();
     averages.dedup();
-    let averages: Vec<Signal> =
-        spread(&averages, MOST_AVERAGES).into_iter().map(|(timeframe, average)| Signal { timeframe, gap: Gap::offset(average) }).collect();
+    let averages: Vec<Signal> = spread(&averages, MOST_AVERAGES)
+        .into_iter()
+        .map(|(timeframe, average)| Signal { timeframe, gap: Gap::offset(average) })
+        .collect();
     let (frames, level_combos) = (Frame::all(workload), spread(&workload.warm, LEVEL_COMBOS));
 
     let (mut rows, mut engines) = (Vec::new(), Vec::new());
@@ -103,7 +115,9 @@ pub fn precision(workload: &Workload, gpu: &Gpu, options: &PrecisionOptions, pro
             row.findings = Some(Findings {
                 worst_relative_error: extent(error_by_bar.iter().map(|part| part.1)).1,
                 divergence: Divergence::new(&comparison.combos, comparison.rechecked),
-                gate_failure: gate::require_exact(formulation.name(), workload, combos, &comparison).err().map(|it| it.to_string()),
+                gate_failure: gate::require_exact(formulation.name(), workload, combos, &comparison)
+                    .err()
+                    .map(|it| it.to_string()),
                 per_second: 0.0,
                 error_by_bar,
                 moved_bp_by_length: moved_by_length(workload, combos, &comparison),
@@ -120,11 +134,22 @@ pub fn precision(workload: &Workload, gpu: &Gpu, options: &PrecisionOptions, pro
         findings.per_second = combos.len() as f64 / median(&samples);
     }
     let context = Context::new(workload, combos.len(), Some(gpu));
-    Ok(PrecisionRecord { context, averages: averages.len(), level_combos: level_combos.len(), rows, explanation })
+    Ok(PrecisionRecord {
+        context,
+        averages: averages.len(),
+        level_combos: level_combos.len(),
+        rows,
+        explanation,
+    })
 }
 
 /// Each signal is one average's offset from the close.
-fn error_by_bar(engine: &mut GpuEngine, workload: &Workload, frames: &[Frame], averages: &[Signal]) -> Result<Vec<(f64, f64)>> {
+fn error_by_bar(
+    engine: &mut GpuEngine,
+    workload: &Workload,
+    frames: &[Frame],
+    averages: &[Signal],
+) -> Result<Vec<(f64, f64)>> {
     let (closes, part_bars) = (workload.series.closes(), workload.bars().div_ceil(POSITIONS));
     let mut worst = BTreeMap::new();
     for &signal in averages {
@@ -145,13 +170,24 @@ fn moved_by_length(workload: &Workload, combos: &[usize], comparison: &Compariso
     let mut by_length: BTreeMap<u32, Vec<_>> = BTreeMap::new();
     for (&combo, found) in combos.iter().zip(&comparison.combos) {
         let position = workload.grid.combo(combo).place[Axis::Length as usize];
-        by_length.entry(workload.grid.number(Axis::Length, position).unwrap_or(0.0) as u32).or_default().push(found.clone());
+        by_length
+            .entry(workload.grid.number(Axis::Length, position).unwrap_or(0.0) as u32)
+            .or_default()
+            .push(found.clone());
     }
-    by_length.into_iter().map(|(length, found)| (length.into(), Divergence::new(&found, 0.0).moved_bp)).collect()
+    by_length
+        .into_iter()
+        .map(|(length, found)| (length.into(), Divergence::new(&found, 0.0).moved_bp))
+        .collect()
 }
 
 /// Scaling prices would change nothing in floating point. What costs precision is the level under the moves.
-fn moved_by_level(workload: &Workload, gpu: &Gpu, formulation: Formulation, combos: &[usize]) -> Result<Vec<(f64, f64)>> {
+fn moved_by_level(
+    workload: &Workload,
+    gpu: &Gpu,
+    formulation: Formulation,
+    combos: &[usize],
+) -> Result<Vec<(f64, f64)>> {
     let closes = workload.series.closes();
     let (lowest, middle) = (extent(closes.iter().copied()).0, median(closes));
     let mut moved = Vec::new();
@@ -161,7 +197,8 @@ fn moved_by_level(workload: &Workload, gpu: &Gpu, formulation: Formulation, comb
         let Ok(series) = Series::new("shifted", workload.series.times().to_vec(), shifted) else { continue };
         let workload = Workload::new(&series, workload.grid)?;
         let reference = &mut *EngineKind::CpuCollapsed.build(&workload, None)?;
-        let comparison = compare(reference, &mut GpuEngine::new(gpu, &workload, formulation)?, &workload, combos)?;
+        let comparison =
+            compare(reference, &mut GpuEngine::new(gpu, &workload, formulation)?, &workload, combos)?;
         moved.push((middle + shift, Divergence::new(&comparison.combos, 0.0).moved_bp));
     }
     Ok(moved)

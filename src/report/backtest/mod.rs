@@ -32,7 +32,12 @@ fn style(metric: Metric) -> (&'static str, Unit) {
 }
 
 fn columns(record: &BacktestRecord) -> Vec<(&'static str, &'static str)> {
-    let axes = record.combos.first().into_iter().flat_map(ComboResult::numbers).map(|(axis, _)| (axis.name(), axis.name()));
+    let axes = record
+        .combos
+        .first()
+        .into_iter()
+        .flat_map(ComboResult::numbers)
+        .map(|(axis, _)| (axis.name(), axis.name()));
     let metrics = METRICS.iter().map(|it| (it.0.name(), it.1));
     [("timeframe", "timeframe")].into_iter().chain(axes).chain(metrics).chain([("note", "note")]).collect()
 }
@@ -41,7 +46,9 @@ fn row(combo: &ComboResult) -> Vec<Cell> {
     let mut cells = Vec::with_capacity(14);
     cells.push(Cell::text(&combo.timeframe));
     cells.extend(combo.numbers().map(|(_, value)| Cell::Number(value, |value| value.to_string())));
-    cells.extend(METRICS.iter().map(|it| Cell::optional(combo.metrics.and_then(|metrics| it.0.of(&metrics)), it.2)));
+    cells.extend(
+        METRICS.iter().map(|it| Cell::optional(combo.metrics.and_then(|metrics| it.0.of(&metrics)), it.2)),
+    );
     cells.push(Cell::text(if combo.warmed_up { "" } else { "never warms up" }));
     cells
 }
@@ -60,7 +67,10 @@ pub fn trades_csv(trades: &[TradeRow], out: &mut dyn Write) -> io::Result<()> {
 fn introduction(record: &BacktestRecord) -> Document {
     let mut document = context::introduction(&record.context);
     if let Some(mode) = record.fp32.filter(|&mode| mode != Formulation::Certified) {
-        document.warning(format!("--fp32 {} does not give exactly the fp64 fills; `roofline precision` shows how far off it is.", mode.name()));
+        document.warning(format!(
+            "--fp32 {} does not give exactly the fp64 fills; `roofline precision` shows how far off it is.",
+            mode.name()
+        ));
     }
     document
 }
@@ -73,7 +83,10 @@ pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
     document.heading(format!("Combos by {}, on {}", record.sort.name(), record.engine.name()));
     document.table(Table::new(columns(record), shown.map(row)));
     if record.combos.len() > top {
-        document.text(format!("These are the best {top} of {}; --top shows more, and --format csv gives all.", count(record.combos.len() as f64)));
+        document.text(format!(
+            "These are the best {top} of {}; --top shows more, and --format csv gives all.",
+            count(record.combos.len() as f64)
+        ));
     }
     document.parts.extend(walk_forward_document(record).parts);
     document
@@ -92,15 +105,27 @@ impl WalkForward {
         let mut shown = vec![Metric::Trades, Metric::PnlPct];
         shown.extend(Some(sort).filter(|sort| !shown.contains(sort)));
         let figures = ["in", "out"].into_iter().flat_map(|side| {
-            shown.iter().map(move |&metric| (format!("{side}_sample_{}", metric.name()), format!("{side}: {}", style(metric).0)))
+            shown.iter().map(move |&metric| {
+                (format!("{side}_sample_{}", metric.name()), format!("{side}: {}", style(metric).0))
+            })
         });
         let start = [("fold", "fold"), ("combo", "chosen combo"), ("scored_from", "scored from")];
         let rows = self.folds.iter().zip(1..).map(|(fold, number): (_, usize)| {
-            let cells = |metrics: Metrics| shown.iter().map(move |&metric| Cell::optional(metric.of(&metrics), style(metric).1));
-            let start = [Cell::count(number), Cell::text(&fold.combo), Cell::text(&fold.out_of_sample.first_time)];
-            start.into_iter().chain(cells(fold.in_sample.metrics)).chain(cells(fold.out_of_sample.metrics)).collect()
+            let cells = |metrics: Metrics| {
+                shown.iter().map(move |&metric| Cell::optional(metric.of(&metrics), style(metric).1))
+            };
+            let start =
+                [Cell::count(number), Cell::text(&fold.combo), Cell::text(&fold.out_of_sample.first_time)];
+            start
+                .into_iter()
+                .chain(cells(fold.in_sample.metrics))
+                .chain(cells(fold.out_of_sample.metrics))
+                .collect()
         });
-        Table::new(start.into_iter().map(|(name, title)| (name.to_owned(), title.to_owned())).chain(figures), rows)
+        Table::new(
+            start.into_iter().map(|(name, title)| (name.to_owned(), title.to_owned())).chain(figures),
+            rows,
+        )
     }
 
     /// Each fold's net PnL in sample and out of it. An anchored window's is scaled to the length of one block.
@@ -116,7 +141,10 @@ fn walk_forward_document(record: &BacktestRecord) -> Document {
     let mut document = Document::default();
     let Some(walk) = &record.walk_forward else { return document };
     let window = if walk.anchored { "all blocks so far" } else { "each block" };
-    document.heading(format!("Walk-forward: chosen by {} on {window} (in), scored on the next (out)", record.sort.name()));
+    document.heading(format!(
+        "Walk-forward: chosen by {} on {window} (in), scored on the next (out)",
+        record.sort.name()
+    ));
     document.table(walk.table(record.sort));
     let mean = |side: usize| two_places(crate::statistics::mean(walk.pnl_per_block().map(|pnl| pnl[side])));
     let winning = walk.pnl_per_block().filter(|pnl| pnl[1] > 0.0).count();

@@ -100,7 +100,14 @@ impl Canvas {
         let columns = (WIDTH - 2.0 * MARGIN) / (size * CHARACTER) * if bold { 0.95 } else { 1.08 };
         for line in textwrap::wrap(&printable(text), columns as usize).into_iter().take(4) {
             let at = (MARGIN, self.top + 0.75 * size);
-            self.shapes.push(Shape::Text { text: line.into(), at, size, colour, anchor: Anchor::Start, bold });
+            self.shapes.push(Shape::Text {
+                text: line.into(),
+                at,
+                size,
+                colour,
+                anchor: Anchor::Start,
+                bold,
+            });
             self.top += 1.5 * size;
         }
     }
@@ -147,11 +154,15 @@ impl Canvas {
         let (height, mut svg) = ((self.top + 12.0).ceil(), String::new());
         let size = ((WIDTH * ZOOM) as u32, (height * ZOOM) as u32);
         let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();
-        let drawn = page.fill(&WHITE).and_then(|()| self.shapes.iter().try_for_each(|shape| shape.draw(&page)));
+        let drawn =
+            page.fill(&WHITE).and_then(|()| self.shapes.iter().try_for_each(|shape| shape.draw(&page)));
         drawn.and_then(|()| page.present()).expect("drawing into a string cannot fail");
         drop(page);
         let zoomed = format!(r#"width="{}" height="{}""#, size.0, size.1);
-        Chart { file: file.into(), svg: svg.replacen(&zoomed, &format!(r#"width="{WIDTH}" height="{height}""#), 1) }
+        Chart {
+            file: file.into(),
+            svg: svg.replacen(&zoomed, &format!(r#"width="{WIDTH}" height="{height}""#), 1),
+        }
     }
 }
 
@@ -161,23 +172,39 @@ fn zoom(point: &Point) -> (i32, i32) {
 }
 
 impl Shape {
-    fn draw(&self, page: &DrawingArea<SVGBackend, Shift>) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
+    fn draw(
+        &self,
+        page: &DrawingArea<SVGBackend, Shift>,
+    ) -> Result<(), DrawingAreaErrorKind<std::io::Error>> {
         let zoomed = |points: &[Point]| points.iter().map(zoom).collect::<Vec<_>>();
         match self {
             Self::Path(points, stroke) => {
                 let style = stroke.colour.stroke_width((stroke.width * ZOOM) as u32);
                 if stroke.dashed {
-                    page.draw(&DashedPathElement::new(zoomed(points), 6 * ZOOM as i32, 4 * ZOOM as i32, style))
+                    page.draw(&DashedPathElement::new(
+                        zoomed(points),
+                        6 * ZOOM as i32,
+                        4 * ZOOM as i32,
+                        style,
+                    ))
                 } else {
                     page.draw(&PathElement::new(zoomed(points), style))
                 }
             }
             Self::Area(points, colour) => page.draw(&Polygon::new(zoomed(points), colour.filled())),
-            Self::Block(corners, colour) => page.draw(&Rectangle::new(corners.each_ref().map(zoom), colour.filled())),
-            Self::Dot(at, radius, colour) => page.draw(&Circle::new(zoom(at), (radius * ZOOM) as i32, colour.filled())),
+            Self::Block(corners, colour) => {
+                page.draw(&Rectangle::new(corners.each_ref().map(zoom), colour.filled()))
+            }
+            Self::Dot(at, radius, colour) => {
+                page.draw(&Circle::new(zoom(at), (radius * ZOOM) as i32, colour.filled()))
+            }
             Self::Text { text, at, size, colour, anchor, bold } => {
                 let style = if *bold { FontStyle::Bold } else { FontStyle::Normal };
-                let font = FontDesc::new(FontFamily::Name("Helvetica, Arial, sans-serif"), size * ZOOM * FONT_SCALE, style);
+                let font = FontDesc::new(
+                    FontFamily::Name("Helvetica, Arial, sans-serif"),
+                    size * ZOOM * FONT_SCALE,
+                    style,
+                );
                 let (font, across) = match anchor {
                     Anchor::Start => (font, HPos::Left),
                     Anchor::Middle => (font, HPos::Center),

@@ -44,7 +44,8 @@ impl Plot {
     /// A dashed line across the plot, labelled at its right end.
     pub fn level(&mut self, y: f64, label: String, colour: Colour) {
         if self.y.holds(y) {
-            self.marks.push(Mark::Line(vec![(self.x.at(0.0), y), (self.x.at(1.0), y)], Stroke::dashed(colour)));
+            self.marks
+                .push(Mark::Line(vec![(self.x.at(0.0), y), (self.x.at(1.0), y)], Stroke::dashed(colour)));
             self.marks.push(Mark::Label((self.x.at(0.995), y), label, colour, Anchor::End));
         }
     }
@@ -52,9 +53,16 @@ impl Plot {
     /// A dashed line up the plot, labelled at its foot.
     pub fn post(&mut self, x: f64, label: String, colour: Colour) {
         if self.x.holds(x) {
-            let (anchor, beside) = if self.x.share(x) < 0.7 { (Anchor::Start, 0.008) } else { (Anchor::End, -0.008) };
-            self.marks.push(Mark::Line(vec![(x, self.y.at(0.0)), (x, self.y.at(1.0))], Stroke::dashed(colour)));
-            self.marks.push(Mark::Label((self.x.at(self.x.share(x) + beside), self.y.at(0.0)), label, colour, anchor));
+            let (anchor, beside) =
+                if self.x.share(x) < 0.7 { (Anchor::Start, 0.008) } else { (Anchor::End, -0.008) };
+            self.marks
+                .push(Mark::Line(vec![(x, self.y.at(0.0)), (x, self.y.at(1.0))], Stroke::dashed(colour)));
+            self.marks.push(Mark::Label(
+                (self.x.at(self.x.share(x) + beside), self.y.at(0.0)),
+                label,
+                colour,
+                anchor,
+            ));
         }
     }
 
@@ -76,17 +84,26 @@ impl Plot {
         canvas.text(&self.x.title, (LEFT.midpoint(RIGHT), bottom + 38.0), INK, Anchor::Middle);
         canvas.text(&self.y.title, (MARGIN + 2.0, top.midpoint(bottom)), INK, Anchor::Upright);
 
-        let within = |&&(x, y): &&Point| [self.x.share(x), self.y.share(y)].iter().all(|share| (-0.001..1.001).contains(share));
+        let within = |&&(x, y): &&Point| {
+            [self.x.share(x), self.y.share(y)].iter().all(|share| (-0.001..1.001).contains(share))
+        };
         let mut labels = Vec::new();
         for mark in &self.marks {
             match mark {
-                Mark::Line(points, stroke) => canvas.path(points.iter().filter(within).map(pixel).collect(), *stroke),
-                Mark::Dots(points, colour) => points.iter().filter(within).for_each(|point| canvas.dot(pixel(point), 4.0, *colour)),
+                Mark::Line(points, stroke) => {
+                    canvas.path(points.iter().filter(within).map(pixel).collect(), *stroke)
+                }
+                Mark::Dots(points, colour) => {
+                    points.iter().filter(within).for_each(|point| canvas.dot(pixel(point), 4.0, *colour))
+                }
                 Mark::Band(spans, colour) => {
-                    let (lower, upper) = (spans.iter().map(|it| (it.0, it.1)), spans.iter().rev().map(|it| (it.0, it.2)));
+                    let (lower, upper) =
+                        (spans.iter().map(|it| (it.0, it.1)), spans.iter().rev().map(|it| (it.0, it.2)));
                     canvas.area(lower.chain(upper).map(|point| pixel(&point)).collect(), *colour);
                 }
-                Mark::Block(corner, opposite, colour) => canvas.block(pixel(corner), pixel(opposite), *colour),
+                Mark::Block(corner, opposite, colour) => {
+                    canvas.block(pixel(corner), pixel(opposite), *colour)
+                }
                 Mark::Label(at, text, colour, anchor) => labels.push((pixel(at), text, *colour, *anchor)),
             }
         }
@@ -100,9 +117,15 @@ impl Plot {
             };
             let is_free = |y: &f64| {
                 (top + 6.0..bottom - 6.0).contains(y)
-                    && taken.iter().all(|&(from, to, at)| (at - y).abs() >= 15.0 || to < start || from > start + width)
+                    && taken
+                        .iter()
+                        .all(|&(from, to, at)| (at - y).abs() >= 15.0 || to < start || from > start + width)
             };
-            let y = [-12.0, 14.0, -28.0, 30.0, -44.0, 46.0].map(|shift| y + shift).into_iter().find(is_free).unwrap_or(y - 12.0);
+            let y = [-12.0, 14.0, -28.0, 30.0, -44.0, 46.0]
+                .map(|shift| y + shift)
+                .into_iter()
+                .find(is_free)
+                .unwrap_or(y - 12.0);
             taken.push((start, start + width, y));
             canvas.text(text, (x, y), colour, anchor);
         }

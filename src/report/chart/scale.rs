@@ -22,13 +22,26 @@ fn finite(values: impl IntoIterator<Item = f64>, fallback: (f64, f64)) -> (f64, 
 impl Scale {
     pub fn linear(title: &str, values: impl IntoIterator<Item = f64>, unit: fn(f64) -> String) -> Self {
         let (low, high) = finite(values, (0.0, 1.0));
-        let pad = if high - low > 1e-9 * high.abs() { 0.04 * (high - low) } else { 0.1 * high.abs().max(1.0) };
+        let pad =
+            if high - low > 1e-9 * high.abs() { 0.04 * (high - low) } else { 0.1 * high.abs().max(1.0) };
         let (low, high) = (low - pad, high + pad);
         let rough = (high - low) / 8.0;
         let power = 10f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|&step| step >= rough).unwrap_or(10.0 * power);
-        let ticks = ((low / step).ceil() as i64..=(high / step).floor() as i64).map(|index| index as f64 * step);
-        Self { title: title.into(), ticks: ticks.map(|tick| (tick, unit(tick))).collect(), log: false, low, high, zero: None }
+        let step = [1.0, 2.0, 5.0]
+            .map(|digit| digit * power)
+            .into_iter()
+            .find(|&step| step >= rough)
+            .unwrap_or(10.0 * power);
+        let ticks =
+            ((low / step).ceil() as i64..=(high / step).floor() as i64).map(|index| index as f64 * step);
+        Self {
+            title: title.into(),
+            ticks: ticks.map(|tick| (tick, unit(tick))).collect(),
+            log: false,
+            low,
+            high,
+            zero: None,
+        }
     }
 
     /// Zero, if it is among the values, gets a place of its own below the smallest.
@@ -43,11 +56,19 @@ impl Scale {
             ..2.8 => &[1.0, 2.0, 5.0],
             _ => &[1.0],
         };
-        let decades = (low.floor() as i32..=high.ceil() as i32).step_by(((high - low) / 10.0).ceil().max(1.0) as usize);
+        let decades =
+            (low.floor() as i32..=high.ceil() as i32).step_by(((high - low) / 10.0).ceil().max(1.0) as usize);
         let floor = if zero.is_some() { least.floor() - 0.01 } else { low };
         let ticks = decades.flat_map(|decade| digits.iter().map(move |digit| digit * 10f64.powi(decade)));
         let ticks = ticks.filter(|tick| (floor..=high).contains(&tick.log10())).chain(zero.map(|_| 0.0));
-        Self { title: title.into(), ticks: ticks.map(|tick| (tick, unit(tick))).collect(), log: true, low, high, zero }
+        Self {
+            title: title.into(),
+            ticks: ticks.map(|tick| (tick, unit(tick))).collect(),
+            log: true,
+            low,
+            high,
+            zero,
+        }
     }
 
     /// Equal cells, numbered from 0, of which up to a dozen are labelled.

@@ -6,7 +6,9 @@ use crate::ledger::Divergence;
 use crate::measure::model::{GPU, Model};
 use crate::measure::sweep::SweepRecord;
 use crate::report::chart::colour::{self, BLUE, GREY, INK, ORANGE, PINK};
-use crate::report::chart::{Anchor, Bar, Caption, Chart, Colour, Key, Mark, Panel, Plot, Scale, Stroke, bars};
+use crate::report::chart::{
+    Anchor, Bar, Caption, Chart, Colour, Key, Mark, Panel, Plot, Scale, Stroke, bars,
+};
 use crate::report::units::{count, factor, number, short, short_seconds, times};
 use crate::report::{context, precision, published};
 
@@ -19,24 +21,37 @@ fn batches(scale: &Scale) -> impl Iterator<Item = f64> + use<> {
 
 impl Model {
     pub fn speedups(&self, slower: &str, faster: &str) -> Vec<(f64, f64)> {
-        self.points.iter().filter_map(|it| Some((it.batch as f64, it.seconds.get(slower)? / it.seconds.get(faster)?))).collect()
+        self.points
+            .iter()
+            .filter_map(|it| Some((it.batch as f64, it.seconds.get(slower)? / it.seconds.get(faster)?)))
+            .collect()
     }
 }
 
 impl Scale {
     pub fn batch_sizes(sizes: impl IntoIterator<Item = f64>) -> Self {
         let mut scale = Self::log("batch size B, in combos per call", sizes, count);
-        let powers: Vec<f64> = (0..50).map(|power| 2f64.powi(power)).filter(|&size| scale.holds(size)).collect();
+        let powers: Vec<f64> =
+            (0..50).map(|power| 2f64.powi(power)).filter(|&size| scale.holds(size)).collect();
         if powers.len() >= 3 {
-            scale.ticks = powers.iter().step_by(powers.len().div_ceil(12)).map(|&size| (size, count(size))).collect();
+            scale.ticks =
+                powers.iter().step_by(powers.len().div_ceil(12)).map(|&size| (size, count(size))).collect();
         }
         scale
     }
 }
 
 /// The measured speedups of one engine over another, with the ratio of their fitted lines and its band.
-pub fn speedup_curve(plot: &mut Plot, model: &Model, [slower, faster]: [&str; 2], label: String, colour: Colour) {
-    let at = |batch: f64| Some((batch, model.versus(slower, faster, |slow, fast| slow.at(batch) / fast.at(batch))?));
+pub fn speedup_curve(
+    plot: &mut Plot,
+    model: &Model,
+    [slower, faster]: [&str; 2],
+    label: String,
+    colour: Colour,
+) {
+    let at = |batch: f64| {
+        Some((batch, model.versus(slower, faster, |slow, fast| slow.at(batch) / fast.at(batch))?))
+    };
     let fitted: Vec<_> = batches(&plot.x).filter_map(at).collect();
     plot.keys.push(Key(colour, label));
     plot.marks.extend([
@@ -79,23 +94,45 @@ impl Study<'_> {
             self.fitted().skip(1).map(|(cpu, _)| [roles.naive, cpu]).collect()
         };
         let resolved = model.wider_batch().is_none();
-        let ceilings: Vec<_> = model.rivals().into_iter().filter(|_| resolved).filter_map(|cpu| Some((cpu, model.ceiling(cpu)?.value))).collect();
-        let measured = curves.iter().flat_map(|&[slower, faster]| model.speedups(slower, faster)).map(|point| point.1);
-        let mut values: Vec<f64> = measured.chain(ceilings.iter().map(|it| it.1)).filter(|&value| value > 0.0).collect();
+        let ceilings: Vec<_> = model
+            .rivals()
+            .into_iter()
+            .filter(|_| resolved)
+            .filter_map(|cpu| Some((cpu, model.ceiling(cpu)?.value)))
+            .collect();
+        let measured =
+            curves.iter().flat_map(|&[slower, faster]| model.speedups(slower, faster)).map(|point| point.1);
+        let mut values: Vec<f64> =
+            measured.chain(ceilings.iter().map(|it| it.1)).filter(|&value| value > 0.0).collect();
         // Parity is shown unless it is so far below that it would flatten the curves.
         values.extend(values.iter().any(|&value| value < 20.0).then_some(1.0));
         let bare = Scale::log("", values, times);
         let y = Scale::log("speedup S(B)", [bare.at(-0.02), bare.at(1.01)], times);
 
-        let title = if has_gpu { format!("When does the {} pay off?", self.device()) } else { "No GPU was found: the CPU engines alone".into() };
-        let caption = self.caption(&title, "Dots are medians, lines are fits, and bands are their 95% intervals.");
+        let title = if has_gpu {
+            format!("When does the {} pay off?", self.device())
+        } else {
+            "No GPU was found: the CPU engines alone".into()
+        };
+        let caption =
+            self.caption(&title, "Dots are medians, lines are fits, and bands are their 95% intervals.");
         let mut plot = Plot::new(caption, self.batch_axis(), y);
         if plot.y.holds(1.0) {
-            plot.marks.push(Mark::Line(vec![(plot.x.at(0.0), 1.0), (plot.x.at(1.0), 1.0)], Stroke::thin(INK)));
-            plot.marks.push(Mark::Label((plot.x.at(0.008), 1.0), "1×: equal speed".into(), INK, Anchor::Start));
+            plot.marks
+                .push(Mark::Line(vec![(plot.x.at(0.0), 1.0), (plot.x.at(1.0), 1.0)], Stroke::thin(INK)));
+            plot.marks.push(Mark::Label(
+                (plot.x.at(0.008), 1.0),
+                "1×: equal speed".into(),
+                INK,
+                Anchor::Start,
+            ));
         }
         for [slower, faster] in curves {
-            let (faster_name, colour) = if has_gpu { (self.device(), colour::of_engine(slower)) } else { (faster, colour::of_engine(faster)) };
+            let (faster_name, colour) = if has_gpu {
+                (self.device(), colour::of_engine(slower))
+            } else {
+                (faster, colour::of_engine(faster))
+            };
             speedup_curve(&mut plot, model, [slower, faster], format!("{faster_name} over {slower}"), colour);
         }
         for (cpu, ceiling) in ceilings {
@@ -110,8 +147,13 @@ impl Study<'_> {
     fn mark_batch_sizes(&self, plot: &mut Plot) {
         let model = &self.model;
         let (cpu, mut off_axis) = (model.best_cpu(), Vec::new());
-        let sizes = [("ridge".to_owned(), model.ridge(), GREY), (format!("break-even over {cpu}"), model.break_even(cpu), colour::of_engine(cpu))];
-        for (name, size, colour) in sizes.into_iter().filter_map(|(name, size, colour)| Some((name, size?.value, colour))) {
+        let sizes = [
+            ("ridge".to_owned(), model.ridge(), GREY),
+            (format!("break-even over {cpu}"), model.break_even(cpu), colour::of_engine(cpu)),
+        ];
+        for (name, size, colour) in
+            sizes.into_iter().filter_map(|(name, size, colour)| Some((name, size?.value, colour)))
+        {
             let label = match size {
                 f64::INFINITY if name == "ridge" => "ridge: unresolved".into(),
                 f64::INFINITY => format!("{name}: never"),
@@ -120,44 +162,83 @@ impl Study<'_> {
             if plot.x.holds(size) { plot.post(size, label, colour) } else { off_axis.push(label) }
         }
         off_axis.extend(model.wider_batch().map(|_| "ceiling: unresolved".into()));
-        plot.marks.push(Mark::Label((plot.x.at(0.995), plot.y.at(0.0)), off_axis.join("; "), GREY, Anchor::End));
+        plot.marks.push(Mark::Label(
+            (plot.x.at(0.995), plot.y.at(0.0)),
+            off_axis.join("; "),
+            GREY,
+            Anchor::End,
+        ));
     }
 
     fn mark_algorithm(&self, plot: &mut Plot) {
         let Some(split) = self.model.decomposition() else { return };
-        let (Some(low), Some(high), batch) = (split.hardware, split.total, split.batch as f64) else { return };
+        let (Some(low), Some(high), batch) = (split.hardware, split.total, split.batch as f64) else {
+            return;
+        };
         let beside = (plot.x.at(plot.x.share(batch) - 0.012), (low * high).sqrt());
         plot.marks.push(Mark::Line(vec![(batch, low), (batch, high)], Stroke::dashed(INK)));
-        plot.marks.push(Mark::Label(beside, format!("this gap is the algorithm: {}", factor(split.algorithm)), INK, Anchor::End));
+        plot.marks.push(Mark::Label(
+            beside,
+            format!("this gap is the algorithm: {}", factor(split.algorithm)),
+            INK,
+            Anchor::End,
+        ));
     }
 
     fn timing(&self) -> Chart {
-        let y = Scale::log("time per call T(B)", self.fitted().flat_map(|(_, fit)| fit.times.clone()), short_seconds);
-        let caption = self.caption("What a call costs", "Dots are medians, and lines are the fits of a fixed cost plus a cost per combo.");
+        let y = Scale::log(
+            "time per call T(B)",
+            self.fitted().flat_map(|(_, fit)| fit.times.clone()),
+            short_seconds,
+        );
+        let caption = self.caption(
+            "What a call costs",
+            "Dots are medians, and lines are the fits of a fixed cost plus a cost per combo.",
+        );
         let mut plot = Plot::new(caption, self.batch_axis(), y);
         for (name, fit) in self.fitted() {
             let colour = colour::of_engine(name);
             plot.keys.push(Key(colour, if name == GPU { self.device().into() } else { name.into() }));
-            plot.marks.push(Mark::Line(batches(&plot.x).map(|batch| (batch, fit.line.at(batch))).collect(), Stroke::solid(colour)));
-            plot.marks.push(Mark::Dots(fit.batches.iter().copied().zip(fit.times.iter().copied()).collect(), colour));
+            plot.marks.push(Mark::Line(
+                batches(&plot.x).map(|batch| (batch, fit.line.at(batch))).collect(),
+                Stroke::solid(colour),
+            ));
+            plot.marks.push(Mark::Dots(
+                fit.batches.iter().copied().zip(fit.times.iter().copied()).collect(),
+                colour,
+            ));
         }
         plot.draw("timing.svg")
     }
 
     fn decomposition(&self) -> Option<Chart> {
         let split = self.model.decomposition()?;
-        let scale = Scale::log("", [1.0, split.algorithm, split.total.unwrap_or(1.0), published::TOTAL], times);
+        let scale =
+            Scale::log("", [1.0, split.algorithm, split.total.unwrap_or(1.0), published::TOTAL], times);
         let panel = |heading: String, algorithm: f64, rest: Option<(f64, f64)>, hardware_label: &str| {
-            let bar = |label: &str, span, colour, value| Bar { label: label.into(), span: Some(span), colour, note: times(value) };
+            let bar = |label: &str, span, colour, value| Bar {
+                label: label.into(),
+                span: Some(span),
+                colour,
+                note: times(value),
+            };
             let mut bars = vec![bar("algorithm", (1.0, algorithm), ORANGE, algorithm)];
             bars.extend(rest.into_iter().flat_map(|(hardware, total)| {
-                [bar(hardware_label, (algorithm, total), PINK, hardware), bar("= total", (1.0, total), BLUE, total)]
+                [
+                    bar(hardware_label, (algorithm, total), PINK, hardware),
+                    bar("= total", (1.0, total), BLUE, total),
+                ]
             }));
             Panel { heading, scale: scale.clone(), bars }
         };
         let origin = if matches!(self.source, Source::Sweep(_)) { "Measured here" } else { "From the table" };
         let panels = [
-            panel(format!("{origin}, at B = {}", split.batch), split.algorithm, split.hardware.zip(split.total), &format!("× hardware ({})", self.device())),
+            panel(
+                format!("{origin}, at B = {}", split.batch),
+                split.algorithm,
+                split.hardware.zip(split.total),
+                &format!("× hardware ({})", self.device()),
+            ),
             panel(
                 format!("Published, on an {} (marketmaker.cc)", published::MACHINE),
                 published::ALGORITHM,
@@ -166,7 +247,12 @@ impl Study<'_> {
             ),
         ];
         let method = "Each factor starts where the last ended, and one below 1× runs backwards. The published baseline differs from this one.";
-        Some(bars("decomposition.svg", &self.caption("How much of the speedup is the hardware?", method), &[], &panels))
+        Some(bars(
+            "decomposition.svg",
+            &self.caption("How much of the speedup is the hardware?", method),
+            &[],
+            &panels,
+        ))
     }
 }
 
@@ -179,13 +265,29 @@ fn divergence(record: &SweepRecord) -> Chart {
             note: format!("{} bp{}", number(value(found)), note(found)),
         };
         let values = record.divergence.values().map(value).chain([0.0]);
-        Panel { heading: heading.into(), scale: Scale::log("", values, short), bars: record.divergence.iter().map(bar).collect() }
+        Panel {
+            heading: heading.into(),
+            scale: Scale::log("", values, short),
+            bars: record.divergence.iter().map(bar).collect(),
+        }
     };
     let panels = [
-        panel("Moved fills", |it| it.moved_bp, |it| format!(" ({} of {})", count(it.moved as f64), count(it.fills as f64))),
-        panel("Count shift", |it| it.count_shift_bp, |it| format!(" ({} trades)", count(it.count_shift as f64))),
+        panel(
+            "Moved fills",
+            |it| it.moved_bp,
+            |it| format!(" ({} of {})", count(it.moved as f64), count(it.fills as f64)),
+        ),
+        panel(
+            "Count shift",
+            |it| it.count_shift_bp,
+            |it| format!(" ({} trades)", count(it.count_shift as f64)),
+        ),
         panel("PnL delta of the worst combo", |it| it.worst_pnl_bp, |_| String::new()),
     ];
-    let caption = context::caption(&record.context, "What fp32 does to the fills", "In basis points, against fp64, on logarithmic axes.");
+    let caption = context::caption(
+        &record.context,
+        "What fp32 does to the fills",
+        "In basis points, against fp64, on logarithmic axes.",
+    );
     bars("divergence.svg", &caption, &[], &panels)
 }

@@ -73,7 +73,11 @@ impl<'a> Study<'a> {
 
     fn summary(&self) -> Summary {
         let all = self.model.summary();
-        if self.speedup_only() { Summary { overhead: None, a: None, b: None, cpu_intercept: None, ..all } } else { all }
+        if self.speedup_only() {
+            Summary { overhead: None, a: None, b: None, cpu_intercept: None, ..all }
+        } else {
+            all
+        }
     }
 
     pub fn conclusions(&self) -> Conclusions {

@@ -47,16 +47,20 @@ impl Study<'_> {
     }
 
     pub fn timings(&self) -> Table {
-        let engines: Vec<&str> = self.fitted().map(|(name, _)| name).filter(|_| !self.speedup_only()).collect();
+        let engines: Vec<&str> =
+            self.fitted().map(|(name, _)| name).filter(|_| !self.speedup_only()).collect();
         let rivals = if self.model.fits.contains_key(GPU) { self.model.rivals() } else { Vec::new() };
         let key = |name: &str| name.replace('-', "_");
         let columns = [("batch".to_owned(), "B".to_owned())]
             .into_iter()
             .chain(engines.iter().map(|&name| (format!("{}_s", key(name)), name.into())))
-            .chain(rivals.iter().map(|name| (format!("speedup_over_{}", key(name)), format!("S over {name}"))));
+            .chain(
+                rivals.iter().map(|name| (format!("speedup_over_{}", key(name)), format!("S over {name}"))),
+            );
         let rows = self.model.points.iter().map(|point| {
             let time = |name: &str| point.seconds.get(name).copied();
-            let speedup = |name: &&str| Cell::optional(time(name).zip(time(GPU)).map(|(cpu, gpu)| cpu / gpu), factor);
+            let speedup =
+                |name: &&str| Cell::optional(time(name).zip(time(GPU)).map(|(cpu, gpu)| cpu / gpu), factor);
             let medians = engines.iter().map(|name| Cell::optional(time(name), seconds));
             [Cell::count(point.batch)].into_iter().chain(medians).chain(rivals.iter().map(speedup)).collect()
         });
@@ -77,12 +81,18 @@ impl Study<'_> {
             ("break-even batch size".into(), summary.break_even, break_even),
         ];
         if best != baseline {
-            figures.push((format!("{best}'s cost per combo"), model.fits.get(best).map(|fit| fit.interval(|line| line.slope)), seconds));
+            figures.push((
+                format!("{best}'s cost per combo"),
+                model.fits.get(best).map(|fit| fit.interval(|line| line.slope)),
+                seconds,
+            ));
             figures.push((format!("ceiling over {best}"), model.ceiling(best), factor));
             figures.push((format!("break-even over {best}"), model.break_even(best), break_even));
         }
         let rows = figures.into_iter().filter_map(|(name, found, unit)| {
-            found.map(|found| vec![Cell::text(name), Cell::Number(found.value, unit), Cell::text(span(found, unit))])
+            found.map(|found| {
+                vec![Cell::text(name), Cell::Number(found.value, unit), Cell::text(span(found, unit))]
+            })
         });
         document.heading("The fit: S(B) = aB / (O + bB)");
         document.table(Table::titled(["figure", "value", "95% interval"], rows));
@@ -103,9 +113,14 @@ impl Study<'_> {
         };
         let rows = self.fitted().map(|(name, fit)| {
             let (batch, residual) = fit.worst_residual();
-            let error = holdout.and_then(|point| Some(fit.line.at(point.batch as f64) / point.seconds.get(name)? - 1.0));
+            let error = holdout
+                .and_then(|point| Some(fit.line.at(point.batch as f64) / point.seconds.get(name)? - 1.0));
             let worst = [Cell::Number(residual, signed_percent), Cell::text(format!("B = {batch}"))];
-            [Cell::text(name)].into_iter().chain(worst).chain([Cell::optional(error, signed_percent)]).collect()
+            [Cell::text(name)]
+                .into_iter()
+                .chain(worst)
+                .chain([Cell::optional(error, signed_percent)])
+                .collect()
         });
         let check = format!("error at B = {}, left out of the fit", holdout.map_or(0, |point| point.batch));
         document.heading("How well the lines fit");
@@ -125,7 +140,11 @@ impl Study<'_> {
             [Cell::text(name)].into_iter().chain(factors.map(|value| Cell::optional(value, unit))).collect()
         };
         let rows = [
-            row(format!("measured, at B = {}", split.batch), [Some(split.algorithm), split.hardware, split.total], factor),
+            row(
+                format!("measured, at B = {}", split.batch),
+                [Some(split.algorithm), split.hardware, split.total],
+                factor,
+            ),
             row(
                 format!("published, on an {}", published::MACHINE),
                 [published::ALGORITHM, published::HARDWARE, published::TOTAL].map(Some),
@@ -146,11 +165,18 @@ impl Study<'_> {
 
     fn describe_advice(&self, advice: &Advice, document: &mut Document) {
         let rows = advice.engines.iter().map(|it| {
-            let forecast = [Cell::Number(it.startup_seconds, seconds), Cell::Number(it.seconds.value, seconds), Cell::text(span(it.seconds, seconds))];
+            let forecast = [
+                Cell::Number(it.startup_seconds, seconds),
+                Cell::Number(it.seconds.value, seconds),
+                Cell::text(span(it.seconds, seconds)),
+            ];
             [Cell::text(&it.engine), Cell::count(it.batch)].into_iter().chain(forecast).collect()
         });
         document.heading(format!("A search of {} combos", count(advice.combos as f64)));
-        document.table(Table::titled(["engine", "batch size to use", "start-up", "predicted time", "95% interval"], rows));
+        document.table(Table::titled(
+            ["engine", "batch size to use", "start-up", "predicted time", "95% interval"],
+            rows,
+        ));
         let (device, cpu) = (self.device(), self.model.best_cpu());
         match advice.gpu_wins_from {
             Some(size) if size.value.is_finite() => document.text(format!(
@@ -174,21 +200,40 @@ fn break_even(batch: f64) -> String {
 fn describe_method(record: &SweepRecord, document: &mut Document) {
     let workload = &record.context.workload;
     let rounds = record.holdout.samples.values().map(Vec::len).max().unwrap_or(0);
-    let mut method = format!("Medians of {rounds} rounds. A call takes B combos and returns their trades and PnL.");
+    let mut method =
+        format!("Medians of {rounds} rounds. A call takes B combos and returns their trades and PnL.");
     if record.per_bar_bars < workload.bars {
-        method += &format!(" cpu-per-bar ran the last {} bars, and is scaled to the whole series.", count(record.per_bar_bars as f64));
+        method += &format!(
+            " cpu-per-bar ran the last {} bars, and is scaled to the whole series.",
+            count(record.per_bar_bars as f64)
+        );
     }
     if let Some(shape) = &record.tile_shape {
         method += &format!(" gpu ran in {} mode, with tiles of {shape}.", record.fp32.name());
     }
     document.text(method);
-    let wrapped = record.points.iter().map(|point| point.batch).filter(|batch| !workload.measured_combos.is_multiple_of(*batch));
+    let wrapped = record
+        .points
+        .iter()
+        .map(|point| point.batch)
+        .filter(|batch| !workload.measured_combos.is_multiple_of(*batch));
     let wrapped: Vec<_> = wrapped.map(|batch| batch.to_string()).collect();
     if !wrapped.is_empty() {
-        document.text(format!("At B = {}, calls wrap around the {} combos and compute the repeats again.", wrapped.join(", "), workload.measured_combos));
+        document.text(format!(
+            "At B = {}, calls wrap around the {} combos and compute the repeats again.",
+            wrapped.join(", "),
+            workload.measured_combos
+        ));
     }
-    let setups: Vec<_> = record.setup_seconds.iter().map(|(name, &time)| format!("{name} {}", seconds(time))).collect();
+    let setups: Vec<_> =
+        record.setup_seconds.iter().map(|(name, &time)| format!("{name} {}", seconds(time))).collect();
     let place = if record.setup_is_in_calls { "inside every call" } else { "outside the calls" };
-    let startup = record.device_startup_seconds.map(|time| format!(" Starting the device and compiling shaders took {}.", seconds(time)));
-    document.text(format!("Per-series set-up, {place}: {}.{}", setups.join(", "), startup.unwrap_or_default()));
+    let startup = record
+        .device_startup_seconds
+        .map(|time| format!(" Starting the device and compiling shaders took {}.", seconds(time)));
+    document.text(format!(
+        "Per-series set-up, {place}: {}.{}",
+        setups.join(", "),
+        startup.unwrap_or_default()
+    ));
 }

@@ -88,6 +88,9 @@ impl Method for Sliding {
         let mut doubts = Vec::new();
         simd::slide_bits(&recurrence, &errors, words, &mut doubts);
         let first_word = stretch.start / WORD_BITS;
-        doubts.into_iter().map(|index| group.recheck(member, first_word + index, u64::MAX, &mut words[index])).sum()
+        doubts
+            .into_iter()
+            .map(|index| group.recheck(member, first_word + index, u64::MAX, &mut words[index]))
+            .sum()
     }
 }

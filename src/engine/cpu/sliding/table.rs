@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::engine::simd::{self, MOST_LANES, Recurrence, Side};
 use crate::ledger::WORD_BITS;
-use crate::statistics::extent;
+use crate::statistics::{extent, larger};
 use crate::strategy::{Gap, Stack, Window};
 
 /// Twice the unit roundoff, which leaves room for the bound's second-order terms and its own rounding.
@@ -36,18 +36,21 @@ impl Table {
         let rows = history + steps;
         let (mut buffer, mut lanes) = (Vec::new(), [Lane::default(); MOST_LANES]);
         let (firsts, seconds) = simd::at_least(&mut buffer, 2 * rows * width).split_at_mut(rows * width);
+        let candle = |lane: usize, row: usize| {
+            (candles.start + lane * steps + row).saturating_sub(history).min(candles.end - 1)
+        };
         for (index, lane) in lanes[..width].iter_mut().enumerate() {
-            let start = candles.start + index * steps;
-            let closes = (start..start + rows).map(|row| finals[row.saturating_sub(history).min(candles.end - 1)]);
-            let (low, high) = extent(closes.clone());
+            let (low, high) = extent(finals[candle(index, 0)..=candle(index, rows - 1)].iter().copied());
             (lane.centre, lane.radius) = (low.midpoint(high), (high - low) / 2.0);
-            let (mut first, mut second) = (0.0, 0.0);
-            for (row, close) in closes.enumerate() {
+            let (mut first, mut second, mut peaks) = (0.0f64, 0.0f64, [0.0; 2]);
+            for (row, sums) in firsts.chunks_exact_mut(width).zip(seconds.chunks_exact_mut(width)).enumerate()
+            {
                 second += first;
-                first += close - lane.centre;
-                (firsts[row * width + index], seconds[row * width + index]) = (first, second);
+                first += finals[candle(index, row)] - lane.centre;
+                (sums.0[index], sums.1[index]) = (first, second);
+                peaks = [larger(peaks[0], first.abs()), larger(peaks[1], second.abs())];
             }
-            lane.peaks = [&*firsts, &*seconds].map(|sums| extent(sums[index..].iter().step_by(width).map(|sum| sum.abs())).1);
+            lane.peaks = peaks;
         }
         Self { buffer, history, steps, lanes }
     }
@@ -57,7 +60,11 @@ impl Table {
     }
 
     /// The recurrence for `origin + gap`, and a bound on each lane's error.
-    pub fn recurrence<'a>(&'a self, gap: Gap, origin: &'a [f64; MOST_LANES]) -> (Recurrence<'a>, [f64; MOST_LANES]) {
+    pub fn recurrence<'a>(
+        &'a self,
+        gap: Gap,
+        origin: &'a [f64; MOST_LANES],
+    ) -> (Recurrence<'a>, [f64; MOST_LANES]) {
         let stacks = gap.sides().map(|average| average.stack().expect("cpu-sliding accepts only stacks"));
         let warm_up = stacks[0].outer.max(stacks[1].outer) - 1;
         let first_row = self.history - warm_up;

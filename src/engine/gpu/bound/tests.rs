@@ -60,11 +60,15 @@ impl ExactGap {
         for (sign, stack) in [1, -1].into_iter().zip(gap.sides().map(|average| average.stack().unwrap())) {
             let outer = Window::Ramp(stack.outer);
             for (coefficient, inner) in stack.terms() {
-                let inner_weights: Vec<i64> = (0..inner.length()).map(|age| inner.weight(age) as i64).collect();
+                let inner_weights: Vec<i64> =
+                    (0..inner.length()).map(|age| inner.weight(age) as i64).collect();
                 let mut weights = vec![0; stack.outer + inner.length() - 1];
                 for age in 0..stack.outer {
                     let factor = outer.weight(age) as i64;
-                    weights[age..].iter_mut().zip(&inner_weights).for_each(|(sum, weight)| *sum += factor * weight);
+                    weights[age..]
+                        .iter_mut()
+                        .zip(&inner_weights)
+                        .for_each(|(sum, weight)| *sum += factor * weight);
                 }
                 let divisor: i64 = weights.iter().sum();
                 terms.push((BigRational::new((sign * coefficient as i64).into(), divisor.into()), weights));
@@ -75,8 +79,11 @@ impl ExactGap {
 
     /// `gap + band · close` at the last of these closes, which are whole numbers of 2^-128.
     fn margin(&self, closes: &[BigInt]) -> BigRational {
-        let weighted = |weights: &[i64]| weights.iter().zip(closes.iter().rev()).map(|(&weight, close)| close * weight).sum::<BigInt>();
-        let gap = self.0.iter().fold(BigRational::zero(), |sum, (scale, weights)| sum + scale * weighted(weights));
+        let weighted = |weights: &[i64]| {
+            weights.iter().zip(closes.iter().rev()).map(|(&weight, close)| close * weight).sum::<BigInt>()
+        };
+        let gap =
+            self.0.iter().fold(BigRational::zero(), |sum, (scale, weights)| sum + scale * weighted(weights));
         (gap + BigRational::from_float(TIE_BAND).unwrap() * closes.last().unwrap()) / (BigInt::from(1) << 128)
     }
 }
@@ -84,28 +91,44 @@ impl ExactGap {
 /// The largest true error over its bound, in a few words of a series. `lines` are added up as the kernels do.
 fn worst_share(gap: Gap, exact: &ExactGap, closes: &[f64], shared: bool, random: &mut Random) -> f64 {
     let scale = scale(extent(closes.iter().copied()).1, PRICE_EXPONENT);
-    let whole: Vec<BigInt> = closes.iter().map(|close| BigInt::from_f64(close * 2f64.powi(128)).unwrap()).collect();
+    let whole: Vec<BigInt> =
+        closes.iter().map(|close| BigInt::from_f64(close * 2f64.powi(128)).unwrap()).collect();
     let difference = |bar: usize| flushed(((closes[bar] - closes[bar - 1]) * scale) as f32);
-    let lines = if shared { vec![(1.0, Gap::offset(gap.left).taps()), (-1.0, Gap::offset(gap.right).taps())] } else { vec![(1.0, gap.taps())] };
+    let lines = if shared {
+        vec![(1.0, Gap::offset(gap.left).taps()), (-1.0, Gap::offset(gap.right).taps())]
+    } else {
+        vec![(1.0, gap.taps())]
+    };
     let mut worst = 0.0f64;
     for _ in 0..if gap.window() > 1000 { 2 } else { 12 } {
         let first = gap.window() + 4 + random.below(closes.len() - gap.window() - 4 - WORD);
         let (band, band_error) = band(&closes[first..first + WORD], scale);
         // Everything in the bound rounds down.
         let bound = lines.iter().fold(flushed(band_error), |bound, (_, taps)| {
-            let squares = (first - taps.len().next_multiple_of(4)..first + WORD).map(|bar| difference(bar).powi(2));
-            let norm = Rounding::Down.total(squares.collect(), false, false, random).sqrt() * (1.0 - 8.0 * ROUNDING);
-            Rounding::Down.sum(bound, Rounding::Down.sum(f64::from(convolution_factor(taps)) * flushed(norm as f32), 0.0))
+            let squares =
+                (first - taps.len().next_multiple_of(4)..first + WORD).map(|bar| difference(bar).powi(2));
+            let norm =
+                Rounding::Down.total(squares.collect(), false, false, random).sqrt() * (1.0 - 8.0 * ROUNDING);
+            Rounding::Down.sum(
+                bound,
+                Rounding::Down.sum(f64::from(convolution_factor(taps)) * flushed(norm as f32), 0.0),
+            )
         });
         for bar in (first..first + WORD).step_by(if gap.window() > 1000 { 8 } else { 1 }) {
             let truth = exact.margin(&whole[..=bar]) * BigRational::from_float(scale).unwrap();
             let products = |(sign, taps): &(f64, Vec<f64>)| -> Vec<f64> {
-                taps.iter().zip(bar + 1 - taps.len()..).map(|(&tap, bar)| sign * flushed(tap as f32) * difference(bar)).collect()
+                taps.iter()
+                    .zip(bar + 1 - taps.len()..)
+                    .map(|(&tap, bar)| sign * flushed(tap as f32) * difference(bar))
+                    .collect()
             };
             for rounding in [Rounding::Nearest, Rounding::Up, Rounding::Down] {
                 for (fused, tree) in [(false, false), (true, false), (false, true), (true, true)] {
-                    let mut terms: Vec<f64> =
-                        if shared { lines.iter().map(|line| rounding.total(products(line), fused, tree, random)).collect() } else { products(&lines[0]) };
+                    let mut terms: Vec<f64> = if shared {
+                        lines.iter().map(|line| rounding.total(products(line), fused, tree, random)).collect()
+                    } else {
+                        products(&lines[0])
+                    };
                     terms.push(flushed(band));
                     let found = BigRational::from_float(rounding.total(terms, fused, tree, random)).unwrap();
                     worst = worst.max((found - &truth).to_f64().unwrap().abs() / bound);
@@ -141,7 +164,10 @@ fn the_bound_covers_the_true_error_and_an_eighth_of_it_would_not() {
 #[test]
 fn the_model_rounds_each_way() {
     let (tiny, ulp) = (1e-30, f64::from(f32::EPSILON));
-    assert_eq!([Rounding::Up, Rounding::Nearest, Rounding::Down].map(|it| it.sum(1.0, tiny)), [1.0 + ulp, 1.0, 1.0]);
+    assert_eq!(
+        [Rounding::Up, Rounding::Nearest, Rounding::Down].map(|it| it.sum(1.0, tiny)),
+        [1.0 + ulp, 1.0, 1.0]
+    );
     assert_eq!(Rounding::Down.sum(1.0, -tiny), 1.0 - ulp / 2.0);
     assert_eq!(Rounding::Up.sum(1e-40, 0.0), 0.0);
 }

@@ -8,7 +8,8 @@ use crate::error::{Error, ErrorKind};
 use crate::{Grid, Series};
 
 fn with_engine(gpu: &Gpu, lengths: &str, test: impl FnOnce(&mut GpuEngine, &Workload)) {
-    let (series, grid) = (Series::synthetic(100_000, 1).unwrap(), Grid::builder().lengths(lengths).build().unwrap());
+    let (series, grid) =
+        (Series::synthetic(100_000, 1).unwrap(), Grid::builder().lengths(lengths).build().unwrap());
     let workload = Workload::new(&series, &grid).unwrap();
     test(&mut GpuEngine::new(gpu, &workload, Formulation::Certified).unwrap(), &workload);
 }
@@ -26,7 +27,10 @@ fn a_device_lost_between_calls_or_during_one_is_an_error() {
         gpu.device.destroy();
         assert_fault(totals(engine, workload, &[0]).unwrap_err(), "failed");
     });
-    let Some(gpu) = gpu_with(|limits| wgpu::Limits { max_storage_buffer_binding_size: 1 << 16, ..limits }) else { return };
+    let Some(gpu) = gpu_with(|limits| wgpu::Limits { max_storage_buffer_binding_size: 1 << 16, ..limits })
+    else {
+        return;
+    };
     with_engine(&gpu, "6..20", |engine, workload| {
         let outcome = engine.directions(&workload.signals(&workload.warm), &mut |_| gpu.device.destroy());
         assert_fault(outcome.unwrap_err(), "failed");
@@ -43,7 +47,8 @@ fn memory_that_cannot_be_had_is_an_error_from_then_on() {
 #[test]
 fn a_hung_submission_is_given_up_on() {
     let Some(mut gpu) = test_gpu() else { return };
-    let (series, grid) = (Series::synthetic(100_000, 1).unwrap(), Grid::builder().lengths("5000").build().unwrap());
+    let (series, grid) =
+        (Series::synthetic(100_000, 1).unwrap(), Grid::builder().lengths("5000").build().unwrap());
     let workload = Workload::new(&series, &grid).unwrap();
     gpu.patience = Duration::ZERO;
     let run = || totals(&mut GpuEngine::new(&gpu, &workload, Formulation::Certified)?, &workload, &[0; 16]);

@@ -16,8 +16,12 @@ fn measure(formulation: Formulation, bars: usize, rule: &str, timeframe: &str) -
     let mut engine = GpuEngine::new(&gpu, &workload, formulation).unwrap();
     let (signal, mut worst) = (grid.combo(0).signal, 0.0f64);
     for average in signal.gap.sides() {
-        let (exact, found) = (Frame::all(&workload)[0].offsets(average), engine.probe_offset(0, average).unwrap());
-        worst = workload.defined(signal).map(|bar| (found[bar] - exact[bar]).abs() / series.closes()[bar]).fold(worst, f64::max);
+        let (exact, found) =
+            (Frame::all(&workload)[0].offsets(average), engine.probe_offset(0, average).unwrap());
+        worst = workload
+            .defined(signal)
+            .map(|bar| (found[bar] - exact[bar]).abs() / series.closes()[bar])
+            .fold(worst, f64::max);
     }
     let reference = &mut *EngineKind::CpuCollapsed.build(&workload, None).unwrap();
     let comparison = compare(reference, &mut engine, &workload, &workload.warm).unwrap();
@@ -26,7 +30,12 @@ fn measure(formulation: Formulation, bars: usize, rule: &str, timeframe: &str) -
 
 #[test]
 fn each_formulation_is_as_accurate_as_its_format_allows() {
-    for (rule, timeframe) in [("hma(n) < hma3(n)", "1x"), ("sma(n) < hma(n)", "3x"), ("ema(n) < alma(n)", "1x"), ("ema(n) < wma(n)", "3x")] {
+    for (rule, timeframe) in [
+        ("hma(n) < hma3(n)", "1x"),
+        ("sma(n) < hma(n)", "3x"),
+        ("ema(n) < alma(n)", "1x"),
+        ("ema(n) < wma(n)", "3x"),
+    ] {
         for (formulation, errors, most_moved_bp) in [
             (Formulation::Level, 1e-8..1e-6, 100.0),
             (Formulation::Delta, 1e-12..3e-9, 5.0),
@@ -35,7 +44,10 @@ fn each_formulation_is_as_accurate_as_its_format_allows() {
             (Formulation::Fp64Prefix, 0.0..1e-7, 5.0),
         ] {
             let Some((error, moved_bp)) = measure(formulation, 6000, rule, timeframe) else { continue };
-            assert!(errors.contains(&error) && moved_bp <= most_moved_bp, "{formulation:?}, {rule}: {error}, {moved_bp}");
+            assert!(
+                errors.contains(&error) && moved_bp <= most_moved_bp,
+                "{formulation:?}, {rule}: {error}, {moved_bp}"
+            );
         }
     }
 }

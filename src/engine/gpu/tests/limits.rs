@@ -21,7 +21,8 @@ fn assert_exact(gpu: &Gpu, rule: &str, style: Style) -> usize {
 
 #[test]
 fn work_beyond_one_binding_or_one_dispatch_gives_the_same_fills() {
-    let small_bindings = |limits| wgpu::Limits { max_storage_buffer_binding_size: 8192, max_buffer_size: 8192, ..limits };
+    let small_bindings =
+        |limits| wgpu::Limits { max_storage_buffer_binding_size: 8192, max_buffer_size: 8192, ..limits };
     let small_dispatches = |limits| wgpu::Limits { max_compute_workgroups_per_dimension: 2, ..limits };
     for gpu in [gpu_with(small_bindings), gpu_with(small_dispatches)].into_iter().flatten() {
         for (rule, style) in RULES.into_iter().cycle().zip(STYLES) {
@@ -41,8 +42,12 @@ fn every_tile_shape_gives_the_same_fills() {
 
 #[test]
 fn a_window_that_no_binding_holds_is_refused() {
-    let Some(gpu) = gpu_with(|limits| wgpu::Limits { max_storage_buffer_binding_size: 8192, ..limits }) else { return };
-    let (series, grid) = (crate::Series::synthetic(9000, 1).unwrap(), Grid::builder().lengths("5000").build().unwrap());
+    let Some(gpu) = gpu_with(|limits| wgpu::Limits { max_storage_buffer_binding_size: 8192, ..limits })
+    else {
+        return;
+    };
+    let (series, grid) =
+        (crate::Series::synthetic(9000, 1).unwrap(), Grid::builder().lengths("5000").build().unwrap());
     let workload = Workload::new(&series, &grid).unwrap();
     let error = GpuEngine::new(&gpu, &workload, Formulation::Certified).err().unwrap();
     assert!(error.to_string().contains("too small for these lengths"));

@@ -9,10 +9,10 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use super::arrow_cell::cell;
-use crate::panics;
 use super::{MAX_ROWS, Row, SAMPLE_ROWS, SampleRow, Table, too_many_rows};
 use crate::error::{Error, Result};
 use crate::market::read::cell::Cell;
+use crate::panics;
 
 const BATCH_ROWS: usize = 8192;
 
@@ -133,10 +133,15 @@ impl Body {
     }
 
     fn decode<T>(&self, step: impl FnOnce() -> Decoded<T>) -> Result<T> {
-        panics::contain(step).unwrap_or_else(|_| Err("its parts do not fit together".into())).map_err(|cause| {
-            let (name, _) = self.format.name_and_ending();
-            let cause: String = cause.to_string().chars().take_while(|c| !c.is_control()).take(120).collect();
-            Error::input(format!("the {name} is truncated or damaged ({cause}); download or write it again"))
-        })
+        panics::contain(step).unwrap_or_else(|_| Err("its parts do not fit together".into())).map_err(
+            |cause| {
+                let (name, _) = self.format.name_and_ending();
+                let cause: String =
+                    cause.to_string().chars().take_while(|c| !c.is_control()).take(120).collect();
+                Error::input(format!(
+                    "the {name} is truncated or damaged ({cause}); download or write it again"
+                ))
+            },
+        )
     }
 }

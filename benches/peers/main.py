@@ -1,0 +1,25 @@
+"""Benchmarks roofline against other programs, within one run. Exits with 1 if a target is missed."""
+
+import argparse
+from pathlib import Path
+
+import ladder
+import reading
+import search
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="benches/peers/run", description=__doc__)
+    parser.add_argument("benchmark", nargs="?", default="ladder", choices=["ladder", "search", "reading"])
+    parser.add_argument("--bin", type=Path, required=True, help="the roofline program [default: a release build]")
+    parser.add_argument("--out", type=Path, default=Path("plots/latest"), help="ladder: the folder for results")
+    parser.add_argument("--data", type=Path, help="ladder: a CSV with time and close columns, oldest first")
+    options = parser.parse_args()
+    binary = options.bin.resolve()
+    if options.benchmark == "ladder":
+        return int(not ladder.run(binary, options.out, options.data))
+    return int(not {"search": search.run, "reading": reading.run}[options.benchmark](binary))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
