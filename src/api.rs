@@ -7,11 +7,12 @@ use std::time::Duration;
 use crate::engine::gpu::AdapterChoice;
 use crate::engine::{EngineKind, Workload};
 use crate::error::Result;
+use crate::ledger::Metric;
 use crate::market::Series;
 use crate::measure::model::Interval;
 use crate::measure::sweep::{SweepOptions, SweepRecord, sweep};
 use crate::report::{self, OutputFolder, Record};
-use crate::search::{ComboResult, SearchOptions, backtest};
+use crate::search::{BacktestRecord, ComboResult, Fold, FoldOptions, SearchOptions, backtest};
 use crate::strategy::{Grid, values};
 
 /// Runs a grid over a series, as `roofline backtest` does.
@@ -21,12 +22,13 @@ pub struct Backtest<'a> {
     series: &'a Series,
     grid: &'a Grid,
     options: SearchOptions,
+    anchored: bool,
 }
 
 impl<'a> Backtest<'a> {
     /// A backtest on the engine that should finish first.
     pub fn new(series: &'a Series, grid: &'a Grid) -> Self {
-        Self { series, grid, options: SearchOptions::default() }
+        Self { series, grid, options: SearchOptions::default(), anchored: false }
     }
 
     /// Uses this engine instead.
@@ -35,13 +37,38 @@ impl<'a> Backtest<'a> {
         self
     }
 
+    /// The figure by which [`Self::walk_forward`] chooses. The default is net PnL.
+    pub fn sort(mut self, metric: Metric) -> Self {
+        self.options.sort = metric;
+        self
+    }
+
+    /// Has [`Self::walk_forward`] choose on all blocks so far, instead of the last.
+    pub fn anchored(mut self, anchored: bool) -> Self {
+        self.anchored = anchored;
+        self
+    }
+
+    /// Cuts the series into `folds + 1` blocks, chooses the best combo on each, and scores it on the next.
+    ///
+    /// # Errors
+    /// As [`Self::run`], or `folds` is zero or more than the limit or the series allows.
+    pub fn walk_forward(&self, folds: usize) -> Result<Vec<Fold>> {
+        let folds = Some(FoldOptions { count: folds, anchored: self.anchored });
+        let record = self.record(&SearchOptions { folds, ..self.options.clone() })?;
+        Ok(record.walk_forward.map_or(Vec::new(), |walk| walk.folds))
+    }
+
+    fn record(&self, options: &SearchOptions) -> Result<BacktestRecord> {
+        Ok(backtest(&Workload::new(self.series, self.grid)?, options, &|_, _| ())?.0)
+    }
+
     /// Returns every combo's result, in the grid's order.
     ///
     /// # Errors
     /// No combo warms up, the engine cannot run the rule, or the GPU is missing or fails.
     pub fn run(&self) -> Result<Vec<ComboResult>> {
-        let (record, _) = backtest(&Workload::new(self.series, self.grid)?, &self.options, &|_, _| ())?;
-        Ok(record.combos)
+        Ok(self.record(&self.options)?.combos)
     }
 }
 

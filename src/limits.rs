@@ -7,6 +7,6 @@ pub const MAX_LENGTH: u32 = 20_000;
 pub const MAX_COMBOS: usize = 4_000_000;
 pub const MAX_BATCH: u32 = 1 << 20;
 pub const MAX_TIMEFRAMES: usize = 64;
-pub const MAX_FOLDS: u32 = 200;
+pub const MAX_FOLDS: usize = 200;
 /// Wide enough for any market, and narrow enough that no sum or ratio of prices overflows.
 pub const PRICES: RangeInclusive<f64> = 1e-50..=1e50;

@@ -16,6 +16,7 @@ from kernels import hull_backtest, hull_grid, ledger, running_wma, windowed_wma
 from workload import Prices, Result, Windows, Workload
 
 Wma = Callable[[Prices, int], Prices]
+Backtest = Callable[[Workload, Windows], Result]
 CORES: int = numba.get_num_threads()
 
 
@@ -49,50 +50,50 @@ def vector_ta_wma(values: Prices, length: int) -> Prices:
     return averages
 
 
-def library_backtest(library_wma: Wma, closes: Prices, windows: Windows) -> Result:
+def library_backtest(library_wma: Wma, workload: Workload, windows: Windows) -> Result:
     def wma(values: Prices, length: int) -> Prices:
         # Some libraries refuse a length of 1.
         return library_wma(values, length) if length > 1 else values
 
+    closes = workload.centred
     halved = wma(closes, windows.half)
     hma = wma(2 * halved - wma(closes, windows.full), windows.root)
     hma3 = wma(3 * wma(closes, windows.sixth) - wma(closes, windows.quarter) - halved, windows.half)
-    return ledger(hma, hma3, closes, windows.first_bar)
+    return ledger(hma, hma3, workload.closes, windows.first_bar)
 
 
-def numba_backtest(closes: Prices, windows: Windows) -> Result:
-    return hull_backtest(windowed_wma, closes, closes, np.array([*windows, windows.first_bar]))
+def numba_backtest(workload: Workload, windows: Windows) -> Result:
+    return hull_backtest(windowed_wma, workload.centred, workload.closes, np.array([*windows, windows.first_bar]))
 
 
 def numba_grid(wma: Wma, workload: Workload) -> list[Result]:
     # Each thread takes a contiguous share, so the lengths are dealt out to make the shares alike.
     order = np.argsort(np.arange(len(workload.lengths)) % CORES, kind="stable")
     rows = np.array([[*windows, windows.first_bar] for windows in workload.windows])[order]
-    # Centring slows the drift of running sums.
-    results = hull_grid(wma, workload.closes - workload.closes.mean(), workload.closes, rows)[np.argsort(order)]
+    results = hull_grid(wma, workload.centred, workload.closes, rows)[np.argsort(order)]
     return [(int(trades), pnl) for trades, pnl in results]
 
 
-WORKER: dict[str, Prices] = {}
+WORKER: dict[str, Workload] = {}
 
 
-def start_worker(closes: Prices) -> None:
-    WORKER["closes"] = closes
+def start_worker(workload: Workload) -> None:
+    WORKER["workload"] = workload
 
 
-def in_worker(backtest: Callable[[Prices, Windows], Result], windows: Windows) -> Result:
-    return backtest(WORKER["closes"], windows)
+def in_worker(backtest: Backtest, windows: Windows) -> Result:
+    return backtest(WORKER["workload"], windows)
 
 
 @contextmanager
 def cpu_rungs(workload: Workload) -> Iterator[list[Rung]]:
     """The workers are started, and given the series, outside the timed region."""
-    with multiprocessing.get_context("spawn").Pool(CORES, start_worker, [workload.closes]) as pool:
+    with multiprocessing.get_context("spawn").Pool(CORES, start_worker, [workload]) as pool:
 
-        def serial(name: str, backtest: Callable[[Prices, Windows], Result]) -> Rung:
-            return Rung(name, 1, lambda: [backtest(workload.closes, windows) for windows in workload.windows])
+        def serial(name: str, backtest: Backtest) -> Rung:
+            return Rung(name, 1, lambda: [backtest(workload, windows) for windows in workload.windows])
 
-        def pooled(name: str, backtest: Callable[[Prices, Windows], Result]) -> Rung:
+        def pooled(name: str, backtest: Backtest) -> Rung:
             return Rung(name, CORES, lambda: pool.map(partial(in_worker, backtest), workload.windows))
 
         yield [

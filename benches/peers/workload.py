@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +41,11 @@ class Windows(NamedTuple):
 class Workload:
     closes: Prices
     lengths: list[int]
+
+    @cached_property
+    def centred(self) -> Prices:
+        """The gap ignores a constant, and running sums drift less without it."""
+        return self.closes - float(self.closes.mean())
 
     @property
     def windows(self) -> list[Windows]:

@@ -11,7 +11,6 @@ use crate::engine::gpu::Formulation;
 use crate::engine::{EngineKind, Workload};
 use crate::error::Result;
 use crate::ledger::Metric;
-use crate::limits::MAX_FOLDS;
 use crate::report::{self, OutputFolder, Record};
 use crate::search::{BacktestRecord, FoldOptions, SearchOptions, backtest};
 use crate::strategy::Grid;
@@ -34,8 +33,8 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = report::DEFAULT_TOP as u32, value_parser = clap::value_parser!(u32).range(1..))]
     top: u32,
     /// Walk forward: choose the best combo on each of N blocks, and score it on the next
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_FOLDS)))]
-    folds: Option<u32>,
+    #[arg(long, value_name = "N")]
+    folds: Option<usize>,
     /// Choose on all blocks so far, instead of the last
     #[arg(long, requires = "folds")]
     anchored: bool,
@@ -71,7 +70,7 @@ impl Args {
             fp32: self.fp32,
             adapter: self.device.choice(),
             sort: self.sort,
-            folds: self.folds.map(|count| FoldOptions { count: count as usize, anchored: self.anchored }),
+            folds: self.folds.map(|count| FoldOptions { count, anchored: self.anchored }),
             list_best_trades: self.out.is_some(),
         };
         let grid = self.rule.grid(self.workload.grid(Grid::builder()))?;

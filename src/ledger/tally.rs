@@ -1,5 +1,8 @@
 //! What is kept of a combo's trades: their totals, their statistics or the whole list.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x4};
+use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
 use crate::statistics::larger;
@@ -54,31 +57,61 @@ pub struct Stats {
     won: f64,
     lost: f64,
     squared_gains: f64,
-    below_peak: f64,
+    equity: f64,
+    peak: f64,
     max_drawdown: f64,
 }
 
 impl Tally for Stats {
     fn new(fee: f64) -> Self {
         let totals = Totals::new(fee);
-        Self { totals, wins: 0, won: 0.0, lost: 0.0, squared_gains: 0.0, below_peak: 0.0, max_drawdown: 0.0 }
+        Self {
+            totals,
+            wins: 0,
+            won: 0.0,
+            lost: 0.0,
+            squared_gains: 0.0,
+            equity: 0.0,
+            peak: 0.0,
+            max_drawdown: 0.0,
+        }
     }
 
     fn book(&mut self, trades: &Trades) {
-        let mut next = *self;
-        next.totals.book(trades);
+        self.totals.book(trades);
+        dispatch!(Level::new(), simd => add_sums(simd, self, trades.gains));
+        let (mut equity, mut peak, mut deepest) = (self.equity, self.peak, self.max_drawdown);
         for &gain in trades.gains {
-            let net = gain - next.totals.fee;
-            let won = larger(net, 0.0);
-            next.wins += u64::from(net > 0.0);
-            next.won += won;
-            next.lost += won - net;
-            next.squared_gains += gain * gain;
-            next.below_peak = larger(next.below_peak - net, 0.0);
-            next.max_drawdown = larger(next.max_drawdown, next.below_peak);
+            equity += gain - self.totals.fee;
+            peak = larger(peak, equity);
+            deepest = larger(deepest, peak - equity);
         }
-        *self = next;
+        (self.equity, self.peak, self.max_drawdown) = (equity, peak, deepest);
     }
+}
+
+/// The sums whose order does not matter.
+#[simd]
+fn add_sums<S: Simd>(simd: S, stats: &mut Stats, gains: &[f64]) {
+    let (quads, rest) = gains.as_chunks::<4>();
+    let (zero, fee) = (f64x4::splat(simd, 0.0), stats.totals.fee);
+    let [mut won, mut lost, mut squared] = [zero; 3];
+    for &quad in quads {
+        let gain = f64x4::load_array(simd, quad);
+        stats.wins += u64::from(gain.simd_gt(fee).to_bitmask().count_ones());
+        won += (gain - fee).max(zero);
+        lost += (-gain + fee).max(zero);
+        squared += gain * gain;
+    }
+    let (mut won, mut lost, mut squared) = (won.reduce_sum(), lost.reduce_sum(), squared.reduce_sum());
+    for &gain in rest {
+        stats.wins += u64::from(gain > fee);
+        (won, lost, squared) =
+            (won + larger(gain - fee, 0.0), lost + larger(fee - gain, 0.0), squared + gain * gain);
+    }
+    stats.won += won;
+    stats.lost += lost;
+    stats.squared_gains += squared;
 }
 
 impl Stats {
@@ -123,28 +156,36 @@ pub struct Metrics {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[value(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Metric {
+    /// Net PnL
     #[value(alias = "pnl", alias = "net")]
     PnlPct,
+    /// PnL before fees
     #[value(alias = "gross")]
     GrossPct,
+    /// The most trades
     Trades,
+    /// The share of trades that made money
     #[value(alias = "win-rate")]
     WinRate,
+    /// Winnings over losses
     #[value(alias = "profit-factor")]
     ProfitFactor,
+    /// The smallest maximum drawdown
     #[value(alias = "drawdown", alias = "max_drawdown", alias = "max-drawdown")]
     MaxDrawdownPct,
+    /// The Sharpe ratio per trade
     Sharpe,
 }
 
 impl Metric {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["pnl_pct", "gross_pct", "trades", "win_rate", "profit_factor", "max_drawdown_pct", "sharpe"]
             [self as usize]
     }
 
-    pub fn of(self, metrics: &Metrics) -> Option<f64> {
+    pub(crate) fn of(self, metrics: &Metrics) -> Option<f64> {
         match self {
             Self::PnlPct => Some(metrics.pnl_pct),
             Self::GrossPct => Some(metrics.gross_pct),
@@ -157,7 +198,7 @@ impl Metric {
     }
 
     /// Higher is better. An undefined figure ranks last, but for the profit factor of winners alone.
-    pub fn score(self, metrics: &Metrics) -> f64 {
+    pub(crate) fn score(self, metrics: &Metrics) -> f64 {
         match (self, self.of(metrics)) {
             (Self::MaxDrawdownPct, Some(drawdown)) => -drawdown,
             (_, Some(value)) => value,
@@ -199,7 +240,7 @@ mod tests {
 
     fn metrics(gains: &[f64]) -> Metrics {
         let mut stats = Stats::new(1.0);
-        for gains in gains.chunks(2) {
+        for gains in gains.chunks(4) {
             stats.book(&Trades { first_side: 1.0, entries: &[], exits: &[], gains });
         }
         stats.metrics()

@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u32x8};
 use fearless_simd_macros::simd;
 
-use super::WORD_BITS;
 use super::account::{Book, Workspace};
+use super::bits::{WORD_BITS, nonzero_words_with, set_bits};
 
 /// Words are followed this many at a time, so that the working set stays in the first cache.
 const PIECE_WORDS: usize = 128;
@@ -44,7 +45,7 @@ pub struct Follower<B> {
 }
 
 thread_local! {
-    static SCRATCH: RefCell<(Vec<u32>, Workspace)> = RefCell::new((vec![0; PIECE_BARS + BURST], Workspace::new()));
+    static SCRATCH: RefCell<(Vec<u32>, Workspace)> = RefCell::new((vec![0; PIECE_BARS + 2 * WORD_BITS], Workspace::new()));
 }
 
 impl<B: Book> Follower<B> {
@@ -68,34 +69,72 @@ impl<B: Book> Follower<B> {
 
 /// Bars are written this many at a time, wanted or not, since a branch per change would mispredict.
 const BURST: usize = 4;
+/// From this many changes in a word, on average, a table lookup for each byte is faster.
+const DENSE_CHANGES: usize = 6;
 
-/// The SIMD level also brings the bit-counting instructions.
+/// The positions of each byte's set bits, then filler.
+static BYTE_BITS: [[u32; 8]; 256] = {
+    let (mut table, mut cell) = ([[0; 8]; 256], 0);
+    while cell < 256 * 8 {
+        let (byte, bit) = (cell / 8, cell % 8);
+        table[byte][(byte & ((1 << bit) - 1)).count_ones() as usize] = bit as u32;
+        cell += 1;
+    }
+    table
+};
+
+/// `changes` needs room for two words more than there are bars.
 #[simd]
 fn list_changes<S: Simd>(
-    _: S,
+    simd: S,
     words: &[u64],
     first_bar: usize,
     last_bit: &mut u64,
     changes: &mut [u32],
 ) -> usize {
-    let (mut count, mut bar, mut carry) = (0, first_bar as u32, *last_bit);
-    for &word in words {
-        let mut turned = word ^ (word << 1 | carry);
-        carry = word >> 63;
-        let mut next = count;
-        count += turned.count_ones() as usize;
-        loop {
-            for change in &mut changes[next..next + BURST] {
-                *change = bar + turned.trailing_zeros();
-                turned &= turned.wrapping_sub(1);
-            }
-            next += BURST;
-            if next >= count {
-                break;
-            }
+    let mut count = 0;
+    for (start, words) in (first_bar as u32..).step_by(WORD_BITS * WORD_BITS).zip(words.chunks(WORD_BITS)) {
+        let mut turned = [0; WORD_BITS];
+        turned[0] = words[0] ^ (words[0] << 1 | *last_bit);
+        for ((turned, word), before) in turned[1..].iter_mut().zip(&words[1..]).zip(words) {
+            *turned = word ^ (word << 1 | before >> 63);
         }
-        bar += WORD_BITS as u32;
+        *last_bit = words[words.len() - 1] >> 63;
+        let dense =
+            turned[..8].iter().map(|word| word.count_ones() as usize).sum::<usize>() >= 8 * DENSE_CHANGES;
+        for index in set_bits(nonzero_words_with(simd, &turned)) {
+            let (bar, out) = (start + (index * WORD_BITS) as u32, &mut changes[count..count + WORD_BITS + 8]);
+            if dense {
+                list_by_bytes(simd, turned[index], bar, out)
+            } else {
+                list_in_bursts(turned[index], bar, out)
+            }
+            count += turned[index].count_ones() as usize;
+        }
     }
-    *last_bit = carry;
     count
+}
+
+#[inline(always)]
+fn list_in_bursts(mut turned: u64, bar: u32, out: &mut [u32]) {
+    for burst in out.as_chunks_mut::<BURST>().0 {
+        for change in burst {
+            *change = bar + turned.trailing_zeros();
+            turned &= turned.wrapping_sub(1);
+        }
+        if turned == 0 {
+            break;
+        }
+    }
+}
+
+#[inline(always)]
+fn list_by_bytes<S: Simd>(simd: S, turned: u64, bar: u32, out: &mut [u32]) {
+    let (mut count, mut start) = (0, u32x8::splat(simd, bar));
+    for byte in turned.to_le_bytes() {
+        (u32x8::load_array(simd, BYTE_BITS[usize::from(byte)]) + start)
+            .store_slice(&mut out[count..count + 8]);
+        count += byte.count_ones() as usize;
+        start += 8;
+    }
 }

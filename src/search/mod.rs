@@ -5,7 +5,7 @@ mod record;
 mod walk_forward;
 
 pub use record::{BacktestRecord, ComboResult, TradeRow};
-pub use walk_forward::{FoldOptions, WalkForward};
+pub use walk_forward::{Fold, FoldOptions, FoldWindow, WalkForward};
 
 use self::auto::Chooser;
 use self::walk_forward::Selection;

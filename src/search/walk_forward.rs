@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::Workload;
 use crate::error::{Error, Result};
 use crate::ledger::{FoldBooks, Folds, Metric, Metrics};
+use crate::limits::MAX_FOLDS;
 use crate::market::time::time_text;
 
 #[derive(Clone, Copy, Debug)]
@@ -21,18 +22,31 @@ pub struct WalkForward {
     pub folds: Vec<Fold>,
 }
 
+/// One step of a walk-forward test.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Fold {
+    /// The chosen combo, in words.
     pub combo: String,
-    pub in_sample: Window,
-    pub out_of_sample: Window,
+    /// Its position among the grid's results.
+    pub combo_index: usize,
+    /// Where it was the best.
+    pub in_sample: FoldWindow,
+    /// The next block, which its choice did not see.
+    pub out_of_sample: FoldWindow,
 }
 
+/// A run of bars, traded from a position opened at the first to one booked at the last.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Window {
+#[non_exhaustive]
+pub struct FoldWindow {
+    /// Counted from 0.
     pub first_bar: usize,
+    /// How many it holds.
     pub bars: usize,
+    /// In ISO 8601, UTC.
     pub first_time: String,
+    /// How the chosen combo traded there.
     #[serde(flatten)]
     pub metrics: Metrics,
 }
@@ -46,6 +60,12 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(workload: &Workload, options: FoldOptions, sort: Metric) -> Result<Self> {
+        if !(1..=MAX_FOLDS).contains(&options.count) {
+            return Err(Error::usage(format!(
+                "--folds {} is outside the limit of 1 to {MAX_FOLDS}",
+                options.count
+            )));
+        }
         let defined = |&combo: &usize| workload.defined(workload.grid.combo(combo).signal).start;
         let bars = workload.warm.iter().map(defined).max().unwrap_or(0)
             ..workload.bars() - workload.grid.text().delay;
@@ -72,7 +92,7 @@ impl Selection {
     pub fn finish(self, workload: &Workload) -> WalkForward {
         let window = |bars: Range<usize>, metrics| {
             let first_bar = bars.start + workload.grid.text().delay;
-            Window {
+            FoldWindow {
                 first_bar,
                 bars: bars.len(),
                 first_time: time_text(workload.series.times()[first_bar]),
@@ -82,6 +102,7 @@ impl Selection {
         let folds =
             self.leaders.iter().flatten().enumerate().map(|(fold, &(combo, [chosen_on, scored_on]))| Fold {
                 combo: workload.grid.describe(combo),
+                combo_index: combo,
                 in_sample: window(self.folds.in_sample(fold), chosen_on),
                 out_of_sample: window(self.folds.out_of_sample(fold), scored_on),
             });

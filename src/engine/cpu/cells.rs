@@ -1,15 +1,16 @@
 //! Spreads signals and stretches of bars over the cores, so that even one signal uses them all.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use rayon::prelude::*;
 
 use crate::engine::Block;
 use crate::ledger::WORD_BITS;
 
-/// The ledger follows after this many bars, so memory does not grow with the series.
-const BLOCK_BARS: usize = 1 << 18;
-/// With [`BLOCK_BARS`], keeps a block within the last cache.
+/// The ledger follows after each block. Fewer bars keep their prices in the cache for it, and more give each
+/// thread enough to do where signals are few.
+const BLOCK_BARS: RangeInclusive<usize> = 24_576..=1 << 20;
+const THREAD_BARS: usize = 1 << 20;
 pub const BLOCK_SIGNALS: usize = 128;
 
 pub struct Cells {
@@ -33,7 +34,9 @@ impl Cells {
         cell: impl Fn(usize, Range<usize>, &mut [u64]) -> u64 + Sync,
     ) -> u64 {
         let stretch = self.stretch_bars;
-        let (stretch_words, block_bars) = (stretch / WORD_BITS, BLOCK_BARS.next_multiple_of(stretch));
+        let wanted = THREAD_BARS * rayon::current_num_threads() / signals.len();
+        let block_bars = (wanted.clamp(*BLOCK_BARS.start(), *BLOCK_BARS.end()) / stretch).max(1) * stretch;
+        let stretch_words = stretch / WORD_BITS;
         let mut total = 0;
         for first_bar in bars.clone().step_by(block_bars) {
             let stretches = (bars.end - first_bar).min(block_bars).div_ceil(stretch);

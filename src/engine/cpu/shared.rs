@@ -8,7 +8,7 @@ use super::vectorised::Method;
 use crate::engine::Block;
 use crate::engine::group::Group;
 use crate::engine::simd::{self, SLACK};
-use crate::ledger::{WORD_BITS, set_bits, word_mask};
+use crate::ledger::{WORD_BITS, nonzero_words, set_bits, word_mask};
 use crate::statistics::extent;
 use crate::strategy::TIE_BAND;
 
@@ -16,6 +16,8 @@ use crate::strategy::TIE_BAND;
 const PIECE_BARS: usize = 256;
 /// Above this many close calls in a word, comparing all 64 in fp64 vectors is cheaper.
 const SPARSE_BARS: u32 = 16;
+/// On the Z curve, these are a block of four averages by eight.
+const TILE_PAIRS: usize = 32;
 const ROW_BYTES: usize = 64 << 20;
 const BLOCK_WORDS: usize = 1 << 18;
 
@@ -60,16 +62,14 @@ impl SharedRows {
             self.fill_rows(method, group, &stretch);
             for (first, pairs) in (0..).step_by(block_pairs).zip(pairs.chunks(block_pairs)) {
                 self.words.resize(pairs.len() * stretch_words, 0);
-                let cells = self.words.par_chunks_mut(stretch_words).zip(pairs).enumerate().with_min_len(16);
-                rechecked += cells
-                    .map(|(index, (words, pair))| {
-                        compare(
-                            group,
-                            first + index,
-                            pair.map(|line| &self.rows[line as usize]),
-                            &stretch,
-                            words,
-                        )
+                let tiles =
+                    self.words.par_chunks_mut(TILE_PAIRS * stretch_words).zip(pairs.par_chunks(TILE_PAIRS));
+                rechecked += tiles
+                    .enumerate()
+                    .map_init(Vec::new, |close_calls, (tile, (words, pairs))| {
+                        let tile =
+                            Tile { group, rows: &self.rows, first_member: first + tile * TILE_PAIRS, pairs };
+                        tile.compare(&stretch, words, close_calls)
                     })
                     .sum::<u64>();
                 let start = group.signals.start + first;
@@ -112,41 +112,61 @@ impl SharedRows {
     }
 }
 
-/// In 16 bits where that decides, else from the fp64 rows, else by the group's recheck.
-fn compare(
-    group: &Group,
-    member: usize,
-    [left, right]: [&Row; 2],
-    stretch: &Range<usize>,
-    words: &mut [u64],
-) -> u64 {
-    if std::ptr::eq(left, right) {
-        words.fill(0);
-        return 0;
-    }
-    let error = left.error.into_iter().chain(right.error).reduce(|a, b| a + b);
-    let (closes, mut rechecked) = (&group.frame.closes[stretch.clone()], 0);
-    let words = &mut words[..stretch.len().div_ceil(WORD_BITS)];
-    simd::coarse_bits(&left.coarse, &right.coarse, words, |index, close_calls, word| {
-        let (start, close_calls) = (index * WORD_BITS, close_calls & word_mask(index, &(0..stretch.len())));
-        let gap = |bit: usize| left.fine[start + bit] - right.fine[start + bit];
-        let mut doubts = 0;
-        if close_calls.count_ones() <= SPARSE_BARS {
-            for bit in set_bits(close_calls) {
-                let margin = gap(bit) + TIE_BAND * closes[start + bit];
-                *word |= u64::from(margin < 0.0) << bit;
-                doubts |= u64::from(error.is_some_and(|error| margin.abs() <= error)) << bit;
+/// Neighbouring pairs, which have few rows between them.
+struct Tile<'a> {
+    group: &'a Group<'a>,
+    rows: &'a [Row],
+    first_member: usize,
+    pairs: &'a [[u32; 2]],
+}
+
+impl Tile<'_> {
+    /// In 16 bits where that decides, else from the fp64 rows, else by the group's recheck.
+    fn compare(&self, stretch: &Range<usize>, words: &mut [u64], close_calls: &mut Vec<u64>) -> u64 {
+        let (stride, used) = (words.len() / self.pairs.len(), stretch.len().div_ceil(WORD_BITS));
+        let coarse = |line: u32| &self.rows[line as usize].coarse[..used * WORD_BITS];
+        let coarse: Vec<_> = self.pairs.iter().map(|&[left, right]| [coarse(left), coarse(right)]).collect();
+        close_calls.resize(words.len(), 0);
+        simd::coarse_bits(&coarse, stride, words, close_calls);
+        let mut rechecked = 0;
+        // An average always ties with itself, and its bits are already clear.
+        for (pair, &[left, right]) in self.pairs.iter().enumerate().filter(|(_, pair)| pair[0] != pair[1]) {
+            let rows = [&self.rows[left as usize], &self.rows[right as usize]];
+            let (words, close_calls) = (&mut words[pair * stride..], &close_calls[pair * stride..][..used]);
+            for (start, close_calls) in (0..).step_by(WORD_BITS).zip(close_calls.chunks(WORD_BITS)) {
+                for offset in set_bits(nonzero_words(close_calls)) {
+                    let (index, closes) = (start + offset, &self.group.frame.closes[stretch.clone()]);
+                    let doubts = settle(rows, closes, index, close_calls[offset], &mut words[index]);
+                    if doubts != 0 {
+                        let (member, in_series) =
+                            (self.first_member + pair, stretch.start / WORD_BITS + index);
+                        rechecked += self.group.recheck(member, in_series, doubts, &mut words[index]);
+                    }
+                }
             }
-        } else {
-            let (gaps, closes) = (std::array::from_fn::<_, WORD_BITS, _>(gap), &closes[start..]);
-            let closes = &closes[..closes.len().min(WORD_BITS)];
-            simd::long_bits(&gaps, 0.0, closes, error, std::slice::from_mut(word), |_, _| {
-                doubts = close_calls
-            });
         }
-        if doubts != 0 {
-            rechecked += group.recheck(member, stretch.start / WORD_BITS + index, doubts, word);
+        rechecked
+    }
+}
+
+/// Decides a word's close calls from the fp64 rows, and returns those that the rows' errors leave in doubt.
+fn settle([left, right]: [&Row; 2], closes: &[f64], index: usize, close_calls: u64, word: &mut u64) -> u64 {
+    let error = left.error.into_iter().chain(right.error).reduce(|a, b| a + b);
+    let (start, close_calls) = (index * WORD_BITS, close_calls & word_mask(index, &(0..closes.len())));
+    let gap = |bit: usize| left.fine[start + bit] - right.fine[start + bit];
+    let mut doubts = 0;
+    if close_calls.count_ones() <= SPARSE_BARS {
+        for bit in set_bits(close_calls) {
+            let margin = gap(bit) + TIE_BAND * closes[start + bit];
+            *word |= u64::from(margin < 0.0) << bit;
+            doubts |= u64::from(error.is_some_and(|error| margin.abs() <= error)) << bit;
         }
-    });
-    rechecked
+    } else {
+        let (gaps, closes) = (
+            std::array::from_fn::<_, WORD_BITS, _>(gap),
+            &closes[start..closes.len().min(start + WORD_BITS)],
+        );
+        simd::long_bits(&gaps, 0.0, closes, error, std::slice::from_mut(word), |_, _| doubts = close_calls);
+    }
+    doubts
 }

@@ -37,41 +37,49 @@ fn coarsen_native<S: Simd>(_: S, values: &[f64], scale: f64, out: &mut [i16]) {
     }
 }
 
-/// Sets each bar's bit where `left` is below `right`. Bars at which the two are within one step of each
-/// other are left clear, and go to `doubt` with their word.
-pub fn coarse_bits(
-    left: &[i16],
-    right: &[i16],
-    words: &mut [u64],
-    mut doubt: impl FnMut(usize, u64, &mut u64),
-) {
-    dispatch!(Level::new(), simd => coarse_bits_native(simd, left, right, words, &mut doubt));
+/// All pairs are compared over this many words before any goes on, so that their rows stay in the first cache.
+const TILE_WORDS: usize = 16;
+
+/// For each pair of rows, sets a bar's bit in `below` where the first row is below the second, and instead in
+/// `close` where the two are within one step of each other. Each pair has `stride` words of both.
+pub fn coarse_bits(pairs: &[[&[i16]; 2]], stride: usize, below: &mut [u64], close: &mut [u64]) {
+    dispatch!(Level::new(), simd => coarse_bits_native(simd, pairs, stride, below, close));
 }
 
 #[simd]
 fn coarse_bits_native<S: Simd>(
     simd: S,
-    left: &[i16],
-    right: &[i16],
-    words: &mut [u64],
-    doubt: &mut dyn FnMut(usize, u64, &mut u64),
+    pairs: &[[&[i16]; 2]],
+    stride: usize,
+    below: &mut [u64],
+    close: &mut [u64],
 ) {
     let lanes = S::i16s::LEN;
-    let per_word = left.as_chunks::<WORD_BITS>().0.iter().zip(right.as_chunks::<WORD_BITS>().0).zip(words);
-    for (index, ((left, right), word)) in per_word.enumerate() {
-        let (mut below, mut above) = (0, 0);
-        for pair in 0..WORD_BITS / (2 * lanes) {
-            let at = pair * 2 * lanes;
-            let low = load::<S, S::i16s>(simd, left, at).saturating_sub(load::<S, S::i16s>(simd, right, at));
-            let high = load::<S, S::i16s>(simd, left, at + lanes);
-            let gaps =
-                low.saturating_narrow(high.saturating_sub(load::<S, S::i16s>(simd, right, at + lanes)));
-            below |= gaps.simd_lt(-1).to_bitmask() << at;
-            above |= gaps.simd_gt(1).to_bitmask() << at;
-        }
-        *word = below;
-        if below | above != u64::MAX {
-            doubt(index, !(below | above), word);
+    for first in (0..pairs[0][0].len() / WORD_BITS).step_by(TILE_WORDS) {
+        for (pair, [left, right]) in pairs.iter().enumerate() {
+            let rows = left.as_chunks::<WORD_BITS>().0[first..]
+                .iter()
+                .zip(&right.as_chunks::<WORD_BITS>().0[first..]);
+            let out = pair * stride + first..pair * stride + stride.min(first + TILE_WORDS);
+            for ((left, right), (below, close)) in
+                rows.zip(below[out.clone()].iter_mut().zip(&mut close[out]))
+            {
+                let (mut lower, mut higher) = (0, 0);
+                for half in 0..WORD_BITS / (2 * lanes) {
+                    let at = half * 2 * lanes;
+                    let early = load::<S, S::i16s>(simd, left, at)
+                        .saturating_sub(load::<S, S::i16s>(simd, right, at));
+                    let late = load::<S, S::i16s>(simd, left, at + lanes);
+                    let gaps = early.saturating_narrow(late.saturating_sub(load::<S, S::i16s>(
+                        simd,
+                        right,
+                        at + lanes,
+                    )));
+                    lower |= gaps.simd_lt(-1).to_bitmask() << at;
+                    higher |= gaps.simd_gt(1).to_bitmask() << at;
+                }
+                (*below, *close) = (lower, !(lower | higher));
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::ledger::WORD_BITS;
 use crate::strategy::{Average, TIE_BAND};
 
 /// Longer stretches spread the warm-up further, and make the error bound grow with their square.
-const STRETCH_BARS: usize = 8192;
+const STRETCH_BARS: usize = 12_288;
 /// Each lane runs at least this many times its history, which bounds the warm-up and the tables' size.
 const RUN_OVER_HISTORY: usize = 2;
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::engine::simd::{self, MOST_LANES, Recurrence, Side};
 use crate::ledger::WORD_BITS;
 use crate::statistics::{extent, larger};
-use crate::strategy::{Gap, Stack, Window};
+use crate::strategy::{Average, Gap, Stack, Window};
 
 /// Twice the unit roundoff, which leaves room for the bound's second-order terms and its own rounding.
 const ROUNDING: f64 = f64::EPSILON;
@@ -65,7 +65,8 @@ impl Table {
         gap: Gap,
         origin: &'a [f64; MOST_LANES],
     ) -> (Recurrence<'a>, [f64; MOST_LANES]) {
-        let stacks = gap.sides().map(|average| average.stack().expect("cpu-sliding accepts only stacks"));
+        let stack = |average: Average| average.stack().expect("cpu-sliding accepts only stacks");
+        let stacks = [stack(gap.left), stack(gap.right)];
         let warm_up = stacks[0].outer.max(stacks[1].outer) - 1;
         let first_row = self.history - warm_up;
         let current_rows = [first_row, first_row + self.history + self.steps];
@@ -74,7 +75,7 @@ impl Table {
             sides.reverse();
         }
         let steps = (warm_up + self.steps) as f64;
-        let [left, right] = stacks.map(|stack| Sensitivity::new(&stack, steps));
+        let [left, right] = [Sensitivity::new(&stacks[0], steps), Sensitivity::new(&stacks[1], steps)];
         let errors = std::array::from_fn(|index| {
             let lane = &self.lanes[index];
             ROUNDING * (left.over(lane) + right.over(lane) + steps * origin[index])

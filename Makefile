@@ -1,0 +1,20 @@
+.PHONY: sweep test lint bench driver
+
+sweep: driver
+	cargo run --release --locked -- sweep --batch 1..64
+
+test: driver
+	cargo test --locked
+
+lint:
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --document-private-items
+	scripts/python-env
+	cd benches/peers && for tool in "ruff format --check" "ruff check" mypy; do ../../.venv/bin/python -m $$tool . || exit; done
+
+bench: driver
+	cargo bench --locked
+
+driver:
+	@scripts/vulkan-driver

@@ -1,0 +1,190 @@
+//! The speed and memory targets, each a ratio within one run or a peak. Exits with 1 if one is missed.
+//!
+//! `cargo bench` runs them all, and `cargo bench -- threads search` runs those named.
+
+mod process;
+
+use std::fmt::Write;
+use std::ops::RangeBounds;
+use std::process::{Command, ExitCode};
+
+use process::{Outcome, command, least, run};
+use serde_json::Value;
+
+const PAIRS: &str = "--long-when sma(2..199)>sma(2..199)";
+
+struct Bench {
+    scratch: tempfile::TempDir,
+    missed: bool,
+}
+
+type Group = (&'static str, fn(&mut Bench));
+
+fn main() -> ExitCode {
+    let groups: [Group; 6] = [
+        ("roofs", roofs),
+        ("threads", threads),
+        ("certified", certified),
+        ("search", search),
+        ("sweep", sweep),
+        ("scale", scale),
+    ];
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if let Some(unknown) = wanted.iter().find(|name| groups.iter().all(|group| group.0 != *name)) {
+        eprintln!("{unknown} is not one of {:?}", groups.map(|group| group.0));
+        return ExitCode::from(2);
+    }
+    let mut bench =
+        Bench { scratch: tempfile::tempdir().expect("a scratch folder can be made"), missed: false };
+    for (_, group) in
+        groups.iter().filter(|group| wanted.is_empty() || wanted.iter().any(|name| name == group.0))
+    {
+        group(&mut bench);
+    }
+    ExitCode::from(u8::from(bench.missed))
+}
+
+impl Bench {
+    fn command(&self, arguments: &str) -> Command {
+        command(self.scratch.path(), arguments)
+    }
+
+    fn run(&self, arguments: &str) -> Outcome {
+        run(&mut self.command(arguments))
+    }
+
+    fn target(&mut self, name: &str, value: f64, wanted: impl RangeBounds<f64> + std::fmt::Debug) {
+        let met = wanted.contains(&value);
+        println!("{} {name}: {value:.2} (target {wanted:?})", if met { "met   " } else { "MISSED" });
+        self.missed |= !met;
+    }
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().expect("the figure is a number")
+}
+
+fn named<'a>(list: &'a Value, key: &str, name: &str) -> &'a Value {
+    list.as_array().and_then(|items| items.iter().find(|item| item[key] == name)).expect("the row is there")
+}
+
+fn roofs(bench: &mut Bench) {
+    let roofs = bench.run("roofs --format json").json();
+    let share = |name| number(&named(&roofs["kernels"], "name", name)["share_of_roof"]);
+    bench.target(
+        "cpu-collapsed, ledger included, as a share of the fp64 roof",
+        share("cpu-collapsed"),
+        0.65..,
+    );
+    if roofs["adapter"]["software"] == false {
+        bench.target("the GPU kernel as a share of the fp32 roof", share("gpu"), 0.5..);
+    } else {
+        println!("unmeasured: the GPU kernel's share of its roof needs a hardware GPU");
+    }
+}
+
+fn threads(bench: &mut Bench) {
+    let seconds = |threads: usize| {
+        let arguments = format!(
+            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 3 --threads {threads} --format json"
+        );
+        // No backend of this name is built in, so the sweep times the CPU alone.
+        run(bench.command(&arguments).env("WGPU_BACKEND", "noop")).json()["points"].take()
+    };
+    let rounds: Vec<[Value; 2]> = (0..4).map(|_| [seconds(1), seconds(2)]).collect();
+    for engine in ["cpu-collapsed", "cpu-sliding"] {
+        for (point, batch) in [1, 64].into_iter().enumerate() {
+            let best = |side: usize| {
+                let samples = rounds.iter().flat_map(|round| {
+                    round[side][point]["samples"][engine].as_array().expect("there are samples")
+                });
+                samples.map(number).fold(f64::INFINITY, f64::min)
+            };
+            bench.target(
+                &format!("{engine}, two threads over one, at B = {batch}"),
+                best(0) / best(1),
+                1.6..,
+            );
+        }
+    }
+}
+
+fn certified(bench: &mut Bench) {
+    let walk = roofline::Series::synthetic(150_000, 42).expect("the size is within the limit");
+    let (mut flat, mut close) = (String::from("close\n"), walk.closes()[0]);
+    for &next in walk.closes() {
+        // The last digits serve as a random one in a hundred.
+        close = if next.to_bits() % 100 == 0 { next } else { close };
+        writeln!(flat, "{close:.2}").expect("a string takes any text");
+    }
+    std::fs::write(bench.scratch.path().join("flat.csv"), flat).expect("the scratch folder is writable");
+    for (series, data, most) in
+        [("the default series", "", 1.15), ("a series that is 99% flat", " --data flat.csv", 2.0)]
+    {
+        let found =
+            bench.run(&format!("precision --only delta,certified --seconds 20 --format json{data}")).json();
+        let speed = |mode| number(&named(&found["rows"], "formulation", mode)["findings"]["per_second"]);
+        let device = if found["adapter"]["software"] == true { "a software adapter" } else { "the GPU" };
+        bench.target(
+            &format!("certified's time over delta's, on {series}, on {device}"),
+            speed("delta") / speed("certified"),
+            ..=most,
+        );
+    }
+}
+
+fn search(bench: &mut Bench) {
+    for (combos, grid, rounds) in [("80", "--lengths 6..200/80", 30), ("39,204", PAIRS, 5)] {
+        let variants =
+            ["", " --folds 12", " --folds 12 --anchored", " --engine cpu-collapsed", " --engine cpu-sliding"];
+        let [auto, folds, anchored, collapsed, sliding] =
+            least(rounds, |variant| bench.run(&format!("backtest {grid}{}", variants[variant])).seconds);
+        let gpu = bench.run(&format!("backtest {grid} --engine gpu"));
+        println!(
+            "       {combos} combos: auto {auto:.3} s, cpu-collapsed {collapsed:.3} s, cpu-sliding {sliding:.3} s, gpu {:.3} s",
+            gpu.seconds
+        );
+        bench.target(
+            &format!("auto's time over the best fixed engine's, at {combos} combos"),
+            auto / collapsed.min(sliding).min(gpu.seconds),
+            ..=1.25,
+        );
+        bench.target(&format!("twelve folds over the plain run, at {combos} combos"), folds / auto, ..2.0);
+        bench.target(
+            &format!("twelve anchored folds over the plain run, at {combos} combos"),
+            anchored / auto,
+            ..2.0,
+        );
+        bench.target(
+            &format!("megabytes at {combos} combos, on auto"),
+            bench.run(&format!("backtest {grid}")).peak_megabytes,
+            ..500.0,
+        );
+        bench.target(&format!("megabytes at {combos} combos, on gpu"), gpu.peak_megabytes, ..500.0);
+    }
+}
+
+fn sweep(bench: &mut Bench) {
+    let outcome = bench.run("sweep");
+    println!("       the default sweep took {:.0} s", outcome.seconds);
+    bench.target("megabytes of the default sweep", outcome.peak_megabytes, ..500.0);
+}
+
+fn scale(bench: &mut Bench) {
+    for engine in ["cpu-collapsed", "gpu"] {
+        let mut megabytes = 0.0;
+        let [small, large] = least(2, |size| {
+            let outcome =
+                bench.run(&format!("backtest --engine {engine} --bars {}", [1_500_000, 15_000_000][size]));
+            megabytes = outcome.peak_megabytes;
+            outcome.seconds
+        });
+        bench.target(
+            &format!("{engine}, 15 million bars ({large:.1} s) over 1.5 million"),
+            large / small,
+            ..=13.0,
+        );
+        bench.target(&format!("{engine}, megabytes at 15 million bars"), megabytes, ..1500.0);
+    }
+}

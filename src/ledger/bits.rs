@@ -1,0 +1,40 @@
+//! Words of bits. Bit `i % 64` of word `i / 64` stands for bar `i`.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use fearless_simd_macros::simd;
+
+pub const WORD_BITS: usize = 64;
+
+/// The bits of a word whose bars lie in a range.
+pub fn word_mask(word: usize, bars: &Range<usize>) -> u64 {
+    let from =
+        |bar: usize| u64::MAX.unbounded_shl(bar.saturating_sub(word * WORD_BITS).min(WORD_BITS) as u32);
+    from(bars.start) & !from(bars.end)
+}
+
+/// The positions of a word's set bits, lowest first.
+pub fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        bit
+    })
+}
+
+/// A bit for each of up to 64 words, set where the word has any. Visiting those needs no branch per word.
+pub fn nonzero_words(words: &[u64]) -> u64 {
+    dispatch!(Level::new(), simd => nonzero_words_with(simd, words))
+}
+
+#[simd]
+pub(super) fn nonzero_words_with<S: Simd>(simd: S, words: &[u64]) -> u64 {
+    let vectors = words.chunks_exact(S::u64s::LEN);
+    let mut bits = vectors.remainder().iter().rev().fold(0, |bits, &word| bits << 1 | u64::from(word != 0));
+    for vector in vectors.rev() {
+        bits = bits << S::u64s::LEN | S::u64s::from_slice(simd, vector).simd_ne(0).to_bitmask();
+    }
+    bits
+}

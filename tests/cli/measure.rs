@@ -1,0 +1,140 @@
+//! The measuring commands' output and gates. Nothing here depends on how fast anything ran.
+
+use serde_json::{Value, json};
+
+use crate::{Scratch, number, skips_gpu};
+
+const SMALL: &str = "--bars 6000 --lengths 6..40/4 --seconds 0 --out o";
+
+#[test]
+fn a_sweep_stores_its_samples_and_labels_a_software_adapter_on_every_chart() {
+    if skips_gpu() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let found = scratch
+        .run(&format!("sweep {SMALL} --timeframes 1x,5x --batch 1..6 --combos 1000 --format json"))
+        .json();
+    assert_eq!(found, serde_json::from_str::<Value>(&scratch.read("o/sweep.json")).unwrap());
+    let points = found["points"].as_array().unwrap();
+    assert_eq!(points.iter().map(|point| number(&point["batch"])).collect::<Vec<_>>(), [1.0, 2.0, 4.0, 6.0]);
+    assert!(
+        found["format"] == 1
+            && found["holdout"]["batch"] == 5
+            && points[0]["samples"]["gpu"].as_array().unwrap().len() == 3
+    );
+    let (split, seconds) = (&found["decomposition"], &points[3]["seconds"]);
+    assert_eq!(number(&split["hardware"]), number(&seconds["cpu-collapsed"]) / number(&seconds["gpu"]));
+    assert!(
+        (number(&split["algorithm"]) * number(&split["hardware"]) / number(&split["total"]) - 1.0).abs()
+            < 1e-12
+    );
+    assert!(
+        found["divergence"]["certified"]["moved"] == 0
+            && number(&found["divergence"]["level"]["moved"]) > 0.0
+    );
+    for chart in ["speedup", "decomposition", "timing", "divergence"] {
+        assert_eq!(
+            scratch.chart_text(&format!("o/{chart}.svg")).contains("is a software adapter"),
+            found["adapter"]["software"] == true
+        );
+    }
+    scratch.run(&format!("sweep {SMALL} --fp32 level --max-moved-bp 0")).fails(3, "level failed the gate");
+}
+
+#[test]
+fn with_no_adapter_a_sweep_measures_the_cpu_half() {
+    let scratch = Scratch::new();
+    scratch.write("o/divergence.svg", "from another run");
+    let ran = scratch
+        .run_without_adapter(&format!(
+            "sweep {SMALL} --batch 1..4 --include-setup --long-when sma(2..9)>ema(n) --stop-loss 1,2"
+        ))
+        .ok();
+    ran.says("mesa-vulkan-drivers").says("inside every call");
+    let stored: Value = serde_json::from_str(&scratch.read("o/sweep.json")).unwrap();
+    assert!(
+        stored["adapter"].is_null()
+            && stored["fit"]["O"].is_null()
+            && stored["fit"]["a"]["value"].is_number()
+    );
+    assert!(scratch.chart_text("o/speedup.svg").contains("cpu-collapsed over cpu-per-bar"));
+    assert!(!scratch.path("o/divergence.svg").exists());
+}
+
+#[test]
+fn the_ladder_gates_peers_and_gives_no_speed_to_one_that_fails() {
+    let scratch = Scratch::new();
+    let ours = scratch.run("backtest --bars 6000 --lengths 6..40/4 --format json").json();
+    let column = |name: &str| {
+        ours["combos"].as_array().unwrap().iter().map(|combo| combo[name].clone()).collect::<Vec<_>>()
+    };
+    let peer = |name, fp32, pnl| json!({"name": name, "threads": 1, "seconds": 2, "fp32": fp32, "trades": column("trades"), "pnl_pct": pnl});
+    let (right, wrong) = (json!(column("pnl_pct")), json!([0, 0, 0, 0]));
+    let peers = json!({
+        "format": 1, "bars": 6000, "mean_close": ours["workload"]["mean_close"], "fee": 0.09, "lengths": column("length"),
+        "rungs": [peer("right", false, &right), peer("wrong", false, &wrong), peer("rough", true, &wrong)],
+    });
+    scratch.write("peers.json", peers.to_string());
+    let ran = scratch.run_without_adapter(&format!("ladder {SMALL} --with peers.json --format json"));
+    ran.fails(3, "wrong got no speed");
+    let rungs = &serde_json::from_str::<Value>(&ran.stdout).unwrap()["rungs"];
+    assert!(
+        rungs[0]["per_second"] == 2.0 && rungs[1]["per_second"].is_null() && rungs[2]["per_second"] == 2.0
+    );
+    assert!(rungs[6]["name"] == "cpu-sliding" && rungs[6]["trades"] == rungs[0]["trades"]);
+    assert!(scratch.chart_text("o/ladder.svg").contains("failed the gate"));
+    scratch
+        .run_without_adapter(&format!("ladder {SMALL} --with peers.json --seed 1"))
+        .fails(1, "a different series");
+}
+
+#[test]
+fn precision_explains_moved_fills_and_gates_on_a_tolerance() {
+    if skips_gpu() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let workload = "--bars 30000 --lengths 40,90 --timeframes 1x,3x --seconds 0 --out o";
+    let found =
+        scratch.run(&format!("precision {workload} --fp32 level --explain 1x,90 --format json")).json();
+    assert_eq!(found["rows"].as_array().unwrap().len(), 7);
+    let moved = found["explanation"]["moved"].as_array().unwrap();
+    assert!(!moved.is_empty());
+    for fill in moved {
+        // The two gaps lie either side of the tie band.
+        let is_long = |gap: &str| number(&fill[gap]) < -1e-12 * number(&fill["price"]);
+        assert_ne!(is_long("gap_fp64"), is_long("gap_device"), "{fill}");
+    }
+    assert!(scratch.chart_text("o/moved-by-level.svg").contains("certified"));
+    scratch
+        .run(&format!("precision {workload} --only level --max-pnl-bp 0.001"))
+        .fails(3, "past --max-pnl-bp");
+    scratch.run(&format!("precision {workload} --only certified --max-moved-bp 0")).ok();
+    scratch.run(&format!("precision {workload} --explain 41")).fails(2, "names no combo");
+    scratch
+        .run(&format!("precision {workload} --only prefix --long-when ema(n)<sma(n)"))
+        .ok()
+        .says("prefix sums cannot compute ema");
+}
+
+#[test]
+fn roofs_places_every_kernel() {
+    if skips_gpu() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let found = scratch.run(&format!("roofs {SMALL} --format json")).json();
+    let kernels = found["kernels"].as_array().unwrap();
+    assert_eq!(
+        kernels.iter().map(|kernel| &kernel["name"]).collect::<Vec<_>>(),
+        ["cpu-direct", "cpu-collapsed", "cpu-sliding", "gpu"]
+    );
+    // Lengths 6, 17, 29 and 40 have 6, 19, 32 and 44 taps, and are defined from as many bars on.
+    assert_eq!(
+        number(&kernels[1]["flops"]),
+        [6.0, 19.0, 32.0, 44.0].map(|taps| 2.0 * taps * (6000.0 - taps)).iter().sum::<f64>()
+    );
+    assert!(found["gpu_call"]["phases"].as_object().unwrap().values().all(|seconds| number(seconds) > 0.0));
+    assert!(scratch.chart_text("o/roofline.svg").contains("cpu-sliding"));
+}

@@ -1,0 +1,105 @@
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{Ran, Scratch, in_project, number};
+
+const STORED: &str = "tests/fixtures/format-1";
+
+fn report(scratch: &Scratch, runs: &[&Path]) -> Ran {
+    scratch.command("report --out o").args(runs).output().unwrap().into()
+}
+
+fn stored(kind: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(in_project(STORED).join(format!("{kind}.json"))).unwrap()).unwrap()
+}
+
+#[test]
+fn a_stored_file_of_each_kind_still_opens() {
+    let scratch = Scratch::new();
+    report(&scratch, &[&in_project(STORED)]).ok();
+    let page = scratch.read("o/report.html");
+    for kind in ["sweep", "fit", "ladder", "roofs", "precision", "backtest"] {
+        assert!(page.contains(&format!("<h2>format-1: {kind}</h2>")));
+    }
+    for kind in ["sweep", "fit"] {
+        assert!(page.contains(stored(kind)["verdict"].as_str().unwrap()));
+    }
+    assert_eq!(page.matches("<svg").count(), 15);
+    assert_eq!(std::fs::read_dir(scratch.path("o")).unwrap().count(), 16);
+    assert!(!page.contains("src=") && !page.contains("href=") && !page.contains("url("));
+}
+
+#[test]
+fn the_committed_charts_are_what_their_json_draws() {
+    let mut compared = 0;
+    for machine in std::fs::read_dir(in_project("plots")).unwrap().map(|entry| entry.unwrap().path()) {
+        // Commands write to these by default, and git ignores them.
+        if ["latest", "fit", "report"].iter().any(|name| machine.ends_with(name)) {
+            continue;
+        }
+        let scratch = Scratch::new();
+        report(&scratch, &[&machine]).ok();
+        for file in std::fs::read_dir(&machine)
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        {
+            if !file.ends_with(".json") {
+                assert!(
+                    std::fs::read_to_string(machine.join(&file)).unwrap()
+                        == scratch.read(&format!("o/{file}")),
+                    "{machine:?}: {file}"
+                );
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared >= 9);
+}
+
+#[test]
+fn runs_are_compared_against_their_noise_and_their_workloads() {
+    let (scratch, mut sweep) = (Scratch::new(), stored("sweep"));
+    scratch.write("a/sweep.json", sweep.to_string());
+    for point in sweep["points"].as_array_mut().unwrap() {
+        point["samples"]["gpu"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(|time| *time = (number(time) / 10.0).into());
+    }
+    scratch.write("b/sweep.json", sweep.to_string());
+    let ran = scratch.run("report a b --out o").ok();
+    let line = |start: &str| ran.stdout.lines().find(|line| line.trim_start().starts_with(start)).unwrap();
+    assert!(
+        line("gpu's cost per combo").contains("0.100×")
+            && line("gpu's cost per combo").ends_with("exceeds the noise")
+    );
+    assert!(line("cpu-collapsed's").ends_with("within the noise") && !ran.stdout.contains("Warning"));
+    assert!(scratch.chart_text("o/overlay.svg").contains("b, software adapter"));
+
+    sweep["workload"]["lengths"] = "7..9".into();
+    scratch.write("b/sweep.json", sweep.to_string());
+    scratch.run("report a b --out o").ok().says("the sweep workloads of a and b differ");
+}
+
+#[test]
+fn newer_damaged_and_missing_results_are_named() {
+    let (scratch, sweep) = (Scratch::new(), stored("sweep"));
+    let changed = |key: &str, value: Value| {
+        let mut changed = sweep.clone();
+        changed[key] = value;
+        changed.to_string()
+    };
+    for (contents, cause) in [
+        (changed("format", 2.into()), "format 2, and this roofline reads up to 1"),
+        (changed("points", Value::Array(Vec::new())), "damaged"),
+        (changed("kind", "other".into()), "damaged"),
+        (sweep.to_string()[..500].into(), "damaged"),
+    ] {
+        scratch.write("a/sweep.json", contents);
+        scratch.run("report a").fails(1, cause);
+    }
+    scratch.run("report .").fails(1, "holds no result file");
+    scratch.run("report nowhere").fails(1, "nowhere");
+}
