@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Block, Effort, Engine, Workload, timed};
 use crate::error::Result;
 use crate::ledger::{Account, Book, ComboDivergence, Directions, Follower, Terms, Totals};
-use crate::strategy::{Axis, Combo, Signal};
+use crate::strategy::Signal;
 
 /// A signal with many stops is split over several followers, so that every core gets some.
 const BOOKS_PER_FOLLOWER: usize = 8;
@@ -20,7 +20,7 @@ pub fn call<'a, B: Book>(
     let mut order: Vec<(u64, usize)> = combos
         .iter()
         .zip(0..)
-        .map(|(&combo, slot)| (locality(workload, &workload.grid.combo(combo)), slot))
+        .map(|(&combo, slot)| (locality(workload, workload.grid.combo(combo).signal), slot))
         .collect();
     order.sort_unstable();
     let per_signal = workload.grid.combos_per_signal();
@@ -61,18 +61,16 @@ fn follow<B: Book>(followers: &mut [(usize, Follower<B>)], block: &Block) {
     });
 }
 
-/// Orders signals by timeframe and then, in a two-length grid, along a Z curve. Any run of that curve is
-/// nearly square, and so holds the most pairs for the fewest averages.
-fn locality(workload: &Workload, combo: &Combo) -> u64 {
-    let spread = |axis: Axis| {
+/// Orders signals by timeframe and then, in a two-length grid, along a Z curve over the lengths. Any run of that
+/// curve holds many pairs for few averages. A pair's mirror image comes next to it.
+fn locality(workload: &Workload, signal: Signal) -> u64 {
+    let spread = |length: u32| {
         let masks = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
-        masks
-            .iter()
-            .fold(combo.place[axis as usize] as u64, |bits, (shift, mask)| (bits | bits << shift) & mask)
+        masks.iter().fold(u64::from(length), |bits, (shift, mask)| (bits | bits << shift) & mask)
     };
-    let curve =
-        if workload.grid.shares_averages() { spread(Axis::Length) << 1 | spread(Axis::Length2) } else { 0 };
-    (combo.signal.timeframe as u64) << 32 | curve
+    let [left, right] = [signal.gap.left.length(), signal.gap.right.length()];
+    let curve = spread(left.min(right)) << 2 | spread(left.max(right)) << 1 | u64::from(left < right);
+    (signal.timeframe as u64) << 40 | if workload.grid.shares_averages() { curve } else { 0 }
 }
 
 /// The call that is timed: each combo's trades and PnL.

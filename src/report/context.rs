@@ -55,7 +55,7 @@ pub fn caption(context: &Context, title: &str, method: &str) -> Caption {
     Caption {
         title: title.into(),
         subtitle: workload(context),
-        footer: format!("{method} {}.", machine(context)),
+        footer: format!("{method}\n{}", machine(context)),
         warning: context
             .adapter
             .as_ref()

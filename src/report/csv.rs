@@ -4,13 +4,8 @@ use std::io::{self, Write};
 
 use super::document::{Cell, Table};
 
-pub fn write<'a, Row: AsRef<[Cell]>>(
-    out: &mut dyn Write,
-    names: impl IntoIterator<Item = &'a str>,
-    rows: impl IntoIterator<Item = Row>,
-) -> io::Result<()> {
+pub fn write<Row: AsRef<[Cell]>>(out: &mut dyn Write, rows: impl IntoIterator<Item = Row>) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(names).map_err(io_error)?;
     let mut digits = zmij::Buffer::new();
     for row in rows {
         for cell in row.as_ref() {
@@ -39,7 +34,8 @@ fn io_error(error: csv::Error) -> io::Error {
 
 impl Table {
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        write(out, self.columns.iter().map(|column| column.0.as_str()), &self.rows)
+        let names: Vec<_> = self.columns.iter().map(|column| Cell::text(&column.0)).collect();
+        write(out, [&names].into_iter().chain(&self.rows))
     }
 }
 
@@ -57,10 +53,7 @@ mod tests {
             Cell::count(100),
         ];
         let mut out = Vec::new();
-        write(&mut out, ["w", "x", "y", "z"], [row]).unwrap();
-        assert_eq!(
-            String::from_utf8(out).unwrap(),
-            "w,x,y,z\n'=1+1,\"a,\"\"b\"\"\",-0.30000000000000004,100\n"
-        );
+        write(&mut out, [row]).unwrap();
+        assert_eq!(String::from_utf8(out).unwrap(), "'=1+1,\"a,\"\"b\"\"\",-0.30000000000000004,100\n");
     }
 }

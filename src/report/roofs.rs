@@ -116,7 +116,7 @@ pub fn chart(record: &RoofsRecord) -> Chart {
     let ridges = roofs.iter().map(|roof| roof.1 / roof.2 / 4.0);
     let x = Scale::log(
         "arithmetic intensity, in FLOP per byte",
-        record.kernels.iter().flat_map(|it| [place(it).0, 6.0 * place(it).0]).chain(ridges),
+        record.kernels.iter().flat_map(|it| [place(it).0, 12.0 * place(it).0]).chain(ridges),
         short,
     );
     let heights = roofs
@@ -141,13 +141,13 @@ pub fn chart(record: &RoofsRecord) -> Chart {
     plot.post(counted, format!("counted the published way: {}", two_places(counted)), colour::GREY);
     for kernel in &record.kernels {
         let (colour, (across, up)) = (colour::of_engine(&kernel.name), place(kernel));
-        let below = (across, plot.y.at(plot.y.share(up) - 0.068));
+        let beside = (plot.x.at(plot.x.share(across) + 0.012), plot.y.at(plot.y.share(up) - 0.03));
         plot.marks.push(Mark::Dots(vec![(across, up)], colour));
         plot.marks.push(Mark::Label(
-            below,
+            beside,
             format!("{}: {:.0}%", kernel.name, 100.0 * kernel.share_of_roof),
             INK,
-            Anchor::Middle,
+            Anchor::Start,
         ));
     }
     plot.draw("roofline.svg")

@@ -2,6 +2,7 @@
 
 mod accepted;
 mod damaged;
+mod large;
 mod refused;
 
 use std::fs;

@@ -9,7 +9,7 @@ mod slide;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-pub use coarse::{add_lead, coarse_bits, coarsen};
+pub use coarse::{CoarseWord, add_lead, coarse_bits, coarsen};
 pub use convolve::{convolve, dot};
 pub use peak::{f32_multiply_adds, f64_multiply_adds, stream};
 pub use signs::{long_bits, spread};

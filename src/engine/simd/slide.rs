@@ -214,3 +214,58 @@ fn inner_sums<S: Simd, V: SimdFloat<S, Element = f64>, const TERMS: usize>(
         *out = sum;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{f64x2, f64x4, f64x8};
+
+    use super::*;
+    use crate::market::random::Random;
+
+    /// Small whole numbers, so that every sum is exact.
+    fn assert_width<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S) {
+        let (mut random, steps) = (Random::new(1), 640);
+        let table: Vec<f64> = (0..800 * V::LEN).map(|_| random.below(19) as f64 - 9.0).collect();
+        let side = |outer, weight| Side {
+            current: [2.0, -1.0],
+            lagged: [(weight, 3), (-2.0, 17), (1.0, 40)],
+            outer,
+        };
+        let (sides, current_rows) = ([side(3, 1.0), side(70, 3.0)], [50, 60]);
+        let recurrence =
+            Recurrence { table: &table, current_rows, sides, warm_up: 69, steps, origin: &[0.5; 8] };
+        let inner = |side: &Side, step: usize, lane: usize| -> f64 {
+            let terms = side.current.into_iter().zip(current_rows).chain(side.lagged);
+            terms.map(|(weight, row)| weight * table[(row + step) * V::LEN + lane]).sum()
+        };
+        let plain = |index: usize| -> f64 {
+            let (lane, step) = (index / steps, 69 + index % steps);
+            let wma = |side: &Side| {
+                (0..side.outer)
+                    .map(|age| (side.outer - age) as f64 * inner(side, step - age, lane))
+                    .sum::<f64>()
+            };
+            0.5 + wma(&sides[0]) + wma(&sides[1])
+        };
+        let expected: Vec<f64> = (0..steps * V::LEN).map(plain).collect();
+        let (mut found, mut words, mut doubts) =
+            (vec![0.0; expected.len()], vec![0; expected.len() / WORD_BITS], Vec::new());
+        values::<S, V>(simd, &recurrence, &mut found);
+        assert_eq!(found, expected);
+        bits::<S, V, 3>(simd, &recurrence, &[100.0; 8], &mut words, &mut doubts);
+        for (index, (word, results)) in words.into_iter().zip(expected.chunks(WORD_BITS)).enumerate() {
+            assert!(set_bits(word).eq((0..WORD_BITS).filter(|&bit| results[bit] < 0.0)));
+            assert_eq!(doubts.contains(&index), results.iter().any(|result| result.abs() <= 100.0));
+        }
+    }
+
+    #[test]
+    fn the_widths_of_neon_avx2_and_avx512_all_match_plain_sums() {
+        fn every_width<S: Simd>(simd: S) {
+            assert_width::<S, f64x2<S>>(simd);
+            assert_width::<S, f64x4<S>>(simd);
+            assert_width::<S, f64x8<S>>(simd);
+        }
+        dispatch!(Level::baseline(), simd => every_width(simd));
+    }
+}

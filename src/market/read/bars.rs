@@ -3,7 +3,8 @@
 use super::calendar::{self, DAY_FIRST};
 use super::cell::{Cell, quoted};
 use super::note::Findings;
-use super::table::{Body, Footer, Row, Table};
+use super::plain_rows::{PlainRows, Run};
+use super::table::{Body, Footer, Row, Scanned, Table};
 use super::time_column::TimeColumn;
 use super::time_format::TimeFormat;
 use super::two_way::{TwoWayColumn, Verdict};
@@ -16,7 +17,7 @@ use crate::market::time::MINUTE;
 pub struct Columns {
     pub time: Option<TimeColumn>,
     pub price: usize,
-    symbol: Option<usize>,
+    pub symbol: Option<usize>,
 }
 
 impl Columns {
@@ -85,7 +86,12 @@ impl Bars {
             columns.symbol,
         ];
         let mut read = Progress::default();
-        let skipped = body.scan(&wanted, |row| read.add(row, table, columns))?;
+        let plain = PlainRows::new(table, columns);
+        let shortcut = |chunk: &[u8], first_line| plain.as_ref()?.parse(chunk, first_line);
+        let skipped = body.scan_with_shortcut(&wanted, shortcut, |scanned| match scanned {
+            Scanned::Row(row) => read.add(row, table, columns),
+            Scanned::Chunk(run) => read.add_run(&run),
+        })?;
         let Progress { times, closes, origins, without_price, footer, .. } = read;
         if closes.len() == 0 {
             return Err(footer.into_fault().unwrap_or_else(|| {
@@ -161,6 +167,16 @@ impl Progress {
         self.check_symbol(symbol, row.number, table)?;
         self.origins.push(self.closes.len(), row.number);
         self.closes.push(readings, row.number, price);
+        Ok(())
+    }
+
+    fn add_run(&mut self, run: &Run) -> Result<()> {
+        self.footer.refuse_data_below()?;
+        self.origins.push(self.closes.len(), run.first_line);
+        for (times, closes) in &run.pieces {
+            self.times.extend(times);
+            self.closes.extend(closes);
+        }
         Ok(())
     }
 

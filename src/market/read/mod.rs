@@ -17,6 +17,7 @@ mod note;
 mod number;
 mod number_table;
 mod order;
+mod plain_rows;
 mod price_column;
 mod table;
 mod time_column;

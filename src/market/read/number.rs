@@ -32,10 +32,26 @@ pub fn rough_value(text: &str) -> Option<f64> {
     point.or(comma)
 }
 
+/// A number in the plain notation, correctly rounded.
+#[inline(always)]
+pub fn with_point(text: &[u8]) -> Option<f64> {
+    // Up to 15 digits and a power of ten are both exact, so their quotient is rounded only once.
+    let (mut digits, mut divisor, mut growth) = (0, 1, 1);
+    let is_short = (2..=15).contains(&text.len())
+        && text.iter().all(|&byte| match byte {
+            b'0'..=b'9' => {
+                (digits, divisor) = (digits * 10 + i64::from(byte - b'0'), divisor * growth);
+                true
+            }
+            _ => byte == b'.' && std::mem::replace(&mut growth, 10i64) == 1,
+        });
+    if is_short { Some(digits as f64 / divisor as f64) } else { fast_float2::parse(text).ok() }
+}
+
 /// The common case, which needs no copy.
 #[inline(always)]
 fn plain(text: &[u8]) -> Option<Readings<f64>> {
-    let value = fast_float2::parse::<f64, _>(text).ok().filter(|value| !value.is_nan())?;
+    let value = with_point(text).filter(|value| !value.is_nan())?;
     Some(match split_digits(text) {
         (_, []) => [Some(value); 2],
         ([b'1'..=b'9', more @ ..], [b'.', _, _, _]) if more.len() <= 2 => {

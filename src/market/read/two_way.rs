@@ -58,6 +58,11 @@ impl<T: Copy + PartialEq> TwoWayColumn<T> {
         self.values.push(value);
     }
 
+    /// Adds values that need no choice of convention.
+    pub fn extend(&mut self, values: &[T]) {
+        self.values.extend_from_slice(values);
+    }
+
     pub fn verdict(&self) -> Verdict {
         match self.proofs.clone() {
             [Some(first), Some(second)] => Verdict::Mixed([first, second]),

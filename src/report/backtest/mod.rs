@@ -5,6 +5,7 @@ mod charts;
 use std::io::{self, Write};
 
 pub use charts::charts;
+use rayon::prelude::*;
 
 use super::document::{Cell, Document, Part, Table};
 use super::units::{count, number, percent, two_places};
@@ -54,7 +55,17 @@ fn row(combo: &ComboResult) -> Vec<Cell> {
 }
 
 pub fn combos_csv(record: &BacktestRecord, out: &mut dyn Write) -> io::Result<()> {
-    csv::write(out, columns(record).into_iter().map(|column| column.0), record.combos.iter().map(row))
+    /// Formatting a large grid takes a tenth as long as running it, so the threads share it in pieces.
+    const PIECE_ROWS: usize = 2048;
+    csv::write(out, [columns(record).into_iter().map(|column| Cell::text(column.0)).collect::<Vec<_>>()])?;
+    for combos in record.combos.chunks(32 * PIECE_ROWS) {
+        let pieces = combos.par_chunks(PIECE_ROWS).map(|combos| {
+            let mut text = Vec::new();
+            csv::write(&mut text, combos.iter().map(row)).map(|()| text)
+        });
+        pieces.collect::<io::Result<Vec<_>>>()?.iter().try_for_each(|text| out.write_all(text))?;
+    }
+    Ok(())
 }
 
 pub fn trades_csv(trades: &[TradeRow], out: &mut dyn Write) -> io::Result<()> {

@@ -150,7 +150,7 @@ impl Canvas {
     /// Adds the footer below [`Self::top`], and ends the page there.
     pub fn finish(mut self, file: &str) -> Chart {
         let footer = std::mem::take(&mut self.footer);
-        self.paragraph(&footer, 11.5, GREY, false);
+        footer.lines().for_each(|line| self.paragraph(line, 11.5, GREY, false));
         let (height, mut svg) = ((self.top + 12.0).ceil(), String::new());
         let size = ((WIDTH * ZOOM) as u32, (height * ZOOM) as u32);
         let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();

@@ -1,12 +1,13 @@
 //! Curves, points and labels on two axes.
 
+use std::ops::Range;
+
 use super::canvas::{Anchor, Canvas, Caption, Colour, Key, MARGIN, Point, Stroke, TEXT, WIDTH, text_width};
 use super::colour::{GREY, GRID, INK, SILVER};
 use super::{Chart, Scale};
 
 const HEIGHT: f64 = 400.0;
 const LEFT: f64 = 96.0;
-const RIGHT: f64 = WIDTH - MARGIN;
 
 /// In the axes' own values.
 pub enum Mark {
@@ -15,8 +16,10 @@ pub enum Mark {
     /// Each `x` with the lower and upper `y`.
     Band(Vec<(f64, f64, f64)>, Colour),
     Block(Point, Point, Colour),
-    /// Set above its point, or as near as it can be without covering another label.
+    /// Set above its point, or as near as it can be without covering a label or a dot.
     Label(Point, String, Colour, Anchor),
+    /// Set to the right of the plot, at this height.
+    SideLabel(f64, String, Colour),
 }
 
 pub struct Plot {
@@ -46,7 +49,7 @@ impl Plot {
         if self.y.holds(y) {
             self.marks
                 .push(Mark::Line(vec![(self.x.at(0.0), y), (self.x.at(1.0), y)], Stroke::dashed(colour)));
-            self.marks.push(Mark::Label((self.x.at(0.995), y), label, colour, Anchor::End));
+            self.marks.push(Mark::SideLabel(y, label, colour));
         }
     }
 
@@ -69,7 +72,10 @@ impl Plot {
     pub fn draw(self, file: &str) -> Chart {
         let mut canvas = Canvas::new(&self.caption, &self.keys);
         let (top, bottom) = (canvas.top, canvas.top + HEIGHT);
-        let across = |x: f64| LEFT + self.x.share(x).clamp(0.0, 1.0) * (RIGHT - LEFT);
+        let side_label =
+            |mark: &Mark| if let Mark::SideLabel(_, text, _) = mark { text_width(text, TEXT) } else { 0.0 };
+        let right = WIDTH - MARGIN - 0.9 * self.marks.iter().map(side_label).fold(0.0, f64::max);
+        let across = |x: f64| LEFT + self.x.share(x).clamp(0.0, 1.0) * (right - LEFT);
         let up = |y: f64| bottom - self.y.share(y).clamp(0.0, 1.0) * HEIGHT;
         let pixel = |&(x, y): &Point| (across(x), up(y));
         for (tick, label) in &self.x.ticks {
@@ -77,24 +83,28 @@ impl Plot {
             canvas.text(label, (across(*tick), bottom + 14.0), GREY, Anchor::Middle);
         }
         for (tick, label) in &self.y.ticks {
-            canvas.path(vec![(LEFT, up(*tick)), (RIGHT, up(*tick))], Stroke::thin(GRID));
+            canvas.path(vec![(LEFT, up(*tick)), (right, up(*tick))], Stroke::thin(GRID));
             canvas.text(label, (LEFT - 8.0, up(*tick)), GREY, Anchor::End);
         }
-        canvas.path(vec![(LEFT, top), (LEFT, bottom), (RIGHT, bottom)], Stroke::thin(SILVER));
-        canvas.text(&self.x.title, (LEFT.midpoint(RIGHT), bottom + 38.0), INK, Anchor::Middle);
+        canvas.path(vec![(LEFT, top), (LEFT, bottom), (right, bottom)], Stroke::thin(SILVER));
+        canvas.text(&self.x.title, (LEFT.midpoint(right), bottom + 38.0), INK, Anchor::Middle);
         canvas.text(&self.y.title, (MARGIN + 2.0, top.midpoint(bottom)), INK, Anchor::Upright);
 
         let within = |&&(x, y): &&Point| {
             [self.x.share(x), self.y.share(y)].iter().all(|share| (-0.001..1.001).contains(share))
         };
         let mut labels = Vec::new();
+        let mut space = Space { heights: top + 6.0..bottom - 6.0, taken: Vec::new() };
         for mark in &self.marks {
             match mark {
                 Mark::Line(points, stroke) => {
                     canvas.path(points.iter().filter(within).map(pixel).collect(), *stroke)
                 }
                 Mark::Dots(points, colour) => {
-                    points.iter().filter(within).for_each(|point| canvas.dot(pixel(point), 4.0, *colour))
+                    for (x, y) in points.iter().filter(within).map(pixel) {
+                        canvas.dot((x, y), 4.0, *colour);
+                        space.taken.push((x - 5.0..x + 5.0, y));
+                    }
                 }
                 Mark::Band(spans, colour) => {
                     let (lower, upper) =
@@ -104,32 +114,45 @@ impl Plot {
                 Mark::Block(corner, opposite, colour) => {
                     canvas.block(pixel(corner), pixel(opposite), *colour)
                 }
-                Mark::Label(at, text, colour, anchor) => labels.push((pixel(at), text, *colour, *anchor)),
+                Mark::Label(at, text, colour, anchor) => {
+                    labels.push(((across(at.0), up(at.1) - 12.0), text, *colour, *anchor))
+                }
+                Mark::SideLabel(y, text, colour) => {
+                    labels.push(((right + 6.0, up(*y)), text, *colour, Anchor::Start))
+                }
             }
         }
-        let mut taken: Vec<(f64, f64, f64)> = Vec::new();
-        for ((x, y), text, colour, anchor) in labels {
-            let width = 0.9 * text_width(text, TEXT);
-            let start = match anchor {
-                Anchor::Start => x,
-                Anchor::End => x - width,
-                _ => x - width / 2.0,
-            };
-            let is_free = |y: &f64| {
-                (top + 6.0..bottom - 6.0).contains(y)
-                    && taken
-                        .iter()
-                        .all(|&(from, to, at)| (at - y).abs() >= 15.0 || to < start || from > start + width)
-            };
-            let y = [-12.0, 14.0, -28.0, 30.0, -44.0, 46.0]
-                .map(|shift| y + shift)
-                .into_iter()
-                .find(is_free)
-                .unwrap_or(y - 12.0);
-            taken.push((start, start + width, y));
-            canvas.text(text, (x, y), colour, anchor);
+        for (at, text, colour, anchor) in labels {
+            canvas.text(text, space.claim(at, 0.9 * text_width(text, TEXT), anchor), colour, anchor);
         }
         canvas.top = bottom + 58.0;
         canvas.finish(file)
+    }
+}
+
+/// Keeps labels off each other and off the dots.
+struct Space {
+    heights: Range<f64>,
+    /// What each spans, and its height.
+    taken: Vec<(Range<f64>, f64)>,
+}
+
+impl Space {
+    /// The free place nearest to `(x, y)`, above it or below.
+    fn claim(&mut self, (x, y): Point, width: f64, anchor: Anchor) -> Point {
+        let start = match anchor {
+            Anchor::Start => x,
+            Anchor::End => x - width,
+            _ => x - width / 2.0,
+        };
+        let is_clear = |y: f64, (across, at): &(Range<f64>, f64)| {
+            (at - y).abs() >= 14.0 || across.end < start || across.start > start + width
+        };
+        let mut nearby = (0..60).flat_map(|shift| [y - f64::from(shift), y + f64::from(shift)]);
+        let y = nearby
+            .find(|&y| self.heights.contains(&y) && self.taken.iter().all(|taken| is_clear(y, taken)))
+            .unwrap_or(y);
+        self.taken.push((start..start + width, y));
+        (x, y)
     }
 }

@@ -264,10 +264,10 @@ fn divergence(record: &SweepRecord) -> Chart {
             colour: precision::colour_of(mode),
             note: format!("{} bp{}", number(value(found)), note(found)),
         };
-        let values = record.divergence.values().map(value).chain([0.0]);
+        let values = record.divergence.values().map(value).chain([0.0, 1.0]);
         Panel {
             heading: heading.into(),
-            scale: Scale::log("", values, short),
+            scale: Scale::linear("", values, short),
             bars: record.divergence.iter().map(bar).collect(),
         }
     };
@@ -284,10 +284,7 @@ fn divergence(record: &SweepRecord) -> Chart {
         ),
         panel("PnL delta of the worst combo", |it| it.worst_pnl_bp, |_| String::new()),
     ];
-    let caption = context::caption(
-        &record.context,
-        "What fp32 does to the fills",
-        "In basis points, against fp64, on logarithmic axes.",
-    );
+    let caption =
+        context::caption(&record.context, "What fp32 does to the fills", "In basis points, against fp64.");
     bars("divergence.svg", &caption, &[], &panels)
 }

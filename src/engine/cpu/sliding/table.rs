@@ -141,3 +141,35 @@ impl Sensitivity {
         self.radius * lane.radius + self.peaks[0] * lane.peaks[0] + self.peaks[1] * lane.peaks[1]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::scenarios::{STYLES, closes};
+    use crate::market::random::Random;
+
+    #[test]
+    fn the_bound_covers_the_error_and_is_small_beside_a_price_move() {
+        let named = |name, length| Average::named(name).unwrap().with_length(length);
+        let hull = |length| Gap { left: named("hma", length), right: named("hma3", length) };
+        for style in STYLES {
+            let closes = closes(style, 13_000, &mut Random::new(2));
+            let differences: Vec<f64> = closes.windows(2).map(|pair| pair[1] - pair[0]).collect();
+            let table = Table::new(&closes, 700..12_988, 300);
+            for gap in [hull(2), hull(6), hull(200), Gap::offset(named("sma", 9))] {
+                let ((recurrence, errors), taps) = (table.recurrence(gap, &[0.0; MOST_LANES]), gap.taps());
+                let mut found = vec![0.0; 12_288];
+                simd::slide_values(&recurrence, &mut found);
+                for (index, found) in found.into_iter().enumerate() {
+                    let exact = simd::dot(&taps, &differences[700 + index - taps.len()..]);
+                    assert!(
+                        (found - exact).abs() <= errors[index / table.steps],
+                        "{style:?}, {gap:?} at {index}"
+                    );
+                }
+                let largest_move = extent(differences.iter().map(|difference| difference.abs())).1;
+                assert!(errors.iter().all(|error| *error < 1e-4 * largest_move));
+            }
+        }
+    }
+}

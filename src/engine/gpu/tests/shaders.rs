@@ -8,7 +8,6 @@ use crate::engine::gpu::peaks;
 fn translate(source: &str, entry_point: &str, capabilities: Capabilities, constants: &[(&str, f64)]) {
     let module = naga::front::wgsl::parse_str(source)
         .unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
-    let capabilities = capabilities | Capabilities::SHADER_FLOAT16_IN_FLOAT32;
     let info = Validator::new(ValidationFlags::all(), capabilities).validate(&module).unwrap();
     let constants = constants.iter().map(|&(name, value)| (name.into(), value)).collect();
     let stage = naga::ShaderStage::Compute;

@@ -6,7 +6,7 @@ use std::sync::mpsc::sync_channel;
 use super::header::{Layout, is_value};
 use super::records::{Dialect, Record, Records};
 use super::source::Stream;
-use super::{MAX_ROWS, Row, SAMPLE_ROWS, SampleRow, Skipped, Table, too_many_rows, unreadable};
+use super::{MAX_ROWS, Row, SAMPLE_ROWS, SampleRow, Scanned, Skipped, Table, too_many_rows, unreadable};
 use crate::error::{Error, Result};
 use crate::market::read::cell::Cell;
 use crate::market::read::{names, number};
@@ -105,6 +105,7 @@ fn first_rows(head: &[u8], dialect: Dialect, most: usize) -> (Vec<SampleRow>, Op
 }
 
 /// The wanted fields of some rows.
+#[derive(Default)]
 struct Batch {
     text: Vec<u8>,
     ends: Vec<usize>,
@@ -114,16 +115,19 @@ struct Batch {
 
 impl Body {
     /// One thread splits the text while the caller's parses the cells; the two cost about the same.
-    pub fn scan(
+    pub fn scan<T: Send>(
         self,
         columns: &[Option<usize>],
-        mut visit: impl FnMut(Row) -> Result<()>,
+        shortcut: impl Fn(&[u8], u64) -> Option<T> + Send,
+        mut visit: impl FnMut(Scanned<T>) -> Result<()>,
     ) -> Result<Skipped> {
         std::thread::scope(|scope| {
             let (sender, batches) = sync_channel(8);
-            let splitter = scope.spawn(move || self.split(columns, |batch| sender.send(batch).is_ok()));
+            let splitter = scope.spawn(move || {
+                self.split(columns, shortcut, |batch, chunk| sender.send((batch, chunk)).is_ok())
+            });
             let present: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].is_some()).collect();
-            for batch in batches {
+            for (batch, chunk) in batches {
                 let mut cells = vec![Cell::Blank; columns.len()];
                 let (mut start, mut ends) = (0, batch.ends.iter());
                 for &(number, fields) in &batch.rows {
@@ -131,19 +135,33 @@ impl Body {
                         cells[at] = Cell::from_text(&batch.text[start..end]);
                         start = end;
                     }
-                    visit(Row { number, cells: &cells, fields })?;
+                    visit(Scanned::Row(Row { number, cells: &cells, fields }))?;
                 }
+                chunk.map_or(Ok(()), |chunk| visit(Scanned::Chunk(chunk)))?;
             }
             splitter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    /// Sends batches until the text ends or `send` declines.
-    fn split(mut self, columns: &[Option<usize>], send: impl Fn(Batch) -> bool) -> Result<Skipped> {
+    /// Sends batches, each with any chunk that follows it, until the text ends or `send` declines.
+    fn split<T>(
+        mut self,
+        columns: &[Option<usize>],
+        shortcut: impl Fn(&[u8], u64) -> Option<T>,
+        send: impl Fn(Batch, Option<T>) -> bool,
+    ) -> Result<Skipped> {
         // A copy of its own: the caller's shares a cache line with what the other thread writes.
         let columns: Vec<usize> = columns.iter().flatten().copied().collect();
         let (mut batch, mut skipped, mut rows) = (Batch::new(), Skipped::default(), 0);
-        while let Some(record) = self.records.next_record()? {
+        while rows <= MAX_ROWS {
+            if let Some((chunk, lines)) = self.records.offer_chunk(&shortcut)? {
+                rows += lines;
+                if !send(std::mem::take(&mut batch), Some(chunk)) {
+                    break;
+                }
+                continue;
+            }
+            let Some(record) = self.records.next_record()? else { break };
             if record.line < self.first_line {
                 continue;
             }
@@ -155,15 +173,12 @@ impl Body {
                 _ => batch.push(&record, &columns, self.width),
             }
             rows += 1;
-            if rows > MAX_ROWS {
-                return Err(too_many_rows());
-            }
-            if batch.rows.len() == BATCH_ROWS && !send(std::mem::replace(&mut batch, Batch::new())) {
+            if batch.rows.len() == BATCH_ROWS && !send(std::mem::replace(&mut batch, Batch::new()), None) {
                 break;
             }
         }
-        send(batch);
-        Ok(skipped)
+        send(batch, None);
+        if rows > MAX_ROWS { Err(too_many_rows()) } else { Ok(skipped) }
     }
 }
 

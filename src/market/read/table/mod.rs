@@ -8,6 +8,7 @@ mod header;
 mod records;
 mod source;
 
+use std::convert::Infallible;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -66,6 +67,11 @@ pub struct Row<'a> {
     fields: usize,
 }
 
+pub enum Scanned<'a, T> {
+    Row(Row<'a>),
+    Chunk(T),
+}
+
 /// Rows that a scan does not visit.
 #[derive(Clone, Copy, Default)]
 pub struct Skipped {
@@ -76,10 +82,27 @@ pub struct Skipped {
 
 impl Body {
     /// Visits every row with the cells of `columns`, in that order. An absent column is blank.
-    pub fn scan(self, columns: &[Option<usize>], visit: impl FnMut(Row) -> Result<()>) -> Result<Skipped> {
+    pub fn scan(
+        self,
+        columns: &[Option<usize>],
+        mut visit: impl FnMut(Row) -> Result<()>,
+    ) -> Result<Skipped> {
+        self.scan_with_shortcut(columns, |_, _| None::<Infallible>, |Scanned::Row(row)| visit(row))
+    }
+
+    /// As [`Self::scan`], but `shortcut` is first offered chunks of a text's whole lines, each with its first
+    /// line's number. What it makes of one is visited in place of those rows.
+    pub fn scan_with_shortcut<T: Send>(
+        self,
+        columns: &[Option<usize>],
+        shortcut: impl Fn(&[u8], u64) -> Option<T> + Send,
+        mut visit: impl FnMut(Scanned<T>) -> Result<()>,
+    ) -> Result<Skipped> {
         match self {
-            Self::Delimited(body) => body.scan(columns, visit),
-            Self::Columnar(body) => body.scan(columns, visit).map(|()| Skipped::default()),
+            Self::Delimited(body) => body.scan(columns, shortcut, visit),
+            Self::Columnar(body) => {
+                body.scan(columns, |row| visit(Scanned::Row(row))).map(|()| Skipped::default())
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use csv_core::ReadRecordResult;
 use super::unreadable;
 use crate::error::{Error, Result};
 
-const CHUNK_BYTES: u64 = 1 << 16;
+const CHUNK_BYTES: u64 = 1 << 19;
 const LONGEST_RECORD: usize = 1 << 24;
 /// A quoted field with more line breaks than this has swallowed the rows below it.
 const MOST_BREAKS: u64 = 10;
@@ -99,6 +99,27 @@ impl<R: Read> Records<R> {
             empty_lines_above: lines_between.saturating_sub(breaks),
             text,
             ends: &self.ends[..width],
+        }))
+    }
+
+    /// Between chunks, offers the next to `take` with its first line's number. If that makes something of it,
+    /// skips its lines and returns how many there were.
+    #[inline(always)]
+    pub fn offer_chunk<T>(&mut self, take: impl Fn(&[u8], u64) -> Option<T>) -> Result<Option<(T, u64)>> {
+        // A record that ends in CRLF leaves its line feed behind.
+        if self.chunk[self.parsed..] == *b"\n" {
+            self.parsed += self.parser.read_record(b"\n", &mut self.text, &mut self.ends).1;
+        }
+        if self.parsed < self.chunk.len() || self.parser.line() != self.last_line + 1 {
+            return Ok(None);
+        }
+        self.refill()?;
+        let taken = self.chunk.ends_with(b"\n").then(|| take(&self.chunk, self.last_line + 1)).flatten();
+        Ok(taken.map(|taken| {
+            let lines = memchr::memchr_iter(b'\n', &self.chunk).count() as u64;
+            (self.parsed, self.last_line) = (self.chunk.len(), self.last_line + lines);
+            self.parser.set_line(self.last_line + 1);
+            (taken, lines)
         }))
     }
 

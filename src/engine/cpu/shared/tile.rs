@@ -1,0 +1,115 @@
+//! Compares neighbouring pairs: in 16 bits where that decides, else from the fp64 rows, else by a recheck.
+
+use std::ops::Range;
+
+use super::Row;
+use crate::engine::group::Group;
+use crate::engine::simd;
+use crate::ledger::{WORD_BITS, nonzero_words, set_bits, word_mask};
+use crate::strategy::TIE_BAND;
+
+/// Above this many close calls in a word, comparing all 64 in fp64 vectors is cheaper.
+const SPARSE_BARS: u32 = 16;
+
+pub struct Tile<'a> {
+    pub group: &'a Group<'a>,
+    pub rows: &'a [Row],
+    pub stretch: &'a Range<usize>,
+    pub first_member: usize,
+    pub pairs: &'a [[u32; 2]],
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    /// The latest pair's.
+    close_words: Vec<u64>,
+    close_calls: Vec<CloseCall>,
+}
+
+struct CloseCall {
+    pair: usize,
+    /// Counted from the start of the stretch.
+    bar: usize,
+    gap: f64,
+}
+
+impl Tile<'_> {
+    /// Writes each pair's words, and returns how many bars were rechecked.
+    pub fn compare(&self, words: &mut [u64], Scratch { close_words, close_calls }: &mut Scratch) -> u64 {
+        let (stride, used) = (words.len() / self.pairs.len(), self.stretch.len().div_ceil(WORD_BITS));
+        let mut rechecked = 0;
+        close_words.resize(used, 0);
+        close_calls.clear();
+        for (pair, &[left, right]) in self.pairs.iter().enumerate() {
+            let (earlier, own) = words.split_at_mut(pair * stride);
+            if left == right {
+                // An average always ties with itself.
+                own[..used].fill(0);
+                continue;
+            } else if self.pairs[..pair].last() == Some(&[right, left]) {
+                // The pair before was its mirror image, and has the same close calls.
+                let mirrored = earlier[(pair - 1) * stride..].iter().zip(close_words.iter());
+                own.iter_mut().zip(mirrored).for_each(|(word, (above, close))| *word = !(above | close));
+            } else {
+                let [left, right] = self.rows_of(pair);
+                simd::coarse_bits(&left.coarse, &right.coarse, own, close_words);
+            }
+            for (start, chunk) in (0..).step_by(WORD_BITS).zip(close_words.chunks(WORD_BITS)) {
+                for index in set_bits(nonzero_words(chunk)).map(|offset| start + offset) {
+                    let close = close_words[index] & word_mask(index, &(0..self.stretch.len()));
+                    if close.count_ones() <= SPARSE_BARS {
+                        set_bits(close).for_each(|bit| {
+                            close_calls.push(CloseCall { pair, bar: index * WORD_BITS + bit, gap: 0.0 })
+                        });
+                    } else {
+                        rechecked += self.settle_word(pair, index, close, &mut words[pair * stride + index]);
+                    }
+                }
+            }
+        }
+        // Nearly all of these loads miss the cache. In a loop of their own, they wait together.
+        for call in close_calls.iter_mut() {
+            call.gap = self.gap(call.pair, call.bar);
+        }
+        for &CloseCall { pair, bar, gap } in close_calls.iter() {
+            let margin = gap + TIE_BAND * self.group.frame.closes[self.stretch.start + bar];
+            let (word, bit) = (&mut words[pair * stride + bar / WORD_BITS], bar % WORD_BITS);
+            *word |= u64::from(margin < 0.0) << bit;
+            if self.error(pair).is_some_and(|error| margin.abs() <= error) {
+                rechecked += self.recheck(pair, bar / WORD_BITS, 1 << bit, word);
+            }
+        }
+        rechecked
+    }
+
+    fn settle_word(&self, pair: usize, index: usize, close: u64, word: &mut u64) -> u64 {
+        let [left, right] = self.rows_of(pair).map(|row| &row.fine[index * WORD_BITS..][..WORD_BITS]);
+        let gaps: [f64; WORD_BITS] = std::array::from_fn(|bit| left[bit] - right[bit]);
+        let first_bar = self.stretch.start + index * WORD_BITS;
+        let closes = &self.group.frame.closes[first_bar..self.stretch.end.min(first_bar + WORD_BITS)];
+        let mut rechecked = 0;
+        simd::long_bits(&gaps, 0.0, closes, self.error(pair), std::slice::from_mut(word), |_, word| {
+            rechecked = self.recheck(pair, index, close, word);
+        });
+        rechecked
+    }
+
+    fn recheck(&self, pair: usize, index: usize, doubts: u64, word: &mut u64) -> u64 {
+        self.group.recheck(self.first_member + pair, self.stretch.start / WORD_BITS + index, doubts, word)
+    }
+
+    fn rows_of(&self, pair: usize) -> [&Row; 2] {
+        let [left, right] = self.pairs[pair];
+        [&self.rows[left as usize], &self.rows[right as usize]]
+    }
+
+    fn gap(&self, pair: usize, bar: usize) -> f64 {
+        let [left, right] = self.rows_of(pair);
+        left.fine[bar] - right.fine[bar]
+    }
+
+    fn error(&self, pair: usize) -> Option<f64> {
+        let [left, right] = self.rows_of(pair);
+        left.error.into_iter().chain(right.error).reduce(|a, b| a + b)
+    }
+}

@@ -1,0 +1,105 @@
+//! A shortcut for the bulk of a large text file: rows with no quote, blank or doubt, split and parsed in one pass.
+//! It declines any chunk with another kind of row, which the general reader then takes.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+use rayon::prelude::*;
+
+use super::bars::Columns;
+use super::cell::Cell;
+use super::number;
+use super::table::Table;
+use super::time_column::TimeColumn;
+use crate::limits::PRICES;
+
+/// What one thread parses at a time.
+const PIECE_BYTES: usize = 1 << 15;
+
+/// One bar for each of some consecutive lines.
+pub struct Run {
+    pub first_line: u64,
+    /// Times and their closes.
+    pub pieces: Vec<(Vec<i64>, Vec<f64>)>,
+}
+
+pub struct PlainRows<'a> {
+    time: &'a TimeColumn,
+    price: usize,
+    width: usize,
+    delimiter: u8,
+    /// A line on which the general reader learns that the decimal mark is a point.
+    proof_line: u64,
+}
+
+impl<'a> PlainRows<'a> {
+    pub fn new(table: &Table, columns: &'a Columns) -> Option<Self> {
+        let is_proof =
+            |text: &str| matches!(number::readings(Cell::from_text(text.as_bytes())), [Some(_), None]);
+        Some(Self {
+            time: columns.time.as_ref().filter(|_| columns.symbol.is_none())?,
+            price: columns.price,
+            width: table.width,
+            delimiter: table.delimiter?,
+            proof_line: table.sample.iter().find(|row| is_proof(row.cell(columns.price)))?.number,
+        })
+    }
+
+    /// `chunk` is whole lines.
+    pub fn parse(&self, chunk: &[u8], first_line: u64) -> Option<Run> {
+        let line_end = |at: usize| memchr::memchr(b'\n', chunk.get(at..)?).map(|offset| at + offset + 1);
+        let edge =
+            |piece: usize| if piece == 0 { 0 } else { line_end(piece * PIECE_BYTES).unwrap_or(chunk.len()) };
+        let pieces = (0..chunk.len().div_ceil(PIECE_BYTES)).into_par_iter();
+        let pieces = (first_line > self.proof_line)
+            .then_some(pieces)?
+            .map(|piece| self.piece(&chunk[edge(piece)..edge(piece + 1)]));
+        Some(Run { first_line, pieces: pieces.collect::<Option<_>>()? })
+    }
+
+    fn piece(&self, chunk: &[u8]) -> Option<(Vec<i64>, Vec<f64>)> {
+        if memchr::memchr2(b'"', b'#', chunk).is_some() || has_bare_return(chunk) {
+            return None;
+        }
+        let lines = memchr::memchr_iter(b'\n', chunk).count();
+        let (mut times, mut closes) = (Vec::with_capacity(lines), Vec::with_capacity(lines));
+        let clock = self.time.clock.map(|clock| clock.index);
+        let (mut fields, mut column, mut start) = (vec![&chunk[..0]; self.width], 0, 0);
+        for end in field_ends(chunk, self.delimiter) {
+            *fields.get_mut(column)? = &chunk[start..end];
+            (column, start) = (column + 1, end + 1);
+            if chunk[end] == b'\n' {
+                (std::mem::take(&mut column) == self.width).then_some(())?;
+                let clock = clock.map_or(Cell::Blank, |index| Cell::from_text(fields[index]));
+                let [time, other_reading] =
+                    self.time.readings(Cell::from_text(fields[self.time.index]), clock);
+                times.push(time.filter(|_| time == other_reading)?);
+                closes.push(
+                    number::with_point(fields[self.price].trim_ascii())
+                        .filter(|close| PRICES.contains(close))?,
+                );
+            }
+        }
+        Some((times, closes))
+    }
+}
+
+fn has_bare_return(chunk: &[u8]) -> bool {
+    memchr::memchr_iter(b'\r', chunk).any(|at| chunk.get(at + 1) != Some(&b'\n'))
+}
+
+/// Fields are too short to pay for a search each, so this marks all the ends in 64 bytes at once.
+fn field_ends(chunk: &[u8], delimiter: u8) -> impl Iterator<Item = usize> {
+    (0..).step_by(64).zip(chunk.chunks(64)).flat_map(move |(start, bytes)| {
+        let mut padded = [!delimiter; 64];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        let mut ends = dispatch!(Level::baseline(), simd => {
+            let bytes = u8x64::load_array(simd, padded);
+            (bytes.simd_eq(delimiter) | bytes.simd_eq(b'\n')).to_bitmask()
+        });
+        std::iter::from_fn(move || {
+            let end = (ends != 0).then(|| start + ends.trailing_zeros() as usize);
+            ends &= ends.wrapping_sub(1);
+            end
+        })
+    })
+}

@@ -1,0 +1,58 @@
+//! Files of several megabytes, most of whose rows take the reader's shortcut.
+
+use roofline::ReadOptions;
+
+use crate::{SECOND, read_bytes};
+
+const ROWS: usize = 150_000;
+/// Far beyond the first chunk. Its line number is two more.
+const ODD_ROW: usize = 100_000;
+
+fn time(row: usize) -> i64 {
+    1_600_000_000 + 60 * row as i64
+}
+
+fn plain_row(row: usize) -> String {
+    format!("{},x,{}.5", time(row), 100 + row)
+}
+
+fn file(odd_row: &str, ending: &str) -> String {
+    let rows = (0..ROWS).map(|row| if row == ODD_ROW { odd_row.to_owned() } else { plain_row(row) } + ending);
+    format!("time,note,close{ending}{}", rows.collect::<String>())
+}
+
+#[test]
+fn an_odd_row_deep_in_the_file_changes_nothing() {
+    let (plain, at) = (plain_row(ODD_ROW), time(ODD_ROW));
+    for ending in ["\n", "\r\n"] {
+        for odd_row in [
+            plain.clone(),
+            format!("{plain}{ending}{ending}{plain}"),
+            format!("# a comment{ending}time,note,close{ending}{plain}"),
+            format!("{at},\"two{ending}lines\",\"$100,100.5\""),
+            format!("{plain}{ending}{},x,null", at + 1),
+        ] {
+            let series = read_bytes(file(&odd_row, ending), &ReadOptions::default()).unwrap();
+            assert!(series.times().iter().copied().eq((0..ROWS).map(|row| time(row) * SECOND)), "{odd_row}");
+            assert!(series.closes().iter().copied().eq((0..ROWS).map(|row| row as f64 + 100.5)), "{odd_row}");
+        }
+    }
+}
+
+#[test]
+fn a_fault_deep_in_the_file_has_its_line_number() {
+    let at = time(ODD_ROW);
+    for ending in ["\n", "\r\n"] {
+        for odd_row in [
+            format!("{at},x,0"),
+            format!("{at},x,inf"),
+            format!("{at},x,1,5"),
+            format!("{at},x,\"1,5\""),
+            format!("{},x,7.5", time(ODD_ROW - 50_000)),
+            "The end".to_owned(),
+        ] {
+            let error = read_bytes(file(&odd_row, ending), &ReadOptions::default()).unwrap_err().to_string();
+            assert!(error.contains(&format!(" {}", ODD_ROW + 2)), "{odd_row}: {error}");
+        }
+    }
+}
