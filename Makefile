@@ -3,6 +3,8 @@
 sweep: driver
 	cargo run --release --locked -- sweep --batch 1..64
 
+# Without a display, a Mesa layer prints a harmless error for each test that opens an adapter.
+test: export NODEVICE_SELECT = 1
 test: driver
 	cargo test --locked
 

@@ -38,17 +38,16 @@ fn windowed(table: u32, element: u32, length: u32, ramp: bool) -> Real {
 }
 
 // What a table sums: the price for table 0, else the task's inner sum.
-fn term(table: u32, task: Task, element: u32) -> vec2<Real> {
-    var value = Real(0);
+fn term(table: u32, task: Task, element: u32) -> Real {
     if table == 0u {
-        value = price(element);
-    } else {
-        for (var quad = 1u; quad < task.quads; quad++) {
-            let inner = taps[step.first_tap + task.taps + quad];
-            value += inner.x * windowed(0u, element, u32(inner.y), inner.z != 0);
-        }
+        return price(element);
     }
-    return vec2(value, Real(element) * value);
+    var value = Real(0);
+    for (var quad = 1u; quad < task.quads; quad++) {
+        let inner = taps[step.first_tap + task.taps + quad];
+        value += inner.x * windowed(0u, element, u32(inner.y), inner.z != 0);
+    }
+    return value;
 }
 
 fn scan(table: u32, task: Task, scanner: u32) {
@@ -56,7 +55,9 @@ fn scan(table: u32, task: Task, scanner: u32) {
     let end = min(elements(), (scanner + 1u) * share);
     var sums = vec2<Real>();
     for (var element = scanner * share; element < end; element++) {
-        sums += term(table, task, element);
+        let value = term(table, task, element);
+        row_cells[cell(table, element)] = value;
+        sums += vec2(value, Real(element) * value);
     }
     share_totals[scanner] = sums;
     workgroupBarrier();
@@ -65,7 +66,8 @@ fn scan(table: u32, task: Task, scanner: u32) {
         sums += share_totals[earlier];
     }
     for (var element = scanner * share; element < end; element++) {
-        sums += term(table, task, element);
+        let value = row_cells[cell(table, element)];
+        sums += vec2(value, Real(element) * value);
         row_cells[cell(table, element)] = sums.x;
         row_cells[cell(table, element) + 1u] = sums.y;
     }
@@ -86,7 +88,7 @@ fn prefix_rows(@builtin(local_invocation_index) scanner: u32, @builtin(workgroup
         let element = step.history_words * 32u + candle;
         var average: Real;
         if head.x == 1 {
-            average = term(1u + task.row, task, element).x;
+            average = term(1u + task.row, task, element);
         } else {
             average = windowed(1u + task.row, element, u32(head.x), true);
         }

@@ -145,8 +145,8 @@ impl SweepResult {
     /// # Errors
     /// The folder cannot be written.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
-        let record = self.record();
-        OutputFolder::new(folder.as_ref())?.write(record.files(), record.optional_files()).map(drop)
+        let (record, folder) = (self.record(), OutputFolder::new(folder.as_ref())?);
+        folder.write(record.files(), &record.outdated_files(&folder)).map(drop)
     }
 
     fn record(&self) -> Record {

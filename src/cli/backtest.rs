@@ -75,7 +75,7 @@ impl Args {
         };
         let grid = self.rule.grid(self.workload.grid(Grid::builder()))?;
         let folder = self.out.as_deref().map(OutputFolder::new).transpose()?;
-        let series = self.workload.series(console)?;
+        let series = self.workload.series(&grid, console)?;
         let workload = Workload::new(&series, &grid)?;
         let (results, trades) =
             backtest(&workload, &options, &|doing, share| console.progress(doing, share))?;
@@ -95,7 +95,7 @@ impl Args {
         if let Some(folds) = folds {
             files.push(("folds.csv".into(), Box::new(move |out| folds.write_csv(out))));
         }
-        shown.and(console.save(&folder, files, record.optional_files()))
+        shown.and(console.save(&folder, files, &record.outdated_files(&folder)))
     }
 
     /// Says on standard error what the chosen format has no place for.

@@ -87,12 +87,15 @@ impl Console {
     pub fn save(&self, folder: &OutputFolder, files: Vec<File>, stale: &[&str]) -> Result<()> {
         let names = folder.write(files, stale)?;
         self.note(&format!("wrote {} to {}", names.join(", "), folder.path().display()));
+        if !stale.is_empty() {
+            self.note(&format!("removed {}, which belonged to the earlier run there", stale.join(", ")));
+        }
         Ok(())
     }
 
     /// Does both even if one fails, so that a measurement is not lost.
     pub fn show_and_save(&self, record: &Record, format: Format, folder: &OutputFolder) -> Result<()> {
-        self.show(record, format).and(self.save(folder, record.files(), record.optional_files()))
+        self.show(record, format).and(self.save(folder, record.files(), &record.outdated_files(folder)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! `roofline fit`
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::console::Console;
@@ -18,8 +19,8 @@ pub struct Args {
     /// Batch sizes may repeat; - reads standard input
     file: PathBuf,
     /// Also predict the time of a whole search of this many combos
-    #[arg(long, value_name = "N", value_parser = flags::search_size())]
-    combos: Option<usize>,
+    #[arg(long, value_name = "N")]
+    combos: Option<NonZeroUsize>,
     /// What starting the device and compiling its kernels took, for that prediction
     #[arg(long, value_name = "SECONDS", requires = "combos", value_parser = flags::at_least_zero)]
     startup: Option<f64>,

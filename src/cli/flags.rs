@@ -21,13 +21,13 @@ pub struct WorkloadFlags {
     #[arg(long, value_name = "FILE")]
     data: Option<PathBuf>,
     /// The column of times, by name or by number from 1
-    #[arg(long, value_name = "COLUMN", requires = "data")]
+    #[arg(long, value_name = "COLUMN", requires = "data", conflicts_with_all = ["bars", "seed"])]
     time_column: Option<String>,
     /// The column of closes, by name or by number from 1
-    #[arg(long, value_name = "COLUMN", requires = "data")]
+    #[arg(long, value_name = "COLUMN", requires = "data", conflicts_with_all = ["bars", "seed"])]
     price_column: Option<String>,
     /// A strftime pattern, an epoch unit (s, ms, us, ns), day-first or month-first
-    #[arg(long, value_name = "FORMAT", requires = "data")]
+    #[arg(long, value_name = "FORMAT", requires = "data", conflicts_with_all = ["bars", "seed"])]
     time_format: Option<String>,
     /// Bars in the synthetic series
     #[arg(long, value_name = "N", default_value_t = 150_000, conflicts_with = "data")]
@@ -61,7 +61,11 @@ impl WorkloadFlags {
         with(builder, &self.lengths, GridBuilder::lengths)
     }
 
-    pub fn series(&self, console: &Console) -> Result<Series> {
+    /// Also points out a flag that the grid leaves unused.
+    pub fn series(&self, grid: &Grid, console: &Console) -> Result<Series> {
+        if self.lengths.is_some() && !grid.text().uses_n() {
+            console.note("--lengths is not used, since the rule has no n");
+        }
         let Some(path) = &self.data else { return Series::synthetic(self.bars, self.seed) };
         let [time_column, price_column, time_format] =
             [&self.time_column, &self.price_column, &self.time_format].map(Clone::clone);
@@ -167,11 +171,6 @@ pub fn at_least_zero(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|value: &f64| *value >= 0.0 && value.is_finite())
         .ok_or("expected a number, zero or more")
-}
-
-/// The size of a search to forecast.
-pub fn search_size() -> impl TypedValueParser<Value = usize> {
-    clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1_000_000_000_000)
 }
 
 pub fn fp32_mode() -> impl TypedValueParser<Value = Formulation> {

@@ -51,7 +51,7 @@ impl Args {
         };
         let grid = self.rule.grid(self.workload.grid(Grid::builder()))?;
         let (gpu, folder) = (self.device.choice().open()?, self.output.folder()?);
-        let series = self.workload.series(console)?;
+        let series = self.workload.series(&grid, console)?;
         let workload = Workload::new(&series, &grid)?;
         console.note_host_work(&workload, gpu.is_some());
         let record =

@@ -54,7 +54,7 @@ impl Args {
         };
         let grid = self.rule.grid(self.workload.grid(Grid::builder()))?;
         let (gpu, folder) = (self.device.choice().open()?.ok_or_else(no_adapter)?, self.output.folder()?);
-        let series = self.workload.series(console)?;
+        let series = self.workload.series(&grid, console)?;
         let workload = Workload::new(&series, &grid)?;
         console.note_host_work(&workload, true);
         let record = precision(&workload, &gpu, &options, &|doing, share| console.progress(doing, share))?;

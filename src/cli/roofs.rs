@@ -27,7 +27,7 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let grid = self.workload.grid(Grid::builder()).build()?;
         let (gpu, folder) = (self.device.choice().open()?, self.output.folder()?);
-        let series = self.workload.series(console)?;
+        let series = self.workload.series(&grid, console)?;
         let workload = Workload::new(&series, &grid)?;
         let record =
             roofs(&workload, gpu.as_ref(), self.seconds, &|doing, share| console.progress(doing, share))?;

@@ -1,5 +1,7 @@
 //! `roofline sweep`
 
+use std::num::NonZeroUsize;
+
 use super::console::Console;
 use super::flags::{self, DeviceFlags, OutputFlags, RuleFlags, ToleranceFlags, WorkloadFlags};
 use crate::engine::Workload;
@@ -19,8 +21,8 @@ pub struct Args {
     #[arg(long, value_name = "LIST", default_value = "1..64")]
     batch: String,
     /// Also predict the time of a whole search of this many combos
-    #[arg(long, value_name = "N", value_parser = flags::search_size())]
-    combos: Option<usize>,
+    #[arg(long, value_name = "N")]
+    combos: Option<NonZeroUsize>,
     /// The mode in which the GPU is timed
     #[arg(long, value_name = "MODE", default_value = "certified", value_parser = flags::fp32_mode())]
     fp32: Formulation,
@@ -60,7 +62,7 @@ impl Args {
             .rule
             .grid(self.workload.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16")))?;
         let (gpu, folder) = (self.device.choice().open()?, self.output.folder()?);
-        let series = self.workload.series(console)?;
+        let series = self.workload.series(&grid, console)?;
         let workload = Workload::new(&series, &grid)?;
         if gpu.is_none() {
             console.note(&no_adapter().to_string());

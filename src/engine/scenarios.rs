@@ -47,22 +47,23 @@ pub fn by_the_minute(closes: Vec<f64>) -> Series {
     Series::new("test", (0..closes.len() as i64).map(|bar| bar * MINUTE).collect(), closes).unwrap()
 }
 
-/// A walk in which every eighth gap lies a twentieth of the tie band to one side of its edge or the other.
+/// A walk in which many gaps lie a twentieth of the tie band to one side of its edge or the other.
 /// That is some 25 times fp64's own error, and far below fp32's.
 pub fn planted(gap: Gap, bars: usize, random: &mut Random) -> Vec<f64> {
     let taps = gap.taps();
     let (lead, earlier) = taps.split_last().unwrap();
     let mut closes = vec![30_000.0];
     for bar in 1..bars {
-        let step = if bar % 8 == 0 && bar > taps.len() {
+        let planted = (bar % 2 == 0 && bar > taps.len()).then(|| {
             let differences = closes[bar - taps.len()..].windows(2).map(|pair| pair[1] - pair[0]);
             let rest: f64 = differences.zip(earlier).map(|(difference, tap)| difference * tap).sum();
             let band = TIE_BAND * pick(&[0.95, 1.05], random);
             (-band * closes[bar - 1] - rest) / (lead + band)
-        } else {
-            random.normal()
-        };
-        closes.push(closes[bar - 1] + step);
+        });
+        // Larger steps would feed on each other.
+        closes.push(
+            closes[bar - 1] + planted.filter(|step| step.abs() < 3.0).unwrap_or_else(|| random.normal()),
+        );
     }
     closes
 }
@@ -70,7 +71,7 @@ pub fn planted(gap: Gap, bars: usize, random: &mut Random) -> Vec<f64> {
 /// Sizes either side of the kernels' words, tiles and stretches, with gaps in time.
 pub fn awkward(seed: u64) -> (Series, Grid) {
     let random = &mut Random::new(seed);
-    let bars = pick(&[3, 31, 63, 64, 65, 129, 1535, 1537, 2500, 7681, 8191, 8193, 16_385], random);
+    let bars = pick(&[3, 31, 63, 64, 65, 129, 1535, 1537, 2500, 7681, 8193, 12_289, 24_577], random);
     let mut minute = -(random.below(5000) as i64);
     let time = |_| {
         minute += if random.below(50) == 0 { 1 + random.below(400) as i64 } else { 1 };

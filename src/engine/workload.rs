@@ -45,9 +45,8 @@ impl<'a> Workload<'a> {
             bars => format!(" and then a --delay of {bars} bars"),
         };
         Error::input(format!(
-            "the series is too short for any combo to warm up: its {} bars make {candles} candles, and even ({}) \
-             needs {needed}{delay}; use more bars, shorter lengths or a finer timeframe",
-            self.bars(),
+            "the series is too short for any combo to warm up: even ({}) needs {needed} candles{delay}, \
+             and the series has {candles}; use more bars, shorter lengths or a finer timeframe",
             self.grid.describe(nearest),
         ))
     }

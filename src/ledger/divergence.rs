@@ -109,7 +109,8 @@ pub struct Divergence {
 impl Divergence {
     pub fn new(combos: &[ComboDivergence], rechecked: f64) -> Self {
         let sum = |figure: fn(&ComboDivergence) -> u64| combos.iter().map(figure).sum::<u64>();
-        let ratio = |part: u64, whole: u64| part as f64 / whole.max(1) as f64;
+        let ratio =
+            |part: u64, whole: u64| if whole == 0 { part.min(1) as f64 } else { part as f64 / whole as f64 };
         let (fills, moved) = (sum(|combo| combo.fills), sum(|combo| combo.moved));
         let count_shift = sum(|combo| combo.reference.trades.abs_diff(combo.candidate.trades));
         let pnl_bp: Vec<f64> = combos.iter().map(|combo| 100.0 * combo.pnl_delta()).collect();

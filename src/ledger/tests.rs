@@ -48,7 +48,7 @@ fn bar_by_bar(long: &[bool], terms: &Terms, window: Range<usize>, close_out: boo
 /// Whole-number prices near 100, so that gains land exactly on the stops.
 fn scenario(seed: u64) -> (Vec<bool>, Vec<f64>, Stops, usize) {
     let mut random = Random::new(seed);
-    let bars = [60, 64, 129, 8192, 8193, 20_000][random.below(6)];
+    let bars = [60, 64, 129, 12_288, 12_289, 30_000][random.below(6)];
     let turn_rate = [0.001, 0.05, 0.5, 1.0][random.below(4)];
     let mut side = false;
     let mut turn = || {
@@ -69,6 +69,23 @@ fn trades_match_with_and_without_stops() {
         let terms = Terms { prices: &prices, first_bar, fee: 0.1, stops };
         let trades = directions(&long, first_bar).book::<TradeList>(terms).0;
         assert_eq!(trades, bar_by_bar(&long, &terms, first_bar..long.len(), false), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_mirror_image_and_a_near_one_book_their_own_trades() {
+    let mut random = Random::new(1);
+    let mut long: Vec<bool> = (0..640).map(|_| random.below(2) == 0).collect();
+    let prices: Vec<f64> = (0..640).map(|_| 1.0 + random.uniform()).collect();
+    let terms = Terms { prices: &prices, first_bar: 0, fee: 0.0, stops: Stops::default() };
+    for spared in [None, None, Some(300), None, Some(64), Some(63)] {
+        long.iter_mut().enumerate().for_each(|(bar, side)| *side ^= Some(bar) != spared);
+        let words = packed(&long);
+        // Each signal's first word is followed on another thread, so that only its rest is remembered here.
+        let mut follower = Follower::new(vec![Account::<TradeList>::new(terms)]);
+        std::thread::scope(|scope| scope.spawn(|| follower.follow(0, &words[..1])).join().unwrap());
+        follower.follow(WORD_BITS, &words[1..]);
+        assert_eq!(follower.books.remove(0).finish().0, bar_by_bar(&long, &terms, 0..640, false));
     }
 }
 

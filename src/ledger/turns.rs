@@ -11,7 +11,7 @@ use super::account::{Book, Workspace};
 use super::bits::{WORD_BITS, nonzero_words_with, set_bits};
 
 /// Words are followed this many at a time, so that the working set stays in the first cache.
-const PIECE_WORDS: usize = 128;
+const PIECE_WORDS: usize = 192;
 pub(super) const PIECE_BARS: usize = PIECE_WORDS * WORD_BITS;
 
 /// A piece of a signal's directions.
@@ -45,7 +45,7 @@ pub struct Follower<B> {
 }
 
 thread_local! {
-    static SCRATCH: RefCell<(Vec<u32>, Workspace)> = RefCell::new((vec![0; PIECE_BARS + 2 * WORD_BITS], Workspace::new()));
+    static SCRATCH: RefCell<(Changes, Workspace)> = RefCell::new((Changes::new(), Workspace::new()));
 }
 
 impl<B: Book> Follower<B> {
@@ -56,14 +56,52 @@ impl<B: Book> Follower<B> {
     /// Takes the signal's next words. Bits outside a book's window may hold anything.
     pub fn follow(&mut self, first_bar: usize, words: &[u64]) {
         SCRATCH.with_borrow_mut(|(changes, workspace)| {
-            for (piece, words) in words.chunks(PIECE_WORDS).enumerate() {
-                let start = first_bar + piece * PIECE_BARS;
-                let count =
-                    dispatch!(Level::new(), simd => list_changes(simd, words, start, &mut self.last_bit, changes));
-                let turns = Turns { bars: start..start + words.len() * WORD_BITS, words, changes: &changes[..count] };
+            for (start, words) in (first_bar..).step_by(PIECE_BARS).zip(words.chunks(PIECE_WORDS)) {
+                let changes = changes.of(words, start, self.last_bit);
+                let turns = Turns { bars: start..start + words.len() * WORD_BITS, words, changes };
                 self.books.iter_mut().for_each(|book| book.follow(&turns, workspace));
+                self.last_bit = words[words.len() - 1] >> 63;
             }
         });
+    }
+}
+
+/// The changes in the piece that was listed last, and that piece.
+struct Changes {
+    bars: Vec<u32>,
+    count: usize,
+    words: Vec<u64>,
+    first_bar: usize,
+    bit_before: u64,
+}
+
+impl Changes {
+    fn new() -> Self {
+        Self {
+            bars: vec![0; PIECE_BARS + 2 * WORD_BITS],
+            count: 0,
+            words: Vec::new(),
+            first_bar: 0,
+            bit_before: 0,
+        }
+    }
+
+    fn of(&mut self, words: &[u64], first_bar: usize, bit_before: u64) -> &[u32] {
+        // Ties apart, `a < b` turns on the same bars as `b < a`, which a two-length grid runs just before it.
+        let is_mirror_image = (first_bar, words.len(), bit_before ^ 1)
+            == (self.first_bar, self.words.len(), self.bit_before)
+            && words[0] == !self.words[0]
+            && words
+                .iter()
+                .zip(&self.words)
+                .fold(u64::MAX, |opposite, (ours, theirs)| opposite & (ours ^ theirs))
+                == u64::MAX;
+        if !is_mirror_image {
+            self.count = dispatch!(Level::new(), simd => list_changes(simd, words, first_bar, bit_before, &mut self.bars));
+            (self.first_bar, self.bit_before) = (first_bar, bit_before);
+            words.clone_into(&mut self.words);
+        }
+        &self.bars[..self.count]
     }
 }
 
@@ -89,17 +127,17 @@ fn list_changes<S: Simd>(
     simd: S,
     words: &[u64],
     first_bar: usize,
-    last_bit: &mut u64,
+    mut last_bit: u64,
     changes: &mut [u32],
 ) -> usize {
     let mut count = 0;
     for (start, words) in (first_bar as u32..).step_by(WORD_BITS * WORD_BITS).zip(words.chunks(WORD_BITS)) {
         let mut turned = [0; WORD_BITS];
-        turned[0] = words[0] ^ (words[0] << 1 | *last_bit);
+        turned[0] = words[0] ^ (words[0] << 1 | last_bit);
         for ((turned, word), before) in turned[1..].iter_mut().zip(&words[1..]).zip(words) {
             *turned = word ^ (word << 1 | before >> 63);
         }
-        *last_bit = words[words.len() - 1] >> 63;
+        last_bit = words[words.len() - 1] >> 63;
         let dense =
             turned[..8].iter().map(|word| word.count_ones() as usize).sum::<usize>() >= 8 * DENSE_CHANGES;
         for index in set_bits(nonzero_words_with(simd, &turned)) {

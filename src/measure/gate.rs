@@ -62,7 +62,7 @@ pub fn require_definitions(
 }
 
 /// The divergence that an inexact mode is allowed.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tolerance {
     pub moved_bp: Option<f64>,
     pub count_shift: Option<u64>,
@@ -72,15 +72,21 @@ pub struct Tolerance {
 impl Tolerance {
     pub fn check(&self, formulation: Formulation, found: &Divergence) -> Result<()> {
         let limits = [
-            ("--max-moved-bp", self.moved_bp, found.moved_bp),
-            ("--max-count-shift", self.count_shift.map(|shift| shift as f64), found.count_shift as f64),
-            ("--max-pnl-bp", self.pnl_bp, found.worst_pnl_bp),
+            ("moved_bp", "--max-moved-bp", self.moved_bp, found.moved_bp),
+            (
+                "count_shift",
+                "--max-count-shift",
+                self.count_shift.map(|shift| shift as f64),
+                found.count_shift as f64,
+            ),
+            ("worst_pnl_bp", "--max-pnl-bp", self.pnl_bp, found.worst_pnl_bp),
         ];
-        for (flag, limit, value) in limits {
+        for (figure, flag, limit, value) in limits {
             if let Some(limit) = limit.filter(|&limit| value > limit) {
                 return Err(Error::gate(format!(
-                    "{} failed the gate: {value:.4} is past {flag} {limit}",
-                    formulation.name()
+                    "{} failed the gate: its {figure} of {} is past {flag} {limit}",
+                    formulation.name(),
+                    value as f32
                 )));
             }
         }

@@ -49,7 +49,14 @@ impl Peers {
         ];
         if let Some((what, _)) = differences.iter().find(|(_, same)| !same) {
             return Err(Error::input(format!(
-                "the peers in --with ran a different {what}; give both the same workload flags"
+                "the peers in --with differ in their {what}; give both the same workload flags"
+            )));
+        }
+        if let Some(peer) = self.rungs.iter().find(|peer| peer.name == "gpu" || peer.name.starts_with("cpu-"))
+        {
+            return Err(Error::input(format!(
+                "{:?} in --with is named like one of roofline's engines; rename it",
+                peer.name
             )));
         }
         let complete = |peer: &&Peer| {

@@ -1,6 +1,7 @@
 //! The batch sweep: gates the engines, then times each at every batch size.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,7 @@ pub struct SweepOptions {
     pub include_setup: bool,
     pub per_bar_whole: bool,
     /// The size of search to give advice on.
-    pub combos: Option<usize>,
+    pub combos: Option<NonZeroUsize>,
 }
 
 impl Default for SweepOptions {
@@ -59,7 +60,7 @@ pub struct SweepRecord {
     /// Timed like the others, and left out of the fit.
     pub holdout: Point,
     pub divergence: BTreeMap<Formulation, Divergence>,
-    pub advice_combos: Option<usize>,
+    pub advice_combos: Option<NonZeroUsize>,
 }
 
 impl SweepRecord {

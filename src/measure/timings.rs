@@ -1,6 +1,7 @@
 //! Timings from another program, read from a table.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -23,7 +24,7 @@ pub struct FitRecord {
     pub points: Vec<Point>,
     /// The GPU's one-off cost, as the user gave it.
     pub device_startup_seconds: Option<f64>,
-    pub advice_combos: Option<usize>,
+    pub advice_combos: Option<NonZeroUsize>,
 }
 
 impl FitRecord {
@@ -61,7 +62,7 @@ fn points(table: &NumberTable) -> Result<(bool, Vec<Point>)> {
     for (row, place) in table.places.iter().enumerate() {
         let cell = |column: usize| match table.columns[column].as_ref().and_then(|cells| cells[row]) {
             Some(value) if !PLAUSIBLE.contains(&value) => Err(Error::input(format!(
-                "{place}: {} is {value}, and must be above zero and finite",
+                "{place}: {} is {value:?}, and must lie between 1e-15 and 1e15",
                 COLUMNS[column]
             ))),
             value => Ok(value),
@@ -86,11 +87,12 @@ fn points(table: &NumberTable) -> Result<(bool, Vec<Point>)> {
             samples.len()
         )));
     }
-    for name in [GPU, Roles::TABLE.baseline] {
+    for (name, column) in [(GPU, 2), (Roles::TABLE.baseline, 1)] {
+        let column = COLUMNS[if speedup_only { 4 } else { column }];
         let sizes = samples.values().filter(|times| times.contains_key(name)).count();
         if sizes < LEAST_SIZES {
             return Err(Error::input(format!(
-                "too few batch sizes: a line and its error need {LEAST_SIZES} or more, and it has {sizes}; try 1, 2, 4, … 64"
+                "too few batch sizes: a line and its error need {LEAST_SIZES} or more, and {column} has {sizes}; try 1, 2, 4, … 64"
             )));
         }
     }

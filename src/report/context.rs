@@ -2,7 +2,7 @@
 
 use super::chart::Caption;
 use super::document::{Cell, Document, Table};
-use super::units::count;
+use super::units::{count, several};
 use crate::engine::gpu::AdapterLabel;
 use crate::measure::Context;
 
@@ -11,10 +11,10 @@ pub const SOFTWARE: &str = "a software adapter: it runs on the CPU, so its timin
 pub fn workload(context: &Context) -> String {
     let (label, grid) = (&context.workload, &context.workload.grid);
     let mut parts = vec![
-        format!("{} ({} bars of {})", label.series, count(label.bars as f64), label.interval),
-        format!("{} combos of {} on {}", count(label.combos as f64), grid.long_when, grid.timeframes),
+        format!("{} ({} of {})", label.series, several(label.bars, "bar"), label.interval),
+        format!("{} of {} on {}", several(label.combos, "combo"), grid.long_when, grid.timeframes),
     ];
-    if grid.long_when.to_lowercase().replace(' ', "").contains("(n)") {
+    if grid.uses_n() {
         parts.push(format!("n = {}", grid.lengths));
     }
     let stops = [
@@ -30,13 +30,7 @@ pub fn workload(context: &Context) -> String {
 
 pub fn cpu(context: &Context) -> String {
     let machine = &context.machine;
-    format!(
-        "{}, {} thread{}, {}",
-        machine.cpu,
-        machine.threads,
-        if machine.threads == 1 { "" } else { "s" },
-        machine.simd
-    )
+    format!("{}, {}, {}", machine.cpu, several(machine.threads, "thread"), machine.simd)
 }
 
 pub fn machine(context: &Context) -> String {
@@ -73,8 +67,8 @@ pub fn introduction(context: &Context) -> Document {
     }
     if label.cold_combos > 0 {
         document.warning(format!(
-            "{} of the combos never warm up on this series, and have no result.",
-            count(label.cold_combos as f64)
+            "no result for {} that this series is too short to warm up.",
+            several(label.cold_combos, "combo")
         ));
     }
     if label.measured_combos.saturating_add(label.cold_combos) < label.combos {

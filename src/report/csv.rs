@@ -15,7 +15,10 @@ pub fn write<Row: AsRef<[Cell]>>(out: &mut dyn Write, rows: impl IntoIterator<It
                     writer.write_field(format!("'{text}"))
                 }
                 Cell::Text(text) => writer.write_field(text),
-                Cell::Number(value, _) => writer.write_field(digits.format(*value).trim_end_matches(".0")),
+                Cell::Number(value, _) => {
+                    let text = digits.format(*value).as_bytes();
+                    writer.write_field(text.strip_suffix(b".0").unwrap_or(text))
+                }
             }
             .map_err(io_error)?;
         }

@@ -68,8 +68,8 @@ impl OutputFolder {
         for (name, draft) in names.iter().zip(drafts) {
             draft.persist(self.0.join(name)).map_err(|error| failure(name, error.error))?;
         }
-        for name in stale.iter().filter(|&&name| !names.iter().any(|written| written == name)) {
-            // Usually it does not exist.
+        for name in stale {
+            // The user may have removed it already.
             std::fs::remove_file(self.0.join(name)).ok();
         }
         Ok(names)

@@ -5,12 +5,12 @@ use serde::Serialize;
 use super::chart::colour::{self, SILVER};
 use super::chart::{Bar, Chart, Key, Panel, Scale, bars};
 use super::document::{Cell, Document, Table};
-use super::units::{count, factor, number, percent, short};
+use super::units::{factor, number, percent, several, short};
 use super::{context, published};
 use crate::engine::EngineKind;
 use crate::measure::ladder::{LadderRecord, ONE_CORE, Rung};
 
-/// The climb from the slowest rung to the fastest: `total = engine × orchestration`.
+/// The climb on the CPU, from the slowest one-core rung to the fastest rung: `total = engine × orchestration`.
 #[derive(Serialize)]
 pub struct Split {
     split: Option<Factors>,
@@ -29,14 +29,20 @@ struct Factors {
 impl Split {
     pub fn of(record: &LadderRecord) -> Self {
         let factors = || {
-            let timed: Vec<_> =
-                ordered(record).into_iter().filter_map(|rung| Some((&rung.name, rung.per_second?))).collect();
-            let (slowest, fastest) = (timed.first()?, timed.last()?);
+            let is_exact_cpu =
+                |rung: &&Rung| rung.inexact.is_none() && (rung.peer || rung.name != EngineKind::Gpu.name());
+            let timed = || {
+                ordered(record)
+                    .into_iter()
+                    .filter(is_exact_cpu)
+                    .filter_map(|rung| Some((rung, rung.per_second?)))
+            };
+            let (slowest, fastest) = (timed().find(|(rung, _)| rung.threads == 1)?, timed().next_back()?);
             let orchestration = record.speed(EngineKind::CpuDirect.name())? / record.speed(ONE_CORE)?;
             let total = fastest.1 / slowest.1;
             Some(Factors {
-                slowest: slowest.0.clone(),
-                fastest: fastest.0.clone(),
+                slowest: slowest.0.name.clone(),
+                fastest: fastest.0.name.clone(),
                 total,
                 engine: total / orchestration,
                 orchestration,
@@ -104,8 +110,8 @@ pub fn document(record: &LadderRecord) -> Document {
     document.heading("The speed ladder");
     document.table(table(record));
     document.text(format!(
-        "Medians, in calls of {} combos with their trades. A step is a rung's speed over the one before it.",
-        count(record.batch as f64)
+        "Medians, in calls of {} with their trades. A step is a rung's speed over the one before it.",
+        several(record.batch, "combo")
     ));
     if let Some(it) = Split::of(record).split {
         document.text(format!(
@@ -123,12 +129,12 @@ pub fn document(record: &LadderRecord) -> Document {
         ordered(record)
             .into_iter()
             .rev()
-            .filter(|rung| rung.peer == peer)
+            .filter(|rung| rung.peer == peer && !(peer && rung.inexact.is_some()))
             .find_map(|rung| Some((&rung.name, rung.per_second?)))
     };
     if let Some((name, speed)) = fastest(false) {
         let lead = fastest(true)
-            .map(|(peer, theirs)| format!(", {} the fastest peer, {peer}", factor(speed / theirs)));
+            .map(|(peer, theirs)| format!(", {} the fastest exact peer, {peer}", factor(speed / theirs)));
         document.verdict(format!(
             "{name} is the fastest engine, at {} backtests/s{}.",
             number(speed),

@@ -6,7 +6,7 @@ use super::chart::colour::{BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY};
 use super::chart::{Chart, Colour, Plot, Scale};
 use super::context;
 use super::document::{Cell, Document, Table};
-use super::units::{count, number, percent, short};
+use super::units::{count, number, percent, several, short};
 use crate::engine::gpu::Formulation;
 use crate::ledger::Divergence;
 use crate::measure::precision::{Explanation, Findings, PrecisionRecord};
@@ -125,6 +125,11 @@ pub fn document(record: &PrecisionRecord) -> Document {
     document
 }
 
+/// As it was in the file, or to ten digits if it is synthetic.
+fn price(value: f64) -> String {
+    format!("{value:.9e}").parse().unwrap_or(value).to_string()
+}
+
 fn describe_explanation(explanation: &Explanation, document: &mut Document) {
     let (name, moved) = (explanation.formulation.name(), &explanation.moved);
     document.heading(format!("Fills that {name} moves in ({})", explanation.combo));
@@ -135,7 +140,7 @@ fn describe_explanation(explanation: &Explanation, document: &mut Document) {
     let rows = moved.iter().take(MOST_EXPLAINED).map(|fill| {
         vec![
             Cell::text(&fill.time),
-            Cell::Number(fill.price, |price| price.to_string()),
+            Cell::Number(fill.price, price),
             Cell::text(&fill.side),
             Cell::optional(fill.moved_by.map(|bars| bars as f64), |bars| format!("{bars:+}")),
             Cell::text(if fill.deciding_bar == fill.bar { "this bar" } else { "the bar before" }),
@@ -176,7 +181,8 @@ pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
             plot.draw(file)
         };
     let moved = "moved fills, in basis points";
-    let shifted = format!("The same price moves with a constant added, on {} combos.", record.level_combos);
+    let shifted =
+        format!("The same price moves with a constant added, on {}.", several(record.level_combos, "combo"));
     vec![
         chart(
             "error-by-position.svg",

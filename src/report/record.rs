@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chart::Chart;
 use super::document::Document;
-use super::files::{File, text_file};
+use super::files::{File, OutputFolder, text_file};
 use super::{backtest, ladder, precision, roofs, sweep};
 use crate::error::{Error, Result};
 use crate::measure::Context;
@@ -139,19 +139,35 @@ impl Record {
 
     /// Its JSON and its charts.
     pub fn files(&self) -> Vec<File<'_>> {
-        let json: File = (format!("{}.json", self.kind()), Box::new(|out| self.write_json(out)));
+        let json: File = (self.file_name(), Box::new(|out| self.write_json(out)));
         std::iter::once(json)
             .chain(self.charts().into_iter().map(|chart| text_file(chart.file, chart.svg)))
             .collect()
     }
 
-    /// Files that only some runs of this kind write, and that would mislead beside a run that did not.
-    pub fn optional_files(&self) -> &'static [&'static str] {
+    /// Those of its files that not every run of its kind writes.
+    fn optional_files(&self) -> &'static [&'static str] {
         match self {
-            Self::Sweep(_) => &["divergence.svg"],
-            Self::Backtest(_) => &["folds.svg", "folds.csv"],
+            Self::Sweep(record) if !record.divergence.is_empty() => &["divergence.svg"],
+            Self::Fit(record) => match (record.speedup_only, record.model().decomposition()) {
+                (true, _) => &[],
+                (false, None) => &["timing.svg"],
+                (false, Some(_)) => &["timing.svg", "decomposition.svg"],
+            },
+            Self::Backtest(record) if record.walk_forward.is_some() => &["folds.svg", "folds.csv"],
             _ => &[],
         }
+    }
+
+    /// What the earlier run of this kind in the folder wrote, and this one will not replace.
+    pub fn outdated_files(&self, folder: &OutputFolder) -> Vec<&'static str> {
+        let earlier = Self::read(&folder.path().join(self.file_name()));
+        let files = earlier.map_or(&[][..], |earlier| earlier.optional_files());
+        files.iter().copied().filter(|file| !self.optional_files().contains(file)).collect()
+    }
+
+    fn file_name(&self) -> String {
+        format!("{}.json", self.kind())
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -203,7 +219,7 @@ fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::input(format!("it is damaged, or not a result file: {cause}"))
+    Error::input(format!("it is damaged, or not the JSON that is wanted here: {cause}"))
 }
 
 fn check_points(points: &[Point]) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::chart::colour::{self, INK, PINK};
 use super::chart::{Anchor, Chart, Key, Mark, Plot, Scale, Stroke};
 use super::document::{Cell, Document, Table};
-use super::units::{count, metric, number, percent, seconds, short, two_places};
+use super::units::{metric, number, percent, seconds, several, short, two_places};
 use super::{context, published};
 use crate::measure::roofs::{GpuCall, KernelPlace, RoofsRecord};
 
@@ -90,7 +90,7 @@ fn describe_call(call: &GpuCall, device: &str, document: &mut Document) {
     let row = |(name, time): (&str, f64)| {
         vec![Cell::text(name), Cell::Number(time, seconds), Cell::Number(time / total, percent)]
     };
-    document.heading(format!("A call of {} combos on the {device}", count(call.batch as f64)));
+    document.heading(format!("A call of {} on the {device}", several(call.batch, "combo")));
     document.table(Table::titled(["phase", "time", "share"], call.phases.named().map(row)));
     let clock = if call.kernel_from_timestamps {
         "timestamp queries"

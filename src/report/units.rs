@@ -9,11 +9,22 @@ pub fn count(value: f64) -> String {
     format!("{}{}", if value <= -0.5 { "-" } else { "" }, groups.join(","))
 }
 
+/// A size from which something holds: the next whole number.
+pub fn at_least_one(value: f64) -> String {
+    count(value.ceil().max(1.0))
+}
+
+/// A count with its noun.
+pub fn several(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(number as f64), if number == 1 { "" } else { "s" })
+}
+
 /// Three significant digits, or all of a larger whole part.
 pub fn number(value: f64) -> String {
     match value.abs() {
         0.0 => "0".into(),
-        size if !size.is_finite() => "∞".into(),
+        size if size.is_nan() => "undefined".into(),
+        f64::INFINITY => "∞".into(),
         size if !(1e-3..1e9).contains(&size) => format!("{value:.1e}"),
         size if size >= 99.95 => count(value),
         size => format!("{value:.*}", (2.0 - (size * 1.0005).log10().floor()) as usize),
@@ -31,7 +42,7 @@ pub fn short(value: f64) -> String {
 }
 
 pub fn factor(value: f64) -> String {
-    format!("{}×", number(value))
+    number(value) + if value.is_nan() { "" } else { "×" }
 }
 
 /// As [`factor`], without trailing zeros.
@@ -75,6 +86,7 @@ pub fn metric(value: f64, unit: &str) -> String {
 
 pub fn span(interval: Interval, unit: fn(f64) -> String) -> String {
     match interval.high {
+        _ if interval.value.is_nan() => String::new(),
         high if high.is_finite() => format!("{} to {}", unit(interval.low), unit(high)),
         _ if interval.low.is_finite() => format!("{} or more", unit(interval.low)),
         _ => String::new(),

@@ -1,8 +1,8 @@
 //! `--engine auto`. The CPU engines are told apart by counting their work. The GPU is considered only for a
 //! job long enough to pay for starting it, and is then timed on the job's own next combos.
 
-use super::{Search, SearchOptions, TradeRow};
-use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
+use super::{Search, SearchOptions, TradeRow, gpu_engine};
+use crate::engine::gpu::{Formulation, Gpu};
 use crate::engine::{Engine, EngineKind, Workload, timed};
 use crate::error::Result;
 use crate::measure::model::Line;
@@ -73,7 +73,7 @@ impl Chooser {
                 gpu = options.adapter.open().ok().flatten().filter(|gpu| !gpu.label.software);
             }
             let Some(device) = &gpu else { break 'on_the_cpu "there is no hardware GPU".into() };
-            let mut engine = GpuEngine::new(device, workload, Formulation::Certified)?;
+            let mut engine = gpu_engine(device, workload, Formulation::Certified)?;
             let line = time_gpu(search, &mut engine, trial, per_combo)?;
             let (remaining, batch) = (search.remaining(), search.largest_batch());
             let on_cpu = per_combo * remaining as f64;
@@ -139,7 +139,7 @@ mod tests {
             let mut search =
                 Search { workload: &workload, metrics: Vec::new(), selection: None, progress: &|_, _| () };
             if with_gpu {
-                let mut engine = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap();
+                let mut engine = gpu_engine(&gpu, &workload, Formulation::Certified).unwrap();
                 let line = time_gpu(&mut search, &mut engine, 10, 1e3).unwrap();
                 assert!(search.remaining() == 68 && line.at(10.0) > 0.0);
             }

@@ -97,6 +97,12 @@ impl Search<'_> {
     }
 }
 
+fn gpu_engine<'a>(gpu: &'a Gpu, workload: &'a Workload, mode: Formulation) -> Result<GpuEngine<'a>> {
+    let mut engine = GpuEngine::new(gpu, workload, mode)?;
+    engine.tune_if_worthwhile()?;
+    Ok(engine)
+}
+
 /// Returns the results and, if they were asked for, the best combo's trades.
 pub fn backtest(
     workload: &Workload,
@@ -117,7 +123,7 @@ pub fn backtest(
         match options.engine.or(inexact.then_some(EngineKind::Gpu)) {
             Some(EngineKind::Gpu) => {
                 let gpu = options.adapter.open()?.ok_or_else(no_adapter)?;
-                let trades = search.finish(&mut GpuEngine::new(&gpu, workload, options.fp32)?, options)?;
+                let trades = search.finish(&mut gpu_engine(&gpu, workload, options.fp32)?, options)?;
                 (EngineKind::Gpu, Some(gpu), None, trades)
             }
             Some(kind) => (kind, None, None, search.finish(&mut *kind.build(workload, None)?, options)?),

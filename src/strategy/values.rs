@@ -62,6 +62,10 @@ impl Domain {
         } else if spacing.is_empty() && self.doubles {
             let doubling = std::iter::successors(Some(first), |value| Some(value * 2.0));
             return Ok(doubling.take_while(|&value| value < last).chain([last]).collect());
+        } else if spacing.is_empty() && (last - first).fract() != 0.0 {
+            return Err(Error::usage(format!(
+                "{item:?} needs a step or a count, as in {item}:0.1 or {item}/4"
+            )));
         } else {
             let step =
                 spacing.strip_prefix(':').map_or(Ok(1.0), |step| positive(step, "step", self.whole))?;
@@ -124,6 +128,7 @@ mod tests {
         assert_eq!(batches("1..61").unwrap(), [1, 2, 4, 8, 16, 32, 61]);
         assert_eq!(batches("8,1..3:1").unwrap(), [1, 2, 3, 8]);
         assert_eq!(percentages("0.1..0.3:0.1,2%").unwrap(), [0.1, 0.2, 0.3, 2.0]);
+        assert!(percentages("0.5..2").unwrap_err().to_string().contains("needs a step"));
     }
 
     #[test]

@@ -113,11 +113,17 @@ fn the_best_combos_trades_add_up_and_each_fold_is_written() {
 
     scratch.run("backtest --bars 2000 --lengths 9,12 --top 1 --out o").ok().says("the best 1 of 2");
     assert!(!scratch.path("o/folds.svg").exists() && !scratch.path("o/folds.csv").exists());
+    scratch.write("o/folds.csv", "the user's own");
+    scratch.run("backtest --bars 2000 --lengths 9,12 --out o").ok();
+    assert_eq!(scratch.read("o/folds.csv"), "the user's own");
 }
 
 #[test]
 fn notes_name_the_engine_and_the_hosts_work() {
     let auto = Scratch::new().run("backtest --bars 2000 --long-when alma(n)<hma(n)").ok();
+    let lists = Scratch::new().run("backtest --bars 2000 --long-when sma(5,9)<sma(9) --lengths 3").ok();
+    assert!(lists.stderr.contains("--lengths is not used"));
+    lists.says("1 combo with no trade");
     assert!(auto.stderr.contains("auto chose cpu-collapsed, in batches of 80"));
     if !skips_gpu() {
         let ema = Scratch::new().run("backtest --bars 2000 --long-when ema(9)<hma(20) --engine gpu").ok();

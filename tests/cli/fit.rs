@@ -45,7 +45,11 @@ fn a_table_as_a_spreadsheet_saves_it_gives_the_model_and_advice() {
 fn a_ceiling_beyond_the_data_is_called_out() {
     let scratch = Scratch::new();
     scratch.write("flat.csv", "batch,cpu_s,gpu_s\n1,1,5.1\n2,2,5.0\n4,4,5.05\n8,8,4.9\n");
-    scratch.run("fit flat.csv --combos 100").ok().says("the ceiling is unresolved").says("--batch 1..2048");
+    scratch
+        .run("fit flat.csv --combos 100")
+        .ok()
+        .says("the ceiling is unresolved")
+        .says("batch sizes up to 2048");
     assert!(scratch.chart_text("plots/fit/speedup.svg").contains("ceiling: unresolved"));
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Scratch, number, skips_gpu};
+use crate::{Scratch, in_project, number, skips_gpu};
 
 const SMALL: &str = "--bars 6000 --lengths 6..40/4 --seconds 0 --out o";
 
@@ -45,7 +45,8 @@ fn a_sweep_stores_its_samples_and_labels_a_software_adapter_on_every_chart() {
 #[test]
 fn with_no_adapter_a_sweep_measures_the_cpu_half() {
     let scratch = Scratch::new();
-    scratch.write("o/divergence.svg", "from another run");
+    scratch.write("o/sweep.json", std::fs::read(in_project("tests/fixtures/format-1/sweep.json")).unwrap());
+    scratch.write("o/divergence.svg", "from that run");
     let ran = scratch
         .run_without_adapter(&format!(
             "sweep {SMALL} --batch 1..4 --include-setup --long-when sma(2..9)>ema(n) --stop-loss 1,2"
@@ -86,7 +87,7 @@ fn the_ladder_gates_peers_and_gives_no_speed_to_one_that_fails() {
     assert!(scratch.chart_text("o/ladder.svg").contains("failed the gate"));
     scratch
         .run_without_adapter(&format!("ladder {SMALL} --with peers.json --seed 1"))
-        .fails(1, "a different series");
+        .fails(1, "differ in their series");
 }
 
 #[test]
@@ -116,6 +117,9 @@ fn precision_explains_moved_fills_and_gates_on_a_tolerance() {
         .run(&format!("precision {workload} --only prefix --long-when ema(n)<sma(n)"))
         .ok()
         .says("prefix sums cannot compute ema");
+    let unchecked = scratch
+        .run(&format!("precision {workload} --only prefix --long-when ema(n)<sma(n) --max-moved-bp 9"));
+    unchecked.fails(3, "prefix could not be held to the tolerance");
 }
 
 #[test]

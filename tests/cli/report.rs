@@ -94,6 +94,7 @@ fn newer_damaged_and_missing_results_are_named() {
     for (contents, cause) in [
         (changed("format", 2.into()), "format 2, and this roofline reads up to 1"),
         (changed("points", Value::Array(Vec::new())), "damaged"),
+        (changed("advice_combos", 0.into()), "damaged"),
         (changed("kind", "other".into()), "damaged"),
         (sweep.to_string()[..500].into(), "damaged"),
     ] {

@@ -107,9 +107,12 @@ impl AdapterChoice {
             may_be_a_name && label.name.to_lowercase().contains(&wanted.to_lowercase())
         };
         by_number.or_else(|| labels.iter().position(named)).map(Some).ok_or_else(|| {
-            let known: Vec<_> =
-                labels.iter().enumerate().map(|(number, it)| format!("{number} ({})", it.name)).collect();
-            let known = if known.is_empty() { format!("none. {DRIVER_HELP}") } else { known.join(", ") };
+            let known: Vec<_> = labels
+                .iter()
+                .enumerate()
+                .map(|(number, it)| format!("number {number}, {}", it.name))
+                .collect();
+            let known = if known.is_empty() { format!("none. {DRIVER_HELP}") } else { known.join("; ") };
             Error::device(format!("no adapter matches --adapter {wanted:?}; this machine has {known}"))
         })
     }

@@ -41,7 +41,7 @@ impl Formulation {
         }
     }
 
-    pub(super) fn uses_prefix_sums(self) -> bool {
+    pub fn uses_prefix_sums(self) -> bool {
         matches!(self, Self::Prefix | Self::Fp64Prefix)
     }
 

@@ -24,6 +24,7 @@ const POSITIONS: usize = 60;
 /// The series is shifted so that its lowest close is each of these times its own.
 const LEVELS: [f64; 5] = [0.1, 1.0, 10.0, 100.0, 1000.0];
 const LEVEL_COMBOS: usize = 6;
+const PREFIX_TIMED_COMBOS: usize = 16;
 
 pub struct PrecisionOptions {
     pub formulations: Vec<Formulation>,
@@ -71,6 +72,17 @@ impl PrecisionRecord {
 
     /// Holds `certified` to the gate, and each formulation in `held` to the tolerance.
     pub fn verdict(&self, tolerance: &Tolerance, held: &[Formulation]) -> Result<()> {
+        let absent = self
+            .rows
+            .iter()
+            .filter(|row| held.contains(&row.formulation))
+            .find_map(|row| Some((row, row.absence.as_ref()?)));
+        if let Some((row, absence)) = absent.filter(|_| *tolerance != Tolerance::default()) {
+            return Err(Error::gate(format!(
+                "{} could not be held to the tolerance: {absence}",
+                row.formulation.name()
+            )));
+        }
         self.measured().try_for_each(|(formulation, findings)| match &findings.gate_failure {
             Some(failure) if formulation == Formulation::Certified => Err(Error::gate(failure)),
             _ if held.contains(&formulation) => tolerance.check(formulation, &findings.divergence),
@@ -123,15 +135,23 @@ pub fn precision(
                 moved_bp_by_length: moved_by_length(workload, combos, &comparison),
                 moved_bp_by_level: moved_by_level(workload, gpu, formulation, &level_combos)?,
             });
-            engines.push(engine);
+            // Prefix sums cost the same at any length, so a few combos time them as well as all.
+            let timed = if formulation.uses_prefix_sums() {
+                spread(combos, PREFIX_TIMED_COMBOS)
+            } else {
+                combos.clone()
+            };
+            engines.push((engine, timed));
         }
         rows.push(row);
     }
     let samples = interleave(engines.len(), options.budget_seconds, progress, |subject| {
-        wall_clock(|| totals(&mut engines[subject], workload, combos).map(drop))
+        let (engine, combos) = &mut engines[subject];
+        let (seconds, spent) = wall_clock(|| totals(engine, workload, combos).map(drop))?;
+        Ok((seconds / combos.len() as f64, spent))
     })?;
     for (findings, samples) in rows.iter_mut().filter_map(|row| row.findings.as_mut()).zip(samples) {
-        findings.per_second = combos.len() as f64 / median(&samples);
+        findings.per_second = 1.0 / median(&samples);
     }
     let context = Context::new(workload, combos.len(), Some(gpu));
     Ok(PrecisionRecord {

@@ -69,7 +69,8 @@ fn curves(record: &BacktestRecord, results: &[(&ComboResult, f64)], axis: Axis) 
             .map(|it| (value_on(it.0, axis), it.1))
             .collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        plot.curve(timeframe, points, colour::nth(index));
+        let label = format!("{timeframe}{}", if points.is_empty() { " (no result)" } else { "" });
+        plot.curve(&label, points, colour::nth(index));
     }
     plot
 }

@@ -8,7 +8,7 @@ pub use charts::charts;
 use rayon::prelude::*;
 
 use super::document::{Cell, Document, Part, Table};
-use super::units::{count, number, percent, two_places};
+use super::units::{count, number, percent, several, two_places};
 use super::{context, csv};
 use crate::engine::gpu::Formulation;
 use crate::ledger::{Metric, Metrics};
@@ -81,6 +81,15 @@ fn introduction(record: &BacktestRecord) -> Document {
         document.warning(format!(
             "--fp32 {} does not give exactly the fp64 fills; `roofline precision` shows how far off it is.",
             mode.name()
+        ));
+    }
+    let idle =
+        record.combos.iter().filter(|combo| combo.metrics.is_some_and(|metrics| metrics.trades == 0)).count();
+    if idle > 0 {
+        document.warning(format!(
+            "the grid has {} with no trade, as when both sides are the same average. Such a combo holds one side throughout: \
+             it ranks with a PnL of zero, and a fold books that one position.",
+            several(idle, "combo")
         ));
     }
     document

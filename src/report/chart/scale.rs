@@ -23,7 +23,7 @@ impl Scale {
     pub fn linear(title: &str, values: impl IntoIterator<Item = f64>, unit: fn(f64) -> String) -> Self {
         let (low, high) = finite(values, (0.0, 1.0));
         let pad =
-            if high - low > 1e-9 * high.abs() { 0.04 * (high - low) } else { 0.1 * high.abs().max(1.0) };
+            if high - low > 1e-9 * high.abs() { 0.04 * (high - low) } else { 0.9 * high.abs().max(4.0) };
         let (low, high) = (low - pad, high + pad);
         let rough = (high - low) / 8.0;
         let power = 10f64.powf(rough.log10().floor());
@@ -56,8 +56,8 @@ impl Scale {
             ..2.8 => &[1.0, 2.0, 5.0],
             _ => &[1.0],
         };
-        let decades =
-            (low.floor() as i32..=high.ceil() as i32).step_by(((high - low) / 10.0).ceil().max(1.0) as usize);
+        let stride = ((high - low) / 10.0).ceil().max(1.0) as i32;
+        let decades = (low.floor() as i32..=high.ceil() as i32).filter(|decade| decade % stride == 0);
         let floor = if zero.is_some() { least.floor() - 0.01 } else { low };
         let ticks = decades.flat_map(|decade| digits.iter().map(move |digit| digit * 10f64.powi(decade)));
         let ticks = ticks.filter(|tick| (floor..=high).contains(&tick.log10())).chain(zero.map(|_| 0.0));

@@ -157,6 +157,7 @@ impl Study<'_> {
             let label = match size {
                 f64::INFINITY if name == "ridge" => "ridge: unresolved".into(),
                 f64::INFINITY => format!("{name}: never"),
+                _ if !plot.x.holds(size) && size < 1.0 => format!("{name}: below B = 1"),
                 _ => format!("{name}: B = {}", number(size)),
             };
             if plot.x.holds(size) { plot.post(size, label, colour) } else { off_axis.push(label) }

@@ -49,14 +49,14 @@ struct Goodness {
 impl<'a> Study<'a> {
     pub fn of_sweep(record: &'a SweepRecord) -> Self {
         let model = record.model();
-        let advice = record.advice_combos.map(|combos| model.advice(combos, &record.startup_seconds()));
+        let advice = record.advice_combos.map(|combos| model.advice(combos.get(), &record.startup_seconds()));
         Self { source: Source::Sweep(record), model, advice }
     }
 
     pub fn of_fit(record: &'a FitRecord) -> Self {
         let model = record.model();
         let combos = record.advice_combos.filter(|_| !record.speedup_only);
-        let advice = combos.map(|combos| model.advice(combos, &record.startup_seconds()));
+        let advice = combos.map(|combos| model.advice(combos.get(), &record.startup_seconds()));
         Self { source: Source::Table(record), model, advice }
     }
 

@@ -1,10 +1,13 @@
 //! A study's words and tables.
 
 use super::{Source, Study, verdict};
+use crate::engine::EngineKind;
 use crate::measure::model::{Advice, Fault, GPU, Interval};
 use crate::measure::sweep::SweepRecord;
 use crate::report::document::{Cell, Document, Table};
-use crate::report::units::{count, factor, number, seconds, signed_percent, span, times};
+use crate::report::units::{
+    at_least_one, count, factor, number, seconds, several, signed_percent, span, times,
+};
 use crate::report::{context, precision, published};
 
 impl Study<'_> {
@@ -100,9 +103,16 @@ impl Study<'_> {
             document.text("Speedups alone give only the ratios a/b and O/b: O, a and b cannot be told apart. Give cpu_s and gpu_s for those.");
         }
         if let Some(wider) = model.wider_batch() {
-            document.warning(format!(
-                "the ceiling is unresolved: it lies far beyond the data, since the ridge is past half the largest batch size. Try --batch 1..{wider}."
-            ));
+            let remedy = match self.source {
+                Source::Sweep(_) => format!("Try --batch 1..{wider}"),
+                Source::Table(_) => format!("Time batch sizes up to {wider}"),
+            };
+            document.warning(format!("the ceiling is unresolved: the ridge is past half the largest batch size, so the ceiling is extrapolated beyond the data. {remedy}."));
+        }
+        if model.points.len() == 2 {
+            document.warning(
+                "any line fits two batch sizes, so these intervals show the noise alone. Time three or more.",
+            );
         }
     }
 
@@ -172,7 +182,7 @@ impl Study<'_> {
             ];
             [Cell::text(&it.engine), Cell::count(it.batch)].into_iter().chain(forecast).collect()
         });
-        document.heading(format!("A search of {} combos", count(advice.combos as f64)));
+        document.heading(format!("A search of {}", several(advice.combos, "combo")));
         document.table(Table::titled(
             ["engine", "batch size to use", "start-up", "predicted time", "95% interval"],
             rows,
@@ -181,10 +191,10 @@ impl Study<'_> {
         match advice.gpu_wins_from {
             Some(size) if size.value.is_finite() => document.text(format!(
                 "Start-up included, the {device} wins over {cpu} from {} combos (95%: {}).",
-                count(size.value.ceil().max(1.0)),
-                span(size, count)
+                at_least_one(size.value),
+                span(size, at_least_one)
             )),
-            Some(_) => document.text(format!("The {device} does not win over {cpu} at any size of search.")),
+            Some(_) => document.text(format!("The {device} does not gain on {cpu} as the search grows, so no size of search is large enough.")),
             None => {}
         }
         if matches!(self.source, Source::Table(record) if record.device_startup_seconds.is_none()) {
@@ -211,6 +221,9 @@ fn describe_method(record: &SweepRecord, document: &mut Document) {
     if let Some(shape) = &record.tile_shape {
         method += &format!(" gpu ran in {} mode, with tiles of {shape}.", record.fp32.name());
     }
+    if !record.setup_seconds.contains_key(EngineKind::CpuSliding.name()) {
+        method += " cpu-sliding cannot run this rule.";
+    }
     document.text(method);
     let wrapped = record
         .points
@@ -220,9 +233,9 @@ fn describe_method(record: &SweepRecord, document: &mut Document) {
     let wrapped: Vec<_> = wrapped.map(|batch| batch.to_string()).collect();
     if !wrapped.is_empty() {
         document.text(format!(
-            "At B = {}, calls wrap around the {} combos and compute the repeats again.",
+            "At B = {}, calls wrap around the grid's {} and compute the repeats again.",
             wrapped.join(", "),
-            workload.measured_combos
+            several(workload.measured_combos, "combo")
         ));
     }
     let setups: Vec<_> =

@@ -29,6 +29,13 @@ pub struct GridText {
     pub delay: usize,
 }
 
+impl GridText {
+    pub fn uses_n(&self) -> bool {
+        Rule::parse(&self.long_when)
+            .is_ok_and(|rule| rule.operands.iter().any(|operand| operand.lengths.is_none()))
+    }
+}
+
 impl Grid {
     /// Starts from `hma(n) < hma3(n)` on `1x` with lengths `6..200/80`, a fee of 0.09, and no delay or stops.
     pub fn builder() -> GridBuilder {
@@ -93,7 +100,7 @@ impl GridBuilder {
     pub fn build(self) -> Result<Grid> {
         let text = self.0;
         if !(-100.0..=100.0).contains(&text.fee) {
-            return Err(Error::usage(format!("--fee {} is not between -100 and 100 percent", text.fee)));
+            return Err(Error::usage(format!("--fee {:?} is not between -100 and 100 percent", text.fee)));
         }
         let rule = Rule::parse(&text.long_when).map_err(|error| error.within("--long-when"))?;
         let n = values::lengths(&text.lengths).map_err(|error| error.within("--lengths"))?;

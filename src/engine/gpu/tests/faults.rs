@@ -2,8 +2,9 @@ use std::time::Duration;
 
 use super::{gpu_with, test_gpu};
 use crate::engine::gpu::kernels::{Kernel, TileShape};
+use crate::engine::gpu::pipeline::Pipeline;
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, Workload, totals};
+use crate::engine::{Block, Workload, totals};
 use crate::error::{Error, ErrorKind};
 use crate::{Grid, Series};
 
@@ -32,8 +33,11 @@ fn a_device_lost_between_calls_or_during_one_is_an_error() {
         return;
     };
     with_engine(&gpu, "6..20", |engine, workload| {
-        let outcome = engine.directions(&workload.signals(&workload.warm), &mut |_| gpu.device.destroy());
-        assert_fault(outcome.unwrap_err(), "failed");
+        let (resident, mut no_bits) = (&engine.resident, |_: &Block| ());
+        let mut pipeline = Pipeline::new(resident, &mut engine.state, &mut no_bits);
+        pipeline.add_group(resident.grouping().group_at(&workload.signals(&workload.warm), 0, 64)).unwrap();
+        gpu.device.destroy();
+        assert_fault(pipeline.finish().unwrap_err(), "failed");
     });
 }
 

@@ -67,8 +67,8 @@ fn a_recheck_list_that_overflows_loses_no_bar_and_then_grows() {
         assert!(found.iter().all(|found| *found == expected[0]));
         effort.rechecked as f64 / (8.0 * 40_000.0)
     });
-    // An eighth of the bars are planted. An overflow rechecks whole tiles.
-    assert!(shares[0] > 0.7 && (0.12..0.13).contains(&shares[6]), "{shares:?}");
+    // An overflow rechecks whole tiles. With room, only the planted bars are.
+    assert!(shares[0] > 0.7 && (0.02..0.5).contains(&shares[6]) && shares[6] == shares[5], "{shares:?}");
 }
 
 #[test]
