@@ -87,23 +87,21 @@ fn roofs(bench: &mut Bench) {
 fn threads(bench: &mut Bench) {
     let seconds = |threads: usize| {
         let arguments = format!(
-            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 3 --threads {threads} --format json"
+            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 2 --threads {threads} --format json"
         );
         // No backend of this name is built in, so the sweep times the CPU alone.
         run(bench.command(&arguments).env("WGPU_BACKEND", "noop")).json()["points"].take()
     };
-    let rounds: Vec<[Value; 2]> = (0..4).map(|_| [seconds(1), seconds(2)]).collect();
+    let rounds: Vec<[Value; 2]> = (0..7).map(|_| [seconds(1), seconds(2)]).collect();
     for engine in ["cpu-collapsed", "cpu-sliding"] {
         for (point, batch) in [1, 64].into_iter().enumerate() {
-            let best = |side: usize| {
-                let samples = rounds.iter().flat_map(|round| {
-                    round[side][point]["samples"][engine].as_array().expect("there are samples")
-                });
-                samples.map(number).fold(f64::INFINITY, f64::min)
-            };
+            // Not the best runs: on a shared machine, one core is undisturbed far more often than two are.
+            let time = |points: &Value| number(&points[point]["seconds"][engine]);
+            let mut ratios: Vec<f64> = rounds.iter().map(|[one, two]| time(one) / time(two)).collect();
+            ratios.sort_by(f64::total_cmp);
             bench.target(
                 &format!("{engine}, two threads over one, at B = {batch}"),
-                best(0) / best(1),
+                ratios[ratios.len() / 2],
                 1.6..,
             );
         }

@@ -28,15 +28,18 @@ pub fn call<'a, B: Book>(
         let (a, b) = (combos[a.1], combos[b.1]);
         per_signal > 1 && a < b && a / per_signal == b / per_signal
     };
-    let (mut signals, mut followers) = (Vec::new(), Vec::new());
-    for run in order.chunk_by(same_signal) {
-        for part in run.chunks(BOOKS_PER_FOLLOWER) {
-            let books =
-                part.iter().map(|&(_, slot)| open(workload.terms(&workload.grid.combo(combos[slot]))));
-            followers.push((signals.len(), Follower::new(books.collect())));
-        }
-        signals.push(workload.grid.combo(combos[run[0].1]).signal);
-    }
+    let runs: Vec<_> = order.chunk_by(same_signal).collect();
+    let combo = |&(_, slot): &(u64, usize)| workload.grid.combo(combos[slot]);
+    let signals: Vec<Signal> = runs.iter().map(|run| combo(&run[0]).signal).collect();
+    let parts: Vec<_> = runs
+        .iter()
+        .enumerate()
+        .flat_map(|(signal, run)| run.chunks(BOOKS_PER_FOLLOWER).map(move |part| (signal, part)))
+        .collect();
+    let follower =
+        |part: &[_]| Follower::new(part.iter().map(|entry| open(workload.terms(&combo(entry)))).collect());
+    let mut followers: Vec<_> =
+        parts.into_par_iter().with_min_len(256).map(|(signal, part)| (signal, follower(part))).collect();
 
     let (mut ledger_seconds, mut seconds) = (0.0, 0.0);
     let mut sink = |block: &Block| timed(&mut ledger_seconds, || follow(&mut followers, block));

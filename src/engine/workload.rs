@@ -113,7 +113,6 @@ impl<'a> Workload<'a> {
     }
 
     pub fn per_bar_multiply_adds(&self, signal: Signal) -> f64 {
-        let per_bar: usize = signal.gap.sides().map(Average::multiply_adds_by_definition).iter().sum();
-        per_bar as f64 * self.defined(signal).len() as f64
+        signal.gap.multiply_adds_by_definition() as f64 * self.defined(signal).len() as f64
     }
 }

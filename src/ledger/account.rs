@@ -6,13 +6,19 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::stops::exit_bar;
-use super::tally::{Tally, Trades};
+use super::tally::{Stats, Tally, Trades};
 use super::turns::{PIECE_BARS, Turns};
 use crate::strategy::Stops;
 
 /// Anything that keeps score from a signal's turns, which arrive in order.
 pub trait Book: Send {
     fn follow(&mut self, turns: &Turns, workspace: &mut Workspace);
+}
+
+impl<B: Book> Book for Box<B> {
+    fn follow(&mut self, turns: &Turns, workspace: &mut Workspace) {
+        B::follow(self, turns, workspace);
+    }
 }
 
 /// How a combo trades.
@@ -61,29 +67,45 @@ impl<'a, T: Tally> Account<'a, T> {
         Self { terms, end: window.end, entry: window.start, side: 0.0, tally: T::new(terms.fee) }
     }
 
-    pub(super) fn extend_to(&mut self, end: usize) {
+    pub(super) fn end_at(&mut self, end: usize) {
         self.end = end;
     }
 
     /// The result, in which the last position counts only if a stop closed it.
-    pub fn finish(self) -> T {
-        let exit = exit_bar(&self.terms, self.side, self.entry..self.end);
-        self.with_last_exit(exit)
+    pub fn finish(mut self) -> T {
+        if let Some(exit) = self.stop_before(self.end) {
+            self.book_exit(exit);
+        }
+        self.tally
     }
 
     /// The result, with the last position booked at the window's last bar unless a stop closed it sooner.
-    pub(super) fn close_out(self) -> T {
-        let exit = exit_bar(&self.terms, self.side, self.entry..self.end).unwrap_or(self.end - 1);
-        self.with_last_exit(Some(exit))
+    pub(super) fn close_out(mut self) -> T {
+        self.book_exit(self.stop_before(self.end).unwrap_or(self.end - 1));
+        self.tally
     }
 
-    fn with_last_exit(mut self, exit: Option<usize>) -> T {
-        if let Some(exit) = exit {
-            let gains = &[gain(self.side, self.terms.prices[self.entry], self.terms.prices[exit])];
-            let (entries, exits) = (&[self.entry as u32], &[exit as u32]);
-            self.tally.book(&Trades { first_side: self.side, entries, exits, gains });
-        }
-        self.tally
+    fn stop_before(&self, bar: usize) -> Option<usize> {
+        exit_bar(&self.terms, self.side, self.entry..bar)
+    }
+
+    fn book_exit(&mut self, exit: usize) {
+        let gains = &[gain(self.side, self.terms.prices[self.entry], self.terms.prices[exit])];
+        self.tally.book(&Trades {
+            first_side: self.side,
+            entries: &[self.entry as u32],
+            exits: &[exit as u32],
+            gains,
+        });
+    }
+}
+
+impl Account<'_, Stats> {
+    /// Books the open position at the next change, then takes over all that `later`, which opened there, has done.
+    pub(super) fn continue_as(&mut self, change: usize, later: &Self) {
+        self.book_exit(self.stop_before(change).unwrap_or(change));
+        self.tally.append(&later.tally);
+        (self.entry, self.side) = (later.entry, later.side);
     }
 }
 

@@ -59,6 +59,7 @@ pub struct Stats {
     squared_gains: f64,
     equity: f64,
     peak: f64,
+    trough: f64,
     max_drawdown: f64,
 }
 
@@ -73,27 +74,38 @@ impl Tally for Stats {
             squared_gains: 0.0,
             equity: 0.0,
             peak: 0.0,
+            trough: 0.0,
             max_drawdown: 0.0,
         }
     }
 
     fn book(&mut self, trades: &Trades) {
         self.totals.book(trades);
-        dispatch!(Level::new(), simd => add_sums(simd, self, trades.gains));
-        let (mut equity, mut peak, mut deepest) = (self.equity, self.peak, self.max_drawdown);
+        let (quads, rest) = trades.gains.as_chunks::<4>();
+        if !quads.is_empty() {
+            dispatch!(Level::new(), simd => add_sums(simd, self, quads));
+        }
+        for &gain in rest {
+            let net = gain - self.totals.fee;
+            self.wins += u64::from(net > 0.0);
+            self.won += larger(net, 0.0);
+            self.lost += larger(-net, 0.0);
+            self.squared_gains += gain * gain;
+        }
+        let Self { mut equity, mut peak, mut trough, max_drawdown: mut deepest, .. } = *self;
         for &gain in trades.gains {
             equity += gain - self.totals.fee;
             peak = larger(peak, equity);
+            trough = if equity < trough { equity } else { trough };
             deepest = larger(deepest, peak - equity);
         }
-        (self.equity, self.peak, self.max_drawdown) = (equity, peak, deepest);
+        (self.equity, self.peak, self.trough, self.max_drawdown) = (equity, peak, trough, deepest);
     }
 }
 
 /// The sums whose order does not matter.
 #[simd]
-fn add_sums<S: Simd>(simd: S, stats: &mut Stats, gains: &[f64]) {
-    let (quads, rest) = gains.as_chunks::<4>();
+fn add_sums<S: Simd>(simd: S, stats: &mut Stats, quads: &[[f64; 4]]) {
     let (zero, fee) = (f64x4::splat(simd, 0.0), stats.totals.fee);
     let [mut won, mut lost, mut squared] = [zero; 3];
     for &quad in quads {
@@ -103,18 +115,27 @@ fn add_sums<S: Simd>(simd: S, stats: &mut Stats, gains: &[f64]) {
         lost += (-gain + fee).max(zero);
         squared += gain * gain;
     }
-    let (mut won, mut lost, mut squared) = (won.reduce_sum(), lost.reduce_sum(), squared.reduce_sum());
-    for &gain in rest {
-        stats.wins += u64::from(gain > fee);
-        (won, lost, squared) =
-            (won + larger(gain - fee, 0.0), lost + larger(fee - gain, 0.0), squared + gain * gain);
-    }
-    stats.won += won;
-    stats.lost += lost;
-    stats.squared_gains += squared;
+    stats.won += won.reduce_sum();
+    stats.lost += lost.reduce_sum();
+    stats.squared_gains += squared.reduce_sum();
 }
 
 impl Stats {
+    /// Adds the trades that came next.
+    pub(super) fn append(&mut self, later: &Self) {
+        self.totals.trades += later.totals.trades;
+        self.totals.gross += later.totals.gross;
+        self.wins += later.wins;
+        self.won += later.won;
+        self.lost += later.lost;
+        self.squared_gains += later.squared_gains;
+        self.max_drawdown =
+            self.max_drawdown.max(later.max_drawdown).max(self.peak - (self.equity + later.trough));
+        self.peak = self.peak.max(self.equity + later.peak);
+        self.trough = self.trough.min(self.equity + later.trough);
+        self.equity += later.equity;
+    }
+
     pub fn metrics(&self) -> Metrics {
         let (count, gross, pnl_pct) = (self.totals.trades as f64, self.totals.gross, self.totals.pnl_pct());
         let spread = self.squared_gains - gross * gross / count;

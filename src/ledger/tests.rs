@@ -106,13 +106,27 @@ fn each_fold_window_opens_at_its_first_bar_and_books_at_its_last() {
                 (books.out_of_sample(fold), folds.out_of_sample(fold)),
             ];
             for (metrics, window) in windows {
-                let expected = bar_by_bar(&long, &terms, window, true);
-                assert_eq!(metrics.trades as usize, expected.len(), "seed {seed}");
-                let gross: f64 = expected.iter().map(|trade| trade.gain_pct).sum();
-                assert!((metrics.gross_pct - gross).abs() < 1e-8, "seed {seed}");
+                assert_metrics(metrics, &bar_by_bar(&long, &terms, window, true), seed);
             }
         }
+        assert_metrics(books.whole(), &bar_by_bar(&long, &terms, first_bar..long.len(), false), seed);
     }
+}
+
+fn assert_metrics(found: Metrics, trades: &[Trade], seed: u64) {
+    let (mut equity, mut peak, mut drawdown, mut wins) = (0.0, 0.0f64, 0.0f64, 0.0);
+    for net in trades.iter().map(|trade| trade.gain_pct - 0.1) {
+        equity += net;
+        peak = peak.max(equity);
+        drawdown = drawdown.max(peak - equity);
+        wins += f64::from(net > 0.0);
+    }
+    assert_eq!(found.trades as usize, trades.len(), "seed {seed}");
+    assert_eq!(found.win_rate, (!trades.is_empty()).then(|| wins / trades.len() as f64), "seed {seed}");
+    assert!(
+        (found.pnl_pct - equity).abs() < 1e-7 && (found.max_drawdown_pct - drawdown).abs() < 1e-7,
+        "seed {seed}"
+    );
 }
 
 #[test]

@@ -29,12 +29,12 @@ impl Turns<'_> {
     }
 
     pub fn changes_in(&self, bars: Range<usize>) -> &[u32] {
-        let before = |bar: usize| match bar {
-            _ if bar <= self.bars.start => 0,
-            _ if bar >= self.bars.end => self.changes.len(),
-            _ => self.changes.partition_point(|&change| (change as usize) < bar),
+        let before = |bar: usize| match self.changes {
+            [first, ..] if bar <= *first as usize => 0,
+            [.., last] if bar > *last as usize => self.changes.len(),
+            changes => changes.partition_point(|&change| (change as usize) < bar),
         };
-        &self.changes[before(bars.start)..before(bars.end.max(bars.start))]
+        if bars.is_empty() { &[] } else { &self.changes[before(bars.start)..before(bars.end)] }
     }
 }
 

@@ -63,7 +63,7 @@ impl<'a> FoldBooks<'a> {
             growing: folds.anchored.then(|| block.clone()),
             block,
             closed_blocks: Vec::with_capacity(folds.count() + 1),
-            closed_growing: Vec::new(),
+            closed_growing: Vec::with_capacity(if folds.anchored { folds.count() + 1 } else { 0 }),
         }
     }
 
@@ -78,26 +78,35 @@ impl<'a> FoldBooks<'a> {
     pub fn out_of_sample(&self, fold: usize) -> Metrics {
         self.closed_blocks[fold + 1].metrics()
     }
+
+    fn accounts(&mut self) -> impl Iterator<Item = &mut Account<'a, Stats>> {
+        [&mut self.whole, &mut self.block].into_iter().chain(&mut self.growing)
+    }
 }
 
 impl Book for FoldBooks<'_> {
     fn follow(&mut self, turns: &Turns, workspace: &mut Workspace) {
-        self.whole.follow(turns, workspace);
         while self.closed_blocks.len() <= self.folds.count() {
             let bars = self.folds.block(self.closed_blocks.len());
-            self.block.follow(turns, workspace);
-            if let Some(growing) = &mut self.growing {
-                growing.extend_to(bars.end);
-                growing.follow(turns, workspace);
+            if turns.bars.start <= bars.start {
+                for account in self.accounts() {
+                    account.end_at(bars.start + 1);
+                    account.follow(turns, workspace);
+                    account.end_at(bars.end);
+                }
+            }
+            // From the first change within the block, every account makes the same trades, so they are booked once.
+            if let Some(&change) = turns.changes_in(bars.start + 1..bars.end).first() {
+                let mut common = Account::over(self.terms, change as usize..bars.end);
+                common.follow(turns, workspace);
+                self.accounts().for_each(|account| account.continue_as(change as usize, &common));
             }
             if turns.bars.end < bars.end {
                 return;
             }
             self.closed_blocks.push(self.block.clone().close_out());
             self.closed_growing.extend(self.growing.clone().map(Account::close_out));
-            if self.closed_blocks.len() <= self.folds.count() {
-                self.block = Account::over(self.terms, self.folds.block(self.closed_blocks.len()));
-            }
+            self.block = Account::over(self.terms, bars.end..bars.end);
         }
     }
 }

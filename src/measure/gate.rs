@@ -3,10 +3,10 @@
 use crate::engine::gpu::Formulation;
 use crate::engine::{Comparison, Engine, PerBar, Workload, collect};
 use crate::error::{Error, Result};
-use crate::ledger::{Divergence, WORD_BITS};
+use crate::ledger::Divergence;
 
 /// What one pass of `cpu-per-bar` may cost each thread: about a tenth of a second.
-const PER_BAR_MULTIPLY_ADDS: f64 = 1e8;
+const PER_BAR_MULTIPLY_ADDS: usize = 100_000_000;
 
 /// Fails unless every combo has the reference's trade count, and its PnL within the gate.
 pub fn require_exact(
@@ -32,10 +32,9 @@ pub fn require_exact(
 /// The first of the last bars on which `cpu-per-bar` is run, where the whole series would take too long.
 pub fn per_bar_start(workload: &Workload, combos: &[usize]) -> usize {
     let threads = rayon::current_num_threads();
-    let per_bar = |signal| workload.per_bar_multiply_adds(signal) / workload.defined(signal).len() as f64;
-    let cost: f64 = workload.signals(combos).into_iter().map(per_bar).sum();
-    let bars = (PER_BAR_MULTIPLY_ADDS * threads as f64 / cost) as usize;
-    workload.bars().saturating_sub(bars.max(2 * threads * WORD_BITS)) / WORD_BITS * WORD_BITS
+    let cost: usize =
+        workload.signals(combos).iter().map(|signal| signal.gap.multiply_adds_by_definition()).sum();
+    workload.bars().saturating_sub(threads * (PER_BAR_MULTIPLY_ADDS / cost).max(1))
 }
 
 /// Fails unless `cpu-collapsed` gives the directions that the definitions do, from `first_bar` on.
@@ -112,6 +111,22 @@ mod tests {
                 sink(&Block { words: &words, signals: block.signals.clone(), ..*block });
             })
         }
+    }
+
+    #[test]
+    fn the_longest_averages_are_checked_on_a_few_bars() {
+        let (series, grid) =
+            (Series::synthetic(30_000, 1).unwrap(), Grid::builder().lengths("12000").build().unwrap());
+        let workload = Workload::new(&series, &grid).unwrap();
+        let start = per_bar_start(&workload, &[0]);
+        assert_eq!(start, 30_000 - rayon::current_num_threads());
+        require_definitions(
+            &mut *EngineKind::CpuCollapsed.build(&workload, None).unwrap(),
+            &workload,
+            &[0],
+            start,
+        )
+        .unwrap();
     }
 
     #[test]

@@ -12,7 +12,7 @@ use super::{Context, Progress, Tolerance, gate};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::{Engine, EngineKind, PerBar, Workload, compare, timed, totals};
 use crate::error::{Error, Result};
-use crate::ledger::{Divergence, WORD_BITS};
+use crate::ledger::Divergence;
 
 #[derive(Clone, Debug)]
 pub struct SweepOptions {
@@ -207,11 +207,7 @@ impl<'a> Lab<'a> {
             calls[0].truncate(self.sample.combos.len());
             let (sampled, spent) = pass(engine, workload, &calls)?;
             // A call over no bars shows the fixed cost, which must not be scaled with the rest.
-            let (fixed, also_spent) = pass(
-                &mut PerBar::new(workload, workload.bars().next_multiple_of(WORD_BITS)),
-                workload,
-                &calls,
-            )?;
+            let (fixed, also_spent) = pass(&mut PerBar::new(workload, workload.bars()), workload, &calls)?;
             let scaled = sampled + (self.per_bar_scale() - 1.0) * (sampled - fixed).max(0.0);
             return Ok((repeats * scaled, spent + also_spent));
         }

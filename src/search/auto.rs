@@ -9,7 +9,7 @@ use crate::measure::model::Line;
 
 /// Costs in multiply-adds of the collapsed kernel, from `roofline ladder`: a candle of the sliding recurrence,
 /// a candle of its tables, and a bar of comparing and booking.
-const SLIDE_COST: f64 = 16.0;
+const SLIDE_COST: f64 = 24.0;
 const TABLE_COST: f64 = 120.0;
 const LEDGER_COST: f64 = 1.0;
 /// Slower than any core with vectors, so a job under [`WORTH_A_DEVICE`] at this rate surely is short.
@@ -41,9 +41,9 @@ impl Chooser {
                 (taps, lines) = (taps + average.window() as f64, lines + 1.0);
             }
             // Unless they are shared, a signal's two averages collapse into one line.
-            let candles = candles.count() as f64 * if workload.grid.shares_averages() { 1.0 } else { 0.5 };
-            collapsed += candles * taps;
-            sliding += candles * (SLIDE_COST * lines + TABLE_COST);
+            let per_average = if workload.grid.shares_averages() { 1.0 } else { 0.5 };
+            collapsed += candles.count() as f64 * per_average * taps;
+            sliding += candles.count() as f64 * (per_average * lines * SLIDE_COST + TABLE_COST);
         }
         if sliding < collapsed && EngineKind::CpuSliding.obstacle(workload).is_none() {
             return Self { cpu: EngineKind::CpuSliding, multiply_adds: sliding };

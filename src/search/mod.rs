@@ -4,6 +4,8 @@ mod auto;
 mod record;
 mod walk_forward;
 
+use rayon::prelude::*;
+
 pub use record::{BacktestRecord, ComboResult, TradeRow};
 pub use walk_forward::{Fold, FoldOptions, FoldWindow, WalkForward};
 
@@ -16,7 +18,7 @@ use crate::ledger::{Account, FoldBooks, Metric, Metrics, Stats, TradeList};
 use crate::measure::{Context, Progress};
 
 /// Bounds the books in memory at once.
-const MOST_BOOKS: usize = 1 << 20;
+const MOST_BOOKS: usize = 1 << 21;
 const MOST_BATCH: usize = 1 << 16;
 
 #[derive(Clone, Debug)]
@@ -70,9 +72,10 @@ impl Search<'_> {
         (self.progress)("backtesting", done as f64 / workload.warm.len() as f64);
         if let Some(selection) = &mut self.selection {
             let folds = selection.folds.clone();
-            let (books, _) = call(engine, workload, combos, |terms| FoldBooks::new(terms, &folds))?;
-            combos.iter().zip(&books).for_each(|(&combo, books)| selection.consider(combo, books));
-            self.metrics.extend(books.iter().map(FoldBooks::whole));
+            // Boxed, since they are large and the call puts them in order.
+            let (books, _) = call(engine, workload, combos, |terms| Box::new(FoldBooks::new(terms, &folds)))?;
+            selection.consider(combos, &books);
+            self.metrics.par_extend(books.into_par_iter().map(|books| books.whole()));
         } else {
             let (accounts, _) = call(engine, workload, combos, Account::<Stats>::new)?;
             self.metrics.extend(accounts.into_iter().map(|account| account.finish().metrics()));

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Workload;
@@ -80,13 +81,15 @@ impl Selection {
         Ok(Self { leaders: vec![None; folds.count()], folds, sort })
     }
 
-    pub fn consider(&mut self, combo: usize, books: &FoldBooks) {
-        for (fold, leader) in self.leaders.iter_mut().enumerate() {
-            let in_sample = books.in_sample(fold);
-            if leader.is_none_or(|(_, [best, _])| self.sort.score(&in_sample) > self.sort.score(&best)) {
-                *leader = Some((combo, [in_sample, books.out_of_sample(fold)]));
+    pub fn consider(&mut self, combos: &[usize], books: &[Box<FoldBooks>]) {
+        self.leaders.par_iter_mut().enumerate().for_each(|(fold, leader)| {
+            for (&combo, books) in combos.iter().zip(books) {
+                let in_sample = books.in_sample(fold);
+                if leader.is_none_or(|(_, [best, _])| self.sort.score(&in_sample) > self.sort.score(&best)) {
+                    *leader = Some((combo, [in_sample, books.out_of_sample(fold)]));
+                }
             }
-        }
+        });
     }
 
     pub fn finish(self, workload: &Workload) -> WalkForward {

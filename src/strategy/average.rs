@@ -148,7 +148,7 @@ impl Average {
     }
 
     /// The multiply-adds that one bar costs when it is computed from the definition alone.
-    pub fn multiply_adds_by_definition(self) -> usize {
+    fn multiply_adds_by_definition(self) -> usize {
         match self.shape() {
             Shape::Stack(stack) => {
                 stack.outer * (1 + stack.terms().map(|term| term.1.length()).sum::<usize>())
@@ -178,6 +178,10 @@ impl Gap {
 
     pub fn window(self) -> usize {
         self.left.window().max(self.right.window())
+    }
+
+    pub fn multiply_adds_by_definition(self) -> usize {
+        self.left.multiply_adds_by_definition() + self.right.multiply_adds_by_definition()
     }
 
     pub fn is_recursive(self) -> bool {

@@ -1,6 +1,8 @@
 //! Spreads signals and stretches of bars over the cores, so that even one signal uses them all.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
@@ -15,7 +17,7 @@ pub const BLOCK_SIGNALS: usize = 128;
 
 pub struct Cells {
     /// A multiple of 64.
-    pub stretch_bars: usize,
+    stretch_bars: usize,
     words: Vec<u64>,
 }
 
@@ -33,28 +35,64 @@ impl Cells {
         sink: &mut dyn FnMut(&Block),
         cell: impl Fn(usize, Range<usize>, &mut [u64]) -> u64 + Sync,
     ) -> u64 {
-        let stretch = self.stretch_bars;
-        let wanted = THREAD_BARS * rayon::current_num_threads() / signals.len();
+        let (stretch, count) = (self.stretch_bars, signals.len());
+        let wanted = THREAD_BARS * rayon::current_num_threads() / count;
         let block_bars = (wanted.clamp(*BLOCK_BARS.start(), *BLOCK_BARS.end()) / stretch).max(1) * stretch;
-        let stretch_words = stretch / WORD_BITS;
-        let mut total = 0;
+        let (stretch_words, mut total) = (stretch / WORD_BITS, 0);
         for first_bar in bars.clone().step_by(block_bars) {
-            let stretches = (bars.end - first_bar).min(block_bars).div_ceil(stretch);
-            self.words.resize(stretches * signals.len() * stretch_words, 0);
+            let cells = count * (bars.end - first_bar).min(block_bars).div_ceil(stretch);
             // Stretch by stretch, so that a core finds the prices in its cache for the next signal.
-            let cells = self
-                .words
-                .par_chunks_mut(stretch_words)
-                .enumerate()
-                .with_max_len(BLOCK_SIGNALS.min(signals.len()));
-            total += cells
-                .map(|(index, words)| {
-                    let start = first_bar + index / signals.len() * stretch;
-                    cell(index % signals.len(), start..bars.end.min(start + stretch), words)
-                })
-                .sum::<u64>();
-            sink(&Block { signals: signals.clone(), first_bar, stretch_words, words: &self.words });
+            let start = |index: usize| first_bar + index / count * stretch;
+            let fill = |index: usize, words: &mut [u64]| {
+                cell(index % count, start(index)..bars.end.min(start(index) + stretch), words)
+            };
+            let mut deliver = |index, words: &[u64]| {
+                sink(&Block { signals: signals.clone(), first_bar: start(index), stretch_words, words })
+            };
+            if count == 1 {
+                total += deliver_as_filled(cells, stretch_words, fill, deliver);
+            } else {
+                self.words.resize(cells * stretch_words, 0);
+                let all = self.words.par_chunks_mut(stretch_words).enumerate().with_max_len(count);
+                total += all.map(|(index, words)| fill(index, words)).sum::<u64>();
+                deliver(0, &self.words);
+            }
         }
         total
     }
+}
+
+/// One signal's ledger cannot be shared out, so this thread books each cell as soon as it can, while the others
+/// go on filling.
+fn deliver_as_filled(
+    cells: usize,
+    cell_words: usize,
+    fill: impl Fn(usize, &mut [u64]) -> u64 + Sync,
+    mut deliver: impl FnMut(usize, &[u64]),
+) -> u64 {
+    let (filled, claimed) = (vec![OnceLock::new(); cells], AtomicUsize::new(0));
+    let fill_another = || {
+        let index = claimed.fetch_add(1, Ordering::Relaxed);
+        filled.get(index).is_some_and(|cell| {
+            let mut words = vec![0; cell_words];
+            cell.set((fill(index, &mut words), words)).is_ok()
+        })
+    };
+    let (mut next, mut total) = (0, 0);
+    let mut deliver_ready = || {
+        while let Some((count, words)) = filled.get(next).and_then(OnceLock::get) {
+            deliver(next, words);
+            (next, total) = (next + 1, total + count);
+        }
+    };
+    rayon::in_place_scope(|scope| {
+        for _ in 1..rayon::current_num_threads().min(cells) {
+            scope.spawn(|_| while fill_another() {});
+        }
+        while fill_another() {
+            deliver_ready();
+        }
+    });
+    deliver_ready();
+    total
 }

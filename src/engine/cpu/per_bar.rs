@@ -1,10 +1,15 @@
 //! `cpu-per-bar`: both averages from their definitions at every bar. It shares no arithmetic with the fast engines.
 
+use rayon::prelude::*;
+
 use super::cells::{BLOCK_SIGNALS, Cells};
 use crate::engine::{Block, Effort, Engine, Workload};
 use crate::error::Result;
 use crate::ledger::WORD_BITS;
 use crate::strategy::{Average, Shape, Signal, Window, is_long};
+
+/// Less work than this is not worth handing to another thread.
+const TASK_MULTIPLY_ADDS: usize = 100_000;
 
 pub struct PerBar<'a> {
     workload: &'a Workload<'a>,
@@ -13,7 +18,7 @@ pub struct PerBar<'a> {
 }
 
 impl<'a> PerBar<'a> {
-    /// Computes only the bars from `first_bar`, a multiple of 64, so that a sample of it can be timed.
+    /// Computes only the bars from `first_bar`, so that a sample of it can be timed.
     pub fn new(workload: &'a Workload, first_bar: usize) -> Self {
         Self { workload, first_bar, cells: Cells::new(WORD_BITS) }
     }
@@ -33,26 +38,31 @@ impl Engine for PerBar<'_> {
                     .map(|average| Definition::new(average, workload.candles(signal.timeframe).finals()))
             };
             let definitions: Vec<_> = group.iter().map(define).collect();
-            self.cells.run(
-                start..start + group.len(),
-                self.first_bar..closes.len(),
-                sink,
-                |member, bars, words| {
-                    let (candles, window) =
-                        (workload.candles(group[member].timeframe), group[member].gap.window());
-                    let [left, right] = &definitions[member];
-                    let mut seen = Vec::with_capacity(window);
-                    words[0] = 0;
-                    for (bar, candle) in candles.walk(bars).filter(|&(_, candle)| candle + 1 >= window) {
-                        seen.clear();
-                        seen.extend(&candles.finals()[candle + 1 - window..candle]);
-                        seen.push(closes[bar]);
-                        let gap = left.value(&seen, candle) - right.value(&seen, candle);
-                        words[0] |= u64::from(is_long(gap, closes[bar])) << (bar % WORD_BITS);
-                    }
-                    0
-                },
-            );
+            let (first_bar, members) = (self.first_bar, start..start + group.len());
+            let bars =
+                if first_bar < closes.len() { first_bar / WORD_BITS * WORD_BITS..closes.len() } else { 0..0 };
+            self.cells.run(members, bars, sink, |member, bars, words| {
+                let (candles, gap) = (workload.candles(group[member].timeframe), group[member].gap);
+                let ([left, right], window) = (&definitions[member], gap.window());
+                let wanted =
+                    candles.walk(bars).filter(|&(bar, candle)| bar >= first_bar && candle + 1 >= window);
+                let bit = |seen: &mut Vec<f64>, (bar, candle): (usize, usize)| {
+                    seen.clear();
+                    seen.extend(&candles.finals()[candle + 1 - window..candle]);
+                    seen.push(closes[bar]);
+                    u64::from(is_long(left.value(seen, candle) - right.value(seen, candle), closes[bar]))
+                        << (bar % WORD_BITS)
+                };
+                // A sample of long averages may be only a few bars, which must still use every core.
+                let task_bars = (TASK_MULTIPLY_ADDS / gap.multiply_adds_by_definition()).max(1);
+                words[0] = wanted
+                    .collect::<Vec<_>>()
+                    .into_par_iter()
+                    .with_min_len(task_bars)
+                    .map_init(Vec::new, bit)
+                    .sum();
+                0
+            });
         }
         Ok(Effort::default())
     }
