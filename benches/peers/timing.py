@@ -1,5 +1,6 @@
 """Timing, and running roofline beside it."""
 
+import os
 import statistics
 import subprocess
 import time
@@ -28,8 +29,10 @@ def medians(works: Sequence[Callable[[], Value]], rounds: int = 5) -> list[tuple
     return [(statistics.median(repeated.get(index, [first])), value) for index, (first, value) in enumerate(firsts)]
 
 
-def roofline(binary: Path, *arguments: str | Path) -> str:
-    done = subprocess.run([binary, *arguments], capture_output=True, text=True, check=False)
+def roofline(binary: Path, *arguments: str | Path, **environment: str) -> str:
+    done = subprocess.run(
+        [binary, *arguments], capture_output=True, text=True, check=False, env=os.environ | environment
+    )
     if done.returncode:
         raise SystemExit(done.stdout + done.stderr)
     return done.stdout

@@ -59,7 +59,9 @@ pub fn call<'a, B: Book>(
 fn follow<B: Book>(followers: &mut [(usize, Follower<B>)], block: &Block) {
     let position = |signal: usize| followers.partition_point(|follower| follower.0 < signal);
     let range = position(block.signals.start)..position(block.signals.end);
-    followers[range].par_iter_mut().for_each(|(signal, follower)| {
+    // Short lengths trade ten times as often as long ones, so equal halves would leave a thread idle.
+    let task_followers = range.len().div_ceil(16 * rayon::current_num_threads()).max(1);
+    followers[range].par_iter_mut().with_max_len(task_followers).for_each(|(signal, follower)| {
         block.stretches(*signal).for_each(|(first_bar, words)| follower.follow(first_bar, words));
     });
 }

@@ -13,6 +13,8 @@ use crate::ledger::WORD_BITS;
 /// thread enough to do where signals are few.
 const BLOCK_BARS: RangeInclusive<usize> = 24_576..=1 << 20;
 const THREAD_BARS: usize = 1 << 20;
+/// Small tasks let a thread that is running faster take over from one that is not.
+const TASK_CELLS: usize = 4;
 pub const BLOCK_SIGNALS: usize = 128;
 
 pub struct Cells {
@@ -53,7 +55,7 @@ impl Cells {
                 total += deliver_as_filled(cells, stretch_words, fill, deliver);
             } else {
                 self.words.resize(cells * stretch_words, 0);
-                let all = self.words.par_chunks_mut(stretch_words).enumerate().with_max_len(count);
+                let all = self.words.par_chunks_mut(stretch_words).enumerate().with_max_len(TASK_CELLS);
                 total += all.map(|(index, words)| fill(index, words)).sum::<u64>();
                 deliver(0, &self.words);
             }
