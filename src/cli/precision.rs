@@ -21,7 +21,7 @@ pub struct Args {
     /// for all three fp32 modes, and --explain takes the first of those]
     #[arg(long, value_name = "MODE", value_parser = flags::fp32_mode())]
     fp32: Option<Formulation>,
-    /// List one combo's moved fills. Name it as LENGTH or TIMEFRAME,LENGTH[,LENGTH2] [default: the one with the most]
+    /// List one combo's moved fills. Name it as LENGTH or TIMEFRAME,LENGTH,LENGTH2 [default: the one with the most]
     #[arg(long, value_name = "COMBO")]
     explain: Option<Option<String>>,
     /// Stop timing after about this long, though not before three rounds

@@ -1,4 +1,4 @@
-//! Engines turn signals into one direction bit per bar. [`call`] joins an engine to the ledger.
+//! Engines turn signals into one direction bit per bar. [`call()`] joins an engine to the ledger.
 
 mod block;
 mod call;
