@@ -1,5 +1,7 @@
 //! The one error type.
 
+use crate::setting::as_flags;
+
 /// What went wrong, broadly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -12,11 +14,13 @@ pub enum ErrorKind {
     Device,
     /// An engine whose fills differ from the reference's by more than is allowed.
     Gate,
+    /// A job that was asked to stop.
+    Cancelled,
 }
 
 /// A failure, with a message that names its cause and, where there is one, the remedy.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[error("{}", as_flags(message))]
 pub struct Error {
     kind: ErrorKind,
     message: String,
@@ -45,6 +49,15 @@ impl Error {
 
     pub(crate) fn gate(message: impl Into<String>) -> Self {
         Self { kind: ErrorKind::Gate, message: message.into() }
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self { kind: ErrorKind::Cancelled, message: "the job was cancelled".into() }
+    }
+
+    /// The message with its settings still marked, for use within another.
+    pub(crate) fn message(&self) -> &str {
+        &self.message
     }
 
     /// Says where the error happened, such as in which file.

@@ -13,9 +13,11 @@
 //! ```
 
 // Each folder uses only those above it.
+mod bits;
 mod error;
 mod limits;
 mod panics;
+mod setting;
 mod statistics;
 mod text;
 

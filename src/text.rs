@@ -4,3 +4,20 @@
 pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }
+
+/// The name that a typo most likely stands for, if any is near.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let distance = |name: &str| strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase());
+    let most = typed.chars().count().div_ceil(3);
+    names
+        .into_iter()
+        .map(|name| (distance(name), name))
+        .filter(|near| near.0 <= most)
+        .min_by_key(|near| near.0)
+        .map(|near| near.1)
+}
+
+/// What is left of a name without its case, padding and punctuation.
+pub fn name_key(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}

@@ -66,6 +66,7 @@ pub fn main() -> ExitCode {
         ErrorKind::Input | ErrorKind::Device => 1,
         ErrorKind::Usage => 2,
         ErrorKind::Gate => 3,
+        ErrorKind::Cancelled => 130,
     })
 }
 

@@ -3,7 +3,6 @@
 //! A bar's bit is set where it is long.
 
 mod account;
-mod bits;
 mod directions;
 mod divergence;
 mod stops;
@@ -13,8 +12,8 @@ mod tests;
 mod turns;
 mod windows;
 
+pub use crate::bits::{WORD_BITS, nonzero_words, set_bits, word_mask};
 pub use account::{Account, Book, Terms};
-pub use bits::{WORD_BITS, nonzero_words, set_bits, word_mask};
 pub use directions::Directions;
 pub use divergence::{ComboDivergence, Divergence, GATE_PNL, moved_fills};
 pub use tally::{Metric, Metrics, Stats, Totals, Trade, TradeList};

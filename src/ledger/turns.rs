@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch, u32x8};
 use fearless_simd_macros::simd;
 
 use super::account::{Book, Workspace};
-use super::bits::{WORD_BITS, nonzero_words_with, set_bits};
+use crate::bits::{WORD_BITS, nonzero_words_with, set_bits};
 
 /// Words are followed this many at a time, so that the working set stays in the first cache.
 const PIECE_WORDS: usize = 192;

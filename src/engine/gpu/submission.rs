@@ -150,7 +150,7 @@ impl<'a> Submission<'a> {
             };
             place[..size_of::<StepParameters>()].copy_from_slice(bytemuck::bytes_of(&parameters));
         }
-        table.extend(bytemuck::cast_slice(&self.tasks));
+        table.extend_from_slice(bytemuck::cast_slice(&self.tasks));
         table.extend(&self.taps);
         table
     }

@@ -30,7 +30,7 @@ pub fn nonzero_words(words: &[u64]) -> u64 {
 }
 
 #[simd]
-pub(super) fn nonzero_words_with<S: Simd>(simd: S, words: &[u64]) -> u64 {
+pub fn nonzero_words_with<S: Simd>(simd: S, words: &[u64]) -> u64 {
     let vectors = words.chunks_exact(S::u64s::LEN);
     let mut bits = vectors.remainder().iter().rev().fold(0, |bits, &word| bits << 1 | u64::from(word != 0));
     for vector in vectors.rev() {
