@@ -1,4 +1,4 @@
-.PHONY: sweep test lint bench driver
+.PHONY: sweep test lint platforms portability bench driver
 
 sweep: driver
 	cargo run --release --locked -- sweep --batch 1..64
@@ -14,6 +14,16 @@ lint:
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --document-private-items
 	scripts/python-env
 	cd benches/peers && for tool in "ruff format --check" "ruff check" mypy; do ../../.venv/bin/python -m $$tool . || exit; done
+
+platforms:
+	cargo check --locked --no-default-features
+	scripts/check-platforms
+
+# Too slow for CI.
+portability:
+	scripts/check-minimum-rust
+	scripts/test-arm
+	scripts/test-swiftshader
 
 bench: driver
 	cargo bench --locked
