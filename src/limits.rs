@@ -10,3 +10,5 @@ pub const MAX_TIMEFRAMES: usize = 64;
 pub const MAX_FOLDS: usize = 200;
 /// Wide enough for any market, and narrow enough that no sum or ratio of prices overflows.
 pub const PRICES: RangeInclusive<f64> = 1e-50..=1e50;
+/// What a column other than the close may hold, besides gaps.
+pub const COLUMN_VALUES: RangeInclusive<f64> = -1e50..=1e50;

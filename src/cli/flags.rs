@@ -69,7 +69,8 @@ impl WorkloadFlags {
         let Some(path) = &self.data else { return Series::synthetic(self.bars, self.seed) };
         let [time_column, price_column, time_format] =
             [&self.time_column, &self.price_column, &self.time_format].map(Clone::clone);
-        let (series, note) = read_series(path, &ReadOptions { time_column, price_column, time_format })?;
+        let (series, note) =
+            read_series(path, &ReadOptions { time_column, price_column, time_format, columns: Vec::new() })?;
         console.note(&note);
         Ok(series)
     }

@@ -1,6 +1,8 @@
 //! Prices: the series, its candles, the synthetic generator and the file readers.
 
 mod candles;
+mod column;
+mod ohlc;
 pub mod random;
 pub mod read;
 mod series;

@@ -2,18 +2,20 @@
 
 use std::collections::HashMap;
 
+use super::column::Column;
 use super::time::{MINUTE, time_text};
 use crate::error::{Error, Result};
-use crate::limits::{MAX_BARS, PRICES};
-use crate::text::printable;
+use crate::limits::{COLUMN_VALUES, MAX_BARS, PRICES};
+use crate::text::{name_key, printable};
 
-/// Bars in rising time order, each a time and a positive, finite close.
+/// Bars in rising time order, each a time and a positive, finite close, with any other columns of numbers.
 #[derive(Clone, Debug)]
 pub struct Series {
     name: String,
     times: Vec<i64>,
     closes: Vec<f64>,
     interval: i64,
+    columns: Vec<Column>,
 }
 
 impl Series {
@@ -36,7 +38,48 @@ impl Series {
             let time = time_text(times[bar]);
             return Err(Error::input(format!("bar {bar}, at {time}, is not later than the bar before it")));
         }
-        Ok(Self { name: printable(name), interval: most_common_gap(&times), times, closes })
+        Ok(Self {
+            name: printable(name),
+            interval: most_common_gap(&times),
+            times,
+            closes,
+            columns: Vec::new(),
+        })
+    }
+
+    /// Adds a column of numbers, one for each bar, in which NaN is a gap.
+    ///
+    /// Names are compared without their case, padding and punctuation, and a column of the same name is
+    /// replaced. `open`, `high` and `low` are taken for the bars' other prices.
+    ///
+    /// ```
+    /// let series = roofline::Series::new("example", vec![0, 60_000_000_000], vec![10.0, 10.5])?
+    ///     .with_column("volume", vec![f64::NAN, 1200.0])?;
+    /// # Ok::<(), roofline::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The name has no letter or digit, there is not one value for each bar, or a value lies outside ±1e50.
+    pub fn with_column(mut self, name: &str, values: Vec<f64>) -> Result<Self> {
+        let fault = |problem: String| Err(Error::input(format!("the column {name:?} {problem}")));
+        if name_key(name).is_empty() {
+            return fault("needs a letter or a digit in its name".into());
+        }
+        if values.len() != self.bars() {
+            return fault(format!(
+                "has {} values for {} bars; give one for each bar",
+                values.len(),
+                self.bars()
+            ));
+        }
+        if let Some(bar) = values.iter().position(|value| !value.is_nan() && !COLUMN_VALUES.contains(value)) {
+            let (value, low, high) = (values[bar], COLUMN_VALUES.start(), COLUMN_VALUES.end());
+            return fault(format!(
+                "has {value:e} at bar {bar}, outside {low:e} to {high:e}; write a gap as NaN"
+            ));
+        }
+        self.put_column(Column::given(name, values));
+        Ok(self)
     }
 
     /// The name that reports give this series.
@@ -62,6 +105,39 @@ impl Series {
     pub(crate) fn interval(&self) -> i64 {
         self.interval
     }
+
+    /// A column's value at each bar, with NaN for a gap. Nothing if it is absent or was not read.
+    pub(crate) fn column(&self, name: &str) -> Option<&[f64]> {
+        self.find_column(name)?.values(&self.closes)
+    }
+
+    /// The columns besides the time and the close, including those of its file that were not read.
+    pub(crate) fn column_names(&self) -> Vec<String> {
+        self.columns.iter().map(|column| column.name.clone()).collect()
+    }
+
+    /// The series as if it had ended after this many bars, at least one.
+    pub(crate) fn first_bars(&self, bars: usize) -> Self {
+        let bars = bars.clamp(1, self.bars());
+        Self {
+            name: self.name.clone(),
+            times: self.times[..bars].to_vec(),
+            closes: self.closes[..bars].to_vec(),
+            interval: most_common_gap(&self.times[..bars]),
+            columns: self.columns.iter().map(|column| column.first_bars(bars)).collect(),
+        }
+    }
+
+    pub(super) fn find_column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.is_named(name))
+    }
+
+    pub(super) fn put_column(&mut self, column: Column) {
+        match self.columns.iter_mut().find(|earlier| earlier.is_named(&column.name)) {
+            Some(earlier) => *earlier = column,
+            None => self.columns.push(column),
+        }
+    }
 }
 
 /// Of gaps that are equally common, the shortest wins.
@@ -84,6 +160,24 @@ mod tests {
     fn the_interval_is_the_most_common_gap() {
         assert_eq!(most_common_gap(&[0, 1, 6, 11, 12, 17, 100]), 5);
         assert_eq!(most_common_gap(&[0, 7, 10]), 3);
+    }
+
+    #[test]
+    fn a_column_replaces_one_of_the_same_key() {
+        let series = Series::new("s", vec![0, 1], vec![1.0, 2.0]).unwrap();
+        let series = series.with_column("Open Interest", vec![1.0, 1.0]).unwrap();
+        let series = series.with_column("open_interest", vec![0.0, -3.0]).unwrap();
+        assert_eq!(series.column("OPENINTEREST").unwrap(), [0.0, -3.0]);
+        assert_eq!(series.column_names(), ["open_interest"]);
+        assert_eq!(series.column("open"), None);
+    }
+
+    #[test]
+    fn the_first_bars_have_their_own_interval_and_columns() {
+        let series = Series::new("s", vec![0, 5, 6, 7], vec![1.0, 2.0, 3.0, 4.0]).unwrap();
+        let short = series.with_column("v", vec![9.0, 8.0, 7.0, 6.0]).unwrap().first_bars(2);
+        assert_eq!((short.times(), short.closes(), short.interval()), (&[0, 5][..], &[1.0, 2.0][..], 5));
+        assert_eq!(short.column("v").unwrap(), [9.0, 8.0]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The file readers, through `Series::read`.
 
 mod accepted;
+mod columns;
 mod damaged;
 mod large;
 mod refused;

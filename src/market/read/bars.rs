@@ -2,59 +2,27 @@
 
 use super::calendar::{self, DAY_FIRST};
 use super::cell::{Cell, quoted};
-use super::note::Findings;
+use super::columns::Columns;
+use super::findings::Findings;
 use super::plain_rows::{PlainRows, Run};
 use super::table::{Body, Footer, Row, Scanned, Table};
 use super::time_column::TimeColumn;
 use super::time_format::TimeFormat;
 use super::two_way::{TwoWayColumn, Verdict};
-use super::{ReadOptions, names, number, price_column};
+use super::{decimal_mark, number};
 use crate::error::{Error, Result};
-use crate::limits::PRICES;
+use crate::limits::{COLUMN_VALUES, PRICES};
 use crate::market::time::MINUTE;
+use crate::setting::setting;
 
-/// The columns that a series is read from.
-pub struct Columns {
-    pub time: Option<TimeColumn>,
-    pub price: usize,
-    pub symbol: Option<usize>,
-}
-
-impl Columns {
-    pub fn choose(table: &Table, options: &ReadOptions, format: &TimeFormat) -> Result<Self> {
-        let find =
-            |flag, asked: &Option<String>| asked.as_deref().map(|asked| table.find(flag, asked)).transpose();
-        let asked_time = find("--time-column", &options.time_column)?;
-        let asked_price = find("--price-column", &options.price_column)?;
-        if asked_time.is_some() && asked_time == asked_price {
-            return Err(Error::input("--time-column and --price-column name the same column; change one"));
-        }
-        let time = TimeColumn::choose(table, asked_time, asked_price, format)?;
-        let price = match asked_price {
-            Some(price) => price,
-            None => price_column::by_name(table, time.as_ref())?
-                .map_or_else(|| price_column::by_position(table, time.as_ref()), Ok)?,
-        };
-        let is_free =
-            |&index: &usize| index != price && !time.as_ref().is_some_and(|time| time.covers(index));
-        let symbol = if table.header.is_empty() {
-            (0..time.as_ref().map_or(0, |time| time.index)).filter(is_free).find(|&index| {
-                !table.holds_numbers(index)
-                    && table.is_mostly(index, |cell| cell.starts_with(char::is_alphabetic))
-            })
-        } else {
-            let ranked = (0..table.width)
-                .filter(is_free)
-                .filter_map(|index| Some((names::symbol_rank(table.name(index))?, index)));
-            ranked.min().map(|(_, index)| index)
-        };
-        Ok(Self { time, price, symbol })
-    }
-}
+/// Where the extra columns start among a row's cells, after its date, clock, price and symbol.
+const FIRST_EXTRA: usize = 4;
 
 pub struct Bars {
     pub times: Vec<i64>,
     pub closes: Vec<f64>,
+    /// In the order of [`Columns::extras`].
+    pub extras: Vec<Vec<f64>>,
     pub origins: Origins,
     pub findings: Findings,
 }
@@ -79,40 +47,49 @@ impl Origins {
 impl Bars {
     pub fn read(table: &Table, body: Body, columns: &Columns) -> Result<Self> {
         let time = columns.time.as_ref();
-        let wanted = [
+        let fixed: [_; FIRST_EXTRA] = [
             time.map(|time| time.index),
             time.and_then(|time| time.clock).map(|clock| clock.index),
             Some(columns.price),
             columns.symbol,
         ];
-        let mut read = Progress::default();
+        let wanted: Vec<_> =
+            fixed.into_iter().chain(columns.extras.iter().map(|extra| Some(extra.index))).collect();
+        let extras = columns.extras.iter().map(|_| TwoWayColumn::default()).collect();
+        let mut read = Progress { extras, ..Progress::default() };
         let plain = PlainRows::new(table, columns);
         let shortcut = |chunk: &[u8], first_line| plain.as_ref()?.parse(chunk, first_line);
         let skipped = body.scan_with_shortcut(&wanted, shortcut, |scanned| match scanned {
             Scanned::Row(row) => read.add(row, table, columns),
             Scanned::Chunk(run) => read.add_run(&run),
         })?;
-        let Progress { times, closes, origins, without_price, footer, .. } = read;
+        let Progress { times, closes, extras, origins, without_price, footer, .. } = read;
         if closes.len() == 0 {
             return Err(footer.into_fault().unwrap_or_else(|| {
                 let column = table.label(columns.price);
-                Error::input(format!("no row has a price in {column}; choose another with --price-column"))
+                Error::input(format!(
+                    "no row has a price in {column}; choose another with {}",
+                    setting("price_column")
+                ))
             }));
         }
-        let (closes, price_form) = number::settle(closes, table)?;
+        let closes = decimal_mark::settle(closes, None, table)?;
+        let extras =
+            extras.into_iter().map(|extra| Ok(decimal_mark::settle(extra, closes.mark, table)?.values));
+        let extras = extras.collect::<Result<_>>()?;
         let (times, time_form) = match time {
             Some(time) => settle_times(times, &time.format, table)?,
-            None => ((0..closes.len() as i64).map(|bar| bar * MINUTE).collect(), None),
+            None => ((0..closes.values.len() as i64).map(|bar| bar * MINUTE).collect(), None),
         };
         let findings = Findings {
             time_form,
-            price_form,
+            price_form: closes.remark,
             skipped,
             without_price,
             footer_rows: footer.rows(),
             ..Findings::default()
         };
-        Ok(Self { times, closes, origins, findings })
+        Ok(Self { times, closes: closes.values, extras, origins, findings })
     }
 }
 
@@ -120,6 +97,7 @@ impl Bars {
 struct Progress {
     times: TwoWayColumn<i64>,
     closes: TwoWayColumn<f64>,
+    extras: Vec<TwoWayColumn<f64>>,
     origins: Origins,
     without_price: u64,
     footer: Footer,
@@ -149,7 +127,8 @@ impl Progress {
         let Some(close) = readings[0].or(readings[1]) else {
             let (value, column) = (price.quoted(), table.label(columns.price));
             let fault = fault(format!(
-                "{value} in {column} is not a price; correct or remove it, or give --price-column"
+                "{value} in {column} is not a price; correct or remove it, or give {}",
+                setting("price_column")
             ));
             let is_prose =
                 columns.time.is_none() && !price.text().contains(|c: char| c.is_numeric() || c == '#');
@@ -167,15 +146,42 @@ impl Progress {
         self.check_symbol(symbol, row.number, table)?;
         self.origins.push(self.closes.len(), row.number);
         self.closes.push(readings, row.number, price);
+        if self.extras.is_empty() { Ok(()) } else { self.add_extras(&row, table, columns) }
+    }
+
+    fn add_extras(&mut self, row: &Row, table: &Table, columns: &Columns) -> Result<()> {
+        for ((values, extra), &cell) in
+            self.extras.iter_mut().zip(&columns.extras).zip(&row.cells[FIRST_EXTRA..])
+        {
+            let readings = number::signed_readings(cell);
+            let problem = match readings[0].or(readings[1]) {
+                Some(value) if COLUMN_VALUES.contains(&value) => {
+                    values.push(readings, row.number, cell);
+                    continue;
+                }
+                None if cell.is_blank() => {
+                    values.push_gap();
+                    continue;
+                }
+                Some(_) => format!("is outside {:e} to {:e}", COLUMN_VALUES.start(), COLUMN_VALUES.end()),
+                None => "is not a number".into(),
+            };
+            let (value, column) = (cell.quoted(), table.label(extra.index));
+            return Err(table.error(
+                row.number,
+                format!("{value} in {column} {problem}; correct it, or leave the cell blank"),
+            ));
+        }
         Ok(())
     }
 
     fn add_run(&mut self, run: &Run) -> Result<()> {
         self.footer.refuse_data_below()?;
         self.origins.push(self.closes.len(), run.first_line);
-        for (times, closes) in &run.pieces {
-            self.times.extend(times);
-            self.closes.extend(closes);
+        for piece in &run.pieces {
+            self.times.extend(&piece.times);
+            self.closes.extend(&piece.closes);
+            self.extras.iter_mut().zip(&piece.extras).for_each(|(column, values)| column.extend(values));
         }
         Ok(())
     }
@@ -231,9 +237,10 @@ fn settle_times(
         Verdict::Open(date) => Err(table.error(
             date.row,
             format!(
-                "{} is ambiguous, and no date in the column settles it; give --time-format day-first or \
-                 --time-format month-first",
-                date.quoted
+                "{} is ambiguous, and no date in the column settles it; give {format} day-first or \
+                 {format} month-first",
+                date.quoted,
+                format = setting("time_format")
             ),
         )),
         Verdict::Mixed([day, month]) => Err(Error::input(format!(

@@ -52,6 +52,17 @@ pub fn readings(text: &[u8]) -> Readings<i64> {
     clock.on_each(midnights)
 }
 
+/// Whether text is a date with no time of day.
+pub fn is_date_alone(text: &[u8]) -> bool {
+    compact_date(text).or_else(|| separated_date(text)).is_some_and(|(_, rest)| rest.is_empty())
+}
+
+/// Whether one date, such as `24-01-15`, is also a date if it starts with its year.
+pub fn also_reads_year_first(text: &[u8]) -> bool {
+    matches!(three_parts(text), Some(([Part::Short(year), Part::Short(month), Part::Short(day)], _))
+        if midnight(2000 + year, month, day).is_some())
+}
+
 /// Whether text starts as a date does, so that failing to read it is a fault and not a footer.
 pub fn starts_like_a_date(text: &[u8]) -> bool {
     text.first().is_some_and(u8::is_ascii_digit) || part(without_weekday(text)).is_some()

@@ -7,7 +7,7 @@ use crate::market::time::SECOND;
 pub const UNITS: [(&str, i64); 4] = [("s", SECOND), ("ms", 1_000_000), ("us", 1_000), ("ns", 1)];
 
 /// As seconds, smaller numbers fall before March 1973, and more likely count something else.
-const SMALLEST_LIKELY: f64 = 1e8;
+pub const SMALLEST_LIKELY: f64 = 1e8;
 
 /// The largest unit that keeps every value before the year 2262, if the values look like epochs.
 pub fn likely_unit(values: &[f64]) -> Option<i64> {

@@ -11,14 +11,22 @@ mod bars;
 mod calendar;
 mod cell;
 mod clock;
+mod columns;
+mod decimal_mark;
 mod epoch;
+mod extra_columns;
+mod file_name;
+mod findings;
+mod lone_time;
 mod names;
 mod note;
 mod number;
 mod number_table;
+mod options;
 mod order;
 mod plain_rows;
 mod price_column;
+mod role_column;
 mod table;
 mod time_column;
 mod time_format;
@@ -26,25 +34,17 @@ mod two_way;
 
 use std::path::Path;
 
+pub use lone_time::parse_time;
 pub use number_table::{NumberTable, read_numbers};
+pub use options::ReadOptions;
 
 use super::Series;
 use crate::error::Result;
-use bars::{Bars, Columns};
+use bars::Bars;
+use columns::Columns;
+use file_name::{full_name, short_name};
 use table::Table;
 use time_format::TimeFormat;
-
-/// Settles what cannot be inferred from a price file. The default infers everything.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ReadOptions {
-    /// The column of times: its name, or its number counted from 1.
-    pub time_column: Option<String>,
-    /// The column of closes: its name, or its number counted from 1.
-    pub price_column: Option<String>,
-    /// A strftime pattern, an epoch unit (`s`, `ms`, `us`, `ns`), `day-first` or `month-first`.
-    pub time_format: Option<String>,
-}
 
 impl Series {
     /// Reads a series from delimited text, Parquet, Feather or an Arrow stream.
@@ -82,20 +82,9 @@ fn read_bars(path: &Path, options: &ReadOptions) -> Result<(Series, String)> {
     let (table, body) = Table::open(path, &asked)?;
     let columns = Columns::choose(&table, options, &format)?;
     let mut bars = Bars::read(&table, body, &columns)?;
-    order::put_in_order(&mut bars, &table)?;
-    let series = Series::new(&short_name(path), bars.times, bars.closes)?;
+    order::put_in_order(&mut bars, &table, &columns)?;
+    let mut series = Series::new(&short_name(path), bars.times, bars.closes)?;
+    extra_columns::attach(&mut series, bars.extras, &table, &columns);
     let note = note::describe(&series, &table, &columns, &bars.findings);
     Ok((series, note))
-}
-
-fn is_standard_input(path: &Path) -> bool {
-    path.as_os_str() == "-"
-}
-
-fn short_name(path: &Path) -> String {
-    full_name(path.file_name().map_or(path, Path::new))
-}
-
-fn full_name(path: &Path) -> String {
-    if is_standard_input(path) { "standard input".into() } else { path.display().to_string() }
 }

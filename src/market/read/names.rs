@@ -1,7 +1,18 @@
 //! What a column's name says about it.
 
+use crate::market::column::Role;
+use crate::text::name_key;
+
 const CLOSES: &str = "close closeprice closingprice closelast closing c schluss schlusskurs cierre clôture \
                       cloture chiusura fechamento zamkniecie slot 收盘 收盘价 終値 종가";
+const OPENS: &str = "open openprice openingprice opening pxopen o eröffnung eroeffnung eröffnungskurs erster \
+                     ouverture ouv apertura abertura otwarcie openingskoers 开盘 开盘价 始値 시가";
+const HIGHS: &str = "high highprice highestprice pxhigh h max hoch höchst höchstkurs tageshoch haut plushaut \
+                     máximo maximo máxima maxima massimo najwyzszy hoog hoogste 最高 最高价 高値 고가";
+const LOWS: &str = "low lowprice lowestprice pxlow l min tief tiefst tiefstkurs tagestief bas plusbas \
+                    mínimo minimo mínima minima najnizszy laag laagste 最低 最低价 安値 저가";
+/// What stands for the close within a longer name. An adjusted open is sought before a plain one.
+const CLOSE_PARTS: [&str; 6] = ["close", "closing", "last", "adjustedclose", "adjclose", "adjusted"];
 const LAST_PRICES: &str = "last lastprice pxlast ltp price tradeprice zuletzt dernier último ultimo kurs";
 const OTHER_FIGURES: &str = "open high low o h l v vol volume tickvol qty quantity size amount count trades \
                              spread change return returns ret";
@@ -17,11 +28,6 @@ const SECONDARY_TIMES: &str = "close end recv received local updated update crea
 /// Best first: a continuous future keeps its symbol while its contract changes.
 const SYMBOLS: &str = "symbol ticker sym tic pair instrument instid productid tscode code isin secid \
                        security stock asset coin market name instrumentname contract instrumentid";
-
-/// A name without its case, padding and punctuation.
-pub fn key(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
 
 /// The words of `AAPL.Close`, `adj_close` or `bidClose`, in lower case.
 fn words(name: &str) -> Vec<String> {
@@ -47,7 +53,7 @@ fn has_word(name: &str, list: &str) -> bool {
 
 /// How surely a name is that of the close; lower is surer.
 pub fn close_rank(name: &str) -> Option<u8> {
-    let key = key(name);
+    let key = name_key(name);
     if position(CLOSES, &key).is_some() {
         Some(0)
     } else if time_rank(name).is_some() || has_word(name, NOT_THIS_CLOSE) {
@@ -66,36 +72,63 @@ pub fn close_rank(name: &str) -> Option<u8> {
 
 /// Whether a name is that of the close and no more, unlike the title `EURUSD close`.
 pub fn is_just_close(name: &str) -> bool {
-    close_rank(name).is_some_and(|rank| rank == 0 || !name.contains(' ') || key(name).starts_with("adj"))
+    close_rank(name).is_some_and(|rank| rank == 0 || !name.contains(' ') || name_key(name).starts_with("adj"))
+}
+
+/// How surely a name is that of the open, high or low which goes with the close of this name; lower is surer.
+pub fn role_rank(name: &str, role: Role, close_name: &str) -> Option<usize> {
+    let listed = match role {
+        Role::Open => OPENS,
+        Role::High => HIGHS,
+        Role::Low => LOWS,
+    };
+    let rank = |name: &str, close: &str| {
+        let is_twin = |part: &&str| close.contains(part) && close.replace(part, role.name()) == name;
+        CLOSE_PARTS.iter().position(is_twin).or(position(listed, name).map(|_| CLOSE_PARTS.len()))
+    };
+    // `mid.o` goes with `mid.c`, and `1. open` with `4. close`.
+    let spelled_out = |name: &str, short: &str, long: &str| -> String {
+        words(name).iter().map(|word| if word == short { long } else { word }).collect()
+    };
+    let (letters, close_letters) =
+        (spelled_out(name, &role.name()[..1], role.name()), spelled_out(close_name, "c", "close"));
+    let by_key = rank(&name_key(name), &name_key(close_name)).map(|rank| 2 * rank);
+    by_key.into_iter().chain(rank(&letters, &close_letters).map(|rank| 2 * rank + 1)).min()
+}
+
+/// Whether a name says that its prices allow for splits and dividends.
+pub fn is_adjusted(name: &str) -> bool {
+    let key = name_key(name);
+    key.contains("adj") && !key.contains("unadj")
 }
 
 /// How surely a name is that of the bar's time; lower is surer.
 pub fn time_rank(name: &str) -> Option<u8> {
-    let key = key(name);
+    let key = name_key(name);
     let is_time = has_word(name, TIME_WORDS) || TIME_ENDINGS.iter().any(|ending| key.ends_with(ending));
     is_time.then(|| u8::from(has_word(name, SECONDARY_TIMES) || key.starts_with("close")))
 }
 
 /// Whether a bare `930` under this name is a time of day.
 pub fn is_time_of_day(name: &str) -> bool {
-    position(TIMES_OF_DAY, &key(name)).is_some()
+    position(TIMES_OF_DAY, &name_key(name)).is_some()
 }
 
 /// How surely a name is that of the symbol; lower is surer.
 pub fn symbol_rank(name: &str) -> Option<usize> {
-    position(SYMBOLS, &key(name))
+    position(SYMBOLS, &name_key(name))
 }
 
 /// Whether a name is that of a figure which must not pass for the close.
 pub fn is_other_figure(name: &str) -> bool {
-    position(OTHER_FIGURES, &key(name)).is_some()
+    position(OTHER_FIGURES, &name_key(name)).is_some()
         || has_word(name, "open high low volume")
         || has_word(name, NOT_THIS_CLOSE)
 }
 
 /// Whether a name is one that data frames give their index.
 pub fn is_index(name: &str) -> bool {
-    let key = key(name);
+    let key = name_key(name);
     matches!(
         key.trim_end_matches(|c: char| c.is_ascii_digit()),
         "" | "index" | "indexlevel" | "unnamed" | "id"

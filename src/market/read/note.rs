@@ -1,21 +1,11 @@
 //! The one note that says what was read.
 
-use super::bars::Columns;
-use super::table::{Skipped, Table};
+use super::columns::Columns;
+use super::findings::Findings;
+use super::table::Table;
 use crate::market::Series;
 use crate::market::time::{duration_text, time_text};
-
-/// What reading decided, changed and left out.
-#[derive(Default)]
-pub struct Findings {
-    pub time_form: Option<String>,
-    pub price_form: Option<&'static str>,
-    pub was_sorted: bool,
-    pub skipped: Skipped,
-    pub without_price: u64,
-    pub repeats: u64,
-    pub footer_rows: u64,
-}
+use crate::text::printable;
 
 pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Findings) -> String {
     let aside = |form: Option<&str>| form.map(|form| format!(" ({form})")).unwrap_or_default();
@@ -27,13 +17,16 @@ pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Fi
         }
         None => "no times, so taken as one-minute bars".into(),
     };
+    let extras: String = (columns.extras.iter())
+        .map(|extra| format!("{} from {}, ", printable(&extra.name), table.label(extra.index)))
+        .collect();
     // Whatever lies above the data is taken for titles, so say where that ends.
     let first_row = table.sample[0].number;
     let has_titles = first_row > 1 + u64::from(!table.header.is_empty());
     let start =
         if has_titles { format!("; data starts on {}", table.place(first_row)) } else { String::new() };
     format!(
-        "{}: {} at {}, {} to {}; closes from {}{}, {times}{start}{}; {}",
+        "{}: {} at {}, {} to {}; closes from {}{}, {extras}{times}{start}{}; {}",
         series.name(),
         counted(series.bars() as u64, "bar", ""),
         duration_text(series.interval()),
@@ -86,6 +79,15 @@ mod tests {
              \"close\", times from column \"time\"; sorted by time; dropped 2 blank rows, 1 row with \
              no price, 1 exact repeat, 1 repeated header, 1 comment, 1 footer row"
         );
+    }
+
+    #[test]
+    fn extra_columns_are_named() {
+        let path =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/prices/accepted/no_header_ohlc.csv");
+        let options = ReadOptions { columns: vec!["low".into(), "absent".into()], ..ReadOptions::default() };
+        let note = read_series(&path, &options).unwrap().1;
+        assert!(note.contains("closes from column 5, low from column 4, times from column 1"), "{note}");
     }
 
     #[test]

@@ -1,13 +1,11 @@
 //! Numbers as people write them: with currency signs, thousands separators and either decimal mark.
 
 use super::cell::{Cell, split_digits};
-use super::table::Table;
-use super::two_way::{Readings, TwoWayColumn, Verdict};
-use crate::error::{Error, Result};
+use super::two_way::Readings;
 
 /// The conventions of a number's [`Readings`], by decimal mark.
-const POINT: usize = 0;
-const COMMA: usize = 1;
+pub const POINT: usize = 0;
+pub const COMMA: usize = 1;
 
 /// U+FFFD stands for the `€`, `£` or no-break space of a file in a legacy encoding.
 const CURRENCY_SIGNS: &str = "$€£¥￥₹₩₽₺₿₪₫₴฿\u{fffd}";
@@ -23,6 +21,17 @@ pub fn readings(cell: Cell) -> Readings<f64> {
         Cell::Integer(value) => [Some(value as f64); 2],
         Cell::Float(value) => [Some(value); 2],
         Cell::Blank | Cell::Instant(_) | Cell::Clock(_) => [None; 2],
+    }
+}
+
+/// As [`readings`], where values may be negative: `-1.234` reads both ways, as `1.234` does.
+#[inline(always)]
+pub fn signed_readings(cell: Cell) -> Readings<f64> {
+    match cell {
+        Cell::Text([sign @ (b'-' | b'+'), size @ ..]) if size.first().is_some_and(u8::is_ascii_digit) => {
+            readings(Cell::Text(size)).map(|size| size.map(|size| if *sign == b'-' { -size } else { size }))
+        }
+        _ => readings(cell),
     }
 }
 
@@ -84,52 +93,6 @@ fn with_marks(text: &str, mark: char, separator: char) -> Option<f64> {
         is_grouped.then_some(())?;
     }
     fast_float2::parse(format!("{}.{fraction}", groups.concat())).ok()
-}
-
-/// Picks the column's decimal mark. Returns its values, and a remark if the mark is worth one.
-pub fn settle(column: TwoWayColumn<f64>, table: &Table) -> Result<(Vec<f64>, Option<&'static str>)> {
-    let (mark, was_open) = match column.verdict() {
-        Verdict::Indifferent => (POINT, false),
-        Verdict::Settled(mark) => (mark, false),
-        Verdict::Mixed([point, comma]) => {
-            return Err(Error::input(format!(
-                "{} has {}, which needs a decimal point, but {} has {}, which needs a decimal comma; \
-                 write the whole column one way",
-                table.place(point.row),
-                point.quoted,
-                table.place(comma.row),
-                comma.quoted
-            )));
-        }
-        Verdict::Open(cell) => {
-            // Yen rates have three decimals on every row, so a point gets the benefit of the doubt,
-            // except among whole numbers in the dialect that goes with decimal commas.
-            let is_point =
-                cell.quoted.contains('.') && (column.is_open_throughout() || table.delimiter != Some(b';'));
-            let mark = mark_in_other_columns(table).or(is_point.then_some(POINT)).ok_or_else(|| {
-                table.error(
-                    cell.row,
-                    format!(
-                        "{} may hold decimals or thousands, and no other number settles it; \
-                         export the column with a decimal point and no thousands separators",
-                        cell.quoted
-                    ),
-                )
-            })?;
-            (mark, true)
-        }
-    };
-    let remark = if mark == COMMA { Some("decimal comma") } else { was_open.then_some("decimal point") };
-    Ok((column.into_values(mark), remark))
-}
-
-fn mark_in_other_columns(table: &Table) -> Option<usize> {
-    let mut numbers = TwoWayColumn::default();
-    for text in table.sample.iter().flat_map(|row| &row.cells) {
-        let cell = Cell::from_text(text.trim_end_matches(['%', 'K', 'M', 'B']).as_bytes());
-        numbers.push(readings(cell), 0, cell);
-    }
-    if let Verdict::Settled(mark) = numbers.verdict() { Some(mark) } else { None }
 }
 
 #[cfg(test)]

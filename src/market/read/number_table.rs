@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use super::file_name::{full_name, short_name};
 use super::table::{Footer, Table};
 use super::two_way::TwoWayColumn;
-use super::{full_name, names, number, short_name};
+use super::{decimal_mark, number};
 use crate::error::{Error, Result};
+use crate::text::name_key;
 
 #[derive(Clone, Debug)]
 pub struct NumberTable {
@@ -60,7 +62,7 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
         return Err(fault);
     }
     let settled = columns.into_iter().zip(filled).zip(indices).map(|((column, filled), index)| {
-        let mut values = number::settle(column, &table)?.0.into_iter();
+        let mut values = decimal_mark::settle(column, None, &table)?.values.into_iter();
         Ok(index.map(|_| {
             filled.into_iter().map(|is_filled| if is_filled { values.next() } else { None }).collect()
         }))
@@ -75,7 +77,7 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
 
 fn only_column(table: &Table, name: &str) -> Result<Option<usize>> {
     let found: Vec<usize> =
-        (0..table.width).filter(|&index| names::key(table.name(index)) == names::key(name)).collect();
+        (0..table.width).filter(|&index| name_key(table.name(index)) == name_key(name)).collect();
     if found.len() > 1 {
         return Err(Error::input(format!(
             "several columns are named {name}: {}; keep one",

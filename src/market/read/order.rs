@@ -3,13 +3,16 @@
 use rayon::slice::ParallelSliceMut;
 
 use super::bars::Bars;
+use super::columns::Columns;
 use super::table::Table;
 use crate::error::Result;
 use crate::market::time::{DAY, time_text};
+use crate::setting::setting;
+use crate::text::printable;
 
 const YEAR: i64 = 365 * DAY;
 
-pub fn put_in_order(bars: &mut Bars, table: &Table) -> Result<()> {
+pub fn put_in_order(bars: &mut Bars, table: &Table, columns: &Columns) -> Result<()> {
     refuse_mixed_units(bars, table)?;
     if bars.times.is_sorted_by(|earlier, later| earlier < later) {
         return Ok(());
@@ -17,33 +20,53 @@ pub fn put_in_order(bars: &mut Bars, table: &Table) -> Result<()> {
     if bars.times.is_sorted_by(|earlier, later| earlier > later) {
         bars.times.reverse();
         bars.closes.reverse();
+        bars.extras.iter_mut().for_each(|values| values.reverse());
         bars.findings.was_sorted = true;
         return Ok(());
     }
     let mut order: Vec<(i64, usize)> = std::mem::take(&mut bars.times).into_iter().zip(0..).collect();
     order.par_sort_unstable();
-    let clash = order
-        .windows(2)
-        .find(|pair| pair[0].0 == pair[1].0 && bars.closes[pair[0].1] != bars.closes[pair[1].1]);
-    if let Some(&[(time, first), (_, second)]) = clash {
-        return Err(table.error(
-            bars.origins.row(second),
-            format!(
-                "the close at {} is {}, but {} has {} at the same time; keep one symbol and one row \
-                 per time, or choose finer times with --time-column",
-                time_text(time),
-                bars.closes[second],
-                table.place(bars.origins.row(first)),
-                bars.closes[first]
-            ),
-        ));
+    for pair in order.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+        refuse_clash(pair[0].0, [pair[0].1, pair[1].1], bars, table, columns)?;
     }
     order.dedup_by_key(|(time, _)| *time);
     bars.findings.repeats = (bars.closes.len() - order.len()) as u64;
     bars.findings.was_sorted = !order.is_sorted_by_key(|(_, bar)| bar);
-    bars.closes = order.iter().map(|&(_, bar)| bars.closes[bar]).collect();
+    for values in std::iter::once(&mut bars.closes).chain(&mut bars.extras) {
+        *values = order.iter().map(|&(_, bar)| values[bar]).collect();
+    }
     bars.times = order.iter().map(|&(time, _)| time).collect();
     Ok(())
+}
+
+/// Two bars at one time must agree in every column that was read.
+fn refuse_clash(
+    time: i64,
+    [first, second]: [usize; 2],
+    bars: &Bars,
+    table: &Table,
+    columns: &Columns,
+) -> Result<()> {
+    let extras = columns.extras.iter().map(|extra| extra.name.as_str()).zip(&bars.extras);
+    let differ = |a: f64, b: f64| a != b && !(a.is_nan() && b.is_nan());
+    let mut named = std::iter::once(("close", &bars.closes)).chain(extras);
+    let Some((name, values)) = named.find(|(_, values)| differ(values[first], values[second])) else {
+        return Ok(());
+    };
+    let shown = |bar: usize| if values[bar].is_nan() { "blank".into() } else { values[bar].to_string() };
+    Err(table.error(
+        bars.origins.row(second),
+        format!(
+            "the {} at {} is {}, but {} has {} at the same time; keep one symbol and one row \
+             per time, or choose finer times with {}",
+            printable(name),
+            time_text(time),
+            shown(second),
+            table.place(bars.origins.row(first)),
+            shown(first),
+            setting("time_column")
+        ),
+    ))
 }
 
 /// Milliseconds read as microseconds, like a placeholder of zero, land in 1970, far from the other bars.

@@ -1,16 +1,17 @@
-//! A shortcut for the bulk of a large text file: rows with no quote, blank or doubt, split and parsed in one pass.
+//! A shortcut for the bulk of a large text file: rows with no quote or doubt, split and parsed in one pass.
 //! It declines any chunk with another kind of row, which the general reader then takes.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 use rayon::prelude::*;
 
-use super::bars::Columns;
 use super::cell::Cell;
+use super::columns::Columns;
 use super::number;
 use super::table::Table;
 use super::time_column::TimeColumn;
-use crate::limits::PRICES;
+use crate::bits::set_bits;
+use crate::limits::{COLUMN_VALUES, PRICES};
 
 /// What one thread parses at a time.
 const PIECE_BYTES: usize = 1 << 15;
@@ -18,29 +19,50 @@ const PIECE_BYTES: usize = 1 << 15;
 /// One bar for each of some consecutive lines.
 pub struct Run {
     pub first_line: u64,
-    /// Times and their closes.
-    pub pieces: Vec<(Vec<i64>, Vec<f64>)>,
+    pub pieces: Vec<Piece>,
+}
+
+pub struct Piece {
+    pub times: Vec<i64>,
+    pub closes: Vec<f64>,
+    pub extras: Vec<Vec<f64>>,
+}
+
+struct PlainExtra {
+    index: usize,
+    /// Whether the general reader learns from the sample that the decimal mark is a point.
+    has_point: bool,
 }
 
 pub struct PlainRows<'a> {
     time: &'a TimeColumn,
     price: usize,
+    extras: Vec<PlainExtra>,
     width: usize,
     delimiter: u8,
-    /// A line on which the general reader learns that the decimal mark is a point.
+    /// A line by which the general reader has learnt that the decimal marks are points.
     proof_line: u64,
 }
 
 impl<'a> PlainRows<'a> {
     pub fn new(table: &Table, columns: &'a Columns) -> Option<Self> {
         let is_proof =
-            |text: &str| matches!(number::readings(Cell::from_text(text.as_bytes())), [Some(_), None]);
+            |text: &str| matches!(number::signed_readings(Cell::from_text(text.as_bytes())), [Some(_), None]);
+        let proof_line = |index: usize| {
+            let mut bars = table.sample.iter().filter(|row| !row.cell(columns.price).is_empty());
+            bars.find(|row| is_proof(row.cell(index))).map(|row| row.number)
+        };
+        let extras = columns.extras.iter().map(|extra| extra.index);
         Some(Self {
             time: columns.time.as_ref().filter(|_| columns.symbol.is_none())?,
             price: columns.price,
+            extras: extras
+                .clone()
+                .map(|index| PlainExtra { index, has_point: proof_line(index).is_some() })
+                .collect(),
             width: table.width,
             delimiter: table.delimiter?,
-            proof_line: table.sample.iter().find(|row| is_proof(row.cell(columns.price)))?.number,
+            proof_line: extras.filter_map(proof_line).fold(proof_line(columns.price)?, u64::max),
         })
     }
 
@@ -56,12 +78,13 @@ impl<'a> PlainRows<'a> {
         Some(Run { first_line, pieces: pieces.collect::<Option<_>>()? })
     }
 
-    fn piece(&self, chunk: &[u8]) -> Option<(Vec<i64>, Vec<f64>)> {
+    fn piece(&self, chunk: &[u8]) -> Option<Piece> {
         if memchr::memchr2(b'"', b'#', chunk).is_some() || has_bare_return(chunk) {
             return None;
         }
         let lines = memchr::memchr_iter(b'\n', chunk).count();
         let (mut times, mut closes) = (Vec::with_capacity(lines), Vec::with_capacity(lines));
+        let mut extras: Vec<_> = self.extras.iter().map(|_| Vec::with_capacity(lines)).collect();
         let clock = self.time.clock.map(|clock| clock.index);
         let (mut fields, mut column, mut start) = (vec![&chunk[..0]; self.width], 0, 0);
         for end in field_ends(chunk, self.delimiter) {
@@ -77,9 +100,25 @@ impl<'a> PlainRows<'a> {
                     number::with_point(fields[self.price].trim_ascii())
                         .filter(|close| PRICES.contains(close))?,
                 );
+                for (values, extra) in extras.iter_mut().zip(&self.extras) {
+                    values.push(extra.value(fields[extra.index])?);
+                }
             }
         }
-        Some((times, closes))
+        Some(Piece { times, closes, extras })
+    }
+}
+
+impl PlainExtra {
+    /// Out of line, to leave the loop over times and closes its registers.
+    #[inline(never)]
+    fn value(&self, field: &[u8]) -> Option<f64> {
+        match Cell::from_text(field) {
+            Cell::Text(text) if self.has_point || !text.contains(&b'.') => {
+                number::with_point(text).filter(|value| COLUMN_VALUES.contains(value))
+            }
+            cell => cell.is_blank().then_some(f64::NAN),
+        }
     }
 }
 
@@ -92,14 +131,10 @@ fn field_ends(chunk: &[u8], delimiter: u8) -> impl Iterator<Item = usize> {
     (0..).step_by(64).zip(chunk.chunks(64)).flat_map(move |(start, bytes)| {
         let mut padded = [!delimiter; 64];
         padded[..bytes.len()].copy_from_slice(bytes);
-        let mut ends = dispatch!(Level::baseline(), simd => {
+        let ends = dispatch!(Level::baseline(), simd => {
             let bytes = u8x64::load_array(simd, padded);
             (bytes.simd_eq(delimiter) | bytes.simd_eq(b'\n')).to_bitmask()
         });
-        std::iter::from_fn(move || {
-            let end = (ends != 0).then(|| start + ends.trailing_zeros() as usize);
-            ends &= ends.wrapping_sub(1);
-            end
-        })
+        set_bits(ends).map(move |end| start + end)
     })
 }

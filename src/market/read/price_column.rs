@@ -4,11 +4,13 @@ use super::table::Table;
 use super::time_column::TimeColumn;
 use super::{names, number};
 use crate::error::{Error, Result};
+use crate::setting::setting;
+use crate::text::name_key;
 
 /// The column whose name says most surely that it holds the closes.
 pub fn by_name(table: &Table, time: Option<&TimeColumn>) -> Result<Option<usize>> {
     // A bare `c` is the close among `o`, `h` and `l`, but not among `a` and `b`.
-    let is_named = |index, name| names::key(table.name(index)) == name;
+    let is_named = |index, name| name_key(table.name(index)) == name;
     let has_bare_open = (0..table.width).any(|index| is_named(index, "o"));
     let is_eligible =
         |index| !time.is_some_and(|time| time.covers(index)) && (has_bare_open || !is_named(index, "c"));
@@ -17,19 +19,16 @@ pub fn by_name(table: &Table, time: Option<&TimeColumn>) -> Result<Option<usize>
     match (0..table.width).filter(|&index| rank(index) == Some(best)).collect::<Vec<_>>()[..] {
         [only] => Ok(Some(only)),
         ref several => Err(Error::input(format!(
-            "several columns may hold the close, perhaps of several symbols: {}; choose one with \
-             --price-column",
-            table.listing(several.iter().copied())
+            "several columns may hold the close, perhaps of several symbols: {}; choose one with {}",
+            table.listing(several.iter().copied()),
+            setting("price_column")
         ))),
     }
 }
 
 /// The only column of numbers, or the fourth of open, high, low and close where there is no header.
 pub fn by_position(table: &Table, time: Option<&TimeColumn>) -> Result<usize> {
-    let is_taken = |index| time.is_some_and(|time| time.covers(index)) || table.is_index(index);
-    let numbers: Vec<usize> =
-        (0..table.width).filter(|&index| !is_taken(index) && table.holds_numbers(index)).collect();
-    match numbers[..] {
+    match number_columns(table, time)[..] {
         [only] if !names::is_other_figure(table.name(only)) => Ok(only),
         [_, high, low, close, ..]
             if table.header.is_empty() && time.is_some() && lies_between(table, close, low, high) =>
@@ -39,15 +38,22 @@ pub fn by_position(table: &Table, time: Option<&TimeColumn>) -> Result<usize> {
         _ => Err(table.error(
             table.sample[0].number,
             format!(
-                "cannot tell which column holds the close: {}; give its name or number with --price-column",
-                table.listing(0..table.width)
+                "cannot tell which column holds the close: {}; give its name or number with {}",
+                table.listing(0..table.width),
+                setting("price_column")
             ),
         )),
     }
 }
 
+/// The columns of numbers that are neither the time nor an index.
+pub fn number_columns(table: &Table, time: Option<&TimeColumn>) -> Vec<usize> {
+    let is_taken = |index| time.is_some_and(|time| time.covers(index)) || table.is_index(index);
+    (0..table.width).filter(|&index| !is_taken(index) && table.holds_numbers(index)).collect()
+}
+
 /// Real bars break this now and then, so most rows are enough.
-fn lies_between(table: &Table, close: usize, low: usize, high: usize) -> bool {
+pub fn lies_between(table: &Table, close: usize, low: usize, high: usize) -> bool {
     let verdicts: Vec<bool> = table
         .sample
         .iter()

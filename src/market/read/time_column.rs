@@ -11,6 +11,7 @@ use super::two_way::Readings;
 use super::{calendar, epoch, names, number};
 use crate::error::Result;
 use crate::market::time::DAY;
+use crate::setting::setting;
 
 /// What spreadsheets, databases and `strptime` put before a bare time of day.
 const DUMMY_DATES: [&str; 3] = ["1899-12-30 ", "1899-12-31 ", "1900-01-01 "];
@@ -140,10 +141,13 @@ impl TimeColumn {
             TimeFormat::Epoch(_) if table.column(self.index).all(epoch::is_rounded_by_spreadsheet) => {
                 "is a time that a spreadsheet has rounded; export the data again, without saving it \
                  from a spreadsheet"
+                    .into()
             }
             TimeFormat::Calendar(None) if calendar::may_be_year_first(table.column(self.index)) => {
-                "may start or end with its year; give --time-format day-first, month-first or a pattern \
-                 such as '%y-%m-%d'"
+                format!(
+                    "may start or end with its year; give {} day-first, month-first or a pattern such as '%y-%m-%d'",
+                    setting("time_format")
+                )
             }
             _ => return Ok(()),
         };

@@ -8,6 +8,7 @@ use super::cell::{Cell, quoted};
 use super::two_way::Readings;
 use super::{clock, epoch, number};
 use crate::error::{Error, Result};
+use crate::setting::setting;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum TimeFormat {
@@ -31,8 +32,9 @@ impl TimeFormat {
                 .map(|(_, unit)| Self::Epoch(*unit))
                 .ok_or_else(|| {
                     Error::input(format!(
-                        "--time-format {} is unknown; give s, ms, us, ns, day-first, month-first \
+                        "{} {} is unknown; give s, ms, us, ns, day-first, month-first \
                      or a pattern such as '%d.%m.%Y %H:%M'",
+                        setting("time_format"),
                         quoted(option)
                     ))
                 }),
@@ -81,16 +83,16 @@ impl TimeFormat {
 
     /// What to tell someone whose time does not fit this format.
     pub fn complaint(&self) -> String {
+        let (format, column) = (setting("time_format"), setting("time_column"));
         match self {
-            Self::Calendar(None) => "is not a time in a known form; write it like 2024-01-31 09:30, or give \
-                                     --time-format (a pattern such as '%d.%m.%Y %H:%M', or s, ms, us or ns) \
-                                     or --time-column"
-                .into(),
-            Self::Epoch(unit) => format!(
-                "is not a time in {}; correct it, or give another --time-format",
-                Self::epoch_name(*unit)
+            Self::Calendar(None) => format!(
+                "is not a time in a known form; write it like 2024-01-31 09:30, or give {format} (a pattern \
+                 such as '%d.%m.%Y %H:%M', or s, ms, us or ns) or {column}"
             ),
-            _ => "does not fit --time-format; correct the one or the other".into(),
+            Self::Epoch(unit) => {
+                format!("is not a time in {}; correct it, or give another {format}", Self::epoch_name(*unit))
+            }
+            _ => format!("does not fit {format}; correct the one or the other"),
         }
     }
 

@@ -28,6 +28,7 @@ pub struct TwoWayColumn<T> {
     values: Vec<T>,
     /// The second reading of each cell that was pushed while both conventions were possible.
     second_readings: Vec<(usize, T)>,
+    gaps: usize,
     first_open: Option<Witness>,
     proofs: [Option<Witness>; 2],
 }
@@ -72,9 +73,9 @@ impl<T: Copy + PartialEq> TwoWayColumn<T> {
         }
     }
 
-    /// Whether the conventions differ on every cell.
+    /// Whether the conventions differ on every cell that is no gap.
     pub fn is_open_throughout(&self) -> bool {
-        self.second_readings.len() == self.values.len()
+        self.second_readings.len() + self.gaps == self.values.len()
     }
 
     pub fn into_values(mut self, convention: usize) -> Vec<T> {
@@ -84,5 +85,12 @@ impl<T: Copy + PartialEq> TwoWayColumn<T> {
             }
         }
         self.values
+    }
+}
+
+impl TwoWayColumn<f64> {
+    pub fn push_gap(&mut self) {
+        self.values.push(f64::NAN);
+        self.gaps += 1;
     }
 }

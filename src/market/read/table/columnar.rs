@@ -9,7 +9,9 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use super::arrow_cell::cell;
-use super::{MAX_ROWS, Row, SAMPLE_ROWS, SampleRow, Table, too_many_rows};
+use super::faults::{MAX_ROWS, too_many_rows};
+use super::outline::{SAMPLE_ROWS, SampleRow, Table};
+use super::row::Row;
 use crate::error::{Error, Result};
 use crate::market::read::cell::Cell;
 use crate::panics;
@@ -50,7 +52,7 @@ pub struct Body {
     file: File,
 }
 
-pub fn open(format: Format, file: File) -> Result<(Table, super::Body)> {
+pub fn open(format: Format, file: File) -> Result<(Table, Body)> {
     let body = Body { format, file };
     body.decode(|| body.check_ending())?;
     let (mut reader, stated_rows) = body.decode(|| body.reader(None))?;
@@ -69,7 +71,7 @@ pub fn open(format: Format, file: File) -> Result<(Table, super::Body)> {
         }
     }
     let table = Table { width: header.len(), header, sample, delimiter: None, fields: 0..=usize::MAX };
-    Ok((table, super::Body::Columnar(body)))
+    Ok((table, body))
 }
 
 impl Body {

@@ -3,10 +3,12 @@
 use std::io::{Cursor, Read};
 use std::sync::mpsc::sync_channel;
 
+use super::faults::{MAX_ROWS, too_many_rows, unreadable};
 use super::header::{Layout, is_value};
+use super::outline::{SAMPLE_ROWS, SampleRow, Table};
 use super::records::{Dialect, Record, Records};
+use super::row::{Row, Scanned, Skipped};
 use super::source::Stream;
-use super::{MAX_ROWS, Row, SAMPLE_ROWS, SampleRow, Scanned, Skipped, Table, too_many_rows, unreadable};
 use crate::error::{Error, Result};
 use crate::market::read::cell::Cell;
 use crate::market::read::{names, number};
@@ -26,7 +28,7 @@ pub struct Body {
     header_text: Vec<u8>,
 }
 
-pub fn open(mut text: Stream, expected: &[&str]) -> Result<(Table, super::Body)> {
+pub fn open(mut text: Stream, expected: &[&str]) -> Result<(Table, Body)> {
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head).map_err(unreadable)?;
     if head.contains(&0) {
@@ -53,7 +55,7 @@ pub fn open(mut text: Stream, expected: &[&str]) -> Result<(Table, super::Body)>
     };
     let table =
         Table { header, sample, width, delimiter: Some(dialect.delimiter), fields: fewest_fields..=width };
-    Ok((table, super::Body::Delimited(Box::new(body))))
+    Ok((table, body))
 }
 
 /// The delimiter that yields the most numbers and times. Commas lose ties, as they occur within values.

@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::SampleRow;
+use super::outline::SampleRow;
 use crate::market::read::{calendar, names, number};
+use crate::text::name_key;
 
 pub struct Layout {
     /// Empty if there is none.
@@ -73,9 +74,8 @@ fn named_header(rows: &[SampleRow], expected: &[&str]) -> Option<usize> {
         let count = |test: &dyn Fn(&str) -> bool| {
             row.cells.iter().filter(|cell| !is_value(cell) && test(cell)).count()
         };
-        let asked = count(&|cell| {
-            !cell.is_empty() && expected.iter().any(|name| names::key(name) == names::key(cell))
-        });
+        let asked =
+            count(&|cell| !cell.is_empty() && expected.iter().any(|name| name_key(name) == name_key(cell)));
         let closes = count(&|cell| names::close_rank(cell).is_some());
         let times = count(&|cell| names::time_rank(cell).is_some());
         let known = asked + closes + times + count(&names::is_other_figure);

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 
 use csv_core::ReadRecordResult;
 
-use super::unreadable;
+use super::faults::unreadable;
 use crate::error::{Error, Result};
 
 const CHUNK_BYTES: u64 = 1 << 19;

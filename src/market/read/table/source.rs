@@ -7,9 +7,9 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::columnar::Format;
-use super::{MAX_ROWS, too_many_rows, unreadable};
+use super::faults::{MAX_ROWS, too_many_rows, unreadable};
 use crate::error::{Error, Result};
-use crate::market::read::is_standard_input;
+use crate::market::read::file_name::is_standard_input;
 
 const START_BYTES: u64 = 1 << 16;
 const UNPACK: &str = "unpack it first, or pipe it to standard input";

@@ -1,0 +1,105 @@
+//! A column of a series besides its times and closes.
+
+use std::sync::OnceLock;
+
+use crate::text::{name_key, printable};
+
+/// A bar's prices other than its close.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Open,
+    High,
+    Low,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Open, Self::High, Self::Low];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::High => "high",
+            Self::Low => "low",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|role| role.name() == name_key(name))
+    }
+}
+
+/// Whether a column of prices allows for splits and dividends as the closes do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Adjustment {
+    AsCloses,
+    /// Only the closes are named as adjusted.
+    MayDiffer,
+    /// The file's unadjusted closes also differ from those that were read.
+    Differs,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: String,
+    pub adjustment: Adjustment,
+    values: Values,
+}
+
+#[derive(Clone, Debug)]
+enum Values {
+    Given(Vec<f64>),
+    /// Made from the closes when first asked for.
+    Implied(Role, OnceLock<Vec<f64>>),
+    /// The file has the column, but it was not asked for.
+    Unread,
+}
+
+impl Column {
+    fn new(name: &str, values: Values) -> Self {
+        Self { name: printable(name), adjustment: Adjustment::AsCloses, values }
+    }
+
+    pub fn given(name: &str, values: Vec<f64>) -> Self {
+        Self::new(name, Values::Given(values))
+    }
+
+    /// That price of bars which move straight from one close to the next.
+    pub fn implied(role: Role) -> Self {
+        Self::new(role.name(), Values::Implied(role, OnceLock::new()))
+    }
+
+    pub fn unread(name: &str) -> Self {
+        Self::new(name, Values::Unread)
+    }
+
+    pub fn is_named(&self, name: &str) -> bool {
+        name_key(&self.name) == name_key(name)
+    }
+
+    pub fn values(&self, closes: &[f64]) -> Option<&[f64]> {
+        match &self.values {
+            Values::Given(values) => Some(values),
+            Values::Implied(role, values) => Some(values.get_or_init(|| implied_prices(*role, closes))),
+            Values::Unread => None,
+        }
+    }
+
+    pub fn first_bars(&self, bars: usize) -> Self {
+        let values = match &self.values {
+            Values::Given(values) => Values::Given(values[..bars].to_vec()),
+            Values::Implied(role, _) => Values::Implied(*role, OnceLock::new()),
+            Values::Unread => Values::Unread,
+        };
+        Self { name: self.name.clone(), adjustment: self.adjustment, values }
+    }
+}
+
+fn implied_prices(role: Role, closes: &[f64]) -> Vec<f64> {
+    let opens = closes[..1].iter().chain(closes);
+    let price = |(&open, &close): (&f64, &f64)| match role {
+        Role::Open => open,
+        Role::High => open.max(close),
+        Role::Low => open.min(close),
+    };
+    opens.zip(closes).map(price).collect()
+}

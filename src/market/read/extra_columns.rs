@@ -1,0 +1,29 @@
+//! Gives a series the columns that were read besides its closes, and the names of those that were not.
+
+use super::columns::Columns;
+use super::table::Table;
+use super::{price_column, role_column};
+use crate::market::Series;
+use crate::market::column::{Column, Role};
+use crate::text::name_key;
+
+/// `values` are those of [`Columns::extras`].
+pub fn attach(series: &mut Series, values: Vec<Vec<f64>>, table: &Table, columns: &Columns) {
+    let time = columns.time.as_ref();
+    let roles = Role::ALL.map(|role| (role, role_column::candidates(table, role, time, columns.price)));
+    for index in price_column::number_columns(table, time) {
+        let role = roles.iter().find(|(_, found)| found[..] == [index]).map(|(role, _)| role.name());
+        let name = role.unwrap_or(table.name(index));
+        if index != columns.price && !name_key(name).is_empty() {
+            series.put_column(Column::unread(name));
+        }
+    }
+    for (extra, values) in columns.extras.iter().zip(values) {
+        let mut column = Column::given(&extra.name, values);
+        column.adjustment = role_column::adjustment(table, extra.index, columns.price);
+        series.put_column(column);
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,14 @@
+//! What reading decided, changed and left out.
+
+use super::table::Skipped;
+
+#[derive(Default)]
+pub struct Findings {
+    pub time_form: Option<String>,
+    pub price_form: Option<&'static str>,
+    pub was_sorted: bool,
+    pub skipped: Skipped,
+    pub without_price: u64,
+    pub repeats: u64,
+    pub footer_rows: u64,
+}
