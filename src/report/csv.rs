@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::document::{Cell, Table};
+use crate::setting::as_flags;
 
 pub fn write<Row: AsRef<[Cell]>>(out: &mut dyn Write, rows: impl IntoIterator<Item = Row>) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
@@ -14,7 +15,9 @@ pub fn write<Row: AsRef<[Cell]>>(out: &mut dyn Write, rows: impl IntoIterator<It
                 Cell::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
                     writer.write_field(format!("'{text}"))
                 }
-                Cell::Text(text) => writer.write_field(text),
+                // Spares a copy of each of millions of cells.
+                Cell::Text(text) if text.is_ascii() => writer.write_field(text),
+                Cell::Text(text) => writer.write_field(as_flags(text)),
                 Cell::Number(value, _) => {
                     let text = digits.format(*value).as_bytes();
                     writer.write_field(text.strip_suffix(b".0").unwrap_or(text))

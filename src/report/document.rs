@@ -1,5 +1,7 @@
 //! A report's words and tables, apart from how they are shown.
 
+use super::spelling::readable;
+
 #[derive(Default)]
 pub struct Document {
     pub(super) parts: Vec<Part>,
@@ -101,7 +103,7 @@ impl Cell {
 
     pub fn shown(&self) -> String {
         match self {
-            Self::Text(text) => crate::text::printable(text),
+            Self::Text(text) => readable(text),
             Self::Number(value, unit) => unit(*value),
         }
     }

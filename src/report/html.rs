@@ -6,7 +6,7 @@ use super::chart::Chart;
 use super::document::{Document, Part, Table};
 use super::files::{File, text_file};
 use super::overlay::{Run, overlay};
-use crate::text::printable;
+use super::spelling::readable;
 
 const METHOD: &str = "Every engine is gated before it is timed: each combo must have the fp64 trade count, and its PnL within \
     0.000001 percentage points. A call takes B combos and returns their trades and PnL, with taps, transfers, waiting, rechecks \
@@ -75,7 +75,7 @@ fn section_body(document: &Document, charts: &[Chart]) -> String {
 
 fn element(tag: &str, text: &str) -> String {
     let name = tag.split(' ').next().unwrap_or(tag);
-    format!("<{tag}>{}</{name}>\n", encode_text(&printable(text)))
+    format!("<{tag}>{}</{name}>\n", encode_text(&readable(text)))
 }
 
 fn part(part: &Part) -> String {

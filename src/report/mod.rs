@@ -10,8 +10,10 @@ mod html;
 mod ladder;
 mod overlay;
 mod precision;
+mod published;
 mod record;
 mod roofs;
+mod spelling;
 mod sweep;
 mod terminal;
 mod units;
@@ -23,15 +25,3 @@ pub use html::page;
 pub use overlay::{Run, overlay};
 pub use record::{Record, read_versioned};
 pub use sweep::verdict;
-
-/// What the marketmaker.cc series "Backtests Without Illusions" published, for a 12-core Apple M2 Max.
-/// These are shown only beside our own measurements, and labelled.
-mod published {
-    pub const MACHINE: &str = "Apple M2 Max";
-    pub const ALGORITHM: f64 = 27.0;
-    pub const HARDWARE: f64 = 6.2;
-    pub const TOTAL: f64 = 167.0;
-    pub const LADDER: &str = "298× = 35.3× engine × 8.4× orchestration";
-    pub const COUNT_SHIFT_BP: f64 = 1.9;
-    pub const INTENSITY: f64 = 10.78;
-}

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::chart::Chart;
 use super::document::Document;
 use super::files::{File, OutputFolder, text_file};
+use super::spelling::SpeltAsFlags;
 use super::{backtest, ladder, precision, roofs, sweep};
 use crate::error::{Error, Result};
 use crate::measure::Context;
@@ -123,7 +124,10 @@ impl Record {
             measured: &impl Serialize,
             derived: impl Serialize,
         ) -> io::Result<()> {
-            serde_json::to_writer_pretty(&mut *out, &Stored { format: FORMAT, kind, derived, measured })?;
+            serde_json::to_writer_pretty(
+                SpeltAsFlags(&mut *out),
+                &Stored { format: FORMAT, kind, derived, measured },
+            )?;
             writeln!(out)
         }
         let (kind, derived) = (self.kind(), self.study().map(|study| study.conclusions()));

@@ -1,8 +1,8 @@
 //! Horizontal bars, in one panel or several.
 
-use super::canvas::{Anchor, Canvas, Caption, Colour, Key, MARGIN, Stroke, TEXT, WIDTH, text_width};
-use super::colour::{GREY, GRID, INK};
-use super::{Chart, Scale};
+use super::canvas::{Anchor, Canvas, Caption, Chart, Key, MARGIN, Stroke, TEXT, WIDTH, text_width};
+use super::colour::{Colour, GREY, GRID, INK};
+use super::scale::Scale;
 
 const ROW: f64 = 28.0;
 const THICKNESS: f64 = 18.0;

@@ -5,11 +5,8 @@ use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::Chart;
-use super::colour::{GREY, INK, WHITE};
-use crate::text::printable;
-
-pub use plotters::style::RGBColor as Colour;
+use super::colour::{Colour, GREY, INK, WHITE};
+use crate::report::spelling::readable;
 
 pub const WIDTH: f64 = 900.0;
 pub const MARGIN: f64 = 24.0;
@@ -23,6 +20,11 @@ const CHARACTER: f64 = 0.54;
 const WARNING: Colour = Colour(160, 60, 0);
 
 pub type Point = (f64, f64);
+
+pub struct Chart {
+    pub file: String,
+    pub svg: String,
+}
 
 #[derive(Clone)]
 pub struct Caption {
@@ -98,7 +100,7 @@ impl Canvas {
 
     pub fn paragraph(&mut self, text: &str, size: f64, colour: Colour, bold: bool) {
         let columns = (WIDTH - 2.0 * MARGIN) / (size * CHARACTER) * if bold { 0.95 } else { 1.08 };
-        for line in textwrap::wrap(&printable(text), columns as usize).into_iter().take(4) {
+        for line in textwrap::wrap(&readable(text), columns as usize).into_iter().take(4) {
             let at = (MARGIN, self.top + 0.75 * size);
             self.shapes.push(Shape::Text {
                 text: line.into(),
@@ -144,7 +146,7 @@ impl Canvas {
 
     /// Centred vertically on `at`.
     pub fn text(&mut self, text: &str, at: Point, colour: Colour, anchor: Anchor) {
-        self.shapes.push(Shape::Text { text: printable(text), at, size: TEXT, colour, anchor, bold: false });
+        self.shapes.push(Shape::Text { text: readable(text), at, size: TEXT, colour, anchor, bold: false });
     }
 
     /// Adds the footer below [`Self::top`], and ends the page there.

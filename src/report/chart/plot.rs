@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::canvas::{Anchor, Canvas, Caption, Colour, Key, MARGIN, Point, Stroke, TEXT, WIDTH, text_width};
-use super::colour::{GREY, GRID, INK, SILVER};
-use super::{Chart, Scale};
+use super::canvas::{Anchor, Canvas, Caption, Chart, Key, MARGIN, Point, Stroke, TEXT, WIDTH, text_width};
+use super::colour::{Colour, GREY, GRID, INK, SILVER};
+use super::scale::Scale;
 
 const HEIGHT: f64 = 400.0;
 const LEFT: f64 = 96.0;

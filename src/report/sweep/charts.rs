@@ -1,6 +1,6 @@
 //! A study's charts.
 
-use super::{Source, Study};
+use super::study::{Source, Study};
 use crate::engine::gpu::Formulation;
 use crate::ledger::Divergence;
 use crate::measure::model::{GPU, Model};

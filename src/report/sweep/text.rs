@@ -1,6 +1,7 @@
 //! A study's words and tables.
 
-use super::{Source, Study, verdict};
+use super::study::{Source, Study};
+use super::verdict::verdict;
 use crate::engine::EngineKind;
 use crate::measure::model::{Advice, Fault, GPU, Interval};
 use crate::measure::sweep::SweepRecord;
@@ -9,6 +10,7 @@ use crate::report::units::{
     at_least_one, count, factor, number, seconds, several, signed_percent, span, times,
 };
 use crate::report::{context, precision, published};
+use crate::setting::setting;
 
 impl Study<'_> {
     pub fn document(&self) -> Document {
@@ -38,7 +40,8 @@ impl Study<'_> {
                 ));
             }
             Source::Table(record) if record.speedup_only && record.advice_combos.is_some() => {
-                document.warning("--combos needs times, and this table has only speedups.");
+                document
+                    .warning(format!("{} needs times, and this table has only speedups.", setting("combos")));
             }
             _ => {}
         }
@@ -104,7 +107,7 @@ impl Study<'_> {
         }
         if let Some(wider) = model.wider_batch() {
             let remedy = match self.source {
-                Source::Sweep(_) => format!("Try --batch 1..{wider}"),
+                Source::Sweep(_) => format!("Try {} 1..{wider}", setting("batch")),
                 Source::Table(_) => format!("Time batch sizes up to {wider}"),
             };
             document.warning(format!("the ceiling is unresolved: the ridge is past half the largest batch size, so the ceiling is extrapolated beyond the data. {remedy}."));
@@ -198,7 +201,7 @@ impl Study<'_> {
             None => {}
         }
         if matches!(self.source, Source::Table(record) if record.device_startup_seconds.is_none()) {
-            document.text("The table cannot show the device's start-up and shader compilation: give them with --startup SECONDS.");
+            document.text(format!("The table cannot show the device's start-up and shader compilation: give them with {} SECONDS.", setting("startup")));
         }
     }
 }
