@@ -146,7 +146,7 @@ impl SweepResult {
     /// The folder cannot be written.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
         let (record, folder) = (self.record(), OutputFolder::new(folder.as_ref())?);
-        folder.write(record.files(), &record.outdated_files(&folder)).map(drop)
+        record.save(&folder, Vec::new()).map(drop)
     }
 
     fn record(&self) -> Record {

@@ -90,12 +90,12 @@ impl Args {
             None => console.show(&record, self.format),
         };
         let Some(folder) = folder else { return shown };
-        let mut files = record.files();
-        files.push(("trades.csv".into(), Box::new(|out| report::trades_csv(&trades, out))));
+        let mut files: Vec<report::File> =
+            vec![("trades.csv".into(), Box::new(|out| report::trades_csv(&trades, out)))];
         if let Some(folds) = folds {
             files.push(("folds.csv".into(), Box::new(move |out| folds.write_csv(out))));
         }
-        shown.and(console.save(&folder, files, &record.outdated_files(&folder)))
+        shown.and(record.save(&folder, files).map(|saved| console.note_saved(&folder, &saved)))
     }
 
     /// Says on standard error what the chosen format has no place for.

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::flags::Format;
 use crate::engine::Workload;
 use crate::error::{Error, Result};
-use crate::report::{File, OutputFolder, Record, hold_writes};
+use crate::report::{OutputFolder, Record, Saved, hold_writes};
 use crate::text::printable;
 
 const STEPS: u64 = 1000;
@@ -84,18 +84,20 @@ impl Console {
         })
     }
 
-    pub fn save(&self, folder: &OutputFolder, files: Vec<File>, stale: &[&str]) -> Result<()> {
-        let names = folder.write(files, stale)?;
-        self.note(&format!("wrote {} to {}", names.join(", "), folder.path().display()));
-        if !stale.is_empty() {
-            self.note(&format!("removed {}, which belonged to the earlier run there", stale.join(", ")));
+    pub fn note_saved(&self, folder: &OutputFolder, saved: &Saved) {
+        self.note(&format!("wrote {} to {}", saved.written.join(", "), folder.path().display()));
+        if !saved.removed.is_empty() {
+            self.note(&format!(
+                "removed {}, which belonged to the earlier run there",
+                saved.removed.join(", ")
+            ));
         }
-        Ok(())
     }
 
     /// Does both even if one fails, so that a measurement is not lost.
     pub fn show_and_save(&self, record: &Record, format: Format, folder: &OutputFolder) -> Result<()> {
-        self.show(record, format).and(self.save(folder, record.files(), &record.outdated_files(folder)))
+        self.show(record, format)
+            .and(record.save(folder, Vec::new()).map(|saved| self.note_saved(folder, &saved)))
     }
 }
 

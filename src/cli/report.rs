@@ -38,7 +38,7 @@ impl Args {
         if let Some((comparison, _)) = overlay(&runs) {
             console.print(|out| write!(out, "{comparison}"))?;
         }
-        console.save(&folder, page(&runs), &[])
+        folder.write(page(&runs)).map(|saved| console.note_saved(&folder, &saved))
     }
 }
 

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::chart::Chart;
 use super::document::Document;
-use super::files::{File, OutputFolder, text_file};
 use super::spelling::SpeltAsFlags;
 use super::{backtest, ladder, precision, roofs, sweep};
 use crate::error::{Error, Result};
@@ -22,7 +21,7 @@ use crate::measure::timings::{FitRecord, PLAUSIBLE};
 use crate::search::BacktestRecord;
 
 /// Raise this when a stored field changes its meaning, and convert the older form in [`Record::read`].
-const FORMAT: u64 = 1;
+pub(super) const FORMAT: u64 = 1;
 
 pub enum Record {
     Sweep(Box<SweepRecord>),
@@ -139,39 +138,6 @@ impl Record {
             Self::Precision(record) => write(out, kind, record, derived),
             Self::Backtest(record) => write(out, kind, record, derived),
         }
-    }
-
-    /// Its JSON and its charts.
-    pub fn files(&self) -> Vec<File<'_>> {
-        let json: File = (self.file_name(), Box::new(|out| self.write_json(out)));
-        std::iter::once(json)
-            .chain(self.charts().into_iter().map(|chart| text_file(chart.file, chart.svg)))
-            .collect()
-    }
-
-    /// Those of its files that not every run of its kind writes.
-    fn optional_files(&self) -> &'static [&'static str] {
-        match self {
-            Self::Sweep(record) if !record.divergence.is_empty() => &["divergence.svg"],
-            Self::Fit(record) => match (record.speedup_only, record.model().decomposition()) {
-                (true, _) => &[],
-                (false, None) => &["timing.svg"],
-                (false, Some(_)) => &["timing.svg", "decomposition.svg"],
-            },
-            Self::Backtest(record) if record.walk_forward.is_some() => &["folds.svg", "folds.csv"],
-            _ => &[],
-        }
-    }
-
-    /// What the earlier run of this kind in the folder wrote, and this one will not replace.
-    pub fn outdated_files(&self, folder: &OutputFolder) -> Vec<&'static str> {
-        let earlier = Self::read(&folder.path().join(self.file_name()));
-        let files = earlier.map_or(&[][..], |earlier| earlier.optional_files());
-        files.iter().copied().filter(|file| !self.optional_files().contains(file)).collect()
-    }
-
-    fn file_name(&self) -> String {
-        format!("{}.json", self.kind())
     }
 
     pub fn read(path: &Path) -> Result<Self> {
