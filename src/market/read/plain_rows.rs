@@ -71,14 +71,16 @@ impl<'a> PlainRows<'a> {
         let line_end = |at: usize| memchr::memchr(b'\n', chunk.get(at..)?).map(|offset| at + offset + 1);
         let edge =
             |piece: usize| if piece == 0 { 0 } else { line_end(piece * PIECE_BYTES).unwrap_or(chunk.len()) };
+        let parse = if self.extras.is_empty() { Self::piece::<false> } else { Self::piece::<true> };
         let pieces = (0..chunk.len().div_ceil(PIECE_BYTES)).into_par_iter();
         let pieces = (first_line > self.proof_line)
             .then_some(pieces)?
-            .map(|piece| self.piece(&chunk[edge(piece)..edge(piece + 1)]));
+            .map(|piece| parse(self, &chunk[edge(piece)..edge(piece + 1)]));
         Some(Run { first_line, pieces: pieces.collect::<Option<_>>()? })
     }
 
-    fn piece(&self, chunk: &[u8]) -> Option<Piece> {
+    /// Compiled twice, so that times and closes alone pay nothing for other columns.
+    fn piece<const HAS_EXTRAS: bool>(&self, chunk: &[u8]) -> Option<Piece> {
         if memchr::memchr2(b'"', b'#', chunk).is_some() || has_bare_return(chunk) {
             return None;
         }
@@ -87,10 +89,14 @@ impl<'a> PlainRows<'a> {
         let mut extras: Vec<_> = self.extras.iter().map(|_| Vec::with_capacity(lines)).collect();
         let clock = self.time.clock.map(|clock| clock.index);
         let (mut fields, mut column, mut start) = (vec![&chunk[..0]; self.width], 0, 0);
-        for end in field_ends(chunk, self.delimiter) {
-            *fields.get_mut(column)? = &chunk[start..end];
-            (column, start) = (column + 1, end + 1);
-            if chunk[end] == b'\n' {
+        for (offset, bytes) in (0..).step_by(64).zip(chunk.chunks(64)) {
+            for bit in set_bits(field_ends(bytes, self.delimiter)) {
+                let end = offset + bit;
+                *fields.get_mut(column)? = &chunk[start..end];
+                (column, start) = (column + 1, end + 1);
+                if chunk[end] != b'\n' {
+                    continue;
+                }
                 (std::mem::take(&mut column) == self.width).then_some(())?;
                 let clock = clock.map_or(Cell::Blank, |index| Cell::from_text(fields[index]));
                 let [time, other_reading] =
@@ -100,8 +106,10 @@ impl<'a> PlainRows<'a> {
                     number::with_point(fields[self.price].trim_ascii())
                         .filter(|close| PRICES.contains(close))?,
                 );
-                for (values, extra) in extras.iter_mut().zip(&self.extras) {
-                    values.push(extra.value(fields[extra.index])?);
+                if HAS_EXTRAS {
+                    for (values, extra) in extras.iter_mut().zip(&self.extras) {
+                        values.push(extra.value(fields[extra.index])?);
+                    }
                 }
             }
         }
@@ -110,8 +118,7 @@ impl<'a> PlainRows<'a> {
 }
 
 impl PlainExtra {
-    /// Out of line, to leave the loop over times and closes its registers.
-    #[inline(never)]
+    #[inline(always)]
     fn value(&self, field: &[u8]) -> Option<f64> {
         match Cell::from_text(field) {
             Cell::Text(text) if self.has_point || !text.contains(&b'.') => {
@@ -127,14 +134,12 @@ fn has_bare_return(chunk: &[u8]) -> bool {
 }
 
 /// Fields are too short to pay for a search each, so this marks all the ends in 64 bytes at once.
-fn field_ends(chunk: &[u8], delimiter: u8) -> impl Iterator<Item = usize> {
-    (0..).step_by(64).zip(chunk.chunks(64)).flat_map(move |(start, bytes)| {
-        let mut padded = [!delimiter; 64];
-        padded[..bytes.len()].copy_from_slice(bytes);
-        let ends = dispatch!(Level::baseline(), simd => {
-            let bytes = u8x64::load_array(simd, padded);
-            (bytes.simd_eq(delimiter) | bytes.simd_eq(b'\n')).to_bitmask()
-        });
-        set_bits(ends).map(move |end| start + end)
+#[inline(always)]
+fn field_ends(bytes: &[u8], delimiter: u8) -> u64 {
+    let mut padded = [!delimiter; 64];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    dispatch!(Level::baseline(), simd => {
+        let bytes = u8x64::load_array(simd, padded);
+        (bytes.simd_eq(delimiter) | bytes.simd_eq(b'\n')).to_bitmask()
     })
 }
