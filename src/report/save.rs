@@ -21,9 +21,7 @@ impl Record {
         let earlier = folder.path().join(&name);
         let mut files: Vec<File> = vec![(name, Box::new(|out| self.write_json(out)))];
         files.extend(self.charts().into_iter().map(|chart| text_file(chart.file, chart.svg)));
-        for file in extra {
-            files.push(file);
-        }
+        files.extend(extra);
         folder.replace(files, || self.optional_files_of(&earlier))
     }
 
