@@ -1,83 +1,96 @@
-// From rows of per-candle sums to direction bits.
+// From rows to planes. An invocation takes a tile of 4 × 4 pairs, so that each value that it loads serves four.
 
-fn row_error(row: u32, word: u32) -> Real {
-    return row_cells[row_quad(row, 8u, word) * 4u];
+// One left row against the four right ones: their bits so far, and each one's margin nearest to zero.
+struct Four {
+    bits: vec4<u32>,
+    nearest: Quad,
 }
 
-// Two averages on the 1x timeframe.
-@compute @workgroup_size(GROUP_WORDS, GROUP_TASKS)
-fn compare_bars(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= step.words || id.y >= step.tasks {
-        return;
-    }
-    let task = tasks[step.first_task + id.y];
-    let word = words[id.x];
-    var long = 0u;
-    var doubts = 0u;
-    // An average always ties with itself.
-    if task.row != task.other_row {
-        var error = Quad();
-        if CERTIFIED {
-            let both = rows[row_quad(task.row, 8u, id.x)].x + rows[row_quad(task.other_row, 8u, id.x)].x;
-            error = Quad(both + Real(word.band_error));
-        }
-        for (var quad = 0u; quad < 8u; quad++) {
-            let gap = rows[row_quad(task.row, quad, id.x)] - rows[row_quad(task.other_row, quad, id.x)];
-            let margin = gap + Real(word.band);
-            long |= quad_bits(margin < -error, quad);
-            if CERTIFIED {
-                doubts |= quad_bits(abs(margin) <= error, quad);
-            }
-        }
-    }
-    deliver(id.y, id.x, long, without_flat_bars(doubts, word, task.span));
-}
+var<private> right: array<Quad, 4>;
 
-fn gather(row: u32, candles: vec4<u32>) -> Quad {
-    return Quad(
-        row_cells[row_cell(row, candles.x)],
-        row_cells[row_cell(row, candles.y)],
-        row_cells[row_cell(row, candles.z)],
-        row_cells[row_cell(row, candles.w)],
+fn against_right(four: Four, left: Quad) -> Four {
+    let margins = array(left - right[0], left - right[1], left - right[2], left - right[3]);
+    var next = Four(
+        vec4(
+            with_signs(four.bits.x, margins[0]),
+            with_signs(four.bits.y, margins[1]),
+            with_signs(four.bits.z, margins[2]),
+            with_signs(four.bits.w, margins[3]),
+        ),
+        four.nearest,
     );
+    if CERTIFIED {
+        next.nearest = Quad(
+            nearer(four.nearest.x, margins[0]),
+            nearer(four.nearest.y, margins[1]),
+            nearer(four.nearest.z, margins[2]),
+            nearer(four.nearest.w, margins[3]),
+        );
+    }
+    return next;
 }
 
-// One line or two on a coarser timeframe, where each bar adds its running candle's own term.
-@compute @workgroup_size(GROUP_WORDS, GROUP_TASKS)
-fn compare_candles(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= step.words || id.y >= step.tasks {
+fn errors_of(four_rows: vec4<u32>, strip: u32) -> vec4<f32> {
+    let at = (four_rows * 9u + 8u) * step.row_strips + strip;
+    return vec4<f32>(Quad(rows[at.x].x, rows[at.y].x, rows[at.z].x, rows[at.w].x));
+}
+
+fn store(plane: u32, strip: u32, bits: u32) {
+    if plane != NONE {
+        planes[plane_strip(plane, strip)] = bits;
+    }
+}
+
+// Writes the planes of one left row, and returns a bit for each that is in doubt.
+fn deliver(four: Four, own: vec4<u32>, ties: vec4<bool>, errors: vec4<f32>, strip: u32) -> u32 {
+    let bits = select(four.bits, vec4(0u), ties);
+    store(own.x, strip, bits.x);
+    store(own.y, strip, bits.y);
+    store(own.z, strip, bits.z);
+    store(own.w, strip, bits.w);
+    let doubtful = (bitcast<vec4<u32>>(vec4<f32>(four.nearest)) <= bitcast<vec4<u32>>(errors)) & (own != vec4(NONE)) & !ties;
+    let flags = select(vec4(0u), vec4(1u, 2u, 4u, 8u), doubtful);
+    return flags.x | flags.y | flags.z | flags.w;
+}
+
+@compute @workgroup_size(GROUP_STRIPS, GROUP_TASKS)
+fn compare(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= step.strips || id.y >= step.tasks {
         return;
     }
-    let task = tasks[step.first_task + id.y];
-    let word = words[id.x];
-    let weights = taps[step.first_tap + task.taps];
-    var long = 0u;
-    var doubts = 0u;
-    if task.row != task.other_row {
-        var error = Real(word.band_error);
-        if CERTIFIED {
-            // The candles of 32 bars lie in two words at most.
-            let first = word.first_candle >> 5u;
-            let last = (word.first_candle + countOneBits(word.candle_starts)) >> 5u;
-            error += max(row_error(task.row, first), row_error(task.row, last));
-            if task.other_row != NONE {
-                error += max(row_error(task.other_row, first), row_error(task.other_row, last));
-            }
-        }
-        for (var quad = 0u; quad < 8u; quad++) {
-            let up_to_bar = vec4(31u, 30u, 29u, 28u) - vec4(4u * quad);
-            let candles = word.first_candle + countOneBits(vec4(word.candle_starts) << up_to_bar);
-            let lead = leads[quad * step.words + id.x];
-            var gap = fma(Quad(weights.x), lead, gather(task.row, candles));
-            if task.other_row != NONE {
-                gap -= fma(Quad(weights.y), lead, gather(task.other_row, candles));
-            }
-            let margin = gap + Real(word.band);
-            long |= quad_bits(margin < Quad(), quad);
-            if CERTIFIED {
-                doubts |= quad_bits(abs(margin) <= error + Real(task.error_factor) * abs(lead), quad);
-            }
-        }
+    let task = step.first_task + id.y;
+    let lefts = tiles[task].left;
+    let rights = tiles[task].right;
+    let note = note_of(id.x);
+    let band = Real(note.band);
+    var first = Four(vec4(0u), Quad(3e38));
+    var second = first;
+    var third = first;
+    var fourth = first;
+    var left_at = (lefts * 9u + 7u) * step.row_strips + id.x;
+    var right_at = (rights * 9u + 7u) * step.row_strips + id.x;
+    for (var done = 0u; done < 8u; done++) {
+        right = array(rows[right_at.x], rows[right_at.y], rows[right_at.z], rows[right_at.w]);
+        first = against_right(first, rows[left_at.x] + band);
+        second = against_right(second, rows[left_at.y] + band);
+        third = against_right(third, rows[left_at.z] + band);
+        fourth = against_right(fourth, rows[left_at.w] + band);
+        left_at -= vec4(step.row_strips);
+        right_at -= vec4(step.row_strips);
     }
-    deliver(id.y, id.x, long, doubts);
+    var left_errors = vec4(0.0);
+    var right_errors = vec4(0.0);
+    if CERTIFIED {
+        left_errors = errors_of(lefts, id.x);
+        right_errors = errors_of(rights, id.x) + note.band_error;
+    }
+    // A row always ties with itself.
+    let doubts = deliver(first, tiles[task].planes[0], rights == vec4(lefts.x), right_errors + left_errors.x, id.x)
+        | (deliver(second, tiles[task].planes[1], rights == vec4(lefts.y), right_errors + left_errors.y, id.x) << 4u)
+        | (deliver(third, tiles[task].planes[2], rights == vec4(lefts.z), right_errors + left_errors.z, id.x) << 8u)
+        | (deliver(fourth, tiles[task].planes[3], rights == vec4(lefts.w), right_errors + left_errors.w, id.x) << 12u);
+    if CERTIFIED {
+        list_doubts(id.y, id.x, doubts);
+    }
+    stamp(id.x, step.strips);
 }

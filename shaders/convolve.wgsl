@@ -44,13 +44,13 @@ fn advance(w0: Quad, w1: Quad, w2: Quad, w3: Quad, w4: Quad, w5: Quad, w6: Quad,
     return w8;
 }
 
-fn convolve(task: Task, word: u32, origin: Real) {
+fn convolve(task: Task, strip: u32, origin: Real) {
     let start = Quad(origin);
     sums = array<Quad, 8>(start, start, start, start, start, start, start, start);
-    next_tap = step.first_tap + task.taps;
+    next_tap = task.taps;
     let end = next_tap + task.quads;
     tap = taps[next_tap];
-    next_quad = (step.history_words + word) * 8u - task.quads;
+    next_quad = (step.history_strips + step.first_candle_strip + strip) * 8u - task.quads;
     var w0 = next_values();
     var w1 = next_values();
     var w2 = next_values();
@@ -60,7 +60,7 @@ fn convolve(task: Task, word: u32, origin: Real) {
     var w6 = next_values();
     var w7 = next_values();
     var w8: Quad;
-    // The names rotate, so that sliding the window moves no register.
+    // The names rotate, so that sliding the window moves no register. A task has at least one quad.
     loop {
         w8 = advance(w0, w1, w2, w3, w4, w5, w6, w7);
         if next_tap == end { break; }
@@ -83,61 +83,68 @@ fn convolve(task: Task, word: u32, origin: Real) {
     }
 }
 
-// By Cauchy–Schwarz. docs/numerics.md derives it.
+// By Cauchy–Schwarz. docs/numerics.md derives it. The root of zero may not be a number, hence the floor.
 fn error_bound(task: Task) -> f32 {
-    return task.error_factor * sqrt(f32(energy.x + energy.y + energy.z + energy.w));
+    return task.error_factor * sqrt(max(f32(energy.x + energy.y + energy.z + energy.w), 1e-30));
 }
 
-fn bits_below(limit: Real) -> u32 {
-    let edge = Quad(limit);
-    return quad_bits(sums[0] < edge, 0u)
-        | quad_bits(sums[1] < edge, 1u)
-        | quad_bits(sums[2] < edge, 2u)
-        | quad_bits(sums[3] < edge, 3u)
-        | quad_bits(sums[4] < edge, 4u)
-        | quad_bits(sums[5] < edge, 5u)
-        | quad_bits(sums[6] < edge, 6u)
-        | quad_bits(sums[7] < edge, 7u);
+fn signs() -> u32 {
+    let late = with_signs(with_signs(with_signs(with_signs(0u, sums[7]), sums[6]), sums[5]), sums[4]);
+    return with_signs(with_signs(with_signs(with_signs(late, sums[3]), sums[2]), sums[1]), sums[0]);
 }
 
-// For a gap on the 1x timeframe: straight to direction bits.
-@compute @workgroup_size(GROUP_WORDS, GROUP_TASKS)
+fn nearest_sum() -> Real {
+    let late = nearer(nearer(nearer(nearer(abs(sums[7].x), sums[7]), sums[6]), sums[5]), sums[4]);
+    return nearer(nearer(nearer(nearer(late, sums[3]), sums[2]), sums[1]), sums[0]);
+}
+
+fn doubtful_sums(error: f32) -> u32 {
+    return doubtful_bits(vec4<f32>(sums[0]), error, 0u)
+        | doubtful_bits(vec4<f32>(sums[1]), error, 1u)
+        | doubtful_bits(vec4<f32>(sums[2]), error, 2u)
+        | doubtful_bits(vec4<f32>(sums[3]), error, 3u)
+        | doubtful_bits(vec4<f32>(sums[4]), error, 4u)
+        | doubtful_bits(vec4<f32>(sums[5]), error, 5u)
+        | doubtful_bits(vec4<f32>(sums[6]), error, 6u)
+        | doubtful_bits(vec4<f32>(sums[7]), error, 7u);
+}
+
+// For a gap on the 1x timeframe: straight to its plane.
+@compute @workgroup_size(GROUP_STRIPS, GROUP_TASKS)
 fn convolve_bits(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= step.words || id.y >= step.tasks {
+    if id.x >= step.strips || id.y >= step.tasks {
         return;
     }
     let task = tasks[step.first_task + id.y];
-    convolve(task, id.x, Real(words[id.x].band));
+    convolve(task, id.x, Real(note_of(id.x).band));
+    planes[plane_strip(task.output, id.x)] = signs();
     if CERTIFIED {
-        let error = Real(error_bound(task) + words[id.x].band_error);
-        let long = bits_below(-error);
-        var doubts = bits_below(error) & ~long;
-        if doubts != 0u {
-            doubts = without_flat_bars(doubts, words[id.x], task.span);
+        let error = error_bound(task) + note_of(id.x).band_error;
+        if is_doubtful(f32(nearest_sum()), error) {
+            list_doubts(id.y, id.x, without_flat_bars(doubtful_sums(error), note_of(id.x), task.span));
         }
-        deliver(id.y, id.x, long, doubts);
-    } else {
-        deliver(id.y, id.x, bits_below(Real(0)), 0u);
     }
+    stamp(id.x, step.strips);
 }
 
-// For a line that compare.wgsl will use: a sum for each candle.
-@compute @workgroup_size(GROUP_WORDS, GROUP_TASKS)
+// For a line that compare.wgsl or spread.wgsl will use: a sum for each candle.
+@compute @workgroup_size(GROUP_STRIPS, GROUP_TASKS)
 fn convolve_rows(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= step.candle_words || id.y >= step.tasks {
+    if id.x >= step.candle_strips || id.y >= step.tasks {
         return;
     }
     let task = tasks[step.first_task + id.y];
     convolve(task, id.x, Real(0));
-    rows[row_quad(task.row, 0u, id.x)] = sums[0];
-    rows[row_quad(task.row, 1u, id.x)] = sums[1];
-    rows[row_quad(task.row, 2u, id.x)] = sums[2];
-    rows[row_quad(task.row, 3u, id.x)] = sums[3];
-    rows[row_quad(task.row, 4u, id.x)] = sums[4];
-    rows[row_quad(task.row, 5u, id.x)] = sums[5];
-    rows[row_quad(task.row, 6u, id.x)] = sums[6];
-    rows[row_quad(task.row, 7u, id.x)] = sums[7];
+    rows[row_quad(task.output, 0u, id.x)] = sums[0];
+    rows[row_quad(task.output, 1u, id.x)] = sums[1];
+    rows[row_quad(task.output, 2u, id.x)] = sums[2];
+    rows[row_quad(task.output, 3u, id.x)] = sums[3];
+    rows[row_quad(task.output, 4u, id.x)] = sums[4];
+    rows[row_quad(task.output, 5u, id.x)] = sums[5];
+    rows[row_quad(task.output, 6u, id.x)] = sums[6];
+    rows[row_quad(task.output, 7u, id.x)] = sums[7];
     if CERTIFIED {
-        rows[row_quad(task.row, 8u, id.x)] = Quad(Real(error_bound(task)));
+        rows[row_quad(task.output, 8u, id.x)] = Quad(Real(error_bound(task)));
     }
+    stamp(id.x, step.candle_strips);
 }

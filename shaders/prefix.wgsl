@@ -6,17 +6,19 @@
 
 const SCANNERS = 256u;
 
+@group(0) @binding(30) var<storage, read_write> row_cells: array<Real>;
+
 var<workgroup> share_totals: array<vec2<Real>, SCANNERS>;
 
 fn elements() -> u32 {
-    return (step.history_words + step.candle_words) * 32u;
+    return step.value_strips * 32u;
 }
 
 fn price(element: u32) -> Real {
     return value_quad(element >> 2u)[element & 3u];
 }
 
-// Table 0 holds the prices' sums, and table 1 + row those of that row's inner sum.
+// Table 0 holds the prices' sums, and table 1 + source those of a task's inner sum.
 fn cell(table: u32, element: u32) -> u32 {
     return step.scratch + (table * elements() + element) * 2u;
 }
@@ -44,7 +46,7 @@ fn term(table: u32, task: Task, element: u32) -> Real {
     }
     var value = Real(0);
     for (var quad = 1u; quad < task.quads; quad++) {
-        let inner = taps[step.first_tap + task.taps + quad];
+        let inner = taps[task.taps + quad];
         value += inner.x * windowed(0u, element, u32(inner.y), inner.z != 0);
     }
     return value;
@@ -76,22 +78,24 @@ fn scan(table: u32, task: Task, scanner: u32) {
 @compute @workgroup_size(SCANNERS)
 fn prefix_prices(@builtin(local_invocation_index) scanner: u32) {
     scan(0u, Task(), scanner);
+    stamp(scanner, SCANNERS);
 }
 
 @compute @workgroup_size(SCANNERS)
 fn prefix_rows(@builtin(local_invocation_index) scanner: u32, @builtin(workgroup_id) group: vec3<u32>) {
     let task = tasks[step.first_task + group.y];
-    let head = taps[step.first_tap + task.taps];
-    scan(1u + task.row, task, scanner);
+    let head = taps[task.taps];
+    scan(1u + task.source, task, scanner);
     storageBarrier();
-    for (var candle = scanner; candle < step.candle_words * 32u; candle += SCANNERS) {
-        let element = step.history_words * 32u + candle;
+    for (var candle = scanner; candle < step.candle_strips * 32u; candle += SCANNERS) {
+        let element = step.history_strips * 32u + candle;
         var average: Real;
         if head.x == 1 {
-            average = term(1u + task.row, task, element);
+            average = term(1u + task.source, task, element);
         } else {
-            average = windowed(1u + task.row, element, u32(head.x), true);
+            average = windowed(1u + task.source, element, u32(head.x), true);
         }
-        row_cells[row_cell(task.row, candle)] = average - head.y * price(element);
+        row_cells[row_quad(task.output, (candle >> 2u) & 7u, candle >> 5u) * 4u + (candle & 3u)] = average - head.y * price(element);
     }
+    stamp(scanner, SCANNERS);
 }

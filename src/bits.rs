@@ -38,3 +38,16 @@ pub fn nonzero_words_with<S: Simd>(simd: S, words: &[u64]) -> u64 {
     }
     bits
 }
+
+/// Runs a test with each instruction set that this machine has, and so at each of its vector widths.
+#[cfg(test)]
+pub fn at_every_level(mut test: impl FnMut(Level)) {
+    let best = Level::new();
+    test(best);
+    test(Level::baseline());
+    #[cfg(target_arch = "x86_64")]
+    [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)]
+        .into_iter()
+        .flatten()
+        .for_each(test);
+}

@@ -1,6 +1,7 @@
 //! Measures when a GPU pays off for a backtest sweep, and what fp32 does to the fills.
 //!
 //! Load a [`Series`], describe a [`Grid`], then run a [`Backtest`] for its results or a [`Sweep`] for its timings.
+//! A [`Lab`] keeps the GPU open from one job to the next.
 //!
 //! ```
 //! use roofline::{Backtest, Grid, Series};
@@ -12,11 +13,16 @@
 //! # Ok::<(), roofline::Error>(())
 //! ```
 
+// The measuring commands have no public API yet, so without the command line nothing calls them.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 // Each folder uses only those above it.
 mod bits;
+mod cancel;
 mod error;
 mod limits;
 mod panics;
+mod progress;
 mod setting;
 mod statistics;
 mod text;
@@ -27,6 +33,8 @@ mod strategy;
 
 mod ledger;
 
+mod plan;
+
 mod engine;
 
 mod measure;
@@ -36,9 +44,12 @@ mod search;
 mod report;
 
 mod api;
+#[cfg(feature = "cli")]
 mod cli;
 
-pub use api::{Backtest, Sweep, SweepResult};
+pub use api::{Backtest, Lab, Sweep, SweepResult};
+pub use cancel::Cancel;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use engine::EngineKind;
@@ -48,4 +59,4 @@ pub use market::Series;
 pub use market::read::ReadOptions;
 pub use measure::model::Interval;
 pub use search::{ComboResult, Fold, FoldWindow};
-pub use strategy::{Grid, GridBuilder};
+pub use strategy::{Fill, Grid, GridBuilder, Side, StopTest};

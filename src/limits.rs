@@ -5,6 +5,11 @@ use std::ops::RangeInclusive;
 pub const MAX_BARS: usize = 100_000_000;
 pub const MAX_LENGTH: u32 = 20_000;
 pub const MAX_COMBOS: usize = 4_000_000;
+/// Before a constraint leaves some out.
+pub const MAX_PRODUCT: usize = 40_000_000;
+/// In both rules together.
+pub const MAX_CLAUSES: usize = 32;
+pub const MAX_NESTING: usize = 16;
 pub const MAX_BATCH: u32 = 1 << 20;
 pub const MAX_TIMEFRAMES: usize = 64;
 pub const MAX_FOLDS: usize = 200;

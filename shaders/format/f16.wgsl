@@ -5,3 +5,7 @@ alias Stored = vec2<u32>;
 fn widen(quad: Stored) -> vec4<Real> {
     return vec4(unpack2x16float(quad.x), unpack2x16float(quad.y));
 }
+
+fn sign_bit(value: Real) -> u32 {
+    return bitcast<u32>(value) >> 31u;
+}

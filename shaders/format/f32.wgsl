@@ -5,3 +5,7 @@ alias Stored = vec4<f32>;
 fn widen(quad: Stored) -> vec4<Real> {
     return quad;
 }
+
+fn sign_bit(value: Real) -> u32 {
+    return bitcast<u32>(value) >> 31u;
+}

@@ -6,11 +6,12 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::console::Console;
-use super::flags::{self, DeviceFlags, Format, RuleFlags, WorkloadFlags};
+use super::flags::{self, Format};
+use super::job::JobFlags;
+use crate::engine::EngineKind;
 use crate::engine::gpu::Formulation;
-use crate::engine::{EngineKind, Workload};
 use crate::error::Result;
-use crate::ledger::Metric;
+use crate::ledger::{Metric, Ranking};
 use crate::report::{self, OutputFolder, Record};
 use crate::search::{BacktestRecord, FoldOptions, SearchOptions, backtest};
 use crate::strategy::Grid;
@@ -18,9 +19,10 @@ use crate::strategy::Grid;
 /// Run a grid, and print each combo's trades and PnL
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  roofline backtest --lengths 6,9,14 --timeframes 1x,15m\n  \
-    roofline backtest --data prices.csv --long-when 'sma(5..50) > sma(20..200:5)' --delay 1 --folds 12 --out results")]
+    roofline backtest --data prices.csv --long-when 'sma(fast=5..50) > sma(slow=20..200:5)' --where 'fast < slow' \\\n    \
+    --side long --fill next-open --folds 12 --out results")]
 pub struct Args {
-    /// What computes the directions. All give the same fills
+    /// What runs the grid. All give the same fills
     #[arg(long, default_value = "auto", value_parser = engine())]
     engine: Choice,
     /// The gpu engine's mode
@@ -29,6 +31,12 @@ pub struct Args {
     /// The figure by which combos are ranked, and chosen in each fold
     #[arg(long, value_name = "FIGURE", value_enum, default_value_t = Metric::PnlPct)]
     sort: Metric,
+    /// A combo with fewer trades ranks last, and no fold chooses it
+    #[arg(long, value_name = "N", default_value_t = Ranking::default().min_trades)]
+    min_trades: u64,
+    /// Work out exposure, equity drawdown and annual Sharpe for every combo, not only for the table's
+    #[arg(long)]
+    marked: bool,
     /// Combos in the table. CSV and JSON give all of them
     #[arg(long, value_name = "N", default_value_t = report::DEFAULT_TOP as u32, value_parser = clap::value_parser!(u32).range(1..))]
     top: u32,
@@ -39,11 +47,7 @@ pub struct Args {
     #[arg(long, requires = "folds")]
     anchored: bool,
     #[command(flatten)]
-    workload: WorkloadFlags,
-    #[command(flatten)]
-    rule: RuleFlags,
-    #[command(flatten)]
-    device: DeviceFlags,
+    job: JobFlags,
     /// What to print on standard output
     #[arg(long, value_enum, default_value_t = Format::Table, help_heading = "Output")]
     format: Format,
@@ -65,24 +69,24 @@ fn engine() -> impl TypedValueParser<Value = Choice> {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
+        let shown = if self.format == Format::Table { self.top as usize } else { 0 };
         let options = SearchOptions {
             engine: self.engine.0,
             fp32: self.fp32,
-            adapter: self.device.choice(),
-            sort: self.sort,
+            ranking: Ranking { sort: self.sort, min_trades: self.min_trades },
             folds: self.folds.map(|count| FoldOptions { count, anchored: self.anchored }),
-            list_best_trades: self.out.is_some(),
+            marked_rows: if self.marked { usize::MAX } else { shown },
+            traces: self.out.is_some(),
         };
-        let grid = self.rule.grid(self.workload.grid(Grid::builder()))?;
+        let grid = self.job.grid(Grid::builder())?;
+        options.check(&grid, self.job.interval())?;
         let folder = self.out.as_deref().map(OutputFolder::new).transpose()?;
-        let series = self.workload.series(&grid, console)?;
-        let workload = Workload::new(&series, &grid)?;
-        let (results, trades) =
-            backtest(&workload, &options, &|doing, share| console.progress(doing, share))?;
-        console.note_host_work(&workload, results.engine == EngineKind::Gpu);
+        let (results, trades) = self.job.run(&grid, console, |workload, device| {
+            backtest(workload, &options, device, &|doing, share| console.progress(doing, share))
+        })?;
         self.annotate(&results, console);
 
-        let folds = results.walk_forward.as_ref().map(|walk| walk.table(results.sort));
+        let folds = results.walk_forward.as_ref().map(|walk| walk.table(&results));
         let table = (self.format == Format::Table).then(|| report::top_document(&results, self.top as usize));
         let record = Record::Backtest(results.into());
         let shown = match table {
@@ -105,6 +109,13 @@ impl Args {
                 "auto chose {}, in batches of {}: {reason}",
                 results.engine.name(),
                 results.batch
+            ));
+        }
+        results.host_work.iter().for_each(|note| console.note(note));
+        if results.audited > 0 {
+            console.note(&format!(
+                "audited {} of the GPU's results in fp64, and found no difference",
+                results.audited
             ));
         }
         if self.format == Format::Csv {

@@ -5,9 +5,9 @@ use std::io::{self, BufWriter, Write};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::flags::Format;
-use crate::engine::Workload;
 use crate::error::{Error, Result};
 use crate::report::{OutputFolder, Record, Saved, hold_writes};
+use crate::setting::as_flags;
 use crate::text::printable;
 
 const STEPS: u64 = 1000;
@@ -42,7 +42,7 @@ impl Console {
 
     pub fn line(&self, text: &str) {
         self.clear();
-        let lines: Vec<_> = text.lines().map(printable).collect();
+        let lines: Vec<_> = as_flags(text).lines().map(printable).collect();
         // There is nowhere to report a failure to write to standard error.
         writeln!(io::stderr(), "{}", lines.join("\n")).ok();
     }
@@ -56,12 +56,6 @@ impl Console {
 
     pub fn note(&self, text: &str) {
         self.line(&format!("note: {text}"));
-    }
-
-    pub fn note_host_work(&self, workload: &Workload, on_gpu: bool) {
-        if on_gpu && workload.grid.combo(0).signal.gap.is_recursive() {
-            self.note("ema is recursive, so the gpu engine computes it on the host in fp64, and compares on the device");
-        }
     }
 
     /// A reader that stops reading, as `head` does, is no failure.

@@ -5,106 +5,11 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
-use super::console::Console;
 use crate::engine::gpu::{AdapterChoice, Backend, Formulation};
 use crate::error::Result;
-use crate::market::Series;
-use crate::market::read::{ReadOptions, read_series};
+use crate::limits::MAX_BATCH;
 use crate::measure::Tolerance;
 use crate::report::OutputFolder;
-use crate::strategy::{Grid, GridBuilder};
-
-#[derive(Args)]
-#[command(next_help_heading = "Workload")]
-pub struct WorkloadFlags {
-    /// Prices as delimited text, Parquet or Feather; - reads standard input [default: a synthetic series]
-    #[arg(long, value_name = "FILE")]
-    data: Option<PathBuf>,
-    /// The column of times, by name or by number from 1
-    #[arg(long, value_name = "COLUMN", requires = "data", conflicts_with_all = ["bars", "seed"])]
-    time_column: Option<String>,
-    /// The column of closes, by name or by number from 1
-    #[arg(long, value_name = "COLUMN", requires = "data", conflicts_with_all = ["bars", "seed"])]
-    price_column: Option<String>,
-    /// A strftime pattern, an epoch unit (s, ms, us, ns), day-first or month-first
-    #[arg(long, value_name = "FORMAT", requires = "data", conflicts_with_all = ["bars", "seed"])]
-    time_format: Option<String>,
-    /// Bars in the synthetic series
-    #[arg(long, value_name = "N", default_value_t = 150_000, conflicts_with = "data")]
-    bars: usize,
-    /// Seed of the synthetic series
-    #[arg(long, value_name = "N", default_value_t = 42, conflicts_with = "data")]
-    seed: u64,
-    /// Multiples of the bar interval (15x) or durations (5m, 4h, 7d) [default: 1x; for sweep, 1x,5x,15x,60x]
-    #[arg(long, value_name = "LIST")]
-    timeframes: Option<String>,
-    /// Values of n: 6,9,14 or 6..200 or 6..200:2 (a step) or 6..200/80 (a count) [default: 6..200/80; for sweep, 6..200/16]
-    #[arg(long, value_name = "LIST")]
-    lengths: Option<String>,
-    /// The cost of a trade, in percentage points
-    #[arg(long, value_name = "PERCENT", default_value_t = 0.09, allow_negative_numbers = true)]
-    fee: f64,
-}
-
-/// Applies a setting if it was given.
-fn with(
-    builder: GridBuilder,
-    text: &Option<String>,
-    set: fn(GridBuilder, &str) -> GridBuilder,
-) -> GridBuilder {
-    text.iter().fold(builder, |builder, text| set(builder, text))
-}
-
-impl WorkloadFlags {
-    pub fn grid(&self, defaults: GridBuilder) -> GridBuilder {
-        let builder = with(defaults.fee(self.fee), &self.timeframes, GridBuilder::timeframes);
-        with(builder, &self.lengths, GridBuilder::lengths)
-    }
-
-    /// Also points out a flag that the grid leaves unused.
-    pub fn series(&self, grid: &Grid, console: &Console) -> Result<Series> {
-        if self.lengths.is_some() && !grid.text().uses_n() {
-            console.note("--lengths is not used, since the rule has no n");
-        }
-        let Some(path) = &self.data else { return Series::synthetic(self.bars, self.seed) };
-        let [time_column, price_column, time_format] =
-            [&self.time_column, &self.price_column, &self.time_format].map(Clone::clone);
-        let (series, note) =
-            read_series(path, &ReadOptions { time_column, price_column, time_format, columns: Vec::new() })?;
-        console.note(&note);
-        Ok(series)
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Rule")]
-pub struct RuleFlags {
-    /// When to be long, such as 'sma(5..50) > sma(20..200:5)', over sma, wma, ema, alma, hma and hma3.
-    /// Lists multiply into a grid, and n takes --lengths [default: 'hma(n) < hma3(n)']
-    #[arg(long, value_name = "RULE")]
-    long_when: Option<String>,
-    /// Bars between a signal and its fill. Delay 0 fills at the signal's own close, which live trading cannot do
-    #[arg(long, value_name = "BARS", default_value_t = 0)]
-    delay: usize,
-    /// Close a position that has lost this many percent; a list is a further axis
-    #[arg(long, value_name = "LIST")]
-    stop_loss: Option<String>,
-    /// Close a position that has gained this many percent; a list is a further axis
-    #[arg(long, value_name = "LIST")]
-    take_profit: Option<String>,
-    /// Close a position this many percent from its best close; a list is a further axis
-    #[arg(long, value_name = "LIST")]
-    trailing_stop: Option<String>,
-}
-
-impl RuleFlags {
-    pub fn grid(&self, builder: GridBuilder) -> Result<Grid> {
-        let builder = with(builder.delay(self.delay), &self.long_when, GridBuilder::long_when);
-        let builder = with(builder, &self.stop_loss, GridBuilder::stop_loss);
-        let builder = with(builder, &self.take_profit, GridBuilder::take_profit);
-        with(builder, &self.trailing_stop, GridBuilder::trailing_stop).build()
-    }
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
@@ -177,4 +82,8 @@ pub fn at_least_zero(text: &str) -> Result<f64, &'static str> {
 pub fn fp32_mode() -> impl TypedValueParser<Value = Formulation> {
     PossibleValuesParser::new(Formulation::FP32_MODES.iter().filter_map(ValueEnum::to_possible_value))
         .try_map(|name| Formulation::from_str(&name, false))
+}
+
+pub fn batch_size() -> impl TypedValueParser<Value = usize> {
+    clap::value_parser!(u32).range(1..=i64::from(MAX_BATCH)).map(|batch| batch as usize)
 }

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use super::console::Console;
-use super::flags::{self, DeviceFlags, OutputFlags, RuleFlags, ToleranceFlags, WorkloadFlags};
-use crate::engine::Workload;
+use super::flags::{self, OutputFlags, ToleranceFlags};
+use super::job::{Adapter, JobFlags};
 use crate::engine::gpu::Formulation;
 use crate::error::Result;
-use crate::limits::MAX_BATCH;
 use crate::measure::ladder::{LadderOptions, ladder};
 use crate::report::{Record, read_versioned};
 use crate::strategy::Grid;
@@ -20,8 +19,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     with: Option<PathBuf>,
     /// Combos per call, wrapping around the grid if need be [default: the whole grid]
-    #[arg(long, value_name = "B", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_BATCH)))]
-    batch: Option<u32>,
+    #[arg(long, value_name = "B", value_parser = flags::batch_size())]
+    batch: Option<usize>,
     /// The gpu rung's mode
     #[arg(long, value_name = "MODE", default_value = "certified", value_parser = flags::fp32_mode())]
     fp32: Formulation,
@@ -29,11 +28,7 @@ pub struct Args {
     #[arg(long, default_value_t = 10.0, value_parser = flags::at_least_zero)]
     seconds: f64,
     #[command(flatten)]
-    workload: WorkloadFlags,
-    #[command(flatten)]
-    rule: RuleFlags,
-    #[command(flatten)]
-    device: DeviceFlags,
+    job: JobFlags,
     #[command(flatten)]
     tolerance: ToleranceFlags,
     #[command(flatten)]
@@ -44,18 +39,15 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let options = LadderOptions {
             budget_seconds: self.seconds,
-            batch: self.batch.map(|batch| batch as usize),
+            batch: self.batch,
             fp32: self.fp32,
             tolerance: self.tolerance.tolerance(),
             peers: self.with.as_deref().map(read_versioned).transpose()?,
         };
-        let grid = self.rule.grid(self.workload.grid(Grid::builder()))?;
-        let (gpu, folder) = (self.device.choice().open()?, self.output.folder()?);
-        let series = self.workload.series(&grid, console)?;
-        let workload = Workload::new(&series, &grid)?;
-        console.note_host_work(&workload, gpu.is_some());
-        let record =
-            ladder(&workload, gpu.as_ref(), &options, &|doing, share| console.progress(doing, share))?;
+        let (grid, folder) = (self.job.grid(Grid::builder())?, self.output.folder()?);
+        let record = self.job.measure(&grid, Adapter::Optional, console, |workload, gpu| {
+            ladder(workload, gpu, &options, &|doing, share| console.progress(doing, share))
+        })?;
         let verdict = record.verdict();
         console.show_and_save(&Record::Ladder(record), self.output.format, &folder).and(verdict)
     }

@@ -5,6 +5,7 @@ mod console;
 mod devices;
 mod fit;
 mod flags;
+mod job;
 mod ladder;
 mod precision;
 mod report;
@@ -61,7 +62,7 @@ pub fn main() -> ExitCode {
     let Err(error) = pool.and_then(|pool| pool.install(|| run(cli.command, &console))) else {
         return ExitCode::SUCCESS;
     };
-    console.line(&format!("error: {error}"));
+    console.line(&format!("error: {}", error.message()));
     ExitCode::from(match error.kind() {
         ErrorKind::Input | ErrorKind::Device => 1,
         ErrorKind::Usage => 2,

@@ -1,9 +1,9 @@
 //! `roofline precision`
 
 use super::console::Console;
-use super::flags::{self, DeviceFlags, OutputFlags, RuleFlags, ToleranceFlags, WorkloadFlags};
-use crate::engine::Workload;
-use crate::engine::gpu::{Formulation, no_adapter};
+use super::flags::{self, OutputFlags, ToleranceFlags};
+use super::job::{Adapter, JobFlags};
+use crate::engine::gpu::Formulation;
 use crate::error::Result;
 use crate::measure::precision::{Explain, PrecisionOptions, precision};
 use crate::report::Record;
@@ -28,11 +28,7 @@ pub struct Args {
     #[arg(long, default_value_t = 5.0, value_parser = flags::at_least_zero)]
     seconds: f64,
     #[command(flatten)]
-    workload: WorkloadFlags,
-    #[command(flatten)]
-    rule: RuleFlags,
-    #[command(flatten)]
-    device: DeviceFlags,
+    job: JobFlags,
     #[command(flatten)]
     tolerance: ToleranceFlags,
     #[command(flatten)]
@@ -52,12 +48,12 @@ impl Args {
             budget_seconds: self.seconds,
             explain: self.explain.map(|combo| Explain { formulation: held[0], combo }),
         };
-        let grid = self.rule.grid(self.workload.grid(Grid::builder()))?;
-        let (gpu, folder) = (self.device.choice().open()?.ok_or_else(no_adapter)?, self.output.folder()?);
-        let series = self.workload.series(&grid, console)?;
-        let workload = Workload::new(&series, &grid)?;
-        console.note_host_work(&workload, true);
-        let record = precision(&workload, &gpu, &options, &|doing, share| console.progress(doing, share))?;
+        let (grid, folder) = (self.job.grid(Grid::builder())?, self.output.folder()?);
+        let record = self.job.measure(&grid, Adapter::Required, console, |workload, gpu| {
+            precision(workload, gpu.expect("an adapter was required"), &options, &|doing, share| {
+                console.progress(doing, share)
+            })
+        })?;
         let verdict = record.verdict(&self.tolerance.tolerance(), &held);
         console.show_and_save(&Record::Precision(record), self.output.format, &folder).and(verdict)
     }

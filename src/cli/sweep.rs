@@ -3,9 +3,9 @@
 use std::num::NonZeroUsize;
 
 use super::console::Console;
-use super::flags::{self, DeviceFlags, OutputFlags, RuleFlags, ToleranceFlags, WorkloadFlags};
-use crate::engine::Workload;
-use crate::engine::gpu::{Formulation, no_adapter};
+use super::flags::{self, OutputFlags, ToleranceFlags};
+use super::job::{Adapter, JobFlags};
+use crate::engine::gpu::Formulation;
 use crate::error::Result;
 use crate::measure::sweep::{SweepOptions, sweep};
 use crate::report::Record;
@@ -36,11 +36,7 @@ pub struct Args {
     #[arg(long)]
     full_per_bar: bool,
     #[command(flatten)]
-    workload: WorkloadFlags,
-    #[command(flatten)]
-    rule: RuleFlags,
-    #[command(flatten)]
-    device: DeviceFlags,
+    job: JobFlags,
     #[command(flatten)]
     tolerance: ToleranceFlags,
     #[command(flatten)]
@@ -58,18 +54,12 @@ impl Args {
             per_bar_whole: self.full_per_bar,
             combos: self.combos,
         };
-        let grid = self
-            .rule
-            .grid(self.workload.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16")))?;
-        let (gpu, folder) = (self.device.choice().open()?, self.output.folder()?);
-        let series = self.workload.series(&grid, console)?;
-        let workload = Workload::new(&series, &grid)?;
-        if gpu.is_none() {
-            console.note(&no_adapter().to_string());
-        }
-        console.note_host_work(&workload, gpu.is_some());
-        let record =
-            sweep(&workload, gpu.as_ref(), &options, &|doing, share| console.progress(doing, share))?;
+        let grid = self.job.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16"))?;
+        options.check()?;
+        let folder = self.output.folder()?;
+        let record = self.job.measure(&grid, Adapter::Optional, console, |workload, gpu| {
+            sweep(workload, gpu, &options, &|doing, share| console.progress(doing, share))
+        })?;
         console.show_and_save(&Record::Sweep(record.into()), self.output.format, &folder)
     }
 }

@@ -1,131 +1,135 @@
-//! A call: combos go in, an engine finds their directions, and the ledger books them.
+//! A call: combos go in, an engine finds their comparisons' bits, and the host's ledger books them.
 
 use rayon::prelude::*;
 
-use super::{Block, Effort, Engine, Workload, timed};
+use super::contract::{Block, Effort, Engine};
+use super::stopwatch::timed;
+use crate::bits::WORD_BITS;
 use crate::error::Result;
-use crate::ledger::{Account, Book, ComboDivergence, Directions, Follower, Terms, Totals};
-use crate::strategy::Signal;
+use crate::ledger::{Book, Follower, Gates, Terms};
+use crate::plan::{Call, Workload, tickets};
 
-/// A signal with many stops is split over several followers, so that every core gets some.
+/// A signal with many combos is split over several followers, so that every core gets some.
 const BOOKS_PER_FOLLOWER: usize = 8;
+/// Bounds the bits that wait for a signal's other comparisons.
+const HELD_BITS: usize = 1 << 29;
 
 /// Runs combos that warm up, and returns their books in the same order. A repeated combo is computed again.
 pub fn call<'a, B: Book>(
     engine: &mut dyn Engine,
-    workload: &Workload<'a>,
+    workload: &'a Workload,
     combos: &[usize],
     open: impl Fn(Terms<'a>) -> B + Sync,
 ) -> Result<(Vec<B>, Effort)> {
-    let mut order: Vec<(u64, usize)> = combos
-        .iter()
-        .zip(0..)
-        .map(|(&combo, slot)| (locality(workload, workload.grid.combo(combo).signal), slot))
-        .collect();
-    order.sort_unstable();
-    let per_signal = workload.grid.combos_per_signal();
-    let same_signal = |a: &(u64, usize), b: &(u64, usize)| {
-        let (a, b) = (combos[a.1], combos[b.1]);
-        per_signal > 1 && a < b && a / per_signal == b / per_signal
-    };
-    let runs: Vec<_> = order.chunk_by(same_signal).collect();
-    let combo = |&(_, slot): &(u64, usize)| workload.grid.combo(combos[slot]);
-    let signals: Vec<Signal> = runs.iter().map(|run| combo(&run[0]).signal).collect();
-    let parts: Vec<_> = runs
-        .iter()
-        .enumerate()
-        .flat_map(|(signal, run)| run.chunks(BOOKS_PER_FOLLOWER).map(move |part| (signal, part)))
-        .collect();
-    let follower =
-        |part: &[_]| Follower::new(part.iter().map(|entry| open(workload.terms(&combo(entry)))).collect());
-    let mut followers: Vec<_> =
-        parts.into_par_iter().with_min_len(256).map(|(signal, part)| (signal, follower(part))).collect();
-
-    let (mut ledger_seconds, mut seconds) = (0.0, 0.0);
-    let mut sink = |block: &Block| timed(&mut ledger_seconds, || follow(&mut followers, block));
-    let mut effort = timed(&mut seconds, || engine.directions(&signals, &mut sink))?;
-    effort.phases.ledger = ledger_seconds;
-    if effort.phases.kernel == 0.0 {
-        effort.phases.kernel = seconds - ledger_seconds;
+    let (tickets, mut effort) = (tickets(workload, combos), Effort::default());
+    if tickets.is_empty() {
+        return Ok((Vec::new(), effort));
     }
-
+    if workload.exit_tables_pay() {
+        workload.exit_tables();
+    }
+    let fits = |call: &Call| {
+        let is_simple = workload.circuit.clauses.len() == 1 || call.signals.len() == 1;
+        is_simple || call.held().into_iter().filter(|&held| held).count() * workload.bars() <= HELD_BITS
+    };
     let mut books: Vec<Option<B>> = combos.iter().map(|_| None).collect();
-    for (book, (_, slot)) in followers.into_iter().flat_map(|(_, follower)| follower.books).zip(order) {
-        books[slot] = Some(book);
+    for call in Call::cut(workload, &tickets, &fits) {
+        let mut desk = Desk::new(workload, &call, &open);
+        let (mut ledger_seconds, mut seconds) = (0.0, 0.0);
+        let mut sink = |block: &Block| {
+            timed(&mut ledger_seconds, || desk.follow(block));
+            workload.cancel.check()
+        };
+        let mut part = timed(&mut seconds, || engine.planes(&call.entries, &mut sink))?;
+        part.phases.ledger += ledger_seconds;
+        if part.phases.kernel == 0.0 {
+            part.phases.kernel = seconds - ledger_seconds;
+        }
+        effort += part;
+        for clerk in desk.clerks {
+            for (book, ticket) in clerk.follower.books.into_iter().zip(&call.tickets[clerk.first_ticket..]) {
+                books[ticket.slot as usize] = Some(book);
+            }
+        }
     }
     Ok((books.into_iter().flatten().collect(), effort))
 }
 
-fn follow<B: Book>(followers: &mut [(usize, Follower<B>)], block: &Block) {
-    let position = |signal: usize| followers.partition_point(|follower| follower.0 < signal);
-    let range = position(block.signals.start)..position(block.signals.end);
-    // Short lengths trade ten times as often as long ones, so equal halves would leave a thread idle.
-    let task_followers = range.len().div_ceil(16 * rayon::current_num_threads()).max(1);
-    followers[range].par_iter_mut().with_max_len(task_followers).for_each(|(signal, follower)| {
-        block.stretches(*signal).for_each(|(first_bar, words)| follower.follow(first_bar, words));
-    });
+/// The host's side of one call.
+struct Desk<'a, B> {
+    call: &'a Call<'a>,
+    bars: usize,
+    /// In the order of their triggers.
+    clerks: Vec<Clerk<'a, B>>,
+    /// For each entry. Empty unless it is held.
+    held: Vec<Vec<u64>>,
 }
 
-/// Orders signals by timeframe and then, in a two-length grid, along a Z curve over the lengths. Any run of that
-/// curve holds many pairs for few averages. A pair's mirror image comes next to it.
-fn locality(workload: &Workload, signal: Signal) -> u64 {
-    let spread = |length: u32| {
-        let masks = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
-        masks.iter().fold(u64::from(length), |bits, (shift, mask)| (bits | bits << shift) & mask)
-    };
-    let [left, right] = [signal.gap.left.length(), signal.gap.right.length()];
-    let curve = spread(left.min(right)) << 2 | spread(left.max(right)) << 1 | u64::from(left < right);
-    (signal.timeframe as u64) << 40 | if workload.grid.shares_averages() { curve } else { 0 }
+/// Some of one signal's combos.
+struct Clerk<'a, B> {
+    trigger: usize,
+    signal: usize,
+    first_ticket: usize,
+    gates: Gates<'a>,
+    follower: Follower<Vec<B>>,
 }
 
-/// The call that is timed: each combo's trades and PnL.
-pub fn totals(
-    engine: &mut dyn Engine,
-    workload: &Workload,
-    combos: &[usize],
-) -> Result<(Vec<Totals>, Effort)> {
-    let (accounts, effort) = call(engine, workload, combos, Account::new)?;
-    Ok((accounts.into_iter().map(Account::finish).collect(), effort))
-}
-
-/// Each signal's directions, whole.
-pub fn collect(
-    engine: &mut dyn Engine,
-    workload: &Workload,
-    signals: &[Signal],
-) -> Result<(Vec<Directions>, Effort)> {
-    let mut all: Vec<_> = signals.iter().map(|&signal| Directions::new(workload.defined(signal))).collect();
-    let effort = engine.directions(signals, &mut |block| {
-        for signal in block.signals.clone() {
-            block.stretches(signal).for_each(|(first_bar, words)| all[signal].store(first_bar, words));
+impl<'a, B: Book> Desk<'a, B> {
+    fn new<'w: 'a>(workload: &'w Workload, call: &'a Call, open: &(impl Fn(Terms<'w>) -> B + Sync)) -> Self {
+        let mut parts: Vec<_> = (0..call.signals.len())
+            .flat_map(|signal| {
+                call.signals[signal]
+                    .clone()
+                    .step_by(BOOKS_PER_FOLLOWER)
+                    .map(move |first| (call.trigger(signal), signal, first))
+            })
+            .collect();
+        parts.sort_unstable();
+        let clerk = |(trigger, signal, first_ticket): (usize, usize, usize)| {
+            let tickets =
+                call.tickets[first_ticket..call.signals[signal].end].iter().take(BOOKS_PER_FOLLOWER);
+            let books = tickets.map(|ticket| open(workload.terms(ticket.combo as usize))).collect();
+            let first_bar = |clause: usize| {
+                workload.defined(call.entries[call.inputs(signal)[clause] as usize].comparison).start
+            };
+            Clerk {
+                trigger,
+                signal,
+                first_ticket,
+                gates: Gates::new(&workload.circuit, first_bar),
+                follower: Follower::new(books),
+            }
+        };
+        let plane = |held| vec![0; if held { workload.bars().div_ceil(WORD_BITS) } else { 0 }];
+        let held = if workload.circuit.clauses.len() > 1 {
+            call.held().into_iter().map(plane).collect()
+        } else {
+            Vec::new()
+        };
+        Self {
+            call,
+            bars: workload.bars(),
+            clerks: parts.into_par_iter().with_min_len(256).map(clerk).collect(),
+            held,
         }
-    })?;
-    Ok((all, effort))
-}
-
-pub struct Comparison {
-    pub combos: Vec<ComboDivergence>,
-    /// The share of the candidate's bars that it rechecked.
-    pub rechecked: f64,
-}
-
-/// Compares two engines fill by fill.
-pub fn compare(
-    reference: &mut dyn Engine,
-    candidate: &mut dyn Engine,
-    workload: &Workload,
-    combos: &[usize],
-) -> Result<Comparison> {
-    let (mut compared, mut rechecked, mut bars) = (Vec::new(), 0, 0);
-    for combos in combos.chunks(workload.signals_held_at_once()) {
-        let signals = workload.signals(combos);
-        let (ours, _) = collect(reference, workload, &signals)?;
-        let (theirs, effort) = collect(candidate, workload, &signals)?;
-        rechecked += effort.rechecked;
-        bars += signals.iter().map(|&signal| workload.defined(signal).len()).sum::<usize>();
-        compared.par_extend((combos, &ours, &theirs).into_par_iter().map(|(&combo, ours, theirs)| {
-            ComboDivergence::new(ours, theirs, workload.terms(&workload.grid.combo(combo)))
-        }));
     }
-    Ok(Comparison { combos: compared, rechecked: rechecked as f64 / bars as f64 })
+
+    fn follow(&mut self, block: &Block) {
+        for (entry, plane) in block.entries.clone().zip(self.held.iter_mut().skip(block.entries.start)) {
+            block.store(entry, plane);
+        }
+        let position = |entry: usize| self.clerks.partition_point(|clerk| clerk.trigger < entry);
+        let range = position(block.entries.start)..position(block.entries.end);
+        // Short lengths trade ten times as often as long ones, so equal halves would leave a thread idle.
+        let task_clerks = range.len().div_ceil(16 * rayon::current_num_threads()).max(1);
+        self.clerks[range].par_iter_mut().with_max_len(task_clerks).for_each(|clerk| {
+            for (first_bar, words) in block.stretches(clerk.trigger, self.bars) {
+                let clause = |clause: usize| match self.call.inputs(clerk.signal)[clause] as usize {
+                    entry if entry == clerk.trigger => words,
+                    entry => &self.held[entry][first_bar / WORD_BITS..],
+                };
+                clerk.gates.feed(&mut clerk.follower, (first_bar, words.len()), clause);
+            }
+        });
+    }
 }

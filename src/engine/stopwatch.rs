@@ -32,6 +32,17 @@ impl Phases {
     }
 }
 
+impl std::ops::AddAssign for Phases {
+    fn add_assign(&mut self, other: Self) {
+        self.taps += other.taps;
+        self.upload += other.upload;
+        self.kernel += other.kernel;
+        self.readback += other.readback;
+        self.recheck += other.recheck;
+        self.ledger += other.ledger;
+    }
+}
+
 /// Adds the time that `work` takes to `seconds`.
 pub fn timed<T>(seconds: &mut f64, work: impl FnOnce() -> T) -> T {
     let start = Instant::now();

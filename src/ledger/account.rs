@@ -5,170 +5,204 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::stops::exit_bar;
-use super::tally::{Stats, Tally, Trades};
-use super::turns::{PIECE_BARS, Turns};
+use super::book::{Book, Piece, Workspace};
+use super::metrics::Metrics;
+use super::prices::{Moment, Phase};
+use super::tally::{Stats, Summary, Tally};
+use super::terms::Terms;
+use super::trade::{Reason, Trade, gain};
 use crate::strategy::Stops;
 
-/// Anything that keeps score from a signal's turns, which arrive in order.
-pub trait Book: Send {
-    fn follow(&mut self, turns: &Turns, workspace: &mut Workspace);
-}
-
-impl<B: Book> Book for Box<B> {
-    fn follow(&mut self, turns: &Turns, workspace: &mut Workspace) {
-        B::follow(self, turns, workspace);
-    }
-}
-
-/// How a combo trades.
-#[derive(Clone, Copy)]
-pub struct Terms<'a> {
-    /// The price at which a signal at each bar fills: the closes, advanced by the delay.
-    pub prices: &'a [f64],
-    /// The first bar at which the signal is defined.
-    pub first_bar: usize,
-    pub fee: f64,
-    pub stops: Stops,
-}
-
-pub struct Workspace {
-    /// The open position's entry, then each change.
-    entries: Vec<u32>,
-    exits: Vec<u32>,
-    prices: Vec<f64>,
-    gains: Vec<f64>,
-}
-
-impl Workspace {
-    pub(super) fn new() -> Self {
-        let size = PIECE_BARS + 1;
-        Self { entries: vec![0; size], exits: vec![0; size], prices: vec![0.0; size], gains: vec![0.0; size] }
-    }
-}
-
+/// Its bars are the signal's, so each fill comes the lag later.
 #[derive(Clone)]
 pub struct Account<'a, T> {
     terms: Terms<'a>,
     end: usize,
+    /// Where the wanted position last changed.
     entry: usize,
-    /// 1 when long, −1 when short, and 0 until the first position opens.
-    side: f64,
+    /// 1 when long, −1 when short and 0 when flat. `None` until the window starts.
+    side: Option<f64>,
     tally: T,
 }
 
 impl<'a, T: Tally> Account<'a, T> {
     /// Trades wherever the signal is defined.
     pub fn new(terms: Terms<'a>) -> Self {
-        Self::over(terms, terms.first_bar..terms.prices.len())
+        let bars = terms.prices.closes.len();
+        let tally = T::new(&terms, terms.first_bar..bars);
+        Self { terms, end: bars - terms.lag, entry: terms.first_bar, side: None, tally }
     }
 
-    pub(super) fn over(terms: Terms<'a>, window: Range<usize>) -> Self {
-        Self { terms, end: window.end, entry: window.start, side: 0.0, tally: T::new(terms.fee) }
+    /// Its first fill is at the first of these bars.
+    pub fn over(terms: Terms<'a>, fills: Range<usize>) -> Self {
+        let (entry, end) = (fills.start - terms.lag, fills.end - terms.lag);
+        Self { terms, end, entry, side: None, tally: T::new(&terms, fills) }
     }
 
     pub(super) fn end_at(&mut self, end: usize) {
         self.end = end;
     }
 
-    /// The result, in which the last position counts only if a stop closed it.
+    /// The result, in which the last position is a trade only if a stop closed it.
     pub fn finish(mut self) -> T {
-        if let Some(exit) = self.stop_before(self.end) {
-            self.book_exit(exit);
+        self.end_position(Reason::StillOpen);
+        self.tally
+    }
+
+    /// The result, with the last position booked at the window's last close unless a stop closed it sooner.
+    /// Also tells whether it was.
+    pub fn close_out(mut self) -> (T, bool) {
+        let was_forced = self.end_position(Reason::WindowEnd);
+        (self.tally, was_forced)
+    }
+
+    /// Returns whether a position lasted to the end.
+    fn end_position(&mut self, reason: Reason) -> bool {
+        let end = self.end + self.terms.lag;
+        let exit =
+            (end - usize::from(reason == Reason::WindowEnd), self.terms.prices.closes[end - 1], reason);
+        self.book(Moment::new(end, Phase::Open), exit) == Some(reason)
+    }
+
+    fn book(&mut self, before: Moment, exit: (usize, f64, Reason)) -> Option<Reason> {
+        let trade = self.trade(self.side.filter(|&side| side != 0.0)?, self.entry, before, exit);
+        if trade.reason != Reason::StillOpen {
+            self.tally.add(&[trade.gain_pct()]);
         }
-        self.tally
+        self.tally.note(&trade, &self.terms);
+        Some(trade.reason)
     }
 
-    /// The result, with the last position booked at the window's last bar unless a stop closed it sooner.
-    pub(super) fn close_out(mut self) -> T {
-        self.book_exit(self.stop_before(self.end).unwrap_or(self.end - 1));
-        self.tally
+    /// It ends at this bar and price, for this reason, unless a stop comes before the moment.
+    #[inline(always)]
+    fn trade(&self, side: f64, entry: usize, before: Moment, exit: (usize, f64, Reason)) -> Trade {
+        let entry_bar = entry + self.terms.lag;
+        let stopped = self.terms.stop_before(side, entry_bar, before);
+        let (exit_bar, exit_price, reason) =
+            stopped.map_or(exit, |exit| (exit.moment.bar(), exit.price, Reason::Stop(exit.stop)));
+        Trade {
+            side,
+            entry_bar,
+            entry_price: self.terms.prices.fills[entry_bar],
+            exit_bar,
+            exit_price,
+            reason,
+        }
     }
 
-    fn stop_before(&self, bar: usize) -> Option<usize> {
-        exit_bar(&self.terms, self.side, self.entry..bar)
+    #[inline(always)]
+    fn signal_exit(&self, change: usize) -> (Moment, (usize, f64, Reason)) {
+        let (prices, bar) = (self.terms.prices, change + self.terms.lag);
+        (prices.fill_moment(bar), (bar, prices.fills[bar], Reason::Signal))
     }
 
-    fn book_exit(&mut self, exit: usize) {
-        let gains = &[gain(self.side, self.terms.prices[self.entry], self.terms.prices[exit])];
-        self.tally.book(&Trades {
-            first_side: self.side,
-            entries: &[self.entry as u32],
-            exits: &[exit as u32],
-            gains,
-        });
+    /// Lists each trade's side and prices, and returns how many there are.
+    fn list_with_stops(
+        &mut self,
+        piece: &Piece,
+        changes: &[u32],
+        mut side: f64,
+        out: &mut Workspace,
+    ) -> usize {
+        let (mut entry, mut count) = (self.entry, 0);
+        for change in changes.iter().map(|&change| change as usize) {
+            if side != 0.0 {
+                let (before, exit) = self.signal_exit(change);
+                let trade = self.trade(side, entry, before, exit);
+                if T::ITEMISED {
+                    self.tally.note(&trade, &self.terms);
+                }
+                (out.sides[count], out.entry_prices[count], out.exit_prices[count]) =
+                    (side, trade.entry_price, trade.exit_price);
+                count += 1;
+            }
+            (entry, side) = (change, piece.side(change));
+        }
+        count
+    }
+
+    /// The same without stops, and with no branch on whether a position is held.
+    fn list(&self, piece: &Piece, changes: &[u32], mut side: f64, out: &mut Workspace) -> usize {
+        let fills = &self.terms.prices.fills[self.terms.lag..];
+        let (mut entry_price, mut count) = (fills[self.entry], 0);
+        for change in changes.iter().map(|&change| change as usize) {
+            (out.sides[count], out.entry_prices[count], out.exit_prices[count]) =
+                (side, entry_price, fills[change]);
+            count += usize::from(side != 0.0);
+            (entry_price, side) = (fills[change], piece.side(change));
+        }
+        count
+    }
+}
+
+impl<T: Summary> Account<'_, T> {
+    pub fn metrics(self) -> Metrics {
+        let terms = self.terms;
+        self.finish().metrics(&terms)
+    }
+
+    /// As [`Self::close_out`].
+    pub fn window_metrics(self) -> (Metrics, bool) {
+        let terms = self.terms;
+        let (tally, was_forced) = self.close_out();
+        (Metrics { open_pct: None, ..tally.metrics(&terms) }, was_forced)
     }
 }
 
 impl Account<'_, Stats> {
     /// Books the open position at the next change, then takes over all that `later`, which opened there, has done.
     pub(super) fn continue_as(&mut self, change: usize, later: &Self) {
-        self.book_exit(self.stop_before(change).unwrap_or(change));
+        let (before, exit) = self.signal_exit(change);
+        self.book(before, exit);
         self.tally.append(&later.tally);
         (self.entry, self.side) = (later.entry, later.side);
     }
 }
 
 impl<T: Tally> Book for Account<'_, T> {
-    fn follow(&mut self, turns: &Turns, workspace: &mut Workspace) {
-        if self.side == 0.0 {
-            if !turns.bars.contains(&self.entry) {
-                return;
-            }
-            self.side = if turns.is_long(self.entry) { 1.0 } else { -1.0 };
-        }
-        let changes = turns.changes_in(self.entry + 1..self.end);
-        let Some(&last_change) = changes.last() else { return };
-        let count = changes.len();
-        let entries = &mut workspace.entries[..=count];
-        entries[0] = self.entry as u32;
-        entries[1..].copy_from_slice(changes);
-        let gains = &mut workspace.gains[..count];
-        let exits = if self.terms.stops == Stops::default() {
-            let (prices, filled) = (self.terms.prices, &mut workspace.prices[..=count]);
-            dispatch!(Level::new(), simd => reversal_gains(simd, prices, entries, self.side, filled, gains));
-            changes
+    fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
+        self.side = self.side.or_else(|| piece.bars.contains(&self.entry).then(|| piece.side(self.entry)));
+        let changes = piece.changes_in(self.entry + 1..self.end);
+        let (Some(side), Some(&last_change)) = (self.side, changes.last()) else { return };
+        let is_plain = self.terms.stops == Stops::NONE && !T::ITEMISED;
+        let count = if is_plain && piece.short.is_none() {
+            let fills = &self.terms.prices.fills[self.terms.lag..];
+            workspace.entry_prices[0] = fills[self.entry];
+            dispatch!(Level::new(), simd => reversal_gains(simd, fills, changes, side, workspace));
+            changes.len()
         } else {
-            stopped_gains(&self.terms, entries, self.side, &mut workspace.exits, gains);
-            &workspace.exits[..count]
+            let count = match is_plain {
+                true => self.list(piece, changes, side, workspace),
+                false => self.list_with_stops(piece, changes, side, workspace),
+            };
+            dispatch!(Level::new(), simd => listed_gains(simd, count, workspace));
+            count
         };
-        self.tally.book(&Trades { first_side: self.side, entries: &entries[..count], exits, gains });
-        self.entry = last_change as usize;
-        if count % 2 == 1 {
-            self.side = -self.side;
-        }
+        self.tally.add(&workspace.gains[..count]);
+        (self.entry, self.side) = (last_change as usize, Some(piece.side(last_change as usize)));
     }
-}
-
-#[inline(always)]
-pub(super) fn gain(side: f64, entry: f64, exit: f64) -> f64 {
-    side * (exit / entry - 1.0) * 100.0
 }
 
 /// Gathers the prices first, so that the divisions run as vectors.
 #[simd]
-fn reversal_gains<S: Simd>(
-    _: S,
-    prices: &[f64],
-    fills: &[u32],
-    side: f64,
-    filled: &mut [f64],
-    gains: &mut [f64],
-) {
-    for (price, &bar) in filled.iter_mut().zip(fills) {
-        *price = prices[bar as usize];
+fn reversal_gains<S: Simd>(_: S, fills: &[f64], changes: &[u32], side: f64, workspace: &mut Workspace) {
+    let filled = &mut workspace.entry_prices[..=changes.len()];
+    for (price, &bar) in filled[1..].iter_mut().zip(changes) {
+        *price = fills[bar as usize];
     }
-    for (trade, ((out, &entry), &exit)) in gains.iter_mut().zip(&*filled).zip(&filled[1..]).enumerate() {
+    for (trade, ((out, &entry), &exit)) in
+        workspace.gains.iter_mut().zip(&*filled).zip(&filled[1..]).enumerate()
+    {
         *out = gain(f64::from_bits(side.to_bits() ^ (trade as u64) << 63), entry, exit);
     }
 }
 
-/// Every change opens a position, whether or not a stop closed the one before.
-fn stopped_gains(terms: &Terms, fills: &[u32], mut side: f64, exits: &mut [u32], gains: &mut [f64]) {
-    for ((held, exit_out), gain_out) in fills.windows(2).zip(exits).zip(gains) {
-        let (entry, change) = (held[0] as usize, held[1] as usize);
-        let exit = exit_bar(terms, side, entry..change).unwrap_or(change);
-        (*exit_out, *gain_out) = (exit as u32, gain(side, terms.prices[entry], terms.prices[exit]));
-        side = -side;
+#[simd]
+fn listed_gains<S: Simd>(_: S, count: usize, workspace: &mut Workspace) {
+    let prices = workspace.entry_prices.iter().zip(&workspace.exit_prices);
+    for ((out, &side), (&entry, &exit)) in
+        workspace.gains[..count].iter_mut().zip(&workspace.sides).zip(prices)
+    {
+        *out = gain(side, entry, exit);
     }
 }

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::account::Terms;
-use super::directions::Directions;
+use super::positions::{Position, Positions};
 use super::tally::Totals;
-use super::{WORD_BITS, set_bits};
+use super::terms::Terms;
+use crate::bits::{WORD_BITS, set_bits};
 
 /// The most by which a combo's `pnl_pct` may differ and pass the gate.
 pub const GATE_PNL: f64 = 1e-6;
@@ -15,13 +15,13 @@ const TOP: usize = 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MovedFill {
     pub bar: usize,
-    pub long: bool,
-    /// The candidate's nearest fill on the same side.
+    pub position: Position,
+    /// The candidate's nearest fill to the same position.
     pub nearest: Option<usize>,
 }
 
 /// In bar order.
-pub fn moved_fills(reference: &Directions, candidate: &Directions) -> Vec<MovedFill> {
+pub fn moved_fills(reference: &Positions, candidate: &Positions) -> Vec<MovedFill> {
     fn bars(words: impl Iterator<Item = u64>) -> Vec<usize> {
         words
             .enumerate()
@@ -29,14 +29,19 @@ pub fn moved_fills(reference: &Directions, candidate: &Directions) -> Vec<MovedF
             .collect()
     }
     let mut moved = Vec::new();
-    for long in [false, true] {
-        let lacking =
-            bars(reference.fills(long).zip(candidate.fills(long)).map(|(ours, theirs)| ours & !theirs));
-        let theirs = if lacking.is_empty() { Vec::new() } else { bars(candidate.fills(long)) };
+    for position in Position::ALL {
+        let lacking = bars(
+            reference.fills(position).zip(candidate.fills(position)).map(|(ours, theirs)| ours & !theirs),
+        );
+        let theirs = if lacking.is_empty() { Vec::new() } else { bars(candidate.fills(position)) };
         moved.extend(lacking.into_iter().map(|bar| {
             let after = theirs.partition_point(|&fill| fill < bar);
             let neighbours = &theirs[after.saturating_sub(1)..theirs.len().min(after + 1)];
-            MovedFill { bar, long, nearest: neighbours.iter().copied().min_by_key(|fill| fill.abs_diff(bar)) }
+            MovedFill {
+                bar,
+                position,
+                nearest: neighbours.iter().copied().min_by_key(|fill| fill.abs_diff(bar)),
+            }
         }));
     }
     moved.sort_unstable_by_key(|fill| fill.bar);
@@ -56,13 +61,10 @@ pub struct ComboDivergence {
 }
 
 impl ComboDivergence {
-    pub fn new(reference: &Directions, candidate: &Directions, terms: Terms) -> Self {
-        let count = |directions: &Directions| -> u64 {
-            directions
-                .fills(true)
-                .chain(directions.fills(false))
-                .map(|word| u64::from(word.count_ones()))
-                .sum()
+    pub fn new(reference: &Positions, candidate: &Positions, terms: Terms) -> Self {
+        let count = |positions: &Positions| -> u64 {
+            let words = Position::ALL.into_iter().flat_map(|position| positions.fills(position));
+            words.map(|word| u64::from(word.count_ones())).sum()
         };
         let moved = moved_fills(reference, candidate);
         let distances = || moved.iter().filter_map(|fill| Some(fill.nearest?.abs_diff(fill.bar) as u64));

@@ -1,21 +1,33 @@
-//! Turns direction bits into fills, trades and metrics, and compares two sets of them.
-//!
-//! A bar's bit is set where it is long.
+//! Turns planes of bits into positions, fills, trades and metrics, and compares two sets of them.
 
 mod account;
-mod directions;
+mod book;
+mod changes;
 mod divergence;
+mod exits;
+mod follower;
+mod marked;
+mod metrics;
+mod positions;
+mod prices;
 mod stops;
 mod tally;
+mod terms;
 #[cfg(test)]
 mod tests;
-mod turns;
+mod trade;
 mod windows;
 
-pub use crate::bits::{WORD_BITS, nonzero_words, set_bits, word_mask};
-pub use account::{Account, Book, Terms};
-pub use directions::Directions;
+pub use account::Account;
+pub use book::Book;
 pub use divergence::{ComboDivergence, Divergence, GATE_PNL, moved_fills};
-pub use tally::{Metric, Metrics, Stats, Totals, Trade, TradeList};
-pub use turns::Follower;
-pub use windows::{FoldBooks, Folds};
+pub use exits::ExitTable;
+pub use follower::{Follower, Gates};
+pub use marked::{Marked, Marking};
+pub use metrics::{Metric, Metrics, Ranking};
+pub use positions::Positions;
+pub use prices::{Moment, Prices};
+pub use tally::{DECISIVE, Stats, Totals};
+pub use terms::Terms;
+pub use trade::{Journal, Reason, Trade, gain};
+pub use windows::{FoldBooks, Folds, Outcome, WindowBooks};

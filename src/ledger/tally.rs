@@ -1,27 +1,39 @@
 //! What is kept of a combo's trades: their totals, their statistics or the whole list.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4};
 use fearless_simd_macros::simd;
-use serde::{Deserialize, Serialize};
 
+use super::metrics::Metrics;
+use super::terms::Terms;
+use super::trade::{Journal, Reason, Trade};
 use crate::statistics::larger;
 
-/// Consecutive trades, whose sides alternate. Gains are in percent, before the fee.
-pub struct Trades<'a> {
-    pub first_side: f64,
-    pub entries: &'a [u32],
-    pub exits: &'a [u32],
-    pub gains: &'a [f64],
-}
+/// A trade wins or loses only by more than this, so that rounding decides neither.
+pub const DECISIVE: f64 = 1e-9;
 
 pub trait Tally: Send {
-    fn new(fee: f64) -> Self;
-    fn book(&mut self, trades: &Trades);
+    /// Whether it wants [`Self::note`] for every trade, and not only for a last one.
+    const ITEMISED: bool = false;
+
+    /// It will be told of positions held at these bars.
+    fn new(terms: &Terms, bars: Range<usize>) -> Self;
+
+    /// Consecutive trades' gains, in percent and before the fee.
+    fn add(&mut self, gains: &[f64]);
+
+    fn note(&mut self, _trade: &Trade, _terms: &Terms) {}
+}
+
+/// A tally that knows a combo's figures.
+pub trait Summary: Tally {
+    fn metrics(&self, terms: &Terms) -> Metrics;
 }
 
 /// The trade count and PnL alone, which is what a timed call returns.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Totals {
     pub trades: u64,
     gross: f64,
@@ -35,22 +47,28 @@ impl Totals {
     }
 }
 
+impl From<Metrics> for Totals {
+    fn from(metrics: Metrics) -> Self {
+        Self { trades: metrics.trades, gross: metrics.pnl_pct, fee: 0.0 }
+    }
+}
+
 impl Tally for Totals {
-    fn new(fee: f64) -> Self {
-        Self { trades: 0, gross: 0.0, fee }
+    fn new(terms: &Terms, _: Range<usize>) -> Self {
+        Self { trades: 0, gross: 0.0, fee: terms.fee }
     }
 
-    fn book(&mut self, trades: &Trades) {
-        let (quads, rest) = trades.gains.as_chunks::<4>();
+    fn add(&mut self, gains: &[f64]) {
+        let (quads, rest) = gains.as_chunks::<4>();
         let sums =
             quads.iter().fold([0.0; 4], |sums, quad| std::array::from_fn(|lane| sums[lane] + quad[lane]));
         self.gross += sums.iter().chain(rest).sum::<f64>();
-        self.trades += trades.gains.len() as u64;
+        self.trades += gains.len() as u64;
     }
 }
 
 /// The running sums behind [`Metrics`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Stats {
     totals: Totals,
     wins: u64,
@@ -61,45 +79,42 @@ pub struct Stats {
     peak: f64,
     trough: f64,
     max_drawdown: f64,
+    open_gain: f64,
 }
 
 impl Tally for Stats {
-    fn new(fee: f64) -> Self {
-        let totals = Totals::new(fee);
-        Self {
-            totals,
-            wins: 0,
-            won: 0.0,
-            lost: 0.0,
-            squared_gains: 0.0,
-            equity: 0.0,
-            peak: 0.0,
-            trough: 0.0,
-            max_drawdown: 0.0,
-        }
+    fn new(terms: &Terms, bars: Range<usize>) -> Self {
+        Self { totals: Totals::new(terms, bars), ..Self::default() }
     }
 
-    fn book(&mut self, trades: &Trades) {
-        self.totals.book(trades);
-        let (quads, rest) = trades.gains.as_chunks::<4>();
+    fn add(&mut self, gains: &[f64]) {
+        self.totals.add(gains);
+        let (quads, rest) = gains.as_chunks::<4>();
         if !quads.is_empty() {
             dispatch!(Level::new(), simd => add_sums(simd, self, quads));
         }
         for &gain in rest {
             let net = gain - self.totals.fee;
-            self.wins += u64::from(net > 0.0);
-            self.won += larger(net, 0.0);
-            self.lost += larger(-net, 0.0);
+            self.wins += u64::from(net > DECISIVE);
+            self.won += if net > DECISIVE { net } else { 0.0 };
+            self.lost -= if net < -DECISIVE { net } else { 0.0 };
             self.squared_gains += gain * gain;
         }
         let Self { mut equity, mut peak, mut trough, max_drawdown: mut deepest, .. } = *self;
-        for &gain in trades.gains {
+        for &gain in gains {
             equity += gain - self.totals.fee;
             peak = larger(peak, equity);
             trough = if equity < trough { equity } else { trough };
             deepest = larger(deepest, peak - equity);
         }
         (self.equity, self.peak, self.trough, self.max_drawdown) = (equity, peak, trough, deepest);
+    }
+
+    fn note(&mut self, trade: &Trade, _: &Terms) {
+        if trade.reason == Reason::StillOpen {
+            // Makes −0 plain 0.
+            self.open_gain = trade.gain_pct() + 0.0;
+        }
     }
 }
 
@@ -110,9 +125,11 @@ fn add_sums<S: Simd>(simd: S, stats: &mut Stats, quads: &[[f64; 4]]) {
     let [mut won, mut lost, mut squared] = [zero; 3];
     for &quad in quads {
         let gain = f64x4::load_array(simd, quad);
-        stats.wins += u64::from(gain.simd_gt(fee).to_bitmask().count_ones());
-        won += (gain - fee).max(zero);
-        lost += (-gain + fee).max(zero);
+        let net = gain - fee;
+        let wins = net.simd_gt(DECISIVE);
+        stats.wins += u64::from(wins.to_bitmask().count_ones());
+        won += wins.select(net, zero);
+        lost -= net.simd_lt(-DECISIVE).select(net, zero);
         squared += gain * gain;
     }
     stats.won += won.reduce_sum();
@@ -135,12 +152,20 @@ impl Stats {
         self.trough = self.trough.min(self.equity + later.trough);
         self.equity += later.equity;
     }
+}
 
-    pub fn metrics(&self) -> Metrics {
+impl Summary for Stats {
+    fn metrics(&self, _: &Terms) -> Metrics {
+        self.figures()
+    }
+}
+
+impl Stats {
+    pub fn figures(&self) -> Metrics {
         let (count, gross, pnl_pct) = (self.totals.trades as f64, self.totals.gross, self.totals.pnl_pct());
-        let spread = self.squared_gains - gross * gross / count;
-        // Equal trades leave only rounding in the spread.
-        let varies = count >= 2.0 && spread > 1e-12 * self.squared_gains;
+        let scatter = self.squared_gains - gross * gross / count;
+        // Equal trades leave only rounding in the scatter.
+        let varies = count >= 2.0 && scatter > 1e-12 * self.squared_gains;
         Metrics {
             trades: self.totals.trades,
             pnl_pct,
@@ -148,123 +173,38 @@ impl Stats {
             win_rate: (count > 0.0).then(|| self.wins as f64 / count),
             profit_factor: (self.lost > 0.0).then(|| self.won / self.lost),
             max_drawdown_pct: self.max_drawdown,
-            sharpe: varies.then(|| pnl_pct / count / (spread / (count - 1.0)).sqrt()),
+            sharpe: varies.then(|| pnl_pct / count / (scatter / (count - 1.0)).sqrt()),
+            open_pct: Some(self.open_gain),
+            exposure: None,
+            equity_drawdown_pct: None,
+            annual_sharpe: None,
         }
     }
 }
 
-/// How a combo traded. Percentages are summed, not compounded, and all but `gross_pct` are after fees.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Metrics {
-    /// Closed trades.
-    pub trades: u64,
-    /// The sum of the trades' results, in percentage points.
-    pub pnl_pct: f64,
-    /// The same sum before fees.
-    pub gross_pct: f64,
-    /// The share of trades, from 0 to 1, that made money. `None` without trades.
-    pub win_rate: Option<f64>,
-    /// What the winners made over what the losers lost. `None` without a loser.
-    pub profit_factor: Option<f64>,
-    /// The largest fall of the running PnL from an earlier peak, trade by trade, in percentage points.
-    pub max_drawdown_pct: f64,
-    /// The trades' mean over their sample standard deviation, not annualised. `None` unless two trades differ.
-    pub sharpe: Option<f64>,
-}
+impl Tally for Journal {
+    const ITEMISED: bool = true;
 
-/// A figure to rank combos by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Metric {
-    /// Net PnL
-    #[value(alias = "pnl", alias = "net")]
-    PnlPct,
-    /// PnL before fees
-    #[value(alias = "gross")]
-    GrossPct,
-    /// The most trades
-    Trades,
-    /// The share of trades that made money
-    #[value(alias = "win-rate")]
-    WinRate,
-    /// Winnings over losses
-    #[value(alias = "profit-factor")]
-    ProfitFactor,
-    /// The smallest maximum drawdown
-    #[value(alias = "drawdown", alias = "max_drawdown", alias = "max-drawdown")]
-    MaxDrawdownPct,
-    /// The Sharpe ratio per trade
-    Sharpe,
-}
-
-impl Metric {
-    pub(crate) fn name(self) -> &'static str {
-        ["pnl_pct", "gross_pct", "trades", "win_rate", "profit_factor", "max_drawdown_pct", "sharpe"]
-            [self as usize]
+    fn new(_: &Terms, _: Range<usize>) -> Self {
+        Self::default()
     }
 
-    pub(crate) fn of(self, metrics: &Metrics) -> Option<f64> {
-        match self {
-            Self::PnlPct => Some(metrics.pnl_pct),
-            Self::GrossPct => Some(metrics.gross_pct),
-            Self::Trades => Some(metrics.trades as f64),
-            Self::WinRate => metrics.win_rate,
-            Self::ProfitFactor => metrics.profit_factor,
-            Self::MaxDrawdownPct => Some(metrics.max_drawdown_pct),
-            Self::Sharpe => metrics.sharpe,
-        }
-    }
+    fn add(&mut self, _: &[f64]) {}
 
-    /// Higher is better. An undefined figure ranks last, but for the profit factor of winners alone.
-    pub(crate) fn score(self, metrics: &Metrics) -> f64 {
-        match (self, self.of(metrics)) {
-            (Self::MaxDrawdownPct, Some(drawdown)) => -drawdown,
-            (_, Some(value)) => value,
-            (Self::ProfitFactor, None) if metrics.pnl_pct > 0.0 => f64::INFINITY,
-            (_, None) => f64::NEG_INFINITY,
-        }
-    }
-}
-
-/// Bars count from the signal, so each fill is the delay later.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Trade {
-    pub long: bool,
-    pub entry: usize,
-    pub exit: usize,
-    pub gain_pct: f64,
-}
-
-pub struct TradeList(pub Vec<Trade>);
-
-impl Tally for TradeList {
-    fn new(_fee: f64) -> Self {
-        Self(Vec::new())
-    }
-
-    fn book(&mut self, trades: &Trades) {
-        self.0.extend(trades.gains.iter().enumerate().map(|(index, &gain_pct)| Trade {
-            long: (trades.first_side > 0.0) == (index % 2 == 0),
-            entry: trades.entries[index] as usize,
-            exit: trades.exits[index] as usize,
-            gain_pct,
-        }));
+    fn note(&mut self, trade: &Trade, _: &Terms) {
+        self.0.push(*trade);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Metric;
 
     fn metrics(gains: &[f64]) -> Metrics {
-        let mut stats = Stats::new(1.0);
-        for gains in gains.chunks(4) {
-            stats.book(&Trades { first_side: 1.0, entries: &[], exits: &[], gains });
-        }
-        stats.metrics()
+        let mut stats = Stats { totals: Totals { fee: 1.0, ..Totals::default() }, ..Stats::default() };
+        gains.chunks(4).for_each(|gains| stats.add(gains));
+        stats.figures()
     }
 
     #[test]
@@ -278,8 +218,15 @@ mod tests {
             profit_factor: Some(12.0 / 7.0),
             max_drawdown_pct: 6.0,
             sharpe: Some(1.0 / 22.5f64.sqrt()),
+            ..metrics(&[])
         };
         assert_eq!(metrics(&[5.0, -1.0, 2.0, -4.0, 8.0]), expected);
+    }
+
+    #[test]
+    fn a_trade_within_rounding_of_the_fee_neither_wins_nor_loses() {
+        let found = metrics(&[1.0 + 1e-12, 1.0 - 1e-12, 1.0, 2.0, 1.0 + 1e-12, 1.0 - 1e-12]);
+        assert_eq!((found.win_rate, found.profit_factor), (Some(1.0 / 6.0), None));
     }
 
     #[test]

@@ -26,6 +26,12 @@ impl Timeframe {
             (count, unit) => Some(count.saturating_mul(unit.unwrap_or(interval))),
         }
     }
+
+    /// Whether it is surely longer than the bar interval, which may not be known yet.
+    pub fn is_coarser(&self, interval: Option<i64>) -> bool {
+        let interval = interval.or(self.unit.is_none().then_some(1));
+        interval.is_some_and(|interval| self.duration(interval).is_some_and(|duration| duration > interval))
+    }
 }
 
 impl FromStr for Timeframe {

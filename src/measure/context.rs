@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use crate::engine::gpu::{AdapterLabel, Gpu};
-use crate::engine::{Workload, simd};
+use crate::engine::simd;
 use crate::market::time::{duration_text, time_text};
+use crate::plan::Workload;
 use crate::statistics::mean;
 use crate::strategy::GridText;
 

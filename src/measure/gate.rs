@@ -1,27 +1,25 @@
 //! No engine is timed until it has been seen to give the right fills.
 
+use crate::bits::{WORD_BITS, word_mask};
 use crate::engine::gpu::Formulation;
-use crate::engine::{Comparison, Engine, PerBar, Workload, collect};
+use crate::engine::{Contrast, Engine, EngineKind, Gate, PerBar, contrast, planes};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
+use crate::plan::{Call, Workload, tickets};
+use crate::setting::setting;
 
 /// What one pass of `cpu-per-bar` may cost each thread: about a tenth of a second.
 const PER_BAR_MULTIPLY_ADDS: usize = 100_000_000;
 
 /// Fails unless every combo has the reference's trade count, and its PnL within the gate.
-pub fn require_exact(
-    name: &str,
-    workload: &Workload,
-    combos: &[usize],
-    comparison: &Comparison,
-) -> Result<()> {
-    let Some((&combo, found)) = combos.iter().zip(&comparison.combos).find(|(_, found)| !found.passes_gate())
+pub fn require_exact(name: &str, workload: &Workload, combos: &[usize], found: &Contrast) -> Result<()> {
+    let Some((&combo, found)) = combos.iter().zip(&found.combos).find(|(_, found)| !found.passes_gate())
     else {
         return Ok(());
     };
     Err(Error::gate(format!(
         "{name} failed the gate at ({}): {} trades and {}% PnL, where cpu-collapsed has {} and {}%",
-        workload.grid.describe(combo),
+        workload.grid.combo(combo).describe(),
         found.candidate.trades,
         found.candidate.pnl_pct(),
         found.reference.trades,
@@ -32,25 +30,43 @@ pub fn require_exact(
 /// The first of the last bars on which `cpu-per-bar` is run, where the whole series would take too long.
 pub fn per_bar_start(workload: &Workload, combos: &[usize]) -> usize {
     let threads = rayon::current_num_threads();
-    let cost: usize =
-        workload.signals(combos).iter().map(|signal| signal.gap.multiply_adds_by_definition()).sum();
+    let comparisons = combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
+    let cost: usize = comparisons.map(|comparison| comparison.multiply_adds_by_definition()).sum();
     workload.bars().saturating_sub(threads * (PER_BAR_MULTIPLY_ADDS / cost).max(1))
 }
 
-/// Fails unless `cpu-collapsed` gives the directions that the definitions do, from `first_bar` on.
-pub fn require_definitions(
-    collapsed: &mut dyn Engine,
+/// Builds the reference engine. Fails unless it gives the bits that the definitions do, from `first_bar` on.
+pub fn reference<'a>(
+    workload: &'a Workload,
+    combos: &[usize],
+    first_bar: usize,
+) -> Result<Box<dyn Engine + 'a>> {
+    let mut reference = EngineKind::REFERENCE.build(workload, None)?;
+    require_definitions(&mut *reference, workload, combos, first_bar).map(|()| reference)
+}
+
+fn require_definitions(
+    engine: &mut dyn Engine,
     workload: &Workload,
     combos: &[usize],
     first_bar: usize,
 ) -> Result<()> {
-    for combos in combos.chunks(workload.signals_held_at_once()) {
-        let signals = workload.signals(combos);
-        let (plain, _) = collect(&mut PerBar::new(workload, first_bar), workload, &signals)?;
-        let (fast, _) = collect(collapsed, workload, &signals)?;
-        for ((&combo, plain), fast) in combos.iter().zip(plain).zip(fast) {
-            if let Some(bar) = plain.first_difference(&fast, &(first_bar..workload.bars())) {
-                let combo = workload.grid.describe(combo);
+    let mut per_bar = PerBar::new(workload, first_bar);
+    for combos in combos.chunks(workload.combos_held_at_once()) {
+        let tickets = tickets(workload, combos);
+        let call = Call::new(workload, &tickets);
+        let (plain, fast) =
+            (planes(&mut per_bar, workload, &call.entries)?, planes(engine, workload, &call.entries)?);
+        for (signal, entry) in (0..call.signals.len())
+            .flat_map(|signal| call.inputs(signal).iter().map(move |&it| (signal, it as usize)))
+        {
+            let bars = workload.defined(call.entries[entry].comparison).start.max(first_bar)..workload.bars();
+            let mut words = (bars.start / WORD_BITS..plain[entry].len())
+                .map(|word| (word, (plain[entry][word] ^ fast[entry][word]) & word_mask(word, &bars)));
+            if let Some((word, differing)) = words.find(|(_, differing)| *differing != 0) {
+                let combo =
+                    workload.grid.combo(tickets[call.signals[signal].start].combo as usize).describe();
+                let bar = word * WORD_BITS + differing.trailing_zeros() as usize;
                 return Err(Error::gate(format!(
                     "cpu-collapsed and cpu-per-bar disagree on ({combo}) at bar {bar}"
                 )));
@@ -58,6 +74,20 @@ pub fn require_definitions(
         }
     }
     Ok(())
+}
+
+/// Holds an engine to the reference, if that is its gate.
+pub fn require(
+    kind: EngineKind,
+    engine: &mut dyn Engine,
+    reference: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+) -> Result<()> {
+    if kind.description().gate != Gate::Reference {
+        return Ok(());
+    }
+    require_exact(kind.name(), workload, combos, &contrast(reference, engine, workload, combos)?)
 }
 
 /// The divergence that an inexact mode is allowed.
@@ -71,21 +101,21 @@ pub struct Tolerance {
 impl Tolerance {
     pub fn check(&self, formulation: Formulation, found: &Divergence) -> Result<()> {
         let limits = [
-            ("moved_bp", "--max-moved-bp", self.moved_bp, found.moved_bp),
+            ("moved_bp", "max_moved_bp", self.moved_bp, found.moved_bp),
             (
                 "count_shift",
-                "--max-count-shift",
+                "max_count_shift",
                 self.count_shift.map(|shift| shift as f64),
                 found.count_shift as f64,
             ),
-            ("worst_pnl_bp", "--max-pnl-bp", self.pnl_bp, found.worst_pnl_bp),
+            ("worst_pnl_bp", "max_pnl_bp", self.pnl_bp, found.worst_pnl_bp),
         ];
-        for (figure, flag, limit, value) in limits {
+        for (figure, name, limit, value) in limits {
             if let Some(limit) = limit.filter(|&limit| value > limit) {
+                let (mode, value) = (formulation.name(), value as f32);
                 return Err(Error::gate(format!(
-                    "{} failed the gate: its {figure} of {} is past {flag} {limit}",
-                    formulation.name(),
-                    value as f32
+                    "{mode} failed the gate: its {figure} of {value} is past {} {limit}",
+                    setting(name)
                 )));
             }
         }
@@ -96,19 +126,19 @@ impl Tolerance {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{Block, Effort, EngineKind, compare};
-    use crate::strategy::Signal;
+    use crate::engine::{Block, Effort, Sink};
+    use crate::plan::Entry;
     use crate::{ErrorKind, Grid, Series};
 
     /// Flips one bar of an engine's every block.
     struct Faulty<'a>(Box<dyn Engine + 'a>);
 
     impl Engine for Faulty<'_> {
-        fn directions(&mut self, signals: &[Signal], sink: &mut dyn FnMut(&Block)) -> Result<Effort> {
-            self.0.directions(signals, &mut |block| {
+        fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+            self.0.planes(entries, &mut |block| {
                 let mut words = block.words.to_vec();
                 words[5] ^= 1;
-                sink(&Block { words: &words, signals: block.signals.clone(), ..*block });
+                sink(&Block { words: &words, entries: block.entries.clone(), ..*block })
             })
         }
     }
@@ -138,7 +168,7 @@ mod tests {
         require_definitions(&mut *build(), &workload, &[0, 1], 0).unwrap();
         let error = require_definitions(&mut Faulty(build()), &workload, &[0, 1], 0).unwrap_err();
         assert_eq!(error.to_string(), "cpu-collapsed and cpu-per-bar disagree on (1x, length 20) at bar 320");
-        let comparison = compare(&mut *build(), &mut Faulty(build()), &workload, &[0, 1]).unwrap();
+        let comparison = contrast(&mut *build(), &mut Faulty(build()), &workload, &[0, 1]).unwrap();
         assert_eq!(require_exact("it", &workload, &[0, 1], &comparison).unwrap_err().kind(), ErrorKind::Gate);
     }
 }

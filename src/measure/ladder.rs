@@ -1,15 +1,18 @@
 //! The speed ladder: one workload on every engine.
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
 
-use super::rounds::{interleave, wall_clock};
+use super::rounds::{interleave, one_thread, wall_clock};
+use super::rung::{Inexact, Rung};
 use super::sample::Sample;
-use super::{Context, Peers, Progress, Tolerance, gate};
+use super::{Context, Peers, Tolerance, gate};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Workload, compare, totals};
+use crate::engine::{Engine, EngineKind, Gate, contrast, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
+use crate::plan::Workload;
+use crate::progress::Progress;
 use crate::statistics::median;
 
 pub const ONE_CORE: &str = "cpu-direct-1-core";
@@ -29,32 +32,6 @@ pub struct LadderRecord {
     pub context: Context,
     pub batch: usize,
     pub rungs: Vec<Rung>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Rung {
-    pub name: String,
-    /// Another program, not one of our engines.
-    pub peer: bool,
-    pub threads: usize,
-    /// Backtests per second. A rung that failed its gate has none.
-    pub per_second: Option<f64>,
-    pub trades: Option<u64>,
-    /// The share of the call, from 0 to 1, that the ledger took. The averages took the rest.
-    pub ledger_share: Option<f64>,
-    /// Seconds per call.
-    pub samples: Vec<f64>,
-    /// For an uncertified fp32 rung.
-    pub inexact: Option<Inexact>,
-    pub failure: Option<String>,
-    /// Why it could not run.
-    pub absence: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Inexact {
-    pub count_shift: u64,
-    pub worst_pnl_bp: f64,
 }
 
 impl LadderRecord {
@@ -89,25 +66,25 @@ pub fn ladder(
 ) -> Result<LadderRecord> {
     // Peers ran the whole grid, and a two-length grid shows its sharing only in a large call.
     let least = if options.peers.is_some() { workload.warm.len() } else { options.batch.unwrap_or(1) };
-    let sample = Sample::new(workload, if workload.grid.shares_averages() { least.max(1024) } else { least });
+    let sample = Sample::new(workload, if workload.shares_lines() { least.max(1024) } else { least });
     let (combos, batch) = (&sample.combos, options.batch.unwrap_or(sample.combos.len()));
     let context = Context::new(workload, combos.len(), gpu);
-    let reference = &mut *EngineKind::CpuCollapsed.build(workload, None)?;
+    let reference = &mut *gate::reference(workload, combos, gate::per_bar_start(workload, combos))?;
     let mut rungs = Vec::new();
     if let Some(peers) = &options.peers {
         peers.require_same_workload(workload, &context.workload)?;
         rungs.extend(peers.rungs(&totals(reference, workload, &workload.warm)?.0));
     }
-    gate::require_definitions(reference, workload, combos, gate::per_bar_start(workload, combos))?;
 
-    let kinds = [EngineKind::CpuDirect, EngineKind::CpuCollapsed, EngineKind::CpuSliding, EngineKind::Gpu];
+    let kinds = EngineKind::ALL.into_iter().filter(|kind| kind.description().gate != Gate::IsDefinition);
     let mut climbers = Vec::new();
     for (name, kind) in
         [(ONE_CORE, EngineKind::CpuDirect)].into_iter().chain(kinds.map(|kind| (kind.name(), kind)))
     {
         progress(&format!("gating {name}"), 0.0);
         let threads = if name == ONE_CORE { 1 } else { context.machine.threads };
-        let no_adapter = (kind == EngineKind::Gpu && gpu.is_none()).then(|| "no adapter was found".into());
+        let no_adapter =
+            (kind.description().on_device && gpu.is_none()).then(|| "no adapter was found".into());
         let mut rung = Rung {
             name: name.into(),
             threads,
@@ -115,7 +92,7 @@ pub fn ladder(
             ..Rung::default()
         };
         if rung.absence.is_none() {
-            let mut engine: Box<dyn Engine> = match gpu.filter(|_| kind == EngineKind::Gpu) {
+            let mut engine: Box<dyn Engine> = match gpu.filter(|_| kind.description().on_device) {
                 Some(gpu) => {
                     let mut engine = GpuEngine::new(gpu, workload, options.fp32)?;
                     engine.tune()?;
@@ -123,9 +100,9 @@ pub fn ladder(
                 }
                 None => kind.build(workload, None)?,
             };
-            let comparison = compare(reference, &mut *engine, workload, combos)?;
+            let comparison = contrast(reference, &mut *engine, workload, combos)?;
             rung.trades = Some(comparison.combos.iter().map(|combo| combo.candidate.trades).sum());
-            let gated = if kind == EngineKind::Gpu && options.fp32 != Formulation::Certified {
+            let gated = if kind.description().on_device && options.fp32 != Formulation::Certified {
                 let found = Divergence::new(&comparison.combos, comparison.rechecked);
                 rung.inexact =
                     Some(Inexact { count_shift: found.count_shift, worst_pnl_bp: found.worst_pnl_bp });
@@ -159,13 +136,6 @@ pub fn ladder(
         rung.samples = samples;
     }
     Ok(LadderRecord { context, batch, rungs })
-}
-
-fn one_thread() -> Result<ThreadPool> {
-    ThreadPoolBuilder::new()
-        .num_threads(1)
-        .build()
-        .map_err(|error| Error::input(format!("a thread would not start: {error}")))
 }
 
 impl Climber<'_> {

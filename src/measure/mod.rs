@@ -8,6 +8,7 @@ mod peers;
 pub mod precision;
 pub mod roofs;
 mod rounds;
+mod rung;
 mod sample;
 pub mod sweep;
 pub mod timings;
@@ -15,6 +16,4 @@ pub mod timings;
 pub use context::Context;
 pub use gate::Tolerance;
 pub use peers::Peers;
-
-/// Told what is being done, and the share of the whole that is finished.
-pub type Progress<'a> = &'a (dyn Fn(&str, f64) + Sync);
+pub use rung::Rung;

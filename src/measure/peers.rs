@@ -3,11 +3,12 @@
 use serde::Deserialize;
 
 use super::context::WorkloadLabel;
-use super::ladder::{Inexact, Rung};
-use crate::engine::Workload;
+use super::rung::{Inexact, Rung};
 use crate::error::{Error, Result};
 use crate::ledger::{GATE_PNL, Totals};
-use crate::strategy::{Axis, Grid};
+use crate::plan::Workload;
+use crate::setting::setting;
+use crate::strategy::{Grid, Side};
 
 #[derive(Debug, Deserialize)]
 pub struct Peers {
@@ -34,28 +35,32 @@ struct Peer {
 impl Peers {
     pub fn require_same_workload(&self, workload: &Workload, label: &WorkloadLabel) -> Result<()> {
         let (grid, plain) = (workload.grid, Grid::builder().build()?);
-        let lengths = (0..grid.sizes()[Axis::Length as usize])
-            .filter_map(|position| grid.number(Axis::Length, position));
-        let names = |grid: &Grid| grid.combo(0).signal.gap.sides().map(|average| average.name());
+        let text = &label.grid;
+        let is_plain_trading =
+            grid.combos_per_signal() == 1 && workload.stop_values() == 0 && workload.least_lag() == 0;
         let differences = [
             ("series", label.has_series(self.bars, self.mean_close)),
-            ("fee", label.grid.fee == self.fee),
-            (
-                "lengths",
-                lengths.eq(self.lengths.iter().copied()) && workload.warm.len() == self.lengths.len(),
-            ),
+            ("fee", text.fee == self.fee),
+            ("lengths", grid.axes()[1].values == self.lengths && workload.warm.len() == self.lengths.len()),
             ("timeframe", workload.candles(0).are_bars()),
-            ("rule", grid.axes() == plain.axes() && names(grid) == names(&plain) && label.grid.delay == 0),
+            (
+                "rule",
+                grid.rules() == plain.rules()
+                    && is_plain_trading
+                    && text.side == Side::Both
+                    && text.from.is_none(),
+            ),
         ];
+        let with = setting("with");
         if let Some((what, _)) = differences.iter().find(|(_, same)| !same) {
             return Err(Error::input(format!(
-                "the peers in --with differ in their {what}; give both the same workload flags"
+                "the peers in {with} differ in their {what}; give both the same workload flags"
             )));
         }
         if let Some(peer) = self.rungs.iter().find(|peer| peer.name == "gpu" || peer.name.starts_with("cpu-"))
         {
             return Err(Error::input(format!(
-                "{:?} in --with is named like one of roofline's engines; rename it",
+                "{:?} in {with} is named like one of roofline's engines; rename it",
                 peer.name
             )));
         }
@@ -64,7 +69,7 @@ impl Peers {
         };
         match self.rungs.iter().find(|peer| !complete(peer)) {
             Some(peer) => Err(Error::input(format!(
-                "{:?} in --with needs a time and a result for each length",
+                "{:?} in {with} needs a time and a result for each length",
                 peer.name
             ))),
             None => Ok(()),

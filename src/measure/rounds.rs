@@ -2,9 +2,11 @@
 
 use std::time::Instant;
 
-use super::Progress;
-use crate::error::Result;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::error::{Error, Result};
 use crate::market::random::Random;
+use crate::progress::Progress;
 use crate::statistics::{median, median_error};
 
 const LEAST_ROUNDS: usize = 3;
@@ -57,6 +59,13 @@ pub fn wall_clock(mut work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
             return Ok((seconds / repeats, seconds));
         }
     }
+}
+
+pub fn one_thread() -> Result<ThreadPool> {
+    ThreadPoolBuilder::new()
+        .num_threads(1)
+        .build()
+        .map_err(|error| Error::input(format!("a thread would not start: {error}")))
 }
 
 #[cfg(test)]

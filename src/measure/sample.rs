@@ -1,6 +1,6 @@
 //! Which combos are timed, and how they are dealt into calls.
 
-use crate::engine::Workload;
+use crate::plan::{Work, Workload};
 
 /// A grid is timed whole up to this many combos × bars, which is 256 combos on the default series.
 const MOST_COMBO_BARS: usize = 256 * 150_000;
@@ -17,21 +17,19 @@ impl Sample {
     /// Where combos share work, they stay in the grid's order, in whole blocks, as a real search would run them.
     /// Otherwise any run of them is a fair mix of cheap and costly ones, so that calls are alike.
     pub fn new(workload: &Workload, block: usize) -> Self {
-        let (warm, grid) = (&workload.warm, workload.grid);
+        let warm = &workload.warm;
         let size =
             (MOST_COMBO_BARS / workload.bars()).clamp(LEAST_COMBOS, 1 << 12).max(block).min(warm.len());
-        if grid.shares_averages() || grid.combos_per_signal() > 1 {
+        if workload.shares_lines() || workload.grid.combos_per_signal() > 1 {
             let (blocks, block) = if size == warm.len() { (1, size) } else { (size / block, block) };
             let start = |index: usize| (2 * index + 1) * (warm.len() - block) / (2 * blocks);
             return Self {
                 combos: (0..blocks).flat_map(|index| &warm[start(index)..][..block]).copied().collect(),
             };
         }
-        let mut by_cost = spread(warm, size);
+        let mut by_cost = evenly(warm, size);
         // Positive floats order as their bits do.
-        by_cost.sort_by_cached_key(|&combo| {
-            workload.collapsed_multiply_adds(grid.combo(combo).signal).to_bits()
-        });
+        by_cost.sort_by_cached_key(|&combo| Work::of_call(workload, &[combo]).convolved.to_bits());
         // The golden ratio's multiples spread evenly, however many are taken.
         let mut order: Vec<usize> = (0..size).collect();
         order.sort_by_key(|&rank| (rank as u32).wrapping_mul(0x9e37_79b9).wrapping_add(1 << 31));
@@ -46,7 +44,7 @@ impl Sample {
 }
 
 /// At most `count` items, evenly spaced, the first and the last among them.
-pub fn spread<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+pub fn evenly<T: Copy>(items: &[T], count: usize) -> Vec<T> {
     let count = count.min(items.len());
     (0..count).map(|index| items[index * (items.len() - 1) / (count - 1).max(1)]).collect()
 }

@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::model::{Model, Point, Roles};
 use super::rounds::{interleave, wall_clock};
 use super::sample::Sample;
-use super::{Context, Progress, Tolerance, gate};
+use super::{Context, Tolerance, gate};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, PerBar, Workload, compare, timed, totals};
+use crate::engine::{Engine, EngineKind, Gate, PerBar, contrast, timed, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
+use crate::plan::{Work, Workload};
+use crate::progress::Progress;
+use crate::setting::setting;
 
 #[derive(Clone, Debug)]
 pub struct SweepOptions {
@@ -25,6 +28,16 @@ pub struct SweepOptions {
     pub per_bar_whole: bool,
     /// The size of search to give advice on.
     pub combos: Option<NonZeroUsize>,
+}
+
+impl SweepOptions {
+    /// Returns the two largest batch sizes.
+    pub fn check(&self) -> Result<[usize; 2]> {
+        let too_few = || {
+            Error::usage(format!("{} needs two sizes or more to fit a line, such as 1..64", setting("batch")))
+        };
+        self.batches.last_chunk().copied().ok_or_else(too_few)
+    }
 }
 
 impl Default for SweepOptions {
@@ -79,7 +92,7 @@ impl SweepRecord {
     }
 }
 
-struct Lab<'a> {
+struct Bench<'a> {
     workload: &'a Workload<'a>,
     gpu: Option<&'a Gpu>,
     options: &'a SweepOptions,
@@ -93,28 +106,24 @@ pub fn sweep(
     options: &SweepOptions,
     progress: Progress,
 ) -> Result<SweepRecord> {
-    let &[.., below, largest] = &options.batches[..] else {
-        return Err(Error::usage("--batch needs two sizes or more to fit a line, such as 1..64"));
-    };
+    let [below, largest] = options.check()?;
     let between = ((below * largest) as f64).sqrt().round() as usize;
     let holdout = if between > below && between < largest { between } else { largest + largest.div_ceil(2) };
     let sample = Sample::new(workload, largest);
     let per_bar_start = if options.per_bar_whole { 0 } else { gate::per_bar_start(workload, &sample.combos) };
-    let lab = Lab { workload, gpu, options, sample, per_bar_start };
+    let bench = Bench { workload, gpu, options, sample, per_bar_start };
 
     progress("starting the device", 0.0);
-    let device_startup_seconds = gpu.map(|gpu| lab.device_startup(gpu)).transpose()?;
+    let device_startup_seconds = gpu.map(|gpu| bench.device_startup(gpu)).transpose()?;
     let tile_shape = gpu.map(|gpu| GpuEngine::new(gpu, workload, options.fp32)?.tune()).transpose()?;
-    let divergence = lab.gate(progress)?;
+    let divergence = bench.gate(progress)?;
 
-    let kinds = [EngineKind::CpuPerBar, EngineKind::CpuCollapsed, EngineKind::CpuSliding, EngineKind::Gpu];
-    let runs =
-        |kind: &EngineKind| kind.obstacle(workload).is_none() && (*kind != EngineKind::Gpu || gpu.is_some());
     let (mut engines, mut setup_seconds) = (Vec::new(), BTreeMap::new());
-    for kind in kinds.into_iter().filter(runs) {
-        let mut engine = timed(setup_seconds.entry(kind.name().to_owned()).or_default(), || lab.build(kind))?;
+    for kind in bench.kinds() {
+        let mut engine =
+            timed(setup_seconds.entry(kind.name().to_owned()).or_default(), || bench.build(kind))?;
         // Warms the buffers that the timed calls will use.
-        totals(&mut *engine, workload, &lab.sample.combos)?;
+        totals(&mut *engine, workload, &bench.sample.combos)?;
         engines.push((kind, engine));
     }
 
@@ -122,7 +131,7 @@ pub fn sweep(
     let count = engines.len();
     let samples = interleave(batches.len() * count, options.budget_seconds, progress, |subject| {
         let (kind, engine) = &mut engines[subject % count];
-        lab.time(*kind, &mut **engine, batches[subject / count])
+        bench.time(*kind, &mut **engine, batches[subject / count])
     })?;
     let point = |(&batch, samples): (&usize, &[Vec<f64>])| {
         Point::new(
@@ -132,15 +141,13 @@ pub fn sweep(
     };
     let mut points: Vec<Point> = batches.iter().zip(samples.chunks(count)).map(point).collect();
 
-    let signals = workload.signals(&lab.sample.combos);
-    let sum = |count: &dyn Fn(_) -> f64| signals.iter().copied().map(count).sum::<f64>();
+    let work = Work::of_call(workload, &bench.sample.combos);
     Ok(SweepRecord {
-        context: Context::new(workload, lab.sample.combos.len(), gpu),
+        context: Context::new(workload, bench.sample.combos.len(), gpu),
         fp32: options.fp32,
         tile_shape,
         per_bar_bars: workload.bars() - per_bar_start,
-        multiply_add_ratio: sum(&|it| workload.per_bar_multiply_adds(it))
-            / sum(&|it| workload.collapsed_multiply_adds(it)),
+        multiply_add_ratio: work.by_definition / (work.convolved + work.other_line_bars + work.compared_bars),
         setup_seconds,
         setup_is_in_calls: options.include_setup,
         device_startup_seconds,
@@ -151,11 +158,19 @@ pub fn sweep(
     })
 }
 
-impl<'a> Lab<'a> {
+impl<'a> Bench<'a> {
+    fn kinds(&self) -> impl Iterator<Item = EngineKind> {
+        EngineKind::able(self.workload, self.gpu.is_some()).filter(|kind| kind.description().is_swept)
+    }
+
     fn build(&self, kind: EngineKind) -> Result<Box<dyn Engine + 'a>> {
         Ok(match (kind, self.gpu) {
-            (EngineKind::CpuPerBar, _) => Box::new(PerBar::new(self.workload, self.per_bar_start)),
-            (EngineKind::Gpu, Some(gpu)) => Box::new(GpuEngine::new(gpu, self.workload, self.options.fp32)?),
+            _ if kind.description().gate == Gate::IsDefinition => {
+                Box::new(PerBar::new(self.workload, self.per_bar_start))
+            }
+            (_, Some(gpu)) if kind.description().on_device => {
+                Box::new(GpuEngine::new(gpu, self.workload, self.options.fp32)?)
+            }
             _ => kind.build(self.workload, None)?,
         })
     }
@@ -174,18 +189,17 @@ impl<'a> Lab<'a> {
     fn gate(&self, progress: Progress) -> Result<BTreeMap<Formulation, Divergence>> {
         let (workload, combos) = (self.workload, &self.sample.combos);
         progress("gating the CPU engines", 0.0);
-        let reference = &mut *self.build(EngineKind::CpuCollapsed)?;
-        gate::require_definitions(reference, workload, combos, self.per_bar_start)?;
-        if EngineKind::CpuSliding.obstacle(workload).is_none() {
-            let comparison = compare(reference, &mut *self.build(EngineKind::CpuSliding)?, workload, combos)?;
-            gate::require_exact(EngineKind::CpuSliding.name(), workload, combos, &comparison)?;
+        let reference = &mut *gate::reference(workload, combos, self.per_bar_start)?;
+        for kind in self.kinds().filter(|kind| !kind.description().on_device) {
+            gate::require(kind, &mut *self.build(kind)?, reference, workload, combos)?;
         }
         let mut divergence = BTreeMap::new();
         for (gpu, mode) in
             self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
         {
             progress(&format!("comparing the fills of {}", mode.name()), 0.0);
-            let comparison = compare(reference, &mut GpuEngine::new(gpu, workload, mode)?, workload, combos)?;
+            let comparison =
+                contrast(reference, &mut GpuEngine::new(gpu, workload, mode)?, workload, combos)?;
             let found = Divergence::new(&comparison.combos, comparison.rechecked);
             if mode == Formulation::Certified {
                 gate::require_exact("gpu", workload, combos, &comparison)?;
@@ -201,7 +215,7 @@ impl<'a> Lab<'a> {
     /// Seconds per call over one pass of the sample, and the seconds spent.
     fn time(&self, kind: EngineKind, engine: &mut dyn Engine, batch: usize) -> Result<(f64, f64)> {
         let (workload, mut calls) = (self.workload, self.sample.calls(batch));
-        if kind == EngineKind::CpuPerBar && self.per_bar_start > 0 {
+        if kind.description().gate == Gate::IsDefinition && self.per_bar_start > 0 {
             // A batch past the sample only repeats it, and this engine's cost is too high to pay again.
             let repeats = (batch as f64 / self.sample.combos.len() as f64).max(1.0);
             calls[0].truncate(self.sample.combos.len());
@@ -222,9 +236,14 @@ impl<'a> Lab<'a> {
     /// The whole series' multiply-adds over those of the bars that are timed.
     fn per_bar_scale(&self) -> f64 {
         let (mut whole, mut timed) = (0.0, 0.0);
-        for signal in self.workload.signals(&self.sample.combos) {
-            let (defined, cost) =
-                (self.workload.defined(signal), self.workload.per_bar_multiply_adds(signal));
+        for comparison in self
+            .sample
+            .combos
+            .iter()
+            .flat_map(|&combo| self.workload.comparisons(self.workload.grid.combo(combo)))
+        {
+            let defined = self.workload.defined(comparison);
+            let cost = (comparison.multiply_adds_by_definition() * defined.len()) as f64;
             whole += cost;
             timed +=
                 cost * (defined.end - defined.start.max(self.per_bar_start)) as f64 / defined.len() as f64;

@@ -5,6 +5,7 @@ use super::document::{Cell, Document, Table};
 use super::units::{count, several};
 use crate::engine::gpu::AdapterLabel;
 use crate::measure::Context;
+use crate::strategy::{Fill, GridText, Side, StopTest};
 
 pub const SOFTWARE: &str = "a software adapter: it runs on the CPU, so its timings say nothing about any GPU";
 
@@ -12,20 +13,39 @@ pub fn workload(context: &Context) -> String {
     let (label, grid) = (&context.workload, &context.workload.grid);
     let mut parts = vec![
         format!("{} ({} of {})", label.series, several(label.bars, "bar"), label.interval),
-        format!("{} of {} on {}", several(label.combos, "combo"), grid.long_when, grid.timeframes),
+        format!("{} of {} on {}", several(label.combos, "combo"), rules(grid), grid.timeframes),
     ];
     if grid.uses_n() {
         parts.push(format!("n = {}", grid.lengths));
     }
-    let stops = [
+    let delay = grid.delays.clone().or((grid.delay > 0).then(|| grid.delay.to_string()));
+    let settings = [
+        ("where", &grid.constraint),
         ("stop-loss", &grid.stop_loss),
         ("take-profit", &grid.take_profit),
         ("trailing stop", &grid.trailing_stop),
+        ("delay", &delay),
+        ("from", &grid.from),
+        ("to", &grid.to),
     ];
-    parts.extend(stops.into_iter().filter_map(|(name, list)| Some(format!("{name} {}", list.as_ref()?))));
-    parts.extend((grid.delay > 0).then(|| format!("delay {}", grid.delay)));
-    parts.push(format!("fee {}", grid.fee));
+    parts.extend(settings.into_iter().filter_map(|(name, text)| Some(format!("{name} {}", text.as_ref()?))));
+    let choices = [
+        (grid.side == Side::Long, "long only"),
+        (grid.side == Side::Short, "short only"),
+        (grid.fill == Fill::NextOpen, "filled at the next open"),
+        (grid.stops == StopTest::Intrabar, "stops within the bar"),
+    ];
+    parts.extend(choices.into_iter().filter(|choice| choice.0).map(|choice| choice.1.to_owned()));
+    parts.push(format!("fee {}", grid.fees.clone().unwrap_or(grid.fee.to_string())));
     parts.join("; ")
+}
+
+fn rules(grid: &GridText) -> String {
+    match grid.rules().map(|rule| rule.1) {
+        [Some(long), Some(short)] => format!("long when {long}, short when {short}"),
+        [None, Some(short)] => format!("short when {short}"),
+        _ => grid.long_when.clone(),
+    }
 }
 
 pub fn cpu(context: &Context) -> String {

@@ -8,7 +8,8 @@ use super::document::{Cell, Document, Table};
 use super::units::{factor, number, percent, several, short};
 use super::{context, published};
 use crate::engine::EngineKind;
-use crate::measure::ladder::{LadderRecord, ONE_CORE, Rung};
+use crate::measure::Rung;
+use crate::measure::ladder::{LadderRecord, ONE_CORE};
 
 /// The climb on the CPU, from the slowest one-core rung to the fastest rung: `total = engine × orchestration`.
 #[derive(Serialize)]

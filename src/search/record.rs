@@ -2,15 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::WalkForward;
+use super::curves::Curves;
+use super::results::Results;
+use super::walk_forward::WalkForward;
+use crate::engine::EngineKind;
 use crate::engine::gpu::Formulation;
-use crate::engine::{EngineKind, Workload};
-use crate::ledger::{Metric, Metrics, Trade};
+use crate::ledger::{Metric, Metrics, Ranking, Reason, Trade};
+use crate::market::Series;
 use crate::market::time::time_text;
 use crate::measure::Context;
-use crate::strategy::Axis;
 
-/// An equity curve keeps the extremes of this many runs of trades.
+/// The running PnL keeps the extremes of this many runs of trades.
 const EQUITY_RUNS: usize = 500;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,85 +23,51 @@ pub struct BacktestRecord {
     pub fp32: Option<Formulation>,
     /// Where `auto` chose the engine.
     pub chosen_because: Option<String>,
+    /// What the host did for the `gpu` engine, and why.
+    #[serde(default)]
+    pub host_work: Vec<String>,
+    /// How many of the device's results were computed again in fp64.
+    #[serde(default)]
+    pub audited: usize,
     pub batch: usize,
     pub sort: Metric,
-    pub combos: Vec<ComboResult>,
+    /// A file without it ranked every combo alike.
+    #[serde(default)]
+    pub min_trades: u64,
+    pub combos: Results,
     /// The best combo's running PnL, by exit bar.
     pub best_equity: Vec<(f64, f64)>,
+    #[serde(default)]
+    pub best_curves: Option<Curves>,
+    /// Over the best combo's bars.
+    #[serde(default)]
+    pub buy_and_hold: Option<Holding>,
     pub walk_forward: Option<WalkForward>,
 }
 
 impl BacktestRecord {
-    /// The combos that warmed up, best first.
-    pub fn ranked(&self) -> Vec<(&ComboResult, &Metrics)> {
-        let mut ranked: Vec<_> =
-            self.combos.iter().filter_map(|combo| Some((combo, combo.metrics.as_ref()?))).collect();
-        ranked.sort_by(|a, b| self.sort.score(b.1).total_cmp(&self.sort.score(a.1)));
-        ranked
+    pub fn ranking(&self) -> Ranking {
+        Ranking { sort: self.sort, min_trades: self.min_trades }
     }
 }
 
-/// One combo of a grid, and how it traded.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ComboResult {
-    /// As it was typed.
-    pub timeframe: String,
-    /// The length of the rule's left-hand average.
-    pub length: u32,
-    /// The length of its right-hand average, unless both take `n`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub length2: Option<u32>,
-    /// In percent.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stop_loss: Option<f64>,
-    /// In percent.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub take_profit: Option<f64>,
-    /// In percent.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub trailing_stop: Option<f64>,
-    /// Whether the series is long enough for both averages to be defined.
-    pub warmed_up: bool,
-    /// `None` if it never warmed up.
-    #[serde(flatten)]
-    pub metrics: Option<Metrics>,
+/// A long position held from one close to the last, without a fee.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Holding {
+    pub first_time: String,
+    pub gain_pct: f64,
+    pub equity_drawdown_pct: f64,
+    pub annual_sharpe: Option<f64>,
 }
 
-impl ComboResult {
-    /// Every combo of the grid. `metrics` belong to those that warm up.
-    pub(crate) fn all(workload: &Workload, metrics: Vec<Metrics>) -> Vec<Self> {
-        let grid = workload.grid;
-        let mut warm = workload.warm.iter().zip(metrics).peekable();
-        let result = |number: usize| {
-            let combo = grid.combo(number);
-            let length =
-                |axis: Axis| grid.number(axis, combo.place[axis as usize]).map(|length| length as u32);
-            let metrics = warm.next_if(|&(&warm, _)| warm == number).map(|(_, metrics)| metrics);
-            Self {
-                timeframe: grid.label(Axis::Timeframe, combo.signal.timeframe),
-                length: length(Axis::Length).unwrap_or(0),
-                length2: length(Axis::Length2),
-                stop_loss: combo.stops.loss,
-                take_profit: combo.stops.profit,
-                trailing_stop: combo.stops.trailing,
-                warmed_up: metrics.is_some(),
-                metrics,
-            }
-        };
-        (0..grid.combos()).map(result).collect()
-    }
-
-    /// Its value on each numeric axis that applies.
-    pub(crate) fn numbers(&self) -> impl Iterator<Item = (Axis, f64)> + use<> {
-        let values = [
-            Some(self.length.into()),
-            self.length2.map(f64::from),
-            self.stop_loss,
-            self.take_profit,
-            self.trailing_stop,
-        ];
-        Axis::ALL[1..].iter().zip(values).filter_map(|(&axis, value)| Some((axis, value?)))
+impl Holding {
+    pub(super) fn new(first_time: i64, metrics: Metrics) -> Self {
+        Self {
+            first_time: time_text(first_time),
+            gain_pct: metrics.open_pct.unwrap_or(0.0),
+            equity_drawdown_pct: metrics.equity_drawdown_pct.unwrap_or(0.0),
+            annual_sharpe: metrics.annual_sharpe,
+        }
     }
 }
 
@@ -114,10 +82,11 @@ pub struct TradeRow {
     gross_pct: f64,
     pnl_pct: f64,
     equity_pct: f64,
+    exit_reason: &'static str,
 }
 
 impl TradeRow {
-    pub const COLUMNS: [&str; 9] = [
+    pub const COLUMNS: [&str; 10] = [
         "side",
         "entry_time",
         "entry_price",
@@ -127,26 +96,27 @@ impl TradeRow {
         "gross_pct",
         "pnl_pct",
         "equity_pct",
+        "exit_reason",
     ];
 
-    pub(super) fn list(workload: &Workload, trades: &[Trade]) -> Vec<Self> {
-        let (series, text, mut gross) = (workload.series, workload.grid.text(), 0.0);
+    pub(super) fn list(series: &Series, trades: &[Trade], fee: f64) -> Vec<Self> {
+        let mut gross = 0.0;
         let row = |(trade, count): (&Trade, u32)| {
-            let (entry, exit) = (trade.entry + text.delay, trade.exit + text.delay);
-            gross += trade.gain_pct;
+            gross += trade.gain_pct();
             Self {
-                side: if trade.long { "long" } else { "short" },
-                entry_time: time_text(series.times()[entry]),
-                entry_price: series.closes()[entry],
-                exit_time: time_text(series.times()[exit]),
-                exit_price: series.closes()[exit],
-                exit_bar: exit,
-                gross_pct: trade.gain_pct,
-                pnl_pct: trade.gain_pct - text.fee,
-                equity_pct: gross - text.fee * f64::from(count),
+                side: if trade.side > 0.0 { "long" } else { "short" },
+                entry_time: time_text(series.times()[trade.entry_bar]),
+                entry_price: trade.entry_price,
+                exit_time: time_text(series.times()[trade.exit_bar]),
+                exit_price: trade.exit_price,
+                exit_bar: trade.exit_bar,
+                gross_pct: trade.gain_pct(),
+                pnl_pct: trade.gain_pct() - fee,
+                equity_pct: gross - fee * f64::from(count),
+                exit_reason: trade.reason.name(),
             }
         };
-        trades.iter().zip(1..).map(row).collect()
+        trades.iter().filter(|trade| trade.reason != Reason::StillOpen).zip(1..).map(row).collect()
     }
 }
 

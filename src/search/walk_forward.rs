@@ -5,22 +5,24 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Workload;
+use super::curves::Curves;
+use super::options::FoldOptions;
+use crate::engine::{Engine, positions};
 use crate::error::{Error, Result};
-use crate::ledger::{FoldBooks, Folds, Metric, Metrics};
-use crate::limits::MAX_FOLDS;
+use crate::ledger::{
+    Account, DECISIVE, Folds, Journal, Marked, Metrics, Outcome, Positions, Ranking, Stats, Terms, Trade,
+};
 use crate::market::time::time_text;
-
-#[derive(Clone, Copy, Debug)]
-pub struct FoldOptions {
-    pub count: usize,
-    pub anchored: bool,
-}
+use crate::plan::Workload;
+use crate::setting::setting;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WalkForward {
     pub anchored: bool,
     pub folds: Vec<Fold>,
+    /// The folds' out-of-sample blocks, one after another.
+    #[serde(default)]
+    pub stitched: Option<Curves>,
 }
 
 /// One step of a walk-forward test.
@@ -29,8 +31,11 @@ pub struct WalkForward {
 pub struct Fold {
     /// The chosen combo, in words.
     pub combo: String,
-    /// Its position among the grid's results.
+    /// Its position among the grid's results. It means nothing where the fold stayed flat.
     pub combo_index: usize,
+    /// No combo had enough trades in sample, so none was chosen and nothing was traded.
+    #[serde(default)]
+    pub stayed_flat: bool,
     /// Where it was the best.
     pub in_sample: FoldWindow,
     /// The next block, which its choice did not see.
@@ -52,100 +57,109 @@ pub struct FoldWindow {
     pub metrics: Metrics,
 }
 
-/// The best combo so far in each fold. Of equals, the first in the grid stays.
+/// The best combo so far in each fold, with its score.
 pub struct Selection {
     pub folds: Folds,
-    sort: Metric,
-    leaders: Vec<Option<(usize, [Metrics; 2])>>,
+    leaders: Vec<Option<(usize, f64)>>,
 }
 
 impl Selection {
-    pub fn new(workload: &Workload, options: FoldOptions, sort: Metric) -> Result<Self> {
-        if !(1..=MAX_FOLDS).contains(&options.count) {
-            return Err(Error::usage(format!(
-                "--folds {} is outside the limit of 1 to {MAX_FOLDS}",
-                options.count
-            )));
-        }
-        let defined = |&combo: &usize| workload.defined(workload.grid.combo(combo).signal).start;
-        let bars = workload.warm.iter().map(defined).max().unwrap_or(0)
-            ..workload.bars() - workload.grid.text().delay;
-        let folds = Folds::new(bars.clone(), options.count, options.anchored).ok_or_else(|| {
+    pub fn new(workload: &Workload, options: FoldOptions, ranking: Ranking) -> Result<Self> {
+        let first_fill = |&combo: &usize| {
+            let combo = workload.grid.combo(combo);
+            workload.first_bar(combo) + combo.lag()
+        };
+        let bars =
+            workload.warm.par_iter().with_min_len(1024).map(first_fill).max().unwrap_or(0)..workload.bars();
+        let folds = Folds::new(bars.clone(), options.count, options.anchored, ranking).ok_or_else(|| {
+            let (count, has) = (options.count, bars.len());
+            let needs = 2 * (count + 1);
             Error::input(format!(
-                "--folds {} needs {} bars on which every combo is defined, and the series has {}",
-                options.count,
-                2 * (options.count + 1),
-                bars.len()
+                "{} {count} needs {needs} bars on which every combo is defined, and the series has {has}",
+                setting("folds")
             ))
         })?;
-        Ok(Self { leaders: vec![None; folds.count()], folds, sort })
+        Ok(Self { leaders: vec![None; folds.count()], folds })
     }
 
-    pub fn consider(&mut self, combos: &[usize], books: &[Box<FoldBooks>]) {
+    /// Of combos that are equal but for rounding, the first in the grid stays, on any engine.
+    pub fn consider(&mut self, combos: &[usize], outcomes: &[Outcome]) {
         self.leaders.par_iter_mut().enumerate().for_each(|(fold, leader)| {
-            for (&combo, books) in combos.iter().zip(books) {
-                let in_sample = books.in_sample(fold);
-                if leader.is_none_or(|(_, [best, _])| self.sort.score(&in_sample) > self.sort.score(&best)) {
-                    *leader = Some((combo, [in_sample, books.out_of_sample(fold)]));
+            for (&combo, score) in
+                combos.iter().zip(outcomes).filter_map(|(combo, it)| Some((combo, it.scores[fold]?)))
+            {
+                if leader.is_none_or(|(_, best)| score > best + DECISIVE) {
+                    *leader = Some((combo, score));
                 }
             }
         });
     }
 
-    pub fn finish(self, workload: &Workload) -> WalkForward {
-        let window = |bars: Range<usize>, metrics| {
-            let first_bar = bars.start + workload.grid.text().delay;
-            FoldWindow {
-                first_bar,
-                bars: bars.len(),
-                first_time: time_text(workload.series.times()[first_bar]),
-                metrics,
-            }
-        };
-        let folds =
-            self.leaders.iter().flatten().enumerate().map(|(fold, &(combo, [chosen_on, scored_on]))| Fold {
-                combo: workload.grid.describe(combo),
-                combo_index: combo,
-                in_sample: window(self.folds.in_sample(fold), chosen_on),
-                out_of_sample: window(self.folds.out_of_sample(fold), scored_on),
-            });
-        WalkForward { anchored: self.folds.is_anchored(), folds: folds.collect() }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::search::{SearchOptions, backtest};
-    use crate::{Grid, Series};
-
-    #[test]
-    fn no_choice_sees_a_later_bar() {
-        let grid = Grid::builder()
-            .long_when("sma(2..20:3) > ema(10..60:10)")
-            .timeframes("1x,7m")
-            .stop_loss("0.2,1")
-            .delay(2);
-        let (grid, series) = (grid.build().unwrap(), Series::synthetic(12_000, 1).unwrap());
-        for anchored in [false, true] {
-            let options =
-                SearchOptions { folds: Some(FoldOptions { count: 5, anchored }), ..SearchOptions::default() };
-            let folds = |series: &Series| {
-                let (record, _) =
-                    backtest(&Workload::new(series, &grid).unwrap(), &options, &|_, _| ()).unwrap();
-                record.walk_forward.unwrap().folds
-            };
-            let before = folds(&series);
-            for (index, fold) in before.iter().enumerate() {
-                let (cut, other) = (fold.out_of_sample.first_bar, Series::synthetic(12_000, 2).unwrap());
-                assert_eq!(fold.in_sample.first_bar + fold.in_sample.bars, cut);
-                let closes = [&series.closes()[..cut], &other.closes()[cut..]].concat();
-                let after = folds(&Series::new("changed", series.times().to_vec(), closes).unwrap());
-                for (old, new) in before.iter().zip(&after).take(index + 1) {
-                    assert_eq!((&old.combo, old.in_sample.metrics), (&new.combo, new.in_sample.metrics));
+    /// Books each fold's two windows from its combo's positions.
+    pub fn finish(&self, engine: &mut dyn Engine, workload: &Workload, traces: bool) -> Result<WalkForward> {
+        let mut chosen: Vec<usize> = self.leaders.iter().flatten().map(|leader| leader.0).collect();
+        chosen.sort_unstable();
+        chosen.dedup();
+        let mut booked: Vec<_> =
+            (0..self.folds.count()).map(|fold| self.book(workload, fold, None, false)).collect();
+        for combos in chosen.chunks(workload.combos_held_at_once()) {
+            let (positions, _) = positions(engine, workload, combos)?;
+            booked.par_iter_mut().enumerate().for_each(|(fold, booked)| {
+                if let Some(place) =
+                    self.leaders[fold].and_then(|leader| combos.binary_search(&leader.0).ok())
+                {
+                    *booked = self.book(workload, fold, Some((combos[place], &positions[place])), traces);
                 }
-                assert_ne!(fold.out_of_sample.metrics, after[index].out_of_sample.metrics);
-            }
+            });
         }
+        let blocks = booked
+            .iter()
+            .enumerate()
+            .map(|(fold, (_, trades, fee))| (self.folds.out_of_sample(fold), &trades[..], *fee));
+        let stitched = traces.then(|| Curves::trace(workload.series, &blocks.collect::<Vec<_>>()));
+        Ok(WalkForward {
+            anchored: self.folds.anchored,
+            folds: booked.into_iter().map(|it| it.0).collect(),
+            stitched,
+        })
+    }
+
+    /// The fold, and if they are traced, its trades out of sample and their fee.
+    fn book(
+        &self,
+        workload: &Workload,
+        fold: usize,
+        chosen: Option<(usize, &Positions)>,
+        traces: bool,
+    ) -> (Fold, Vec<Trade>, f64) {
+        let traded: Option<(Terms, &Positions)> =
+            chosen.map(|(combo, positions)| (workload.terms(combo), positions));
+        let window = |bars: Range<usize>| FoldWindow {
+            first_bar: bars.start,
+            bars: bars.len(),
+            first_time: time_text(workload.series.times()[bars.start]),
+            metrics: match traded {
+                None => Metrics { open_pct: None, ..Stats::default().figures() },
+                Some((terms, held)) if self.folds.ranking.sort.is_marked() => {
+                    held.replay(Account::<Marked>::over(terms, bars)).window_metrics().0
+                }
+                Some((terms, held)) => held.replay(Account::<Stats>::over(terms, bars)).window_metrics().0,
+            },
+        };
+        let journal = |(terms, held): (Terms, &Positions)| {
+            held.replay(Account::<Journal>::over(terms, self.folds.out_of_sample(fold))).close_out().0.0
+        };
+        let booked = Fold {
+            combo: chosen.map_or("none: flat".into(), |(combo, _)| workload.grid.combo(combo).describe()),
+            combo_index: chosen.map_or(workload.warm[0], |chosen| chosen.0),
+            stayed_flat: chosen.is_none(),
+            in_sample: window(self.folds.in_sample(fold)),
+            out_of_sample: window(self.folds.out_of_sample(fold)),
+        };
+        (
+            booked,
+            traded.filter(|_| traces).map(journal).unwrap_or_default(),
+            traded.map_or(0.0, |it| it.0.fee),
+        )
     }
 }

@@ -56,6 +56,24 @@ impl Stack {
     pub fn longest_inner(&self) -> usize {
         self.terms().map(|(_, window)| window.length()).max().unwrap_or(1)
     }
+
+    /// The length of each windowed pass that it takes.
+    pub fn passes(self) -> impl Iterator<Item = usize> {
+        self.inner.into_iter().flatten().map(|(_, window)| window.length()).chain([self.outer])
+    }
+
+    /// The whole-number weights, newest first, of one inner window under the outer WMA, and their sum.
+    pub fn whole_weights(&self, inner: Window) -> (impl Iterator<Item = i64> + use<>, i64) {
+        let (outer, mut weight, mut recent) = (self.outer, 0, 0);
+        // Running sums make this O(weights).
+        let weights = (0..outer + inner.length() - 1).map(move |age| {
+            let entering = inner.weight(age);
+            weight += outer as i64 * entering - recent;
+            recent += entering - age.checked_sub(outer).map_or(0, |age| inner.weight(age));
+            weight
+        });
+        (weights, Ramp(outer).total_weight() as i64 * inner.total_weight() as i64)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -73,10 +91,10 @@ impl Window {
     }
 
     /// The whole-number weight of the value `age` steps back.
-    pub fn weight(self, age: usize) -> f64 {
+    pub fn weight(self, age: usize) -> i64 {
         match self {
-            Flat(length) => f64::from(age < length),
-            Ramp(length) => length.saturating_sub(age) as f64,
+            Flat(length) => i64::from(age < length),
+            Ramp(length) => length.saturating_sub(age) as i64,
         }
     }
 
@@ -89,7 +107,7 @@ impl Window {
 
     /// Weights that sum to 1, oldest first.
     pub fn weights(self) -> Vec<f64> {
-        (0..self.length()).rev().map(|age| self.weight(age) / self.total_weight()).collect()
+        (0..self.length()).rev().map(|age| self.weight(age) as f64 / self.total_weight()).collect()
     }
 }
 
@@ -148,7 +166,7 @@ impl Average {
     }
 
     /// The multiply-adds that one bar costs when it is computed from the definition alone.
-    fn multiply_adds_by_definition(self) -> usize {
+    pub fn multiply_adds_by_definition(self) -> usize {
         match self.shape() {
             Shape::Stack(stack) => {
                 stack.outer * (1 + stack.terms().map(|term| term.1.length()).sum::<usize>())
@@ -178,14 +196,6 @@ impl Gap {
 
     pub fn window(self) -> usize {
         self.left.window().max(self.right.window())
-    }
-
-    pub fn multiply_adds_by_definition(self) -> usize {
-        self.left.multiply_adds_by_definition() + self.right.multiply_adds_by_definition()
-    }
-
-    pub fn is_recursive(self) -> bool {
-        self.left.is_recursive() || self.right.is_recursive()
     }
 }
 

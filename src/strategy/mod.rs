@@ -1,17 +1,21 @@
-//! What is searched: averages, their taps, the rule and the grid of combos.
+//! What is searched: lines, the rules that compare them, and the grid of combos.
 
 mod average;
+mod axis;
+mod circuit;
+mod comparison;
 mod grid;
+mod line;
 mod rule;
 mod taps;
+mod trading;
 pub mod values;
 
 pub use average::{Average, Gap, Shape, Stack, Window};
-pub use grid::{Axis, Combo, Grid, GridBuilder, GridText, Signal, Stops};
-
-/// A gap must fall this share of the close below zero to be long, so that rounding never decides a tie.
-pub const TIE_BAND: f64 = 1e-12;
-
-pub fn is_long(gap: f64, close: f64) -> bool {
-    gap < -TIE_BAND * close
-}
+pub use axis::Role;
+pub use circuit::{Circuit, Source, Wire};
+pub use comparison::{Band, Comparison, Operand, TIE_BAND};
+pub use grid::{Combo, Grid, GridBuilder, GridText};
+pub use line::{Indicator, Line};
+pub use rule::{Clause, Term};
+pub use trading::{Fill, Side, Stop, StopTest, Stops};

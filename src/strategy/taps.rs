@@ -1,6 +1,6 @@
 //! Collapses a gap into one convolution over the differences of closes.
 
-use super::{Gap, Shape, Stack, Window};
+use super::average::{Gap, Shape, Stack};
 
 impl Gap {
     /// The weights, oldest first, that turn the last `window − 1` differences into this gap.
@@ -23,36 +23,45 @@ impl Gap {
         }
         taps
     }
+
+    /// The most by which any of [`Self::taps`] is off. Each of its terms is at most its coefficient in size, and
+    /// meets six roundings of its own and one for each term that is added.
+    pub fn tap_error(self) -> f64 {
+        let (mut terms, mut size) = (0.0, 0.0);
+        for average in self.sides().into_iter().filter(|average| average.window() > 1) {
+            let stack = average.stack();
+            terms += stack.map_or(1, |stack| stack.terms().count()) as f64;
+            size += stack.map_or(1.0, |stack| stack.terms().map(|term| term.0.abs()).sum());
+        }
+        (6.0 + terms) * size * f64::EPSILON / 2.0
+    }
 }
 
-/// Running sums make this O(taps). They hold whole numbers, so only the last scaling rounds.
+/// The tails are whole numbers, so only their scaling rounds.
 fn add_stack_tails(stack: &Stack, sign: f64, tails: &mut [f64]) {
-    let outer = Window::Ramp(stack.outer);
-    let newest_first = tails.len();
     for (coefficient, inner) in stack.terms() {
-        let total = outer.total_weight() as i64 * inner.total_weight() as i64;
-        let scale = sign * coefficient / total as f64;
-        let (mut tail, mut weight, mut recent) = (total, 0, 0);
-        for age in 0..(stack.outer + inner.length() - 2).min(newest_first) {
-            let entering = inner.weight(age) as i64;
-            let leaving = age.checked_sub(stack.outer).map_or(0, |age| inner.weight(age) as i64);
-            weight += stack.outer as i64 * entering - recent;
-            recent += entering - leaving;
+        let (weights, mut tail) = stack.whole_weights(inner);
+        let scale = sign * coefficient / tail as f64;
+        for (out, weight) in tails.iter_mut().rev().zip(weights) {
             tail -= weight;
-            tails[newest_first - 1 - age] += scale * tail as f64;
+            *out += scale * tail as f64;
         }
     }
 }
 
 fn add_weighted_tails(weight: fn(f64, f64) -> f64, sign: f64, tails: &mut [f64]) {
     let length = tails.len() + 1;
-    let weights: Vec<f64> = (0..length).map(|j| weight(j as f64, length as f64)).collect();
-    let scale = sign / weights.iter().sum::<f64>();
-    let mut older = 0.0;
-    for (tail, weight) in tails.iter_mut().zip(weights) {
-        older += weight;
-        *tail += scale * older;
-    }
+    // Kahan's sums, so that the error does not grow with the length.
+    let (mut sum, mut lost) = (0.0, 0.0);
+    let older = (0..length).map(|j| {
+        let (before, term) = (sum, weight(j as f64, length as f64) - lost);
+        sum += term;
+        lost = (sum - before) - term;
+        sum
+    });
+    let older: Vec<f64> = older.collect();
+    let scale = sign / older[length - 1];
+    tails.iter_mut().zip(older).for_each(|(tail, older)| *tail += scale * older);
 }
 
 #[cfg(test)]

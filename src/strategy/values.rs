@@ -3,35 +3,66 @@
 use std::collections::HashSet;
 
 use crate::error::{Error, Result};
-use crate::limits::{MAX_BATCH, MAX_COMBOS, MAX_LENGTH};
+use crate::limits::{MAX_BATCH, MAX_COMBOS, MAX_LENGTH, PRICES};
 
 const FORMS: &str = "write 6,9,14 or 6..200 or 6..200:2 (a step) or 6..200/80 (a count)";
 
-pub fn lengths(text: &str) -> Result<Vec<u32>> {
-    let domain = Domain { noun: "length", whole: true, most: MAX_LENGTH.into(), doubles: false };
-    Ok(domain.parse(text)?.into_iter().map(|value| value as u32).collect())
+pub fn lengths(text: &str) -> Result<Vec<f64>> {
+    Domain { whole: true, ..Domain::new("length", Least::AboveZero, MAX_LENGTH.into()) }.parse(text)
 }
 
 /// In rising order. A bare range doubles and keeps both ends.
 pub fn batches(text: &str) -> Result<Vec<usize>> {
-    let domain = Domain { noun: "batch size", whole: true, most: MAX_BATCH.into(), doubles: true };
+    let domain = Domain {
+        whole: true,
+        doubles: true,
+        ..Domain::new("batch size", Least::AboveZero, MAX_BATCH.into())
+    };
     let mut batches: Vec<usize> = domain.parse(text)?.into_iter().map(|value| value as usize).collect();
     batches.sort_unstable();
     Ok(batches)
 }
 
-pub fn percentages(text: &str) -> Result<Vec<f64>> {
-    Domain { noun: "percentage", whole: false, most: 1e6, doubles: false }.parse(&text.replace('%', ""))
+/// Percentages, in which `none` is infinite.
+pub fn stops(text: &str) -> Result<Vec<f64>> {
+    Domain { takes_none: true, ..Domain::new("percentage", Least::AboveZero, 1e6) }
+        .parse(&text.replace('%', ""))
+}
+
+pub fn fees(text: &str) -> Result<Vec<f64>> {
+    Domain::new("fee", Least::Any, f64::MAX).parse(&text.replace('%', ""))
+}
+
+pub fn delays(text: &str) -> Result<Vec<f64>> {
+    Domain { whole: true, ..Domain::new("delay", Least::Zero, f64::MAX) }.parse(text)
+}
+
+pub fn numbers(text: &str) -> Result<Vec<f64>> {
+    Domain::new("number", Least::Any, *PRICES.end()).parse(text)
+}
+
+#[derive(Clone, Copy)]
+enum Least {
+    Any,
+    Zero,
+    AboveZero,
 }
 
 struct Domain {
     noun: &'static str,
-    whole: bool,
+    least: Least,
+    /// In size.
     most: f64,
+    whole: bool,
     doubles: bool,
+    takes_none: bool,
 }
 
 impl Domain {
+    fn new(noun: &'static str, least: Least, most: f64) -> Self {
+        Self { noun, least, most, whole: false, doubles: false, takes_none: false }
+    }
+
     /// In the order given, without repeats.
     fn parse(&self, text: &str) -> Result<Vec<f64>> {
         let mut values = Vec::new();
@@ -45,6 +76,9 @@ impl Domain {
     }
 
     fn item(&self, item: &str) -> Result<Vec<f64>> {
+        if self.takes_none && item.eq_ignore_ascii_case("none") {
+            return Ok(vec![f64::INFINITY]);
+        }
         let Some((first, rest)) = item.split_once("..") else {
             return Ok(vec![self.value(item)?]);
         };
@@ -73,38 +107,42 @@ impl Domain {
             (step, ((last - first) / step + 1e-9).floor() + 1.0)
         };
         check_count(count, item)?;
-        Ok((0..count as usize).map(|index| self.tidy(first + index as f64 * step)).collect())
+        Ok((0..count as usize).map(|index| self.tidy(first + index as f64 * step, step)).collect())
     }
 
     fn value(&self, text: &str) -> Result<f64> {
-        let value = positive(text, self.noun, self.whole)?;
-        if value > self.most {
-            return Err(Error::usage(format!(
-                "{} {} is past the limit of {}",
-                self.noun,
-                text.trim(),
-                self.most
-            )));
+        let (text, noun) = (text.trim(), self.noun);
+        let value: f64 =
+            text.parse().map_err(|_| Error::usage(format!("{text:?} is not a {noun}; {FORMS}")))?;
+        let (is_enough, least) = match self.least {
+            Least::Any => (true, ""),
+            Least::Zero => (value >= 0.0, ", zero or more"),
+            Least::AboveZero => (value > 0.0, " above zero"),
+        };
+        if !is_enough || !value.is_finite() || self.whole && value.fract() != 0.0 {
+            let number = if self.whole { "whole number" } else { "finite number" };
+            return Err(Error::usage(format!("a {noun} must be a {number}{least}, not {text}")));
         }
-        Ok(value)
+        if value.abs() > self.most {
+            let most = if self.most < 1e15 { self.most.to_string() } else { format!("{:e}", self.most) };
+            return Err(Error::usage(format!("{noun} {text} is past the limit of {most}")));
+        }
+        // Makes −0 the same value as 0.
+        Ok(value + 0.0)
     }
 
-    /// Makes 0.1 + 0.2 the 0.3 that the user would have typed.
-    fn tidy(&self, value: f64) -> f64 {
-        if self.whole { value.round_ties_even() } else { format!("{value:.11e}").parse().unwrap_or(value) }
+    /// Makes 0.1 + 0.2 the 0.3, and −0.3 + 3 · 0.1 the 0, that the user would have typed.
+    fn tidy(&self, value: f64, step: f64) -> f64 {
+        match value {
+            _ if self.whole => value.round_ties_even(),
+            _ if matches!(self.least, Least::Any) && value.abs() < 1e-9 * step => 0.0,
+            _ => format!("{value:.11e}").parse().unwrap_or(value),
+        }
     }
 }
 
-fn positive(text: &str, noun: &str, whole: bool) -> Result<f64> {
-    let text = text.trim();
-    match text.parse::<f64>() {
-        Ok(value) if value > 0.0 && value.is_finite() && (!whole || value.fract() == 0.0) => Ok(value),
-        Ok(_) => {
-            let number = if whole { "whole number" } else { "number" };
-            Err(Error::usage(format!("a {noun} must be a {number} above zero, not {text}")))
-        }
-        Err(_) => Err(Error::usage(format!("{text:?} is not a {noun}; {FORMS}"))),
-    }
+fn positive(text: &str, noun: &'static str, whole: bool) -> Result<f64> {
+    Domain { whole, ..Domain::new(noun, Least::AboveZero, f64::MAX) }.value(text)
 }
 
 fn check_count(count: f64, text: &str) -> Result<()> {
@@ -120,15 +158,17 @@ mod tests {
 
     #[test]
     fn every_form() {
-        assert_eq!(lengths("9, 6,14,6").unwrap(), [9, 6, 14]);
-        assert_eq!(lengths("2,6..8").unwrap(), [2, 6, 7, 8]);
-        assert_eq!(lengths("6..11:2").unwrap(), [6, 8, 10]);
-        assert_eq!(lengths("6..200/80").unwrap()[..4], [6, 8, 11, 13]);
-        assert_eq!(lengths("6..8/50").unwrap(), [6, 7, 8]);
+        assert_eq!(lengths("9, 6,14,6").unwrap(), [9.0, 6.0, 14.0]);
+        assert_eq!(lengths("2,6..8").unwrap(), [2.0, 6.0, 7.0, 8.0]);
+        assert_eq!(lengths("6..11:2").unwrap(), [6.0, 8.0, 10.0]);
+        assert_eq!(lengths("6..200/80").unwrap()[..4], [6.0, 8.0, 11.0, 13.0]);
+        assert_eq!(lengths("6..8/50").unwrap(), [6.0, 7.0, 8.0]);
         assert_eq!(batches("1..61").unwrap(), [1, 2, 4, 8, 16, 32, 61]);
         assert_eq!(batches("8,1..3:1").unwrap(), [1, 2, 3, 8]);
-        assert_eq!(percentages("0.1..0.3:0.1,2%").unwrap(), [0.1, 0.2, 0.3, 2.0]);
-        assert!(percentages("0.5..2").unwrap_err().to_string().contains("needs a step"));
+        assert_eq!(stops("0.1..0.3:0.1,None,2%").unwrap(), [0.1, 0.2, 0.3, f64::INFINITY, 2.0]);
+        assert_eq!(numbers("-0.3..0.1:0.1,-0").unwrap(), [-0.3, -0.2, -0.1, 0.0, 0.1]);
+        assert_eq!(delays("0..2").unwrap(), [0.0, 1.0, 2.0]);
+        assert!(stops("0.5..2").unwrap_err().to_string().contains("needs a step"));
     }
 
     #[test]

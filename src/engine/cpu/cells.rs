@@ -1,4 +1,4 @@
-//! Spreads signals and stretches of bars over the cores, so that even one signal uses them all.
+//! Shares comparisons and stretches of bars between the cores, so that even one comparison uses them all.
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::OnceLock;
@@ -6,16 +6,17 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use crate::engine::Block;
-use crate::ledger::WORD_BITS;
+use crate::bits::WORD_BITS;
+use crate::engine::contract::{Block, Sink};
+use crate::error::Result;
 
 /// The ledger follows after each block. Fewer bars keep their prices in the cache for it, and more give each
-/// thread enough to do where signals are few.
+/// thread enough to do where comparisons are few.
 const BLOCK_BARS: RangeInclusive<usize> = 24_576..=1 << 20;
 const THREAD_BARS: usize = 1 << 20;
 /// Small tasks let a thread that is running faster take over from one that is not.
 const TASK_CELLS: usize = 4;
-pub const BLOCK_SIGNALS: usize = 128;
+pub const BLOCK_COMPARISONS: usize = 128;
 
 pub struct Cells {
     /// A multiple of 64.
@@ -28,39 +29,39 @@ impl Cells {
         Self { stretch_bars, words: Vec::new() }
     }
 
-    /// Has `cell` write the words of each signal, counted from `signals.start`, over each stretch.
+    /// Has `cell` write the words of each comparison, counted from `entries.start`, over each stretch.
     /// Returns the sum of what it returns.
     pub fn run(
         &mut self,
-        signals: Range<usize>,
+        entries: Range<usize>,
         bars: Range<usize>,
-        sink: &mut dyn FnMut(&Block),
+        sink: Sink,
         cell: impl Fn(usize, Range<usize>, &mut [u64]) -> u64 + Sync,
-    ) -> u64 {
-        let (stretch, count) = (self.stretch_bars, signals.len());
+    ) -> Result<u64> {
+        let (stretch, count) = (self.stretch_bars, entries.len());
         let wanted = THREAD_BARS * rayon::current_num_threads() / count;
         let block_bars = (wanted.clamp(*BLOCK_BARS.start(), *BLOCK_BARS.end()) / stretch).max(1) * stretch;
         let (stretch_words, mut total) = (stretch / WORD_BITS, 0);
         for first_bar in bars.clone().step_by(block_bars) {
             let cells = count * (bars.end - first_bar).min(block_bars).div_ceil(stretch);
-            // Stretch by stretch, so that a core finds the prices in its cache for the next signal.
+            // Stretch by stretch, so that a core finds the prices in its cache for the next comparison.
             let start = |index: usize| first_bar + index / count * stretch;
             let fill = |index: usize, words: &mut [u64]| {
                 cell(index % count, start(index)..bars.end.min(start(index) + stretch), words)
             };
             let mut deliver = |index, words: &[u64]| {
-                sink(&Block { signals: signals.clone(), first_bar: start(index), stretch_words, words })
+                sink(&Block { entries: entries.clone(), first_bar: start(index), stretch_words, words })
             };
             if count == 1 {
-                total += deliver_as_filled(cells, stretch_words, fill, deliver);
+                total += deliver_as_filled(cells, stretch_words, fill, deliver)?;
             } else {
                 self.words.resize(cells * stretch_words, 0);
                 let all = self.words.par_chunks_mut(stretch_words).enumerate().with_max_len(TASK_CELLS);
                 total += all.map(|(index, words)| fill(index, words)).sum::<u64>();
-                deliver(0, &self.words);
+                deliver(0, &self.words)?;
             }
         }
-        total
+        Ok(total)
     }
 }
 
@@ -70,8 +71,8 @@ fn deliver_as_filled(
     cells: usize,
     cell_words: usize,
     fill: impl Fn(usize, &mut [u64]) -> u64 + Sync,
-    mut deliver: impl FnMut(usize, &[u64]),
-) -> u64 {
+    mut deliver: impl FnMut(usize, &[u64]) -> Result<()>,
+) -> Result<u64> {
     let (filled, claimed) = (vec![OnceLock::new(); cells], AtomicUsize::new(0));
     let fill_another = || {
         let index = claimed.fetch_add(1, Ordering::Relaxed);
@@ -83,18 +84,19 @@ fn deliver_as_filled(
     let (mut next, mut total) = (0, 0);
     let mut deliver_ready = || {
         while let Some((count, words)) = filled.get(next).and_then(OnceLock::get) {
-            deliver(next, words);
+            deliver(next, words)?;
             (next, total) = (next + 1, total + count);
         }
+        Ok(())
     };
     rayon::in_place_scope(|scope| {
         for _ in 1..rayon::current_num_threads().min(cells) {
             scope.spawn(|_| while fill_another() {});
         }
         while fill_another() {
-            deliver_ready();
+            deliver_ready()?;
         }
-    });
-    deliver_ready();
-    total
+        Ok(())
+    })?;
+    deliver_ready().map(|()| total)
 }

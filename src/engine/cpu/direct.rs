@@ -5,16 +5,22 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use super::cells::{BLOCK_SIGNALS, Cells};
+use super::cells::{BLOCK_COMPARISONS, Cells};
+use super::method::words_from_gaps;
+use crate::engine::contract::{Effort, Engine, Sink};
+use crate::engine::fp64::{Estimate, Frame, ROUNDING, Referee};
 use crate::engine::simd::{self, SLACK};
-use crate::engine::{Block, Effort, Engine, Workload};
 use crate::error::Result;
-use crate::strategy::{Average, Signal, Window};
+use crate::plan::{Entry, Form, Group, Workload};
+use crate::strategy::{Average, Gap, Window};
 
+/// No gap's weights add up to more in size.
+const MOST_WEIGHT: f64 = 10.0;
 const STRETCH_BARS: usize = 3072;
 
 pub struct Direct<'a> {
-    closes: &'a [f64],
+    workload: &'a Workload<'a>,
+    frames: Vec<Frame<'a>>,
     /// The closes, with the first repeated `reach` times in front.
     padded: Vec<f64>,
     reach: usize,
@@ -33,33 +39,66 @@ thread_local! {
 
 impl<'a> Direct<'a> {
     pub fn new(workload: &'a Workload) -> Self {
-        let (closes, reach) = (workload.series.closes(), workload.reach(0));
+        let frames = Frame::all(workload);
+        let (closes, reach) =
+            (workload.series.closes(), (0..frames.len()).map(|it| workload.reach(it)).fold(1, usize::max));
         let padded = [&vec![closes[0]; reach], closes, &[0.0; SLACK]].concat();
         // Each stretch recomputes the inner sums that its first outer window holds.
-        Self { closes, padded, reach, cells: Cells::new((4 * reach).next_multiple_of(STRETCH_BARS)) }
+        Self {
+            workload,
+            frames,
+            padded,
+            reach,
+            cells: Cells::new((4 * reach).next_multiple_of(STRETCH_BARS)),
+        }
     }
 }
 
 impl Engine for Direct<'_> {
-    fn directions(&mut self, signals: &[Signal], sink: &mut dyn FnMut(&Block)) -> Result<Effort> {
-        let Self { closes, padded, reach, cells } = self;
-        for (start, group) in (0..).step_by(BLOCK_SIGNALS).zip(signals.chunks(BLOCK_SIGNALS)) {
-            let plan =
-                |signal: &Signal| [Passes::new(signal.gap.left, 1.0), Passes::new(signal.gap.right, -1.0)];
-            let passes: Vec<_> = group.iter().map(plan).collect();
-            cells.run(start..start + group.len(), 0..closes.len(), sink, |member, bars, words| {
-                SCRATCH.with_borrow_mut(|[gaps, inner, pass]| {
-                    let gaps = simd::at_least(gaps, bars.len() + SLACK);
-                    gaps.fill(0.0);
-                    for side in &passes[member] {
-                        side.add_to(gaps, padded, bars.start + *reach..bars.end + *reach, inner, pass);
-                    }
-                    simd::long_bits(gaps, 0.0, &closes[bars], None, words, |_, _| ());
-                });
-                0
-            });
+    fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+        let Self { workload, frames, padded, reach, cells } = self;
+        // Every timeframe is the bars themselves, so the one that reaches furthest serves all.
+        let timeframe = (0..frames.len()).max_by_key(|&timeframe| workload.reach(timeframe)).unwrap_or(0);
+        let mut effort = Effort::default();
+        for (start, members) in (0..).step_by(BLOCK_COMPARISONS).zip(entries.chunks(BLOCK_COMPARISONS)) {
+            let gap = |entry: &Entry| {
+                let [left, right] = entry
+                    .comparison
+                    .sides()
+                    .map(|it| it.line.indicator.average().expect("cpu-direct accepts only averages"));
+                Gap { left, right }
+            };
+            let gaps: Vec<Gap> = members.iter().map(gap).collect();
+            let plan = |gap: &Gap| (gap.window(), [Passes::new(gap.left, 1.0), Passes::new(gap.right, -1.0)]);
+            let passes: Vec<_> = gaps.iter().map(plan).collect();
+            let family = workload.families[usize::from(members[0].family)];
+            let group = Group {
+                members: start..start + members.len(),
+                family,
+                form: Form::Collapsed(timeframe, gaps),
+            };
+            let referee = Referee::new(workload, frames, entries, group);
+            effort.rechecked += cells.run(
+                referee.group.members.clone(),
+                0..workload.bars(),
+                sink,
+                |member, bars, words| {
+                    SCRATCH.with_borrow_mut(|[gaps, inner, pass]| {
+                        let ((window, sides), gaps) =
+                            (&passes[member], simd::at_least(gaps, bars.len() + SLACK));
+                        gaps.fill(0.0);
+                        for side in sides {
+                            side.add_to(gaps, padded, bars.start + *reach..bars.end + *reach, inner, pass);
+                        }
+                        let highest =
+                            frames[timeframe].highest(&(bars.start.saturating_sub(*window)..bars.end));
+                        let error = (window + 16) as f64 * ROUNDING * MOST_WEIGHT * highest;
+                        words_from_gaps(&referee, member, bars, (gaps, Estimate { lead: 0.0, error }), words)
+                    })
+                },
+            )?;
         }
-        Ok(Effort::default())
+        Ok(effort)
     }
 }
 

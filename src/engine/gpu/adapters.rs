@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use futures::executor::block_on;
-use serde::{Deserialize, Serialize};
 
-use super::Gpu;
+use super::device::Gpu;
+use super::label::AdapterLabel;
 use crate::error::{Error, Result};
+use crate::setting::setting;
 
 pub const DRIVER_HELP: &str = "Install your GPU's Vulkan, Metal or DX12 driver. On Debian or Ubuntu, \
     `apt-get install mesa-vulkan-drivers libvulkan1` gives drivers for AMD and Intel, and a software adapter.";
@@ -15,32 +16,12 @@ pub fn no_adapter() -> Error {
     Error::device(format!("no GPU adapter was found. {DRIVER_HELP}"))
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Backend {
     Vulkan,
     Metal,
     Dx12,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct AdapterLabel {
-    pub name: String,
-    pub backend: String,
-    /// It runs on the CPU, so its timings say nothing about any GPU.
-    pub software: bool,
-    pub driver: String,
-}
-
-impl AdapterLabel {
-    pub(super) fn of(adapter: &wgpu::Adapter) -> Self {
-        let info = adapter.get_info();
-        Self {
-            name: info.name,
-            backend: info.backend.to_string(),
-            software: info.device_type == wgpu::DeviceType::Cpu,
-            driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,11 +59,15 @@ impl AdapterChoice {
         Ok((labels, chosen))
     }
 
+    pub fn has_hardware(&self) -> bool {
+        self.list().is_ok_and(|(labels, chosen)| chosen.is_some_and(|chosen| !labels[chosen].software))
+    }
+
     /// `None` where there is no adapter and none was asked for.
     pub fn open(&self) -> Result<Option<Gpu>> {
         let start = Instant::now();
         let Some(adapter) = self.find()? else { return Ok(None) };
-        let mut gpu = Gpu::open(&adapter, adapter.limits())?;
+        let mut gpu = Gpu::open(&adapter, adapter.limits(), wgpu::Features::all())?;
         gpu.open_seconds = start.elapsed().as_secs_f64();
         Ok(Some(gpu))
     }
@@ -113,7 +98,10 @@ impl AdapterChoice {
                 .map(|(number, it)| format!("number {number}, {}", it.name))
                 .collect();
             let known = if known.is_empty() { format!("none. {DRIVER_HELP}") } else { known.join("; ") };
-            Error::device(format!("no adapter matches --adapter {wanted:?}; this machine has {known}"))
+            Error::device(format!(
+                "no adapter matches {} {wanted:?}; this machine has {known}",
+                setting("adapter")
+            ))
         })
     }
 }

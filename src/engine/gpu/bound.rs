@@ -9,9 +9,10 @@ use crate::strategy::TIE_BAND;
 const ROUNDING: f64 = f32::EPSILON as f64;
 /// Covers second-order terms, and the rounding of the bound itself.
 const HEADROOM: f64 = 1.02;
-/// Besides a line's additions, a term meets two casts (half a rounding each), its product, and four
-/// additions in a comparison.
-const OTHER_ROUNDINGS: f64 = 6.0;
+/// Besides a line's additions, a term meets at most this many: two casts and a multiple's (half a rounding each),
+/// two products, and four additions in a spread and a comparison. A close that comes from its wide form meets
+/// three in place of a cast and a product.
+const OTHER_ROUNDINGS: f64 = 9.0;
 /// Covers everything that flushing subnormal numbers can lose.
 const FLUSHED: f64 = 1.0 / (1u64 << 50) as f64;
 
@@ -24,27 +25,30 @@ pub fn scale(largest: f64, exponent: i32) -> f64 {
 pub const PRICE_EXPONENT: i32 = 40;
 
 /// Times the norm of the differences that an invocation reads, bounds the error of each of its sums.
-pub fn convolution_factor(taps: &[f64]) -> f32 {
+pub fn convolution_factor(taps: &[f64], tap_error: f64) -> f32 {
     let count = taps.len() as f64;
     let norm = taps.iter().map(|tap| tap * tap).sum::<f64>().sqrt();
-    if norm == 0.0 {
-        return 0.0;
-    }
-    // The fp64 taps are themselves a little off.
-    let tap_error = (count + 32.0) * 4.0 * f64::EPSILON * count.sqrt();
-    (HEADROOM * ((count + OTHER_ROUNDINGS) * ROUNDING * norm + tap_error)) as f32
+    (HEADROOM * ((count + OTHER_ROUNDINGS) * ROUNDING * norm + tap_error * count.sqrt())) as f32
+}
+
+/// In the second stage's units, what the taps of a multiple may be off by for each 2³² that a wide price moves.
+/// A tap is below 4 in size before that multiple, and is rounded once more and then cut to 59 bits.
+pub fn wide_tap_factor(multiple: f64, tap_error: f64) -> f32 {
+    let error =
+        multiple.abs() * (tap_error + 2.0 * f64::EPSILON * f64::from(multiple != 1.0)) + 2f64.powi(-59);
+    (error * 2f64.powi(32 - 5)) as f32
 }
 
 /// Bounds the error of a term that is not summed by a convolution, per unit of its size: the running
-/// candle's own term, or a row that the host computed.
+/// candle's own term, a multiple's share of the close, or a row that the host computed.
 pub fn single_term_factor(size: f64) -> f32 {
     (HEADROOM * OTHER_ROUNDINGS * ROUNDING * size) as f32
 }
 
-/// A word's scaled tie band, taken from its first bar, and a bound on all that this ignores.
+/// A strip's scaled tie band, taken from its first bar, and a bound on all that this ignores.
 pub fn band(closes: &[f64], scale: f64) -> (f32, f32) {
-    let spread = closes.iter().map(|close| (close - closes[0]).abs()).fold(0.0, f64::max);
-    // A thirty-second of the band covers its own roundings, and the error of the fp64 engines.
-    let error = HEADROOM * spread + (closes[0] + spread) / 32.0;
+    let drift = closes.iter().map(|close| (close - closes[0]).abs()).fold(0.0, f64::max);
+    // A thirty-second of the band covers its own roundings.
+    let error = HEADROOM * drift + (closes[0] + drift) / 32.0;
     ((TIE_BAND * scale * closes[0]) as f32, (TIE_BAND * scale * error + FLUSHED) as f32)
 }

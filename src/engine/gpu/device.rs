@@ -1,13 +1,15 @@
 //! An open device, on which every fault becomes an error instead of a panic or a wrong number.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use futures::executor::block_on;
 use wgpu::BufferUsages as Usage;
 
-use super::AdapterLabel;
-use super::kernels::Compiled;
+use super::kernel::{GroupShape, Variant};
+use super::label::AdapterLabel;
 use crate::error::{Error, Result};
 use crate::panics;
 
@@ -22,7 +24,21 @@ pub struct Gpu {
     pub(super) queue: wgpu::Queue,
     pub(super) patience: Duration,
     fault: Arc<OnceLock<String>>,
-    compiled: Mutex<Compiled>,
+    kept: Mutex<Kept>,
+}
+
+/// What a device keeps from one series to the next.
+pub(super) struct Kept {
+    pub shape: GroupShape,
+    pub kernels: HashMap<Variant, Compiled>,
+}
+
+#[derive(Clone)]
+pub(super) struct Compiled {
+    pub pipeline: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+    /// Those that it uses.
+    pub bindings: Arc<[u32]>,
 }
 
 /// How long a compute pass took.
@@ -36,13 +52,19 @@ pub(super) struct PassTime {
 pub(super) struct Mapping(mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>);
 
 impl Gpu {
-    pub(super) fn open(adapter: &wgpu::Adapter, limits: wgpu::Limits) -> Result<Self> {
+    /// The engine needs no optional feature. It takes those of `wanted` that help it, the precision lab or the roofs.
+    pub(super) fn open(
+        adapter: &wgpu::Adapter,
+        limits: wgpu::Limits,
+        wanted: wgpu::Features,
+    ) -> Result<Self> {
         let label = AdapterLabel::of(adapter);
-        // The engine needs none of these. They serve the precision lab and the roofs.
-        let extras =
-            wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_F16 | wgpu::Features::TIMESTAMP_QUERY;
+        let extras = wgpu::Features::SHADER_INT64
+            | wgpu::Features::SHADER_F64
+            | wgpu::Features::SHADER_F16
+            | wgpu::Features::TIMESTAMP_QUERY;
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & extras,
+            required_features: adapter.features() & extras & wanted,
             required_limits: limits,
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -67,16 +89,25 @@ impl Gpu {
             queue,
             patience: PATIENCE,
             fault,
-            compiled: Mutex::default(),
+            kept: Mutex::new(Kept { shape: GroupShape::CANDIDATES[0], kernels: HashMap::new() }),
         })
     }
 
-    pub(super) fn compiled(&self) -> MutexGuard<'_, Compiled> {
-        self.compiled.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn kept(&self) -> MutexGuard<'_, Kept> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn has_f64(&self) -> bool {
         self.device.features().contains(wgpu::Features::SHADER_F64)
+    }
+
+    pub(super) fn has_int64(&self) -> bool {
+        self.device.features().contains(wgpu::Features::SHADER_INT64)
+    }
+
+    /// The room that one dispatch's parameters take in a uniform buffer.
+    pub(super) fn step_bytes(&self) -> usize {
+        self.device.limits().min_uniform_buffer_offset_alignment.max(128) as usize
     }
 
     /// The first cause is the one reported.
@@ -88,7 +119,7 @@ impl Gpu {
         ))
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         self.fault.get().map_or(Ok(()), |cause| Err(self.fail(cause)))
     }
 
@@ -106,7 +137,7 @@ impl Gpu {
     }
 
     pub(super) fn buffer(&self, bytes: usize, usage: Usage) -> Result<wgpu::Buffer> {
-        let size = bytes.max(1).next_multiple_of(32) as u64;
+        let size = bytes.max(256).next_multiple_of(32) as u64;
         let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
         self.guard(|| self.device.create_buffer(&descriptor))
     }
@@ -115,10 +146,18 @@ impl Gpu {
         self.buffer(bytes, Usage::MAP_READ | Usage::COPY_DST)
     }
 
-    pub(super) fn upload(&self, contents: &[u8], usage: Usage) -> Result<wgpu::Buffer> {
-        let buffer = self.buffer(contents.len(), usage | Usage::COPY_DST)?;
-        self.write(&buffer, 0, contents)?;
-        Ok(buffer)
+    pub(super) fn filled_buffer(&self, contents: &[u8], usage: Usage) -> Result<wgpu::Buffer> {
+        // Never shorter than one element of any array that a kernel reads.
+        let size = contents.len().max(256).next_multiple_of(32) as u64;
+        let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: true };
+        let buffer = self.guard(|| self.device.create_buffer(&descriptor))?;
+        let filled = self.guard(|| {
+            buffer
+                .get_mapped_range_mut(..)
+                .map(|mut view| view.slice(..contents.len()).copy_from_slice(contents))
+        })?;
+        filled.map_err(|error| self.fail(&error.to_string()))?;
+        self.guard(|| buffer.unmap()).map(|()| buffer)
     }
 
     /// Takes effect after every earlier submission, and before the next.
@@ -152,15 +191,18 @@ impl Gpu {
         self.wait(self.submit(encode)?)
     }
 
-    pub(super) fn copy_for_reading(
+    /// Copies ranges of bytes, one after another, to a buffer that the host may then read.
+    pub(super) fn copy_for_reading<'a>(
         encoder: &mut wgpu::CommandEncoder,
-        (source, offset): (&wgpu::Buffer, usize),
+        parts: impl IntoIterator<Item = (&'a wgpu::Buffer, Range<usize>)>,
         readback: &wgpu::Buffer,
-        bytes: usize,
     ) -> Mapping {
-        let (sender, receiver) = mpsc::channel();
-        encoder.copy_buffer_to_buffer(source, offset as u64, readback, 0, bytes as u64);
-        encoder.map_buffer_on_submit(readback, wgpu::MapMode::Read, ..bytes as u64, move |mapped| {
+        let ((sender, receiver), mut bytes) = (mpsc::channel(), 0);
+        for (source, range) in parts {
+            encoder.copy_buffer_to_buffer(source, range.start as u64, readback, bytes, range.len() as u64);
+            bytes += range.len() as u64;
+        }
+        encoder.map_buffer_on_submit(readback, wgpu::MapMode::Read, ..bytes, move |mapped| {
             drop(sender.send(mapped))
         });
         Mapping(receiver)
@@ -169,25 +211,29 @@ impl Gpu {
     /// Call once the submission has been waited for.
     pub(super) fn read<T>(
         &self,
-        mapping: Option<Mapping>,
+        mapping: Mapping,
         readback: &wgpu::Buffer,
         bytes: usize,
         reader: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
-        let mapped = mapping.and_then(|mapping| mapping.0.recv_timeout(self.patience).ok()?.ok());
+        let mapped = mapping.0.recv_timeout(self.patience).ok().and_then(Result::ok);
         let view = mapped.and_then(|()| readback.get_mapped_range(..bytes as u64).ok());
         let result = reader(&view.ok_or_else(|| self.fail("its results could not be read back"))?);
         self.guard(|| readback.unmap())?;
         Ok(result)
     }
 
-    /// Copies part of a buffer to the host, outside any pipeline.
-    pub(super) fn download(&self, source: &wgpu::Buffer, offset: usize, bytes: usize) -> Result<Vec<u8>> {
-        let (readback, mut mapping) = (self.readback_buffer(bytes)?, None);
-        self.run(|encoder| {
-            mapping = Some(Self::copy_for_reading(encoder, (source, offset), &readback, bytes))
-        })?;
-        self.read(mapping, &readback, bytes, <[u8]>::to_vec)
+    /// Copies the start of a buffer through `readback`, and waits for it.
+    pub(super) fn download<T>(
+        &self,
+        source: &wgpu::Buffer,
+        readback: &wgpu::Buffer,
+        bytes: usize,
+        reader: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
+        let mut mapping = None;
+        self.run(|encoder| mapping = Some(Self::copy_for_reading(encoder, [(source, 0..bytes)], readback)))?;
+        self.read(mapping.expect("the copy was encoded"), readback, bytes, reader)
     }
 
     /// Runs one compute pass by itself.
@@ -211,7 +257,8 @@ impl Gpu {
         let Some(queries) = queries else { return Ok(PassTime { wall, stamped: None }) };
         let resolved = self.buffer(16, Usage::QUERY_RESOLVE | Usage::COPY_SRC)?;
         self.run(|encoder| encoder.resolve_query_set(&queries, 0..2, &resolved, 0))?;
-        let ticks: [u64; 2] = bytemuck::pod_read_unaligned(&self.download(&resolved, 0, 16)?);
+        let ticks: [u64; 2] =
+            self.download(&resolved, &self.readback_buffer(16)?, 16, bytemuck::pod_read_unaligned)?;
         Ok(PassTime { wall, stamped: sound_seconds(ticks, self.queue.get_timestamp_period(), wall) })
     }
 }

@@ -1,46 +1,34 @@
-//! `gpu`: the collapsed convolution on the device.
+//! `gpu`: the whole backtest on the device, in passes that each go over the series once.
 
-use wgpu::BufferUsages as Usage;
+use std::collections::VecDeque;
+use std::ops::Range;
 
-use super::kernels::Kernels;
-use super::pipeline::Pipeline;
-use super::segment::{Encoder, Segment};
-use super::sizing::Sizing;
-use super::slot::Slot;
-use super::{Formulation, Gpu};
-use crate::engine::group::Grouping;
-use crate::engine::{Block, Effort, Engine, Frame, Workload, timed};
+use rayon::prelude::*;
+
+use super::books::{Books, accounts_per_combo};
+use super::comparisons::Comparisons;
+use super::device::Gpu;
+use super::formulation::Formulation;
+use super::layout::UNSETTLED;
+use super::profile::Profile;
+use super::resident::Resident;
+use super::scratch::Area;
+use super::segment::strips_for;
+use super::stream::{Pace, Stream};
+use crate::bits::WORD_BITS;
+use crate::engine::contract::{Block, Effort, Engine, Sink};
+use crate::engine::stopwatch::timed;
 use crate::error::{Error, Result};
-use crate::strategy::Signal;
+use crate::ledger::{Folds, Outcome};
+use crate::plan::{Call, Entry, Workload, tickets};
 
-/// The recheck list's first size, in entries per word. It doubles whenever it overflows.
-const FIRST_LIST_SHARE: f64 = 1.0 / 32.0;
+/// Where bits come back, a pass has at most this many planes, so that the host books one stretch while the device
+/// runs the next.
+const MOST_READ_PLANES: usize = 512;
 
 pub struct GpuEngine<'a> {
     pub(super) resident: Resident<'a>,
-    pub(super) state: State,
-}
-
-/// What stays the same from call to call.
-pub(super) struct Resident<'a> {
-    pub gpu: &'a Gpu,
-    pub workload: &'a Workload<'a>,
-    pub formulation: Formulation,
-    pub frames: Vec<Frame<'a>>,
-    pub sizing: Sizing,
-    pub kernels: Kernels<'a>,
-    /// For each timeframe.
-    pub segments: Vec<Vec<Segment>>,
-    pub rows: wgpu::Buffer,
-    pub slots: [Slot; 2],
-}
-
-pub(super) struct State {
-    pub submissions: u32,
-    pub list_share: f64,
-    pub words: Vec<u64>,
-    /// While profiling: whether every kernel so far was timed by timestamp queries.
-    pub profiling: Option<bool>,
+    pub(super) pace: Pace,
 }
 
 impl Formulation {
@@ -49,9 +37,13 @@ impl Formulation {
         if self.bytes_per_bar() == size_of::<f64>() && !gpu.has_f64() {
             return Some(format!("{} has no fp64 in shaders", gpu.label.name));
         }
-        let sides = workload.grid.combo(0).signal.gap.sides();
-        let unsupported =
-            sides.into_iter().find(|average| self.uses_prefix_sums() && average.stack().is_none());
+        let mut averages = workload
+            .circuit
+            .clauses
+            .iter()
+            .flat_map(|it| it.sides())
+            .filter_map(|term| term.indicator.average());
+        let unsupported = averages.find(|average| self.uses_prefix_sums() && average.stack().is_none());
         unsupported.map(|average| format!("prefix sums cannot compute {}", average.name()))
     }
 }
@@ -59,57 +51,143 @@ impl Formulation {
 impl<'a> GpuEngine<'a> {
     /// Uploads the series. Each shader is compiled by the first call that needs it.
     pub fn new(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
-        if let Some(obstacle) = formulation.obstacle(gpu, workload) {
-            return Err(Error::usage(obstacle));
+        match formulation.obstacle(gpu, workload) {
+            Some(obstacle) => Err(Error::usage(obstacle)),
+            None => Ok(Self { resident: Resident::new(gpu, workload, formulation)?, pace: Pace::new() }),
         }
-        let sizing = Sizing::new(gpu, workload, formulation)?;
-        let kernels = Kernels::new(gpu, formulation)?;
-        let frames = Frame::all(workload);
-        let upload = |(frame, &history_words)| {
-            Encoder::new(frame, formulation, history_words).upload(gpu, &kernels, sizing.segment_bars)
-        };
-        let segments = frames.iter().zip(&sizing.history_words).map(upload).collect::<Result<_>>()?;
-        let rows = gpu.buffer(sizing.row_bytes, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST)?;
-        let slots = [Slot::new(gpu, &kernels, &rows, &sizing)?, Slot::new(gpu, &kernels, &rows, &sizing)?];
-        let list_share = if formulation == Formulation::Certified { FIRST_LIST_SHARE } else { 0.0 };
-        Ok(Self {
-            resident: Resident { gpu, workload, formulation, frames, sizing, kernels, segments, rows, slots },
-            state: State { submissions: 0, list_share, words: Vec::new(), profiling: None },
-        })
     }
 
-    /// Runs `work` with each phase waiting for the one before, so that their times can be told apart.
-    /// Also returns whether the kernels' times came from timestamp queries.
-    pub fn profiled<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, bool) {
-        self.state.profiling = Some(true);
-        let result = work(self);
-        (result, self.state.profiling.take() == Some(true))
+    /// Runs `work` with the host and the device taking turns, and with `times_kernels` each dispatch by itself.
+    pub fn profiled<T>(&mut self, times_kernels: bool, work: impl FnOnce(&mut Self) -> T) -> (T, Profile) {
+        self.pace.profile = Some(Profile { times_kernels, ..Profile::default() });
+        (work(self), self.pace.profile.take().unwrap_or_default())
     }
-}
 
-impl<'a> Resident<'a> {
-    pub fn grouping(&'a self) -> Grouping<'a> {
-        Grouping {
-            workload: self.workload,
-            frames: &self.frames,
-            always_pair: self.formulation.uses_levels(),
-        }
+    pub(super) fn stream(&mut self) -> (&Resident<'a>, Stream<'_>) {
+        let resident = &self.resident;
+        (resident, Stream::new(resident.gpu, &mut self.pace, resident.variant(), &resident.workload.cancel))
     }
 }
 
 impl Engine for GpuEngine<'_> {
-    fn directions(&mut self, signals: &[Signal], sink: &mut dyn FnMut(&Block)) -> Result<Effort> {
-        let resident = &self.resident;
-        let mut pipeline = Pipeline::new(resident, &mut self.state, sink);
-        let mut start = 0;
-        while start < signals.len() {
-            let most_lines = resident.sizing.most_lines[signals[start].timeframe];
-            let group = timed(&mut pipeline.effort.phases.taps, || {
-                resident.grouping().group_at(signals, start, most_lines)
-            });
-            start = group.signals.end;
-            pipeline.add_group(group)?;
-        }
-        pipeline.finish()
+    fn books(&self) -> Option<Result<(), String>> {
+        Some(self.resident.ledger.map(drop).map_err(Into::into))
     }
+
+    fn outcomes(
+        &mut self,
+        combos: &[usize],
+        folds: Option<&Folds>,
+    ) -> Result<(Vec<Option<Outcome>>, Effort)> {
+        let ((resident, mut stream), mut effort) = (self.stream(), Effort::default());
+        let (workload, capacity) = (resident.workload, &resident.capacity);
+        let mut outcomes = vec![None; combos.len()];
+        let (Ok(units), most_books @ 1..) = (resident.ledger, capacity.most_books(accounts_per_combo(folds)))
+        else {
+            return Ok((outcomes, effort));
+        };
+        let gate_planes = |call: &Call| workload.circuit.gates.len() * call.signals.len();
+        let tickets = timed(&mut effort.phases.taps, || tickets(workload, combos));
+        let fits = |call: &Call| capacity.admits(&call.entries, gate_planes(call));
+        let parts =
+            tickets.par_chunks(tickets.len().div_ceil(tickets.len().div_ceil(most_books).max(1)).max(1));
+        let calls: Vec<Call> = timed(&mut effort.phases.taps, || {
+            parts.flat_map_iter(|part| Call::cut(workload, part, &fits)).collect()
+        });
+
+        let mut waiting: VecDeque<Books> = VecDeque::new();
+        let mut collect = |books: Books, stream: &mut Stream, effort: &mut Effort| {
+            let received = stream.receive()?;
+            let (found, settled) = timed(&mut effort.phases.ledger, || books.outcomes(&received));
+            found.into_iter().for_each(|(slot, outcome)| outcomes[slot as usize] = outcome);
+            effort.rechecked += settled;
+            Ok(())
+        };
+        // The host prepares some passes on all its cores while the device is still on those before.
+        for calls in calls.chunks(rayon::current_num_threads().min(8)) {
+            let passes = calls.par_iter().map(|call| {
+                rayon::join(
+                    || Comparisons::new(resident, &call.entries, gate_planes(call)),
+                    || Books::new(resident, units, call, folds),
+                )
+            });
+            for (mut comparisons, mut books) in timed(&mut effort.phases.taps, || passes.collect::<Vec<_>>())
+            {
+                timed(&mut effort.phases.upload, || {
+                    comparisons.begin(&mut stream).and_then(|()| books.begin(&mut stream))
+                })?;
+                resident.each_stretch(&mut stream, comparisons.stretch_bars, |stream, loaded, stretch| {
+                    comparisons.run(stream, loaded, &stretch)?;
+                    books.run(stream, loaded, &stretch, comparisons.header())
+                })?;
+                books.end(&mut stream)?;
+                waiting.push_back(books);
+                if let Some(earlier) = (waiting.len() > 2).then(|| waiting.pop_front()).flatten() {
+                    collect(earlier, &mut stream, &mut effort)?;
+                }
+            }
+        }
+        waiting.into_iter().try_for_each(|books| collect(books, &mut stream, &mut effort))?;
+        Ok((outcomes, Effort { readback_bytes: stream.readback_bytes, ..effort }))
+    }
+
+    fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+        let ((resident, mut stream), mut effort, mut start) = (self.stream(), Effort::default(), 0);
+        while start < entries.len() {
+            let sizes = std::iter::successors(Some((entries.len() - start).min(MOST_READ_PLANES)), |size| {
+                Some(size.div_ceil(2))
+            });
+            let size = sizes
+                .take_while(|&size| size > 1)
+                .find(|&size| resident.capacity.admits(&entries[start..][..size], 0));
+            let pass = &entries[start..][..size.unwrap_or(1)];
+            let mut comparisons = timed(&mut effort.phases.taps, || Comparisons::new(resident, pass, 0));
+            comparisons.begin(&mut stream)?;
+            let mut waiting = None;
+            let mut deliver = |comparisons: &Comparisons, stream: &mut Stream, stretch: Range<usize>| {
+                let mut received = stream.receive()?;
+                let (header, words) = received.split_at_mut(comparisons.header() / 2);
+                effort.rechecked += timed(&mut effort.phases.recheck, || {
+                    referee(comparisons, bytemuck::cast_slice(header), &stretch, words)
+                });
+                let stretch_words = strips_for(stretch.len()) / 2;
+                sink(&Block {
+                    entries: start..start + pass.len(),
+                    first_bar: stretch.start,
+                    stretch_words,
+                    words,
+                })
+            };
+            resident.each_stretch(&mut stream, comparisons.stretch_bars, |stream, loaded, stretch| {
+                comparisons.run(stream, loaded, &stretch)?;
+                stream.read(&[(
+                    Area::Planes,
+                    0..4 * (comparisons.header() + pass.len() * strips_for(stretch.len())),
+                )])?;
+                comparisons.clear_header(stream);
+                waiting.replace(stretch).map_or(Ok(()), |earlier| deliver(&comparisons, stream, earlier))
+            })?;
+            waiting.map_or(Ok(()), |last| deliver(&comparisons, &mut stream, last))?;
+            start += pass.len();
+        }
+        Ok(Effort { readback_bytes: stream.readback_bytes, ..effort })
+    }
+}
+
+/// Decides again, on the host, each comparison's stretch in which the second stage left a bar unsettled.
+/// Returns how many bars the first stage had left in doubt.
+fn referee(comparisons: &Comparisons, doubts: &[u32], stretch: &Range<usize>, words: &mut [u64]) -> u64 {
+    let planes = words.par_chunks_mut(strips_for(stretch.len()) / 2).zip(doubts).enumerate().with_min_len(8);
+    let settle = |(entry, (words, &doubts)): (usize, (&mut [u64], &u32))| {
+        let mut referees = comparisons.stages.iter().map(|stage| &stage.referee);
+        if let Some(referee) =
+            referees.find(|it| doubts & UNSETTLED != 0 && it.group.members.contains(&entry))
+        {
+            for (index, word) in (stretch.start / WORD_BITS..).zip(words) {
+                referee.recheck(entry - referee.group.members.start, index, u64::MAX, word);
+            }
+        }
+        u64::from(doubts & !UNSETTLED)
+    };
+    planes.map(settle).sum()
 }

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Formulation {
     /// fp32 prefix sums of prices: the textbook O(n) WMA
@@ -13,7 +12,7 @@ pub enum Formulation {
     Level,
     /// fp32 differences convolved with the collapsed taps
     Delta,
-    /// delta, with fp64 deciding every bar that its error bound cannot: exactly the fp64 fills
+    /// delta, with a wider second stage deciding every bar that its error bound cannot: exactly the fp64 fills
     Certified,
     /// delta, with the differences stored in f16
     F16,
@@ -56,7 +55,7 @@ impl Formulation {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Format {
     F16,
     F32,

@@ -1,81 +1,102 @@
-//! The structs and memory layouts that `shaders/common.wgsl` declares.
+//! The structs and memory layouts that the shaders declare, and where their fields are explained.
 
 use bytemuck::{Pod, Zeroable};
 
-/// The bars or candles that one invocation owns.
-pub const WORD: usize = 32;
-/// The words of a task that share a header.
-pub const TILE_WORDS: usize = 256;
-/// One word in this many adds the stamp to its header.
-pub const STAMP_WORDS: usize = 32;
-/// Stamps, the list's head and the overflow flag.
-pub const HEADER_SIZE: usize = 3;
-/// A word's position, its doubtful bits and the next entry.
-pub const ENTRY_SIZE: usize = 3;
-/// Eight of sums, and one of error bounds.
-pub const ROW_PLANES: usize = 9;
+use crate::plan::STRIP;
+
 pub const NONE: u32 = u32::MAX;
+/// The invocations in a workgroup of a kernel that is not tuned, and in each run that adds one stamp.
+pub const GROUP_SIZE: usize = 64;
+/// In a plane's count of doubts.
+pub const UNSETTLED: u32 = 1 << 31;
 
-/// One dispatch. Positions in the output count `u32`s.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct StepParameters {
-    pub first_task: u32,
-    pub tasks: u32,
-    /// In quads.
-    pub first_tap: u32,
-    pub words: u32,
-    pub candle_words: u32,
-    pub history_words: u32,
-    /// The cell at which the prefix sums start, after the rows.
-    pub scratch: u32,
-    pub bits: u32,
-    pub headers: u32,
-    pub list: u32,
-    pub list_capacity: u32,
-    pub stamp: u32,
+/// Two's complement, the low half first.
+pub type Wide = [u32; 2];
+
+pub fn wide(value: i64) -> Wide {
+    [value as u32, (value >> 32) as u32]
 }
 
-/// A line to convolve, or rows to compare.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Task {
-    /// Its first quad of taps. A comparison has one, with each row's weight on the running candle.
-    pub taps: u32,
-    pub quads: u32,
-    /// The differences that a bar depends on.
-    pub span: u32,
-    /// The error bound per unit of the values' norm or, in a comparison, of the running candle's difference.
-    pub error_factor: f32,
-    pub row: u32,
-    pub other_row: u32,
-    pub padding: [u32; 2],
+pub fn from_wide([low, high]: Wide) -> f64 {
+    (i64::from(high) << 32 | i64::from(low)) as f64
 }
 
-/// What a kernel knows of 32 bars besides their prices.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-pub struct Word {
-    /// The first bar's tie band, and how far any bar's may be from it.
-    pub band: f32,
-    pub band_error: f32,
-    /// The bars whose close differs from the one before, and how many in a row did not just before this word.
-    pub moved: u32,
-    pub quiet_before: u32,
-    /// The first bar's candle within the segment, and the later bars that start one.
-    pub first_candle: u32,
-    pub candle_starts: u32,
+/// Declares structs, and lists each one's size and its fields' offsets for the test that compares them with WGSL's.
+macro_rules! twins {
+    ($(struct $name:ident { $($field:ident: $kind:ty),* $(,)? })*) => {
+        $(
+            #[repr(C)]
+            #[derive(Clone, Copy, Default, Pod, Zeroable)]
+            pub struct $name { $(pub $field: $kind),* }
+        )*
+
+        #[cfg(test)]
+        pub const TWINS: &[(&str, usize, &[(&str, usize)])] = &[
+            $((stringify!($name), size_of::<$name>(), &[$((stringify!($field), std::mem::offset_of!($name, $field))),*])),*
+        ];
+    };
 }
 
-/// Reorders whole words of values into eight planes of quads.
-pub fn planes(values: &[f64]) -> impl Iterator<Item = f64> {
-    (0..WORD)
+twins! {
+    struct Step {
+        first_task: u32, tasks: u32, first_bar: u32, first_strip: u32, bars: u32, strips: u32,
+        first_candle_strip: u32, candle_strips: u32, values: u32, value_strips: u32, history_strips: u32,
+        leads: u32, lead_strips: u32, notes: u32, closes: u32, close_scale: f32, row_strips: u32, planes: u32,
+        operands: u32, list: u32, lanes: u32, scratch: u32, masks: [u32; 2], carries: [u32; 2],
+    }
+    struct Task {
+        taps: u32, quads: u32, span: u32, error_factor: f32, output: u32, source: u32, operand: u32, padding: u32,
+    }
+    struct Tile { left: [u32; 4], right: [u32; 4], planes: [[u32; 4]; 4] }
+    struct Note {
+        band: f32, band_error: f32, moved: u32, quiet_before: u32, first_candle: u32, candle_starts: u32,
+    }
+    struct Operand {
+        level: Wide, taps: u32, quads: u32, timeframe: u32, first_bar: u32, span: u32, error_per_move: f32,
+    }
+    struct Booking {
+        first_task: u32, tasks: u32, first_bar: u32, strips: u32, planes: u32, start: u32, end: u32,
+        chunk_bars: u32, chunks: u32, fills: u32, exits: u32, moment: u32, side_exits: u32, coarsening: u32,
+        masks: [u32; 2], allowed: [u32; 2], hundred: Wide, decisive: Wide, last_close: Wide, tolerance: u32,
+        whole: u32, window: u32, closed: u32, opens_window: u32, ends_series: u32,
+    }
+    struct Combo { planes: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32 }
+    struct Stats {
+        trades: u32, wins: u32, unsure: u32, padding: u32, equity: Wide, peak: Wide, trough: Wide, drawdown: Wide,
+        won: Wide, lost: Wide, large_squares: Wide, small_squares: Wide,
+    }
+    struct Hold { position: u32, entry: u32, stop: u32, padding: u32, reciprocal: Wide, stop_gain: Wide }
+    struct Account { stats: Stats, hold: Hold }
+}
+
+/// Reorders whole strips of values into eight banks of quads.
+pub fn banks(values: &[f64]) -> impl Iterator<Item = f64> {
+    (0..STRIP)
         .step_by(4)
-        .flat_map(move |quad| values.chunks_exact(WORD).flat_map(move |word| &word[quad..quad + 4]))
+        .flat_map(move |quad| values.chunks_exact(STRIP).flat_map(move |strip| &strip[quad..quad + 4]))
         .copied()
 }
 
-/// Where [`planes`] puts a value.
-pub fn plane_position(index: usize, words: usize) -> usize {
-    (index % WORD / 4 * words + index / WORD) * 4 + index % 4
+/// Where [`banks`] puts a value, in banks of this many strips.
+pub fn bank_position(index: usize, strips: usize) -> usize {
+    (index % STRIP / 4 * strips + index / STRIP) * 4 + index % 4
+}
+
+/// The contents of a buffer that the shaders read as arrays of several types.
+#[derive(Default)]
+pub struct Packed(pub Vec<u8>);
+
+impl Packed {
+    /// Pads to a whole number of elements of this size, and returns that number.
+    pub fn align(&mut self, element_bytes: usize) -> u32 {
+        self.0.resize(self.0.len().next_multiple_of(element_bytes), 0);
+        (self.0.len() / element_bytes) as u32
+    }
+
+    /// Returns the first one's place in an array of their type.
+    pub fn push<T: Pod>(&mut self, elements: &[T]) -> u32 {
+        let place = self.align(size_of::<T>());
+        self.0.extend_from_slice(bytemuck::cast_slice(elements));
+        place
+    }
 }

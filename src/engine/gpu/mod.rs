@@ -1,27 +1,36 @@
 //! Everything that touches wgpu.
 
 mod adapters;
+mod books;
 mod bound;
+mod comparisons;
+mod compile;
 mod device;
 mod engine;
 mod formulation;
-mod kernels;
+mod handle;
+mod host_rows;
+mod kernel;
+mod label;
 mod layout;
 mod peaks;
-mod pipeline;
 mod probe;
-mod receive;
+mod profile;
+mod resident;
+mod scales;
+mod scratch;
 mod segment;
-mod sizing;
-mod slot;
-mod submission;
-mod tasks;
+mod stage;
+mod stream;
 #[cfg(test)]
 pub mod tests;
 mod tuning;
 
-pub use adapters::{AdapterChoice, AdapterLabel, Backend, DRIVER_HELP, no_adapter};
+pub use adapters::{AdapterChoice, Backend, DRIVER_HELP, no_adapter};
 pub use device::Gpu;
 pub use engine::GpuEngine;
 pub use formulation::Formulation;
+pub use handle::DeviceHandle;
+pub use label::AdapterLabel;
 pub use peaks::GpuRoofs;
+pub use profile::Profile;

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use wgpu::BufferUsages as Usage;
 
-use super::Gpu;
-use crate::engine::timed;
+use super::device::Gpu;
+use crate::engine::stopwatch::timed;
 use crate::error::Result;
 use crate::market::random::Random;
 use crate::statistics::median;
@@ -50,19 +50,13 @@ struct Peak<'a> {
 
 impl<'a> Peak<'a> {
     fn new(gpu: &'a Gpu, real: &str, steps: u32, stream: Option<&wgpu::Buffer>) -> Result<Self> {
-        let pipeline = gpu.pipeline(
-            &source(real),
-            if stream.is_some() { "stream" } else { "multiply_adds" },
-            None,
-            &[],
-        )?;
-        let job = gpu.upload(bytemuck::cast_slice(&[steps, 0.5f32.to_bits()]), Usage::UNIFORM)?;
+        let compiled =
+            gpu.compile(&source(real), if stream.is_some() { "stream" } else { "multiply_adds" }, &[])?;
+        let job = gpu.filled_buffer(bytemuck::cast_slice(&[steps, 0.5f32.to_bits()]), Usage::UNIFORM)?;
         let results = gpu.buffer(most_groups(gpu) * GROUP_SIZE * size_of::<u32>(), Usage::STORAGE)?;
-        let buffers = [(0, &job), (2, &results)].into_iter().chain(stream.map(|source| (1, source)));
-        let layout = gpu.guard(|| pipeline.get_bind_group_layout(0))?;
-        let bindings =
-            gpu.bind(&layout, buffers.map(|(binding, buffer)| (binding, buffer.as_entire_binding())))?;
-        Ok(Self { gpu, pipeline, bindings })
+        let buffers = [&job, stream.unwrap_or(&results), &results];
+        let bindings = gpu.bind(&compiled, |binding| buffers[binding as usize].as_entire_binding())?;
+        Ok(Self { gpu, pipeline: compiled.pipeline, bindings })
     }
 
     fn dispatch(&self, pass: &mut wgpu::ComputePass, groups: usize, repeats: usize) {
@@ -122,13 +116,8 @@ impl GpuRoofs {
         };
         (0..pieces).try_for_each(upload)?;
         let (readback, mut copy) = (gpu.readback_buffer(transfer_bytes)?, vec![0; transfer_bytes]);
-        let mut download = || {
-            let mut mapping = None;
-            gpu.run(|encoder| {
-                mapping = Some(Gpu::copy_for_reading(encoder, (&source, 0), &readback, transfer_bytes))
-            })?;
-            gpu.read(mapping, &readback, transfer_bytes, |bytes| copy.copy_from_slice(bytes))
-        };
+        let mut download =
+            || gpu.download(&source, &readback, transfer_bytes, |bytes| copy.copy_from_slice(bytes));
         let group_bytes = GROUP_SIZE * STREAM_STEPS as usize * 16;
         let groups = (pieces * transfer_bytes / group_bytes).min(most_groups(gpu));
         let stream = Peak::new(gpu, "f32", STREAM_STEPS, Some(&source))?;

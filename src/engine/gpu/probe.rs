@@ -1,67 +1,71 @@
 //! Reads back the values that a formulation computes, which a backtest never needs.
 
-use std::sync::Arc;
-
+use super::comparisons::Comparisons;
 use super::engine::GpuEngine;
-use super::layout::{WORD, plane_position};
-use super::pipeline::Pipeline;
-use super::tasks;
-use crate::engine::Block;
-use crate::engine::group::Group;
+use super::layout::bank_position;
+use super::scratch::Area;
 use crate::error::Result;
-use crate::strategy::{Average, Gap};
+use crate::plan::{Entry, Family, Form, Group, Row};
+use crate::strategy::{Band, Line};
 
 impl GpuEngine<'_> {
-    /// A gap at every bar. The rows are the device's; adding them up is done here, in fp64.
-    pub fn probe_gap(&mut self, timeframe: usize, gap: Gap) -> Result<Vec<f64>> {
-        let Self { resident, .. } = self;
-        if resident.formulation.uses_levels()
-            || gap.is_recursive()
-            || resident.workload.grid.shares_averages()
-        {
-            let (left, right) =
-                (self.probe_offset(timeframe, gap.left)?, self.probe_offset(timeframe, gap.right)?);
-            return Ok(left.iter().zip(right).map(|(left, right)| left - right).collect());
-        }
-        self.probe_line(timeframe, gap)
+    /// A comparison's left side less its right, at every bar. The rows are the device's; subtracting them is done
+    /// here, in fp64. `None` for one that the host makes.
+    pub fn probe_gap(&mut self, entry: &Entry) -> Result<Option<Vec<f64>>> {
+        let (resident, entries) = (&self.resident, std::slice::from_ref(entry));
+        let family = resident.workload.families[usize::from(entry.family)];
+        let grouping = resident
+            .capacity
+            .grouping(resident.workload)
+            .apart_if(resident.formulation.uses_levels() || family.shares);
+        let Some(group) = grouping.groups(entries).next().filter(|_| !family.on_host) else {
+            return Ok(None);
+        };
+        let Form::Rows { pairs, .. } = &group.form else {
+            return Ok(self.probe(entries, group, &[0])?.pop());
+        };
+        let pair = pairs[0].map(|row| row as usize);
+        let rows = self.probe(entries, group, &pair)?;
+        Ok(Some(rows[0].iter().zip(&rows[1]).map(|(left, right)| left - right).collect()))
     }
 
     /// How far an average lies above the close, at every bar.
-    pub fn probe_offset(&mut self, timeframe: usize, average: Average) -> Result<Vec<f64>> {
-        self.probe_line(timeframe, Gap::offset(average))
+    pub fn probe_offset(&mut self, line: Line) -> Result<Vec<f64>> {
+        let family = Family { band: Band::Price, collapses: false, shares: false, on_host: false };
+        let form = Form::Rows {
+            lines: vec![line],
+            rows: vec![Row { line: 0, multiple: 1.0, is_right: false }],
+            pairs: Vec::new(),
+        };
+        let mut offsets = self.probe(&[], Group { members: 0..0, family, form }, &[0])?.remove(0);
+        if self.resident.formulation.uses_levels() {
+            offsets
+                .iter_mut()
+                .zip(self.resident.workload.series.closes())
+                .for_each(|(value, close)| *value -= close);
+        }
+        Ok(offsets)
     }
 
-    fn probe_line(&mut self, timeframe: usize, gap: Gap) -> Result<Vec<f64>> {
-        let resident = &self.resident;
-        let (frame, formulation) = (&resident.frames[timeframe], resident.formulation);
-        let group = Arc::new(Group::of_line(frame, timeframe, gap));
-        let (format, lead) =
-            (formulation.format().working(), tasks::lead(&group.lines[0], frame, formulation));
-        let mut values = Vec::with_capacity(frame.closes.len());
-        for segment in &resident.segments[timeframe] {
-            let mut no_bits = |_: &Block| ();
-            let mut pipeline = Pipeline::new(resident, &mut self.state, &mut no_bits);
-            pipeline.add_rows(&group, segment)?;
-            pipeline.finish()?;
-            let words = segment.candle_words();
-            let row =
-                format.decode(&resident.gpu.download(&resident.rows, 0, words * WORD * format.bytes())?);
-            values.extend(frame.candles.walk(segment.bars.clone()).map(|(bar, candle)| {
-                let sum = row[plane_position(candle - segment.candles.start, words)] / segment.scale;
-                let close = frame.closes[bar];
-                if formulation.uses_levels() {
-                    sum + lead * close - close
-                } else {
-                    sum + lead * (close - frame.candles.final_before(candle))
-                }
-            }));
-        }
-        if gap.is_recursive() {
-            // As in a backtest, the host supplies the candle on which it starts.
-            for bar in frame.candles.bars_of(gap.window() - 1) {
-                values[bar] = frame.value_at(&group.lines[0], bar);
+    fn probe(&mut self, entries: &[Entry], group: Group, rows: &[usize]) -> Result<Vec<Vec<f64>>> {
+        let (resident, mut stream) = self.stream();
+        let mut comparisons = Comparisons::of_groups(resident, entries, vec![group], 1, true);
+        let (stretch_bars, mut values) = (comparisons.stretch_bars, vec![Vec::new(); rows.len()]);
+        let place = |row: usize| resident.capacity.row_bytes(row, stretch_bars);
+        comparisons.begin(&mut stream)?;
+        resident.each_stretch(&mut stream, stretch_bars, |stream, loaded, stretch| {
+            comparisons.run(stream, loaded, &stretch)?;
+            for (&row, values) in rows.iter().zip(&mut values) {
+                stream.read(&[(Area::Rows, place(row)..place(row + 1))])?;
+                let row =
+                    resident.formulation.format().working().decode(bytemuck::cast_slice(&stream.receive()?));
+                values.extend(
+                    (0..stretch.len())
+                        .map(|bar| row[bank_position(bar, comparisons.row_strips())] / resident.scales.real),
+                );
             }
-        }
+            Ok(())
+        })?;
         Ok(values)
     }
 }

@@ -1,145 +1,215 @@
-//! The series on the device: one timeframe over one range of bars.
+//! The series as the device holds it: every timeframe, and the ledger's tables, over one range of bars.
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::formulation::Format;
-use super::kernels::Kernels;
-use super::layout::{WORD, Word, planes};
-use super::{Formulation, Gpu, bound};
-use crate::engine::Frame;
-use crate::error::Result;
-use crate::ledger::WORD_BITS;
-use crate::statistics::extent;
+use super::bound;
+use super::formulation::{Format, Formulation};
+use super::layout::{NONE, Note, Packed, Step, Wide, banks};
+use super::scales::{GainUnits, Scales};
+use crate::bits::WORD_BITS;
+use crate::engine::fp64::Frame;
+use crate::ledger::{ExitTable, Moment, gain};
+use crate::plan::{Capacity, STRIP, Workload};
 
-/// Differences stored in f16 are scaled to this many bits, just inside its range.
-const F16_EXPONENT: i32 = 15;
-/// Segments are encoded this many at a time, which bounds the staging memory.
-const UPLOAD_BATCH: usize = 8;
-
-pub struct Segment {
-    pub bars: Range<usize>,
-    pub candles: Range<usize>,
-    pub history_words: usize,
-    /// Everything on the device is multiplied by this power of two.
-    pub scale: f64,
-    pub bindings: wgpu::BindGroup,
+/// An even number, since the host's words are twice as wide.
+pub fn strips_for(count: usize) -> usize {
+    count.next_multiple_of(WORD_BITS) / STRIP
 }
 
-/// An even number, since the ledger's words are twice as wide.
-fn words_for(count: usize) -> usize {
-    count.next_multiple_of(WORD_BITS) / WORD
+/// Where a segment's parts lie in its buffer.
+pub struct Segment {
+    pub bars: Range<usize>,
+    /// For each timeframe: its candles, and the fields of a step that describe it.
+    timeframes: Vec<(Range<usize>, Step)>,
+    /// The first bar of the ledger's tables, and the places of its fills and its exits.
+    pub first_fill: usize,
+    pub fills: u32,
+    pub exits: u32,
 }
 
 impl Segment {
-    pub fn words(&self) -> usize {
-        words_for(self.bars.len())
-    }
-
-    pub fn candle_words(&self) -> usize {
-        words_for(self.candles.len())
+    /// A step over some of its bars, on a timeframe.
+    pub fn step(&self, frame: &Frame, stretch: &Range<usize>) -> Step {
+        let (candles, step) = &self.timeframes[frame.timeframe];
+        let (touched, strips) = (frame.candles.covering(stretch), strips_for(stretch.len()));
+        let first = (touched.start - candles.start) / STRIP;
+        Step {
+            first_bar: stretch.start as u32,
+            first_strip: ((stretch.start - self.bars.start) / STRIP) as u32,
+            bars: stretch.len() as u32,
+            strips: strips as u32,
+            first_candle_strip: first as u32,
+            candle_strips: ((touched.end - candles.start).div_ceil(STRIP) - first) as u32,
+            ..*step
+        }
     }
 }
 
 pub struct Encoder<'a> {
-    frame: &'a Frame<'a>,
-    formulation: Formulation,
-    history_words: usize,
-    scale: f64,
+    pub workload: &'a Workload<'a>,
+    pub frames: &'a [Frame<'a>],
+    pub capacity: &'a Capacity,
+    pub formulation: Formulation,
+    pub scales: Scales,
+    /// `None` where the host books.
+    pub ledger: Option<(GainUnits, &'a [&'a ExitTable])>,
 }
 
-impl<'a> Encoder<'a> {
-    pub fn new(frame: &'a Frame, formulation: Formulation, history_words: usize) -> Self {
-        let largest = |values: &[f64]| extent(values.iter().map(|value| value.abs())).1;
-        let scale = match (formulation.format() == Format::F16).then(|| largest(frame.differences())) {
-            Some(difference) if difference > 0.0 => bound::scale(difference, F16_EXPONENT),
-            _ => bound::scale(largest(frame.closes), bound::PRICE_EXPONENT),
+impl Encoder<'_> {
+    pub fn encode(&self, index: usize) -> (Segment, Vec<u8>) {
+        let size = self.capacity.segment_bars;
+        let bars = index * size..self.workload.bars().min((index + 1) * size);
+        let frame_parts = |frame| {
+            (
+                self.values(frame, &bars),
+                self.leads(frame, &bars),
+                self.notes(frame, &bars),
+                self.finals(frame, &bars),
+            )
         };
-        Self { frame, formulation, history_words, scale }
-    }
+        let first_fill = bars.start + self.workload.least_lag();
+        let (parts, (fills, exits)) = rayon::join(
+            || self.frames.par_iter().map(frame_parts).collect::<Vec<_>>(),
+            || self.ledger_tables(first_fill),
+        );
 
-    pub fn upload(&self, gpu: &Gpu, kernels: &Kernels, segment_bars: usize) -> Result<Vec<Segment>> {
-        let bars = self.frame.closes.len();
-        let ranges: Vec<_> =
-            (0..bars).step_by(segment_bars).map(|start| start..bars.min(start + segment_bars)).collect();
-        let mut segments = Vec::new();
-        for ranges in ranges.chunks(UPLOAD_BATCH) {
-            let encode = |bars| {
-                [self.values(bars), self.leads(bars), bytemuck::cast_slice(&self.words(bars)).to_vec()]
+        let (format, mut packed) = (self.formulation.format(), Packed::default());
+        packed.push(&vec![Wide::default(); self.frames.len()]);
+        let (mut timeframes, mut closes) = (Vec::new(), None);
+        for (frame, (values, leads, notes, finals)) in self.frames.iter().zip(parts) {
+            let history_strips = self.capacity.history_strips[frame.timeframe];
+            let mut push_quads = |format: Format, bytes: &[u8]| {
+                (packed.align(format.quad_bytes()), packed.0.extend_from_slice(bytes)).0
             };
-            for (bars, contents) in ranges.iter().zip(ranges.par_iter().map(encode).collect::<Vec<_>>()) {
-                let [values, leads, words] =
-                    contents.map(|bytes| gpu.upload(&bytes, wgpu::BufferUsages::STORAGE));
-                segments.push(Segment {
-                    bars: bars.clone(),
-                    candles: self.frame.candles.covering(bars),
-                    history_words: self.history_words,
-                    scale: self.scale,
-                    bindings: kernels.bind_segment([&values?, &leads?, &words?])?,
-                });
-            }
-            gpu.run(|_| ())?;
+            let step = Step {
+                values: push_quads(format, &values),
+                value_strips: (values.len() / format.bytes() / STRIP) as u32,
+                history_strips: history_strips as u32,
+                leads: if leads.is_empty() { NONE } else { push_quads(format.working(), &leads) },
+                lead_strips: strips_for(bars.len()) as u32,
+                notes: packed.push(&notes),
+                close_scale: (self.scales.real / self.scales.wide) as f32,
+                ..Step::default()
+            };
+            let first_final = packed.push(&finals) + (history_strips * STRIP) as u32;
+            packed.0[8 * frame.timeframe..][..8]
+                .copy_from_slice(bytemuck::bytes_of(&[step.notes, first_final]));
+            closes = closes.or(frame.candles.are_bars().then_some(first_final));
+            timeframes.push((frame.candles.covering(&bars), step));
         }
-        Ok(segments)
+        let closes =
+            closes.unwrap_or_else(|| packed.push(&self.wide(self.workload.series.closes(), &bars, 0)));
+        timeframes.iter_mut().for_each(|(_, step)| step.closes = closes);
+        let fills = packed.push(&fills);
+        let first_exit = packed.align(size_of::<u32>());
+        exits.iter().for_each(|exits| packed.0.extend_from_slice(bytemuck::cast_slice(exits)));
+        (Segment { bars, timeframes, first_fill, fills, exits: first_exit }, packed.0)
     }
 
-    /// What the convolution reads: a history, then a value for each candle.
-    fn values(&self, bars: &Range<usize>) -> Vec<u8> {
-        let candles = self.frame.candles.covering(bars);
-        let source = if self.formulation.uses_levels() {
-            self.frame.candles.finals()
-        } else {
-            self.frame.differences()
-        };
-        let history = self.history_words * WORD;
-        let mut values = vec![0.0; history + words_for(candles.len()) * WORD];
-        let known = history.min(candles.start);
-        values[history - known..][..known + candles.len()]
-            .copy_from_slice(&source[candles.start - known..candles.end]);
-        self.encode(self.formulation.format(), &values)
+    /// A history, which is zeros before the first value, then whole strips from this range.
+    fn with_history<T: Clone + Default>(
+        source: &[f64],
+        range: &Range<usize>,
+        history: usize,
+        convert: impl Fn(f64) -> T,
+    ) -> Vec<T> {
+        let known = history.min(range.start);
+        let mut values = vec![T::default(); history - known];
+        values.extend(source[range.start - known..range.end].iter().map(|&value| convert(value)));
+        values.resize(history + strips_for(range.len()) * STRIP, T::default());
+        values
+    }
+
+    fn history(&self, frame: &Frame) -> usize {
+        self.capacity.history_strips[frame.timeframe] * STRIP
+    }
+
+    fn wide(&self, prices: &[f64], range: &Range<usize>, history: usize) -> Vec<Wide> {
+        Self::with_history(prices, range, history, |price| self.scales.wide_price(price))
+    }
+
+    /// What the second stage reads.
+    fn finals(&self, frame: &Frame, bars: &Range<usize>) -> Vec<Wide> {
+        self.wide(frame.candles.finals(), &frame.candles.covering(bars), self.history(frame))
+    }
+
+    /// What the convolution reads.
+    fn values(&self, frame: &Frame, bars: &Range<usize>) -> Vec<u8> {
+        let source =
+            if self.formulation.uses_levels() { frame.candles.finals() } else { frame.differences() };
+        let values =
+            Self::with_history(source, &frame.candles.covering(bars), self.history(frame), |value| value);
+        self.in_banks(self.formulation.format(), &values)
     }
 
     /// Each bar's own term on a coarser timeframe.
-    fn leads(&self, bars: &Range<usize>) -> Vec<u8> {
-        let candles = self.frame.candles;
-        if candles.are_bars() {
+    fn leads(&self, frame: &Frame, bars: &Range<usize>) -> Vec<u8> {
+        if frame.candles.are_bars() {
             return Vec::new();
         }
-        let base = |candle| if self.formulation.uses_levels() { 0.0 } else { candles.final_before(candle) };
-        let mut leads: Vec<f64> =
-            candles.walk(bars.clone()).map(|(bar, candle)| self.frame.closes[bar] - base(candle)).collect();
-        leads.resize(words_for(bars.len()) * WORD, 0.0);
-        self.encode(self.formulation.format().working(), &leads)
+        let lead = |(bar, candle): (usize, usize)| {
+            if self.formulation.uses_levels() { frame.closes[bar] } else { frame.own_move(bar, candle) }
+        };
+        let mut leads: Vec<f64> = frame.candles.walk(bars.clone()).map(lead).collect();
+        leads.resize(strips_for(bars.len()) * STRIP, 0.0);
+        self.in_banks(self.formulation.format().working(), &leads)
     }
 
-    fn encode(&self, format: Format, values: &[f64]) -> Vec<u8> {
+    fn in_banks(&self, format: Format, values: &[f64]) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(values.len() * format.bytes());
-        format.encode(planes(values).map(|value| value * self.scale), &mut bytes);
+        format.encode(banks(values).map(|value| value * self.scales.real), &mut bytes);
         bytes
     }
 
-    fn words(&self, bars: &Range<usize>) -> Vec<Word> {
-        let (closes, candles) = (self.frame.closes, self.frame.candles);
+    fn notes(&self, frame: &Frame, bars: &Range<usize>) -> Vec<Note> {
+        let (closes, candles) = (frame.closes, frame.candles);
         let has_moved = |bar: usize| closes[bar] != closes[bar.saturating_sub(1)];
-        let history = (0..bars.start).rev().take(self.history_words * WORD);
-        let mut quiet = history.take_while(|&bar| !has_moved(bar)).count() as u32;
+        let mut quiet =
+            (0..bars.start).rev().take(self.history(frame)).take_while(|&bar| !has_moved(bar)).count() as u32;
         let (first_candle, mut previous) = (candles.candle_of(bars.start), 0);
-        let mut words = vec![Word::zeroed(); words_for(bars.len())];
+        // A strip past the end reads the last candle.
+        let last_candle = (candles.candle_of(bars.end - 1) - first_candle) as u32;
+        let mut notes = vec![Note { first_candle: last_candle, ..Note::default() }; strips_for(bars.len())];
         for (bar, candle) in candles.walk(bars.clone()) {
-            let (word, bit) = (&mut words[(bar - bars.start) / WORD], bar % WORD);
+            let (note, bit) = (&mut notes[(bar - bars.start) / STRIP], bar % STRIP);
             if bit == 0 {
-                (word.band, word.band_error) =
-                    bound::band(&closes[bar..bars.end.min(bar + WORD)], self.scale);
-                (word.quiet_before, word.first_candle) = (quiet, (candle - first_candle) as u32);
+                (note.band, note.band_error) =
+                    bound::band(&closes[bar..bars.end.min(bar + STRIP)], self.scales.real);
+                (note.quiet_before, note.first_candle) = (quiet, (candle - first_candle) as u32);
             } else {
-                word.candle_starts |= u32::from(candle != previous) << bit;
+                note.candle_starts |= u32::from(candle != previous) << bit;
             }
-            word.moved |= u32::from(has_moved(bar)) << bit;
+            note.moved |= u32::from(has_moved(bar)) << bit;
             quiet = if has_moved(bar) { 0 } else { quiet + 1 };
             previous = candle;
         }
-        words
+        notes
+    }
+
+    /// Each fill's price and its reciprocal, and for each table of exits and each side, a moment and a gain.
+    fn ledger_tables(&self, first_fill: usize) -> (Vec<[Wide; 2]>, Vec<Vec<[u32; 3]>>) {
+        let Some((units, tables)) = self.ledger else { return Default::default() };
+        let prices = &self.workload.prices;
+        let bars = (first_fill..first_fill + self.capacity.fill_bars).into_par_iter().with_min_len(4096);
+        let bars = bars.map(|bar| bar.min(self.workload.bars() - 1));
+        let fill = |bar: usize| {
+            [
+                self.scales.wide_price(prices.fills[bar]),
+                units.reciprocal(prices.fills[bar] * self.scales.wide),
+            ]
+        };
+        let side = |(table, side): (&ExitTable, f64)| {
+            let exit = |bar: usize| {
+                table.exit(prices, side, bar).map_or([Moment::NEVER.0, 0, 0], |exit| {
+                    let [low, high] = units.gain(gain(side, prices.fills[bar], exit.price));
+                    [exit.moment.0, low, high]
+                })
+            };
+            bars.clone().map(exit).collect()
+        };
+        let exits = tables.iter().flat_map(|&table| [(table, 1.0), (table, -1.0)]).map(side).collect();
+        (bars.map(fill).collect(), exits)
     }
 }

@@ -1,11 +1,12 @@
-//! Compares two averages in 16 bits, which is four times the bars per instruction and per byte of cache.
+//! Compares two rows in 16 bits, which is four times the bars per instruction and per byte of cache.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use super::load;
-use crate::ledger::WORD_BITS;
+use super::lanes::load;
+use crate::bits::WORD_BITS;
+use crate::statistics::larger;
 
 /// A word's bars, on cache lines of their own.
 #[derive(Clone, Copy)]
@@ -16,20 +17,36 @@ impl CoarseWord {
     pub const ZERO: Self = Self([0; WORD_BITS]);
 }
 
-/// Adds `lead · close` to each value, and returns the largest magnitude.
-pub fn add_lead(values: &mut [f64], lead: f64, closes: &[f64]) -> f64 {
-    dispatch!(Level::new(), simd => add_lead_native(simd, values, lead, closes))
+/// Makes each value `multiple · value + slope · close`, and returns the largest magnitude.
+pub fn blend(values: &mut [f64], multiple: f64, slope: f64, closes: &[f64]) -> f64 {
+    #[simd]
+    fn native<S: Simd>(simd: S, values: &mut [f64], multiple: f64, slope: f64, closes: &[f64]) -> f64 {
+        if (multiple, slope) != (1.0, 0.0) {
+            values
+                .iter_mut()
+                .zip(closes)
+                .for_each(|(value, close)| *value = multiple * *value + slope * close);
+        }
+        peak_native(simd, values)
+    }
+    dispatch!(Level::new(), simd => native(simd, &mut values[..closes.len()], multiple, slope, closes))
+}
+
+/// The largest magnitude, or zero.
+pub fn peak(values: &[f64]) -> f64 {
+    dispatch!(Level::new(), simd => peak_native(simd, values))
 }
 
 #[simd]
-fn add_lead_native<S: Simd>(_: S, values: &mut [f64], lead: f64, closes: &[f64]) -> f64 {
-    // Magnitudes order as their bit patterns do, and an integer maximum vectorises.
-    let mut peak = 0;
-    for (value, close) in values.iter_mut().zip(closes) {
-        *value += lead * close;
-        peak = peak.max(value.abs().to_bits() as i64);
+fn peak_native<S: Simd>(simd: S, values: &[f64]) -> f64 {
+    let (pairs, mut peaks) = (values.chunks_exact(2 * S::f64s::LEN), [S::f64s::splat(simd, 0.0); 2]);
+    let rest = pairs.remainder().iter().fold(0.0, |peak, value| larger(value.abs(), peak));
+    for pair in pairs {
+        for (vector, peak) in peaks.iter_mut().enumerate() {
+            *peak = peak.max(load::<S, S::f64s>(simd, pair, vector * S::f64s::LEN).abs());
+        }
     }
-    f64::from_bits(peak as u64)
+    peaks[0].max(peaks[1]).as_slice().iter().copied().fold(rest, larger)
 }
 
 /// Rounds `scale · value`, which must fit in 16 bits, to the nearest whole number.
@@ -77,5 +94,37 @@ fn coarse_bits_native<S: Simd>(
             higher |= gaps.simd_gt(1).to_bitmask() << at;
         }
         (*below, *close) = (lower, !(lower | higher));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bits::{at_every_level, set_bits};
+    use crate::market::random::Random;
+
+    #[test]
+    fn rounding_and_comparing_match_plain_arithmetic_at_every_width() {
+        let mut random = Random::new(1);
+        let left: Vec<f64> = (0..WORD_BITS).map(|_| 64_000.0 * random.uniform() - 32_000.0).collect();
+        let other =
+            |(bar, left): (usize, &f64)| if bar % 4 == 0 { -left } else { left + 3.0 * random.normal() };
+        let right: Vec<f64> = left.iter().enumerate().map(other).collect();
+        let bars = |test: fn(f64) -> bool| {
+            (0..WORD_BITS).filter(|&bar| test(left[bar].round() - right[bar].round())).collect::<Vec<_>>()
+        };
+        at_every_level(|level| {
+            let (mut rows, mut below, mut close) = ([[CoarseWord::ZERO]; 2], [0], [0]);
+            dispatch!(level, simd => {
+                coarsen_native(simd, &left, 1.0, &mut rows[0]);
+                coarsen_native(simd, &right, 1.0, &mut rows[1]);
+                coarse_bits_native(simd, &rows[0], &rows[1], &mut below, &mut close);
+                assert_eq!(peak_native(simd, &left[..61]), left[..61].iter().fold(0.0, |peak, it| it.abs().max(peak)));
+            });
+            assert!(
+                set_bits(below[0]).eq(bars(|gap| gap < -1.0))
+                    && set_bits(close[0]).eq(bars(|gap| gap.abs() <= 1.0))
+            );
+        });
     }
 }

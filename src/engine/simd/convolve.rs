@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use super::{load, store};
+use super::lanes::{load, store};
 
 /// Writes `out[i] = Σ taps[j] · input[i + j]` for each `i` below `count`. Both slices need `SLACK` spare entries.
 pub fn convolve(taps: &[f64], input: &[f64], out: &mut [f64], count: usize) {

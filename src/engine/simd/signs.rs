@@ -1,4 +1,4 @@
-//! From per-candle values to per-bar values, and from those to direction bits.
+//! From per-candle values to per-bar values, and from those to bits.
 
 use std::ops::Range;
 
@@ -6,9 +6,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
-use super::{load, store};
-use crate::ledger::WORD_BITS;
-use crate::strategy::TIE_BAND;
+use super::lanes::{load, store};
+use crate::bits::{WORD_BITS, word_mask};
+use crate::strategy::{Band, TIE_BAND};
 
 /// Copies each candle's value to its bars. `ends` holds the bar after each candle's last.
 pub fn spread(values: &[f64], ends: &[u32], bars: Range<usize>, out: &mut [f64]) {
@@ -29,53 +29,112 @@ fn spread_native<S: Simd>(simd: S, values: &[f64], ends: &[u32], bars: Range<usi
     }
 }
 
-/// Sets each bar's bit where its gap, `lead · close + rest`, is below the tie band.
+/// A margin's own roundings, and those of its band, as a share of the band.
+const BAND_ERROR: f64 = 4.0 * f64::EPSILON;
+
+/// Sets each bar's bit where its gap, `lead · close + rest`, is below the price band.
 ///
-/// If the gaps may be off by `error`, each word with a gap that near the band's edge goes to `doubt`.
-pub fn long_bits(
+/// The gaps may be off by `error`, so each word with a gap that near the band's edge goes to `doubt`.
+pub fn gaps_below(
     rest: &[f64],
     lead: f64,
     closes: &[f64],
-    error: Option<f64>,
+    error: f64,
     words: &mut [u64],
     mut doubt: impl FnMut(usize, &mut u64),
 ) {
-    dispatch!(Level::new(), simd => long_bits_native(simd, rest, lead + TIE_BAND, closes, error, words, &mut doubt));
+    dispatch!(Level::new(), simd => gaps_below_native(simd, rest, lead + TIE_BAND, closes, error, words, &mut doubt));
 }
 
 #[simd]
-fn long_bits_native<S: Simd>(
+fn gaps_below_native<S: Simd>(
     simd: S,
     rest: &[f64],
     slope: f64,
     closes: &[f64],
-    error: Option<f64>,
+    error: f64,
     words: &mut [u64],
     doubt: &mut dyn FnMut(usize, &mut u64),
 ) {
     let (whole, last) = closes.as_chunks::<WORD_BITS>();
     let padded: Option<[f64; WORD_BITS]> =
         last.last().map(|fill| std::array::from_fn(|bit| *last.get(bit).unwrap_or(fill)));
+    // Near the edge a gap is as large as its band, so the room in its own bound covers the band's rounding too.
     let (slope, zero) = (S::f64s::splat(simd, slope), S::f64s::splat(simd, 0.0));
     let per_word = whole.iter().chain(&padded).zip(rest.as_chunks::<WORD_BITS>().0).zip(words);
     for (index, ((closes, rest), word)) in per_word.enumerate() {
-        let mut margins = [zero; WORD_BITS / 2];
-        let margins = &mut margins[..WORD_BITS / S::f64s::LEN];
-        let mut long = 0;
-        for (vector, margin) in margins.iter_mut().enumerate() {
+        let (mut below, mut nearest) = (0, [S::f64s::splat(simd, f64::INFINITY); 2]);
+        for vector in 0..WORD_BITS / S::f64s::LEN {
             let at = vector * S::f64s::LEN;
-            *margin = load::<S, S::f64s>(simd, closes, at).mul_add(slope, load::<S, S::f64s>(simd, rest, at));
-            long |= margin.simd_lt(zero).to_bitmask() << at;
+            let margin =
+                load::<S, S::f64s>(simd, closes, at).mul_add(slope, load::<S, S::f64s>(simd, rest, at));
+            below |= margin.simd_lt(zero).to_bitmask() << at;
+            nearest[vector % 2] = nearest[vector % 2].min(margin.abs());
         }
-        *word = long;
-        if let Some(error) = error {
-            let mut nearest = [margins[0].abs(), margins[1].abs()];
-            for (vector, margin) in margins.iter().enumerate().skip(2) {
-                nearest[vector % 2] = nearest[vector % 2].min(margin.abs());
-            }
-            if nearest[0].min(nearest[1]).simd_le(error).any_true() {
-                doubt(index, word);
-            }
+        *word = below;
+        if !nearest[0].min(nearest[1]).simd_gt(error).all_true() {
+            doubt(index, word);
         }
+    }
+}
+
+/// For up to 64 bars of two rows that may be off by `error` together: those at which the first is below the second
+/// by more than the band, and those that are too near the band's edge to tell.
+pub fn word_below(rows: [&[f64]; 2], closes: &[f64], band: Band, error: f64) -> (u64, u64) {
+    dispatch!(Level::new(), simd => word_below_native(simd, rows, closes, band, error))
+}
+
+#[simd]
+fn word_below_native<S: Simd>(
+    simd: S,
+    [left, right]: [&[f64]; 2],
+    closes: &[f64],
+    band: Band,
+    error: f64,
+) -> (u64, u64) {
+    let (mut padded, mut below, mut certain) = ([0.0; WORD_BITS], 0, 0);
+    padded[..closes.len()].copy_from_slice(closes);
+    // A band is a constant, a share of the close, or a share of the larger side.
+    let fixed = band.width(0.0, 0.0);
+    let (per_close, per_side) = (band.width(1.0, 0.0) - fixed, band.width(0.0, 1.0) - fixed);
+    for at in (0..WORD_BITS).step_by(S::f64s::LEN) {
+        let [left, right, close] =
+            [load::<S, S::f64s>(simd, left, at), load(simd, right, at), load(simd, &padded, at)];
+        let width = left.abs().max(right.abs()) * per_side + close * per_close + fixed;
+        let margin = left - right + width;
+        below |= margin.simd_lt(0.0).to_bitmask() << at;
+        certain |= margin.abs().simd_ge(width * BAND_ERROR + error).to_bitmask() << at;
+    }
+    (below, !certain & word_mask(0, &(0..closes.len())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bits::{at_every_level, set_bits};
+    use crate::engine::simd::SLACK;
+
+    #[test]
+    fn bits_and_doubts_match_plain_arithmetic_at_every_width() {
+        // With closes of 1e12 the band is about 1, so the margins run from −2.5 to 3.5.
+        let (closes, gaps) = ([1e12; 61], (0..128).map(|bar| f64::from(bar % 7) - 3.5).collect::<Vec<_>>());
+        let bars = |test: fn(f64) -> bool| (0..61).filter(|&bar| test(gaps[bar] + 1.0)).collect::<Vec<_>>();
+        at_every_level(|level| {
+            for (error, is_doubtful) in [(0.4, false), (0.6, true), (f64::NAN, true)] {
+                let (mut word, mut doubted) = ([0], false);
+                dispatch!(level, simd => gaps_below_native(simd, &gaps, TIE_BAND, &closes, error, &mut word, &mut |_, _| doubted = true));
+                assert!(
+                    set_bits(word[0] << 3 >> 3).eq(bars(|margin| margin < 0.0)) && doubted == is_doubtful
+                );
+            }
+            let (below, doubts) = dispatch!(level, simd => word_below_native(simd, [&gaps, &[0.0; 64]], &closes, Band::Price, 0.6));
+            assert!(
+                set_bits(below << 3 >> 3).eq(bars(|margin| margin < 0.0))
+                    && set_bits(doubts).eq(bars(|it| it.abs() < 0.6))
+            );
+            let mut out = [0.0; 20 + SLACK];
+            dispatch!(level, simd => spread_native(simd, &[1.0, 2.0, 3.0], &[12, 13, 40], 10..30, &mut out));
+            assert_eq!(out[..20], [&[1.0, 1.0, 2.0][..], &[3.0; 17]].concat());
+        });
     }
 }

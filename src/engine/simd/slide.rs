@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use super::load;
-use crate::ledger::{WORD_BITS, set_bits};
+use super::lanes::load;
+use crate::bits::{WORD_BITS, set_bits};
 
 /// One average's inner sum as weights on a table of prefix sums, and the length of its outer WMA.
 /// The weights include the average's sign and the outer WMA's divisor.
@@ -86,7 +86,7 @@ fn bits<S: Simd, V: SimdFloat<S, Element = f64>, const TERMS: usize>(
         for (lane, long) in V::from_bits(long).as_slice().iter().enumerate() {
             words[lane * lane_words + word] = long.to_bits();
         }
-        let doubtful = nearest.simd_le(error).to_bitmask();
+        let doubtful = !nearest.simd_gt(error).to_bitmask() & ((1 << V::LEN) - 1);
         if doubtful != 0 {
             doubts.extend(set_bits(doubtful).map(|lane| lane * lane_words + word));
         }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{GPU, Interval, Line, Model};
+use super::engines::{GPU, Model};
+use super::line::{Interval, Line};
 use crate::limits::MAX_BATCH;
 
 /// A batch this many times the ridge spends 95% of its time on combos.

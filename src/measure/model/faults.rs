@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::line::{LineFit, best_line};
-use crate::measure::sample::spread;
+use crate::measure::sample::evenly;
 
 /// A smaller residual is ordinary noise.
 const TOLERATED: f64 = 0.1;
@@ -55,7 +55,7 @@ impl LineFit {
     fn steps(&self) -> impl Iterator<Item = (f64, Fault)> {
         let splits: Vec<usize> =
             if self.batches.len() >= 6 { (2..self.batches.len() - 1).collect() } else { Vec::new() };
-        spread(&splits, MOST_CANDIDATES).into_iter().flat_map(move |split| {
+        evenly(&splits, MOST_CANDIDATES).into_iter().flat_map(move |split| {
             (-100..=100).map(|step| 1.03f64.powi(step)).map(move |factor| {
                 let mut times = self.times.clone();
                 times[split..].iter_mut().for_each(|time| *time /= factor);

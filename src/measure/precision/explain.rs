@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::bits::{WORD_BITS, word_mask};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Frame, Workload, collect, compare};
+use crate::engine::{Engine, EngineKind, Evaluator, Frame, contrast, planes, positions};
 use crate::error::{Error, Result};
 use crate::ledger::moved_fills;
 use crate::market::time::time_text;
-use crate::strategy::Axis;
+use crate::plan::{Call, Entry, Workload, tickets};
+use crate::setting::setting;
 
 pub struct Explain {
     pub formulation: Formulation,
@@ -30,7 +32,7 @@ pub struct MovedFill {
     pub side: String,
     /// To the nearest fill on the same side. Negative is earlier.
     pub moved_by: Option<i64>,
-    /// The bar on which the two directions differ: the fill's own, or the one before it.
+    /// The last bar up to the fill on which one of its comparisons differs.
     pub deciding_bar: usize,
     pub gap_fp64: f64,
     pub gap_device: f64,
@@ -39,12 +41,12 @@ pub struct MovedFill {
 impl Explain {
     pub fn run(&self, workload: &Workload, gpu: &Gpu, sample: &[usize]) -> Result<Explanation> {
         let named = self.combo.as_deref().map(|text| find_combo(workload, text)).transpose()?;
-        let reference = &mut *EngineKind::CpuCollapsed.build(workload, None)?;
+        let reference = &mut *EngineKind::REFERENCE.build(workload, None)?;
         let mut engine = GpuEngine::new(gpu, workload, self.formulation)?;
         let combo = match named {
             Some(combo) => combo,
             None => {
-                let comparison = compare(reference, &mut engine, workload, sample)?;
+                let comparison = contrast(reference, &mut engine, workload, sample)?;
                 sample
                     .iter()
                     .zip(comparison.combos)
@@ -52,54 +54,68 @@ impl Explain {
                     .map_or(0, |(&combo, _)| combo)
             }
         };
-        let signal = workload.grid.combo(combo).signal;
-        let directions =
-            |engine: &mut dyn Engine| Ok::<_, Error>(collect(engine, workload, &[signal])?.0.remove(0));
-        let (ours, theirs) = (directions(reference)?, directions(&mut engine)?);
+        let held =
+            |engine: &mut dyn Engine| Ok::<_, Error>(positions(engine, workload, &[combo])?.0.remove(0));
+        let (ours, theirs) = (held(reference)?, held(&mut engine)?);
+        let tickets = tickets(workload, &[combo]);
+        let entries = Call::new(workload, &tickets).entries;
+        let bits = [planes(reference, workload, &entries)?, planes(&mut engine, workload, &entries)?];
         let frames = Frame::all(workload);
-        let [left, right] = signal.gap.sides().map(|average| frames[signal.timeframe].offsets(average));
-        let device_gaps = engine.probe_gap(signal.timeframe, signal.gap)?;
-        let moved = moved_fills(&ours, &theirs).into_iter().map(|fill| {
-            let deciding_bar =
-                ours.first_difference(&theirs, &(fill.bar..fill.bar + 1)).unwrap_or(fill.bar - 1);
-            MovedFill {
+        let gaps = entries.iter().map(|entry| {
+            Ok([exact_gaps(workload, &frames, entry), engine.probe_gap(entry)?.unwrap_or_default()])
+        });
+        let gaps: Vec<[Vec<f64>; 2]> = gaps.collect::<Result<_>>()?;
+        // An `until` may remember a comparison from long before.
+        let last_difference = |entry: usize, last: usize| {
+            let bars = workload.defined(entries[entry].comparison).start..last + 1;
+            (0..=last / WORD_BITS).rev().find_map(|word| {
+                let differing = (bits[0][entry][word] ^ bits[1][entry][word]) & word_mask(word, &bars);
+                Some((word * WORD_BITS + differing.checked_ilog2()? as usize, entry))
+            })
+        };
+        let moved = moved_fills(&ours, &theirs).into_iter().filter_map(|fill| {
+            let last = ours.first_difference(&theirs, &(fill.bar..fill.bar + 1)).unwrap_or(fill.bar - 1);
+            let (deciding_bar, entry) =
+                (0..entries.len()).filter_map(|entry| last_difference(entry, last)).max()?;
+            Some(MovedFill {
                 bar: fill.bar,
                 time: time_text(workload.series.times()[fill.bar]),
                 price: workload.series.closes()[fill.bar],
-                side: if fill.long { "long" } else { "short" }.into(),
+                side: fill.position.name().into(),
                 moved_by: fill.nearest.map(|nearest| nearest as i64 - fill.bar as i64),
                 deciding_bar,
-                gap_fp64: left[deciding_bar] - right[deciding_bar],
-                gap_device: device_gaps[deciding_bar],
-            }
+                gap_fp64: gaps[entry][0][deciding_bar],
+                gap_device: *gaps[entry][1].get(deciding_bar)?,
+            })
         });
         Ok(Explanation {
             formulation: self.formulation,
-            combo: workload.grid.describe(combo),
+            combo: workload.grid.combo(combo).describe(),
             moved: moved.collect(),
         })
     }
 }
 
-/// The timeframe may be left out, and so may stops, which do not change the directions.
+fn exact_gaps(workload: &Workload, frames: &[Frame], entry: &Entry) -> Vec<f64> {
+    let [left, right] = entry
+        .comparison
+        .sides()
+        .map(|side| Evaluator::of_line(workload, frames, side.line).offsets(side.multiple()));
+    left.iter().zip(right).map(|(left, right)| left - right).collect()
+}
+
+/// The timeframe may be left out, and so may the last axes.
 fn find_combo(workload: &Workload, text: &str) -> Result<usize> {
-    let grid = workload.grid;
     let wanted: Vec<&str> = text.split([',', ':']).map(str::trim).collect();
     let skipped = usize::from(wanted[0].parse::<f64>().is_ok());
-    let axes: Vec<Axis> = grid.axes().into_iter().skip(skipped).collect();
-    let labels = |combo: usize| {
-        let place = grid.combo(combo).place;
-        axes.iter().map(move |&axis| grid.label(axis, place[axis as usize]))
-    };
-    let found = workload
-        .warm
-        .iter()
-        .copied()
-        .find(|&combo| labels(combo).take(wanted.len()).eq(wanted.iter().copied()));
+    let labels = |combo: usize| workload.grid.combo(combo).labels().split_off(skipped);
+    let found =
+        workload.warm.iter().copied().find(|&combo| labels(combo).iter().take(wanted.len()).eq(&wanted));
     found.ok_or_else(|| {
-        let example = labels(workload.warm[0]).collect::<Vec<_>>().join(",");
+        let example = labels(workload.warm[0]).join(",");
         Error::usage(format!(
-            "--explain {text:?} names no combo of this grid that warms up; one that does is {example}"
+            "{} {text:?} names no combo of this grid that warms up; one that does is {example}",
+            setting("explain")
         ))
     })
 }

@@ -9,15 +9,17 @@ use serde::{Deserialize, Serialize};
 pub use explain::{Explain, Explanation};
 
 use super::rounds::{interleave, wall_clock};
-use super::sample::{Sample, spread};
-use super::{Context, Progress, Tolerance, gate};
+use super::sample::{Sample, evenly};
+use super::{Context, Tolerance, gate};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Comparison, EngineKind, Frame, Workload, compare, totals};
+use crate::engine::{Contrast, EngineKind, Evaluator, Frame, contrast, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::market::Series;
+use crate::plan::Workload;
+use crate::progress::Progress;
 use crate::statistics::{extent, median};
-use crate::strategy::{Axis, Gap, Signal};
+use crate::strategy::{Indicator, Line, Role};
 
 const MOST_AVERAGES: usize = 24;
 const POSITIONS: usize = 60;
@@ -101,20 +103,17 @@ pub fn precision(
     let combos = &sample.combos;
     let explanation =
         options.explain.as_ref().map(|explain| explain.run(workload, gpu, combos)).transpose()?;
-    let reference = &mut *EngineKind::CpuCollapsed.build(workload, None)?;
-    gate::require_definitions(reference, workload, combos, gate::per_bar_start(workload, combos))?;
-    let mut averages: Vec<_> = workload
-        .signals(combos)
+    let reference = &mut *gate::reference(workload, combos, gate::per_bar_start(workload, combos))?;
+    let sides = combos
         .iter()
-        .flat_map(|it| it.gap.sides().map(|side| (it.timeframe, side)))
-        .collect();
+        .flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)))
+        .flat_map(|it| it.sides());
+    let is_average = |line: &Line| line.indicator.average().is_some() && line.indicator != Indicator::CLOSE;
+    let mut averages: Vec<Line> = sides.map(|side| side.line).filter(is_average).collect();
     averages.sort_unstable();
     averages.dedup();
-    let averages: Vec<Signal> = spread(&averages, MOST_AVERAGES)
-        .into_iter()
-        .map(|(timeframe, average)| Signal { timeframe, gap: Gap::offset(average) })
-        .collect();
-    let (frames, level_combos) = (Frame::all(workload), spread(&workload.warm, LEVEL_COMBOS));
+    let averages = evenly(&averages, MOST_AVERAGES);
+    let (frames, level_combos) = (Frame::all(workload), evenly(&workload.warm, LEVEL_COMBOS));
 
     let (mut rows, mut engines) = (Vec::new(), Vec::new());
     for (done, &formulation) in options.formulations.iter().enumerate() {
@@ -122,10 +121,10 @@ pub fn precision(
         let mut row = Row { formulation, absence: formulation.obstacle(gpu, workload), findings: None };
         if row.absence.is_none() {
             let mut engine = GpuEngine::new(gpu, workload, formulation)?;
-            let comparison = compare(reference, &mut engine, workload, combos)?;
+            let comparison = contrast(reference, &mut engine, workload, combos)?;
             let error_by_bar = error_by_bar(&mut engine, workload, &frames, &averages)?;
             row.findings = Some(Findings {
-                worst_relative_error: extent(error_by_bar.iter().map(|part| part.1)).1,
+                worst_relative_error: extent(error_by_bar.iter().map(|part| part.1).chain([0.0])).1,
                 divergence: Divergence::new(&comparison.combos, comparison.rechecked),
                 gate_failure: gate::require_exact(formulation.name(), workload, combos, &comparison)
                     .err()
@@ -137,7 +136,7 @@ pub fn precision(
             });
             // Prefix sums cost the same at any length, so a few combos time them as well as all.
             let timed = if formulation.uses_prefix_sums() {
-                spread(combos, PREFIX_TIMED_COMBOS)
+                evenly(combos, PREFIX_TIMED_COMBOS)
             } else {
                 combos.clone()
             };
@@ -163,19 +162,17 @@ pub fn precision(
     })
 }
 
-/// Each signal is one average's offset from the close.
 fn error_by_bar(
     engine: &mut GpuEngine,
     workload: &Workload,
     frames: &[Frame],
-    averages: &[Signal],
+    averages: &[Line],
 ) -> Result<Vec<(f64, f64)>> {
     let (closes, part_bars) = (workload.series.closes(), workload.bars().div_ceil(POSITIONS));
     let mut worst = BTreeMap::new();
-    for &signal in averages {
-        let exact = frames[signal.timeframe].offsets(signal.gap.left);
-        let found = engine.probe_offset(signal.timeframe, signal.gap.left)?;
-        let defined = workload.defined(signal);
+    for &line in averages {
+        let exact = Evaluator::of_line(workload, frames, line).offsets(1.0);
+        let (found, defined) = (engine.probe_offset(line)?, workload.line_defined(line));
         for part in defined.start / part_bars..workload.bars().div_ceil(part_bars) {
             let bars = defined.start.max(part * part_bars)..defined.end.min((part + 1) * part_bars);
             let entry = worst.entry(bars.end).or_insert(0.0);
@@ -186,14 +183,13 @@ fn error_by_bar(
     Ok(worst.into_iter().map(|(bar, error)| (bar as f64, error)).collect())
 }
 
-fn moved_by_length(workload: &Workload, combos: &[usize], comparison: &Comparison) -> Vec<(f64, f64)> {
+fn moved_by_length(workload: &Workload, combos: &[usize], comparison: &Contrast) -> Vec<(f64, f64)> {
     let mut by_length: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+    let Some(axis) = workload.grid.axes().iter().position(|axis| axis.role == Role::Length) else {
+        return Vec::new();
+    };
     for (&combo, found) in combos.iter().zip(&comparison.combos) {
-        let position = workload.grid.combo(combo).place[Axis::Length as usize];
-        by_length
-            .entry(workload.grid.number(Axis::Length, position).unwrap_or(0.0) as u32)
-            .or_default()
-            .push(found.clone());
+        by_length.entry(workload.grid.combo(combo).value(axis) as u32).or_default().push(found.clone());
     }
     by_length
         .into_iter()
@@ -212,14 +208,27 @@ fn moved_by_level(
     let (lowest, middle) = (extent(closes.iter().copied()).0, median(closes));
     let mut moved = Vec::new();
     for shift in LEVELS.map(|level| (level - 1.0) * lowest) {
-        let shifted = closes.iter().map(|close| close + shift).collect();
         // A level outside the range of prices is left out.
-        let Ok(series) = Series::new("shifted", workload.series.times().to_vec(), shifted) else { continue };
-        let workload = Workload::new(&series, workload.grid)?;
-        let reference = &mut *EngineKind::CpuCollapsed.build(&workload, None)?;
+        let Ok(series) = shifted(workload, shift) else { continue };
+        let Ok(workload) = Workload::new(&series, workload.grid) else { continue };
+        let reference = &mut *EngineKind::REFERENCE.build(&workload, None)?;
         let comparison =
-            compare(reference, &mut GpuEngine::new(gpu, &workload, formulation)?, &workload, combos)?;
+            contrast(reference, &mut GpuEngine::new(gpu, &workload, formulation)?, &workload, combos)?;
         moved.push((middle + shift, Divergence::new(&comparison.combos, 0.0).moved_bp));
     }
     Ok(moved)
+}
+
+/// With the columns that the grid needs, of which the bars' own prices move too.
+fn shifted(workload: &Workload, shift: f64) -> Result<Series> {
+    let series = workload.series;
+    let moved = |values: &[f64], shift: f64| values.iter().map(|value| value + shift).collect();
+    let shifted = Series::new("shifted", series.times().to_vec(), moved(series.closes(), shift));
+    workload.grid.columns().iter().fold(shifted, |shifted, name| {
+        let is_price = ["open", "high", "low"].iter().any(|price| price.eq_ignore_ascii_case(name));
+        shifted?.with_column(
+            name,
+            moved(series.column(name).unwrap_or_default(), if is_price { shift } else { 0.0 }),
+        )
+    })
 }

@@ -1,135 +1,225 @@
 //! A grid as the user describes it.
 
-use serde::{Deserialize, Serialize};
-
-use super::Grid;
+use super::combos::Grid;
+use super::constraint::Constraint;
+use super::text::GridText;
 use crate::error::{Error, Result};
-use crate::limits::{MAX_COMBOS, MAX_TIMEFRAMES};
+use crate::limits::{MAX_COMBOS, MAX_PRODUCT, MAX_TIMEFRAMES};
 use crate::market::Timeframe;
-use crate::strategy::rule::Rule;
+use crate::market::read::parse_time;
+use crate::setting::setting;
+use crate::strategy::axis::{Axis, Role};
+use crate::strategy::rule::{Names, Rule, parse};
+use crate::strategy::trading::{Fill, Side, Stop, StopTest};
 use crate::strategy::values;
+
+const DEFAULT_RULE: &str = "hma(n) < hma3(n)";
 
 /// Describes a [`Grid`] in the command line's notation.
 ///
 /// A value list is `6,9,14`, `6..200` (inclusive), `6..200:2` (a step) or `6..200/80` (80 values spread evenly).
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct GridBuilder(pub(super) GridText);
-
-/// The settings as typed, which result files record.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct GridText {
-    pub long_when: String,
-    pub timeframes: String,
-    pub lengths: String,
-    pub stop_loss: Option<String>,
-    pub take_profit: Option<String>,
-    pub trailing_stop: Option<String>,
-    pub fee: f64,
-    pub delay: usize,
-}
-
-impl GridText {
-    pub fn uses_n(&self) -> bool {
-        Rule::parse(&self.long_when)
-            .is_ok_and(|rule| rule.operands.iter().any(|operand| operand.lengths.is_none()))
-    }
+pub struct GridBuilder {
+    text: GridText,
+    has_long_rule: bool,
 }
 
 impl Grid {
     /// Starts from `hma(n) < hma3(n)` on `1x` with lengths `6..200/80`, a fee of 0.09, and no delay or stops.
     pub fn builder() -> GridBuilder {
-        GridBuilder(GridText {
-            long_when: "hma(n) < hma3(n)".into(),
+        let text = GridText {
             timeframes: "1x".into(),
             lengths: "6..200/80".into(),
-            stop_loss: None,
-            take_profit: None,
-            trailing_stop: None,
             fee: 0.09,
-            delay: 0,
-        })
+            ..GridText::default()
+        };
+        GridBuilder { text, has_long_rule: false }
     }
 }
 
 impl GridBuilder {
-    /// The rule, such as `sma(5..50) > sma(20..200:5)`, over `sma`, `wma`, `ema`, `alma`, `hma` and `hma3`.
+    fn with(mut self, change: impl FnOnce(&mut GridText)) -> Self {
+        change(&mut self.text);
+        self
+    }
+
+    /// When to be long, such as `sma(fast=5..50) > sma(20..200:5) and close > ema(50)@1h`. Without a short rule,
+    /// the position is short otherwise.
     pub fn long_when(self, rule: &str) -> Self {
-        Self(GridText { long_when: rule.into(), ..self.0 })
+        Self { has_long_rule: true, ..self }.with(|text| text.long_when = rule.into())
+    }
+
+    /// When to be short. The position is flat where neither rule holds, or both do.
+    pub fn short_when(self, rule: &str) -> Self {
+        self.with(|text| text.short_when = Some(rule.into()))
+    }
+
+    /// Keeps the combos for which comparisons of axes and numbers hold, such as `fast < slow and fast > 4`.
+    pub fn keep_where(self, constraint: &str) -> Self {
+        self.with(|text| text.constraint = Some(constraint.into()))
     }
 
     /// Multiples of the bar interval or durations, such as `1x,15m,4h`.
     pub fn timeframes(self, list: &str) -> Self {
-        Self(GridText { timeframes: list.into(), ..self.0 })
+        self.with(|text| text.timeframes = list.into())
     }
 
-    /// The values of `n` in the rule.
+    /// The values of `n` in the rules.
     pub fn lengths(self, list: &str) -> Self {
-        Self(GridText { lengths: list.into(), ..self.0 })
+        self.with(|text| text.lengths = list.into())
     }
 
-    /// Losses, in percent, at which a position closes.
+    /// The positions that may be held.
+    pub fn side(self, side: Side) -> Self {
+        self.with(|text| text.side = side)
+    }
+
+    /// The price at which a change of position fills.
+    pub fn fill(self, fill: Fill) -> Self {
+        self.with(|text| text.fill = fill)
+    }
+
+    /// The prices on which stops are tested.
+    pub fn stops(self, test: StopTest) -> Self {
+        self.with(|text| text.stops = test)
+    }
+
+    /// Losses, in percent, at which a position closes. The list may hold `none`.
     pub fn stop_loss(self, list: &str) -> Self {
-        Self(GridText { stop_loss: Some(list.into()), ..self.0 })
+        self.with(|text| text.stop_loss = Some(list.into()))
     }
 
-    /// Gains, in percent, at which a position closes.
+    /// Gains, in percent, at which a position closes. The list may hold `none`.
     pub fn take_profit(self, list: &str) -> Self {
-        Self(GridText { take_profit: Some(list.into()), ..self.0 })
+        self.with(|text| text.take_profit = Some(list.into()))
     }
 
-    /// Retreats from the best close since entry, in percent, at which a position closes.
+    /// Retreats from the best price since entry, in percent, at which a position closes. The list may hold `none`.
     pub fn trailing_stop(self, list: &str) -> Self {
-        Self(GridText { trailing_stop: Some(list.into()), ..self.0 })
+        self.with(|text| text.trailing_stop = Some(list.into()))
     }
 
     /// The cost of a trade, in percentage points.
     pub fn fee(self, fee: f64) -> Self {
-        Self(GridText { fee, ..self.0 })
+        self.with(|text| (text.fee, text.fees) = (fee, None))
+    }
+
+    /// Several fees, as an axis.
+    pub fn fees(self, list: &str) -> Self {
+        self.with(|text| text.fees = Some(list.into()))
     }
 
     /// The bars between a signal and its fill. At 0, a signal fills at its own close.
     pub fn delay(self, bars: usize) -> Self {
-        Self(GridText { delay: bars, ..self.0 })
+        self.with(|text| (text.delay, text.delays) = (bars, None))
+    }
+
+    /// Several delays, as an axis.
+    pub fn delays(self, list: &str) -> Self {
+        self.with(|text| text.delays = Some(list.into()))
+    }
+
+    /// Starts trading at the first bar at or after this date or time. Earlier bars only warm the rules up.
+    pub fn from(self, time: &str) -> Self {
+        self.with(|text| text.from = Some(time.into()))
+    }
+
+    /// Drops the bars after this time. A date alone keeps that whole day.
+    pub fn to(self, time: &str) -> Self {
+        self.with(|text| text.to = Some(time.into()))
     }
 
     /// Checks the settings and makes the grid.
     ///
     /// # Errors
-    /// A setting is malformed, or the grid is past a limit.
+    /// A setting is malformed, or the grid is empty or past a limit.
     pub fn build(self) -> Result<Grid> {
-        let text = self.0;
-        if !(-100.0..=100.0).contains(&text.fee) {
-            return Err(Error::usage(format!("--fee {:?} is not between -100 and 100 percent", text.fee)));
+        let mut text = self.text;
+        if !self.has_long_rule && text.short_when.is_none() {
+            text.long_when = DEFAULT_RULE.into();
         }
-        let rule = Rule::parse(&text.long_when).map_err(|error| error.within("--long-when"))?;
-        let n = values::lengths(&text.lengths).map_err(|error| error.within("--lengths"))?;
-        let stops = |flag: &str, list: &Option<String>| match list {
-            Some(list) => values::percentages(list).map_err(|error| error.within(flag)),
-            None => Ok(Vec::new()),
-        };
-        let grid = Grid {
-            timeframes: timeframes(&text.timeframes).map_err(|error| error.within("--timeframes"))?,
-            one_length: rule.operands.iter().all(|operand| operand.lengths.is_none()),
-            long_when_greater: rule.long_when_greater,
-            operands: rule.operands.map(|operand| {
-                let lengths = operand.lengths.as_ref().unwrap_or(&n);
-                lengths.iter().map(|&length| operand.average.with_length(length)).collect()
-            }),
-            stops: [
-                stops("--stop-loss", &text.stop_loss)?,
-                stops("--take-profit", &text.take_profit)?,
-                stops("--trailing-stop", &text.trailing_stop)?,
-            ],
-            text,
-        };
-        let combos: f64 = grid.sizes().iter().map(|&size| size as f64).product();
-        if combos > MAX_COMBOS as f64 {
-            return Err(Error::usage(format!(
-                "the grid has {combos} combos, past the limit of {MAX_COMBOS}; give a range a step, as in 6..200:2"
-            )));
+        let (rules, mut names) = text.parse_rules()?;
+        names.axes.extend(text.trading_axes()?);
+        let product: f64 = names.axes.iter().map(|axis| axis.values.len() as f64).product();
+        let most = if text.constraint.is_some() { MAX_PRODUCT } else { MAX_COMBOS };
+        check_size(product, most, if text.constraint.is_some() { " before any is left out" } else { "" })?;
+        let constraint = text.constraint.as_deref().map(|text| Constraint::parse(text, &names.axes, names.n));
+        let constraint = named("where", constraint.transpose())?;
+        let period = text.period()?;
+        let mut grid = Grid::new(text, rules, names, period);
+        if let Some(constraint) = constraint {
+            grid.keep(|combo| constraint.holds(|axis| combo.value(axis)));
+            check_size(grid.combos() as f64, MAX_COMBOS, "")?;
+            if grid.combos() == 0 {
+                return Err(Error::usage(format!(
+                    "{} leaves none of the grid's {product} combos",
+                    setting("where")
+                )));
+            }
         }
         Ok(grid)
+    }
+}
+
+fn named<T>(name: &str, result: Result<T>) -> Result<T> {
+    result.map_err(|error| error.within(setting(name)))
+}
+
+fn check_size(combos: f64, most: usize, when: &str) -> Result<()> {
+    if combos > most as f64 {
+        return Err(Error::usage(format!(
+            "the grid has {combos} combos{when}, past the limit of {most}; give a range a step, as in 6..200:2"
+        )));
+    }
+    Ok(())
+}
+
+impl GridText {
+    pub fn uses_n(&self) -> bool {
+        self.parse_rules().is_ok_and(|(_, names)| names.n.is_some())
+    }
+
+    fn parse_rules(&self) -> Result<([Option<Rule>; 2], Names)> {
+        let timeframes = named("timeframes", timeframes(&self.timeframes))?;
+        let texts = self.rules().map(|rule| rule.1.unwrap_or_default());
+        let mut names = Names::new(timeframes, named("lengths", values::lengths(&self.lengths))?, &texts);
+        let [long, short] =
+            self.rules().map(|(name, rule)| rule.map(|rule| parse(name, rule, &mut names)).transpose());
+        Ok(([long?, short?], names))
+    }
+
+    /// The delay, the fee and the stops. A list of one delay or fee is recorded as that value.
+    fn trading_axes(&mut self) -> Result<Vec<Axis>> {
+        let delays =
+            named("delay", self.delays.as_deref().map_or(Ok(vec![self.delay as f64]), values::delays))?;
+        let fees = named("fee", self.fees.as_deref().map_or(Ok(vec![self.fee]), values::fees))?;
+        if let Some(fee) = fees.iter().find(|fee| !(-100.0..=100.0).contains(*fee)) {
+            return Err(Error::usage(format!(
+                "{} {fee:?} is not between -100 and 100 percent",
+                setting("fee")
+            )));
+        }
+        (self.delay, self.fee) = (delays[0] as usize, fees[0]);
+        self.delays.take_if(|_| delays.len() == 1);
+        self.fees.take_if(|_| fees.len() == 1);
+        let mut axes = vec![Axis::new("delay", Role::Delay, delays), Axis::new("fee", Role::Fee, fees)];
+        for (stop, list) in Stop::ALL.into_iter().zip(self.stop_lists()) {
+            let values = named(stop.name(), values::stops(list.unwrap_or("none")))?;
+            axes.push(Axis::new(stop.name(), Role::Stop(stop), values));
+        }
+        Ok(axes)
+    }
+
+    fn period(&self) -> Result<std::ops::RangeInclusive<i64>> {
+        let span = |name, text: &Option<String>| {
+            named(name, text.as_deref().map_or(Ok(i64::MIN..=i64::MAX), parse_time))
+        };
+        let period = *span("from", &self.from)?.start()..=*span("to", &self.to)?.end();
+        if period.is_empty() {
+            return Err(Error::usage(format!("{} is later than {}", setting("from"), setting("to"))));
+        }
+        Ok(period)
     }
 }
 
@@ -145,4 +235,50 @@ fn timeframes(list: &str) -> Result<Vec<Timeframe>> {
         }
     }
     Ok(timeframes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lists_multiply_and_n_moves_both_sides() {
+        let builder = || Grid::builder().timeframes("1x,5m").lengths("6,9,14");
+        assert_eq!(builder().build().unwrap().combos(), 6);
+        let grid = builder().long_when("sma(n) > ema(20,30)").take_profit("1,2").build().unwrap();
+        assert_eq!(grid.combos(), 24);
+        assert_eq!(grid.combo(22).describe(), "5m, length 14, length2 30, take_profit 1");
+    }
+
+    #[test]
+    fn a_constraint_keeps_the_order_and_sees_every_axis() {
+        let builder = Grid::builder()
+            .short_when("sma(fast=2..4) < sma(n)")
+            .lengths("3,4")
+            .stop_loss("none,1")
+            .fees("0,0.1");
+        let grid = builder.keep_where("fast<n AND fee != 0 and stop_loss >= 2").build().unwrap();
+        let described: Vec<_> =
+            (0..grid.combos()).map(|combo| grid.combo(combo).labels().join(" ")).collect();
+        assert_eq!(described, ["1x 2 3 0.1 none", "1x 2 4 0.1 none", "1x 3 4 0.1 none"]);
+    }
+
+    #[test]
+    fn refusals_name_the_setting_and_the_cause() {
+        let pair = || Grid::builder().long_when("sma(fast=1..2100) < sma(slow=1..2100)");
+        assert_eq!(pair().keep_where("fast < slow").build().unwrap().combos(), 2100 * 2099 / 2);
+        for (builder, cause) in [
+            (Grid::builder().long_when("sma(1..20000) < sma(1..20000)"), "400000000 combos, past the limit"),
+            (pair().keep_where("fast > 0"), "4410000 combos, past the limit"),
+            (pair().keep_where("fats < slow"), "did you mean fast?"),
+            (pair().keep_where("fast < 0"), "--where leaves none"),
+            (pair().keep_where("fast"), "not a comparison"),
+            (Grid::builder().fees("0,101"), "--fee 101.0 is not between"),
+            (Grid::builder().delays("-1"), "--delay: "),
+            (Grid::builder().from("2024-02-01").to("2024-01-31"), "--from is later than --to"),
+        ] {
+            let message = builder.build().unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
 }

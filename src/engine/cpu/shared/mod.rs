@@ -1,39 +1,31 @@
-//! Two-length grids: each distinct average is computed once per stretch, and pairs are compared from that.
+//! Groups of rows: each distinct line is computed once per stretch, and pairs are compared from that.
 
-mod tile;
+mod neighbours;
+mod row;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use self::tile::{Scratch, Tile};
-use super::vectorised::Method;
-use crate::engine::Block;
-use crate::engine::group::Group;
-use crate::engine::simd::{self, CoarseWord, SLACK};
-use crate::ledger::WORD_BITS;
-use crate::statistics::extent;
-use crate::strategy::TIE_BAND;
+use self::neighbours::{Neighbours, Scratch};
+use self::row::{RowValues, SCALE_BARS};
+use super::method::Method;
+use crate::bits::WORD_BITS;
+use crate::engine::contract::{Block, Sink};
+use crate::engine::fp64::Referee;
+use crate::engine::simd;
+use crate::error::Result;
+use crate::plan::{Form, Row};
 
-/// Bars that share one 16-bit scale.
-const PIECE_BARS: usize = 128;
-/// Neighbours on the Z curve, whose rows fit in the second cache together.
-const TILE_PAIRS: usize = 32;
+/// Pairs that follow each other on the Z curve, and whose rows fit in the second cache together.
+const NEIGHBOURS: usize = 32;
 const ROW_BYTES: usize = 64 << 20;
 const BLOCK_WORDS: usize = 1 << 18;
 
-/// One average's offsets from the close over a stretch.
-struct Row {
-    fine: Vec<f64>,
-    error: Option<f64>,
-    peaks: Vec<f64>,
-    coarse: Vec<CoarseWord>,
-}
-
 pub struct SharedRows {
-    /// A multiple of [`PIECE_BARS`].
+    /// A multiple of [`SCALE_BARS`].
     stretch_bars: usize,
-    rows: Vec<Row>,
+    rows: Vec<RowValues>,
     words: Vec<u64>,
 }
 
@@ -46,78 +38,74 @@ impl SharedRows {
         (ROW_BYTES / (self.stretch_bars * (size_of::<f64>() + size_of::<i16>()))).max(2)
     }
 
-    /// Returns how many bars were rechecked.
+    /// The group must be of rows, and the bars must start a word. Returns how many bars were rechecked.
     pub fn run(
         &mut self,
         method: &impl Method,
-        group: &Group,
-        pairs: &[[u32; 2]],
-        sink: &mut dyn FnMut(&Block),
-    ) -> u64 {
-        let (bars, stretch_bars) = (group.frame.closes.len(), self.stretch_bars);
-        let stretch_words = stretch_bars / WORD_BITS;
-        let block_pairs = BLOCK_WORDS / stretch_words;
-        let mut rechecked = 0;
-        for first_bar in (0..bars).step_by(stretch_bars) {
-            let stretch = first_bar..bars.min(first_bar + stretch_bars);
-            self.fill_rows(method, group, &stretch);
+        referee: &Referee,
+        bars: Range<usize>,
+        sink: Sink,
+    ) -> Result<u64> {
+        let Form::Rows { rows, pairs, .. } = &referee.group.form else {
+            unreachable!("the group is of rows")
+        };
+        let stretch_words = self.stretch_bars / WORD_BITS;
+        let (block_pairs, mut rechecked) = (BLOCK_WORDS / stretch_words, 0);
+        for first_bar in bars.clone().step_by(self.stretch_bars) {
+            let stretch = first_bar..bars.end.min(first_bar + self.stretch_bars);
+            self.fill_rows(method, referee, rows, &stretch);
             for (first, pairs) in (0..).step_by(block_pairs).zip(pairs.chunks(block_pairs)) {
                 self.words.resize(pairs.len() * stretch_words, 0);
-                let tiles =
-                    self.words.par_chunks_mut(TILE_PAIRS * stretch_words).zip(pairs.par_chunks(TILE_PAIRS));
-                rechecked += tiles
-                    .enumerate()
-                    .map_init(Scratch::default, |scratch, (tile, (words, pairs))| {
-                        let tile = Tile {
-                            group,
-                            rows: &self.rows,
-                            stretch: &stretch,
-                            first_member: first + tile * TILE_PAIRS,
-                            pairs,
-                        };
-                        tile.compare(words, scratch)
-                    })
-                    .sum::<u64>();
-                let start = group.signals.start + first;
+                let runs =
+                    self.words.par_chunks_mut(NEIGHBOURS * stretch_words).zip(pairs.par_chunks(NEIGHBOURS));
+                let compare = |scratch: &mut Scratch, (run, (words, pairs))| {
+                    let first_member = first + run * NEIGHBOURS;
+                    Neighbours { referee, rows: &self.rows, stretch: &stretch, first_member, pairs }
+                        .compare(words, scratch)
+                };
+                rechecked += runs.enumerate().map_init(Scratch::default, compare).sum::<u64>();
+                let start = referee.group.members.start + first;
                 sink(&Block {
-                    signals: start..start + pairs.len(),
+                    entries: start..start + pairs.len(),
                     first_bar,
                     stretch_words,
                     words: &self.words,
-                });
+                })?;
             }
         }
-        rechecked
+        Ok(rechecked)
     }
 
-    fn fill_rows(&mut self, method: &impl Method, group: &Group, stretch: &Range<usize>) {
-        let size = self.stretch_bars;
-        let new_row = || Row {
-            fine: vec![0.0; size + SLACK],
-            error: None,
-            peaks: Vec::new(),
-            coarse: vec![CoarseWord::ZERO; size / WORD_BITS],
-        };
-        self.rows.resize_with(self.rows.len().max(group.lines.len()), new_row);
-        let (rows, closes) = (&mut self.rows[..group.lines.len()], &group.frame.closes[stretch.clone()]);
-        rows.par_iter_mut().zip(&group.lines).for_each(|(row, line)| {
-            let estimate = method.values(group, line, stretch.clone(), &mut row.fine);
-            let pieces = row.fine.chunks_mut(PIECE_BARS).zip(closes.chunks(PIECE_BARS));
-            row.error = estimate.error;
-            row.peaks.clear();
-            row.peaks.extend(pieces.map(|(values, closes)| simd::add_lead(values, estimate.lead, closes)));
+    fn fill_rows(
+        &mut self,
+        method: &impl Method,
+        referee: &Referee,
+        planned: &[Row],
+        stretch: &Range<usize>,
+    ) {
+        self.rows.resize_with(self.rows.len().max(planned.len()), || RowValues::new(self.stretch_bars));
+        let (rows, band) = (&mut self.rows[..planned.len()], referee.group.family.band);
+        let closes = &referee.workload.series.closes()[stretch.clone()];
+        let mut with_plans: Vec<_> = rows.iter_mut().zip(planned).collect();
+        with_plans.par_chunk_by_mut(|a, b| a.1.line == b.1.line).for_each(|same_line| {
+            let ((first, plan), others) = same_line.split_first_mut().expect("a line has a row");
+            let evaluator = &referee.evaluators[plan.line];
+            let estimate = method.values(evaluator, stretch.clone(), &mut first.fine);
+            others.iter_mut().for_each(|(row, _)| row.fine.copy_from_slice(&first.fine));
+            for (row, plan) in same_line {
+                row.finish(&evaluator.row_form(estimate, plan.multiple, band, stretch), closes);
+            }
         });
         // Values two steps apart once rounded were at least one step apart before. So a step must be wider than
         // the tie band and both rows' errors together.
-        let error = rows.iter().filter_map(|row| row.error).fold(0.0, f64::max);
-        let finest_step = 2.0 * (2.0 * error + TIE_BAND * extent(closes.iter().copied()).1);
-        let step =
-            |piece: usize| rows.iter().map(|row| row.peaks[piece] / 32_000.0).fold(finest_step, f64::max);
-        let scales: Vec<f64> =
-            (0..closes.len().div_ceil(PIECE_BARS)).map(|piece| 1.0 / step(piece)).collect();
-        rows.par_iter_mut().for_each(|row| {
-            let pieces = row.fine.chunks(PIECE_BARS).zip(row.coarse.chunks_mut(PIECE_BARS / WORD_BITS));
-            pieces.zip(&scales).for_each(|((fine, coarse), &scale)| simd::coarsen(fine, scale, coarse));
-        });
+        let (error, highest) = (rows.iter().map(|row| row.error).fold(0.0, f64::max), simd::peak(closes));
+        let scale = |part: usize| {
+            let peak = rows.iter().map(|row| row.peaks[part]).fold(0.0, f64::max);
+            1.0 / (2.0 * (2.0 * error + band.width(highest, peak)))
+                .max(peak / 32_000.0)
+                .max(f64::MIN_POSITIVE)
+        };
+        let scales: Vec<f64> = (0..closes.len().div_ceil(SCALE_BARS)).map(scale).collect();
+        rows.par_iter_mut().for_each(|row| row.coarsen(&scales));
     }
 }

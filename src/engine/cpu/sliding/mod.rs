@@ -8,12 +8,12 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use self::table::Table;
-use super::vectorised::{Collapsed, Estimate, Method, words_from_values};
-use crate::engine::exact::Line;
-use crate::engine::group::Group;
-use crate::engine::{Workload, simd};
-use crate::ledger::WORD_BITS;
-use crate::strategy::{Average, TIE_BAND};
+use super::method::{Method, words_from_values};
+use crate::bits::WORD_BITS;
+use crate::engine::fp64::{Estimate, Evaluator, Frame, ROUNDING, Referee};
+use crate::engine::simd;
+use crate::plan::Workload;
+use crate::strategy::TIE_BAND;
 
 /// Longer stretches spread the warm-up further, and make the error bound grow with their square.
 const STRETCH_BARS: usize = 12_288;
@@ -29,7 +29,8 @@ pub struct Sliding {
 impl Sliding {
     pub fn new(workload: &Workload) -> Self {
         let history = |timeframe| {
-            let stacks = || workload.averages(timeframe).filter_map(Average::stack);
+            let stacks =
+                || workload.lines(timeframe).iter().filter_map(|line| line.indicator.average()?.stack());
             let outer = stacks().map(|stack| stack.outer).max().unwrap_or(1);
             outer + stacks().map(|stack| stack.longest_inner()).max().unwrap_or(1)
         };
@@ -44,8 +45,8 @@ impl Sliding {
         Self { stretch_bars, tables: tables.collect() }
     }
 
-    fn table(&self, group: &Group, stretch: &Range<usize>) -> &Table {
-        &self.tables[group.timeframe][stretch.start / self.stretch_bars]
+    fn table(&self, frame: &Frame, stretch: &Range<usize>) -> &Table {
+        &self.tables[frame.timeframe][stretch.start / self.stretch_bars]
     }
 }
 
@@ -54,34 +55,38 @@ impl Method for Sliding {
         self.stretch_bars
     }
 
-    fn values(&self, group: &Group, line: &Line, stretch: Range<usize>, rest: &mut [f64]) -> Estimate {
-        if line.gap.is_recursive() {
-            return Collapsed.values(group, line, stretch, rest);
-        }
-        let (table, candles) = (self.table(group, &stretch), group.frame.candles);
-        let (recurrence, errors) = table.recurrence(line.gap, &[0.0; simd::MOST_LANES]);
+    fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate {
+        // The close's offset from itself needs no sums.
+        let Some(convolution) = evaluator.convolution().filter(|it| it.gap.window() > 1) else {
+            return evaluator.values(stretch, rest);
+        };
+        let (frame, candles) = (evaluator.frame, evaluator.frame.candles);
+        let table = self.table(frame, &stretch);
+        let (recurrence, errors) = table.recurrence(convolution.gap, &[0.0; simd::MOST_LANES]);
         let error = errors.into_iter().fold(0.0, f64::max);
         if candles.are_bars() {
             simd::slide_values(&recurrence, &mut rest[..stretch.len()]);
-            return Estimate { lead: 0.0, error: Some(error) };
+            return Estimate { lead: 0.0, error };
         }
         // The recurrence weighs each candle's final close, which each bar then swaps for its own.
-        let lead = line.lead();
-        group.frame.spread(&stretch, rest, |covered, sums| {
+        let lead = convolution.lead();
+        frame.spread(&stretch, rest, |covered, sums| {
             simd::slide_values(&recurrence, &mut sums[..covered.len()]);
             sums.iter_mut().zip(&candles.finals()[covered]).for_each(|(sum, close)| *sum -= lead * close);
         });
-        Estimate { lead, error: Some(error + 8.0 * f64::EPSILON * table.highest()) }
+        let swap_error = 8.0 * ROUNDING + 2.0 * convolution.tap_error;
+        Estimate { lead, error: error + swap_error * frame.highest(&candles.covering(&stretch)) }
     }
 
-    fn words(&self, group: &Group, member: usize, stretch: Range<usize>, words: &mut [u64]) -> u64 {
-        if !group.frame.candles.are_bars() {
-            return words_from_values(self, group, member, stretch, words);
-        }
+    fn words(&self, referee: &Referee, member: usize, stretch: Range<usize>, words: &mut [u64]) -> u64 {
+        let evaluator = &referee.evaluators[member];
+        let Some(convolution) = evaluator.convolution().filter(|_| evaluator.frame.candles.are_bars()) else {
+            return words_from_values(self, referee, member, stretch, words);
+        };
         // One tie band serves a lane's whole run, and the bound allows for the difference.
-        let table = self.table(group, &stretch);
+        let table = self.table(evaluator.frame, &stretch);
         let bands = table.lanes.map(|lane| TIE_BAND * lane.centre);
-        let (recurrence, errors) = table.recurrence(group.lines[member].gap, &bands);
+        let (recurrence, errors) = table.recurrence(convolution.gap, &bands);
         let errors = std::array::from_fn::<_, { simd::MOST_LANES }, _>(|lane| {
             errors[lane] + TIE_BAND * table.lanes[lane].radius
         });
@@ -90,7 +95,7 @@ impl Method for Sliding {
         let first_word = stretch.start / WORD_BITS;
         doubts
             .into_iter()
-            .map(|index| group.recheck(member, first_word + index, u64::MAX, &mut words[index]))
+            .map(|index| referee.recheck(member, first_word + index, u64::MAX, &mut words[index]))
             .sum()
     }
 }

@@ -3,13 +3,11 @@
 
 use std::ops::Range;
 
+use crate::bits::WORD_BITS;
+use crate::engine::fp64::ROUNDING;
 use crate::engine::simd::{self, MOST_LANES, Recurrence, Side};
-use crate::ledger::WORD_BITS;
 use crate::statistics::{extent, larger};
 use crate::strategy::{Average, Gap, Stack, Window};
-
-/// Twice the unit roundoff, which leaves room for the bound's second-order terms and its own rounding.
-const ROUNDING: f64 = f64::EPSILON;
 
 /// A lane's closes lie within `radius` of `centre`, and are summed relative to it.
 #[derive(Clone, Copy, Default)]
@@ -53,10 +51,6 @@ impl Table {
             lane.peaks = peaks;
         }
         Self { buffer, history, steps, lanes }
-    }
-
-    pub fn highest(&self) -> f64 {
-        self.lanes.iter().map(|lane| lane.centre + lane.radius).fold(0.0, f64::max)
     }
 
     /// The recurrence for `origin + gap`, and a bound on each lane's error.
@@ -145,7 +139,7 @@ impl Sensitivity {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::scenarios::{STYLES, closes};
+    use crate::engine::tests::scenarios::{STYLES, closes};
     use crate::market::random::Random;
 
     #[test]

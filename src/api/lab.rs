@@ -1,0 +1,68 @@
+//! The handle that jobs run on.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::cancel::Cancel;
+use crate::engine::gpu::{AdapterChoice, DeviceHandle};
+use crate::error::Result;
+use crate::market::Series;
+use crate::plan::Workload;
+use crate::strategy::Grid;
+
+/// Keeps a GPU and its compiled kernels open from one job to the next, whatever their series. Clones share them.
+///
+/// The device is opened by the first job that needs it, and again after it has failed.
+#[derive(Clone, Default)]
+pub struct Lab {
+    device: Arc<DeviceHandle>,
+}
+
+impl Lab {
+    /// A lab that uses a hardware GPU if there is one.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A lab that uses this adapter: its number in `roofline devices`, or part of its name.
+    pub fn on_adapter(adapter: &str) -> Self {
+        Self::choosing(AdapterChoice { adapter: Some(adapter.into()), backend: None })
+    }
+
+    pub(crate) fn choosing(choice: AdapterChoice) -> Self {
+        Self { device: Arc::new(DeviceHandle::new(choice)) }
+    }
+
+    /// Lays a grid over a series, and runs a job on that.
+    pub(crate) fn run<T: Send>(
+        &self,
+        series: &Series,
+        grid: &Grid,
+        cancel: &Cancel,
+        job: impl FnOnce(&Workload, &DeviceHandle) -> Result<T> + Send,
+    ) -> Result<T> {
+        // From inside the pool, a call need not wake a sleeping thread to begin.
+        rayon::scope(|_| {
+            cancel.check()?;
+            let series = Workload::clip(series, grid)?;
+            let mut workload = Workload::new(&series, grid)?;
+            workload.cancel = cancel.clone();
+            job(&workload, &self.device)
+        })
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn device(&self) -> &DeviceHandle {
+        &self.device
+    }
+}
+
+impl fmt::Debug for Lab {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_tuple("Lab").field(&self.device.choice).finish()
+    }
+}
+
+// A device that a panic interrupted either works or reports a fault, so none is ever seen half changed.
+impl std::panic::RefUnwindSafe for Lab {}
+impl std::panic::UnwindSafe for Lab {}

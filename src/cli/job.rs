@@ -1,0 +1,202 @@
+//! The flags that say what to run and where, which every command that runs a grid takes.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::console::Console;
+use super::flags::DeviceFlags;
+use crate::api::Lab;
+use crate::cancel::Cancel;
+use crate::engine::gpu::{DeviceHandle, Gpu, no_adapter};
+use crate::error::Result;
+use crate::market::Series;
+use crate::market::read::{ReadOptions, read_series};
+use crate::market::time::MINUTE;
+use crate::plan::Workload;
+use crate::strategy::{Fill, Grid, GridBuilder, Side, StopTest};
+
+#[derive(Args)]
+pub struct JobFlags {
+    #[command(flatten)]
+    workload: WorkloadFlags,
+    #[command(flatten)]
+    rules: RuleFlags,
+    #[command(flatten)]
+    trading: TradingFlags,
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Workload")]
+struct WorkloadFlags {
+    /// Prices as delimited text, Parquet or Feather; - reads standard input [default: a synthetic series]
+    #[arg(long, value_name = "FILE")]
+    data: Option<PathBuf>,
+    /// The column of times, by name or by number from 1
+    #[arg(long, value_name = "COLUMN", requires = "data", conflicts_with_all = ["bars", "seed"])]
+    time_column: Option<String>,
+    /// The column of closes, by name or by number from 1
+    #[arg(long, value_name = "COLUMN", requires = "data", conflicts_with_all = ["bars", "seed"])]
+    price_column: Option<String>,
+    /// A strftime pattern, an epoch unit (s, ms, us, ns), day-first or month-first
+    #[arg(long, value_name = "FORMAT", requires = "data", conflicts_with_all = ["bars", "seed"])]
+    time_format: Option<String>,
+    /// Bars in the synthetic series
+    #[arg(long, value_name = "N", default_value_t = 150_000, conflicts_with = "data")]
+    bars: usize,
+    /// Seed of the synthetic series
+    #[arg(long, value_name = "N", default_value_t = 42, conflicts_with = "data")]
+    seed: u64,
+    /// Multiples of the bar interval (15x) or durations (5m, 4h, 7d) [default: 1x; for sweep, 1x,5x,15x,60x]
+    #[arg(long, value_name = "LIST")]
+    timeframes: Option<String>,
+    /// Values of n: 6,9,14 or 6..200 or 6..200:2 (a step) or 6..200/80 (a count) [default: 6..200/80; for sweep, 6..200/16]
+    #[arg(long, value_name = "LIST")]
+    lengths: Option<String>,
+    /// Start trading at the first bar at or after this date or time; earlier bars only warm the rules up
+    #[arg(long, value_name = "TIME")]
+    from: Option<String>,
+    /// Drop the bars after this time; a date alone keeps that whole day
+    #[arg(long, value_name = "TIME")]
+    to: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rules")]
+struct RuleFlags {
+    /// When to be long, such as 'sma(fast=5..50) > sma(20..200:5) and close > ema(50)@1h'. Lines are close, sma, wma,
+    /// ema, alma, hma, hma3, rsi, zscore, highest, lowest and the file's columns, joined by and, or, not and until.
+    /// Lists multiply into a grid, and n takes --lengths [default: 'hma(n) < hma3(n)']
+    #[arg(long, value_name = "RULE", allow_hyphen_values = true)]
+    long_when: Option<String>,
+    /// When to be short [default: whenever not long]. With both rules, it is flat unless just one holds
+    #[arg(long, value_name = "RULE", allow_hyphen_values = true)]
+    short_when: Option<String>,
+    /// Keep only the combos for which this holds, such as 'fast < slow and fast > 4'
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    constraint: Option<String>,
+    /// The positions that may be held
+    #[arg(long, value_enum, default_value_t)]
+    side: Side,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Trading (each list is a further axis)")]
+struct TradingFlags {
+    /// The cost of a trade, slippage included, in percentage points
+    #[arg(long, value_name = "LIST", default_value = "0.09", allow_hyphen_values = true)]
+    fee: String,
+    /// The price at which a change of position fills
+    #[arg(long, value_enum, default_value_t)]
+    fill: Fill,
+    /// Bars between a signal and its fill. Delay 0 fills at the signal's own close, which live trading cannot do
+    #[arg(long, value_name = "LIST", default_value = "0")]
+    delay: String,
+    /// Close a position that has lost this many percent, or none
+    #[arg(long, value_name = "LIST")]
+    stop_loss: Option<String>,
+    /// Close a position that has gained this many percent, or none
+    #[arg(long, value_name = "LIST")]
+    take_profit: Option<String>,
+    /// Close a position this many percent from its best price, or none
+    #[arg(long, value_name = "LIST")]
+    trailing_stop: Option<String>,
+    /// The prices on which stops are tested
+    #[arg(long, value_enum, default_value_t)]
+    stops: StopTest,
+}
+
+/// Whether a measuring command goes on without an adapter.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Adapter {
+    Required,
+    Optional,
+}
+
+impl JobFlags {
+    pub fn grid(&self, defaults: GridBuilder) -> Result<Grid> {
+        let Self { workload, rules, trading, .. } = self;
+        let texts: [(_, fn(GridBuilder, &str) -> GridBuilder); 10] = [
+            (&workload.timeframes, GridBuilder::timeframes),
+            (&workload.lengths, GridBuilder::lengths),
+            (&workload.from, GridBuilder::from),
+            (&workload.to, GridBuilder::to),
+            (&rules.long_when, GridBuilder::long_when),
+            (&rules.short_when, GridBuilder::short_when),
+            (&rules.constraint, GridBuilder::keep_where),
+            (&trading.stop_loss, GridBuilder::stop_loss),
+            (&trading.take_profit, GridBuilder::take_profit),
+            (&trading.trailing_stop, GridBuilder::trailing_stop),
+        ];
+        let builder = defaults
+            .side(rules.side)
+            .fill(trading.fill)
+            .stops(trading.stops)
+            .fees(&trading.fee)
+            .delays(&trading.delay);
+        texts
+            .into_iter()
+            .fold(builder, |builder, (text, set)| {
+                text.iter().fold(builder, |builder, text| set(builder, text))
+            })
+            .build()
+    }
+
+    /// The bar interval, if it is known before the series is.
+    pub fn interval(&self) -> Option<i64> {
+        self.workload.data.is_none().then_some(MINUTE)
+    }
+
+    /// Also points out what the grid leaves unused.
+    fn series(&self, grid: &Grid, console: &Console) -> Result<Series> {
+        let flags = &self.workload;
+        if flags.lengths.is_some() && !grid.text().uses_n() {
+            console.note("--lengths is not used, since the rule has no n");
+        }
+        if self.trading.stops == StopTest::Intrabar && !grid.tests_intrabar() {
+            console.note("--stops intrabar is not used, since no stop is set");
+        }
+        grid.notes().iter().for_each(|note| console.note(note));
+        let Some(path) = &flags.data else { return Series::synthetic(flags.bars, flags.seed) };
+        let [time_column, price_column, time_format] =
+            [&flags.time_column, &flags.price_column, &flags.time_format].map(Clone::clone);
+        let (series, note) = read_series(
+            path,
+            &ReadOptions { time_column, price_column, time_format, columns: grid.columns() },
+        )?;
+        console.note(&note);
+        Ok(series)
+    }
+
+    pub fn run<T: Send>(
+        &self,
+        grid: &Grid,
+        console: &Console,
+        job: impl FnOnce(&Workload, &DeviceHandle) -> Result<T> + Send,
+    ) -> Result<T> {
+        Lab::choosing(self.device.choice()).run(&self.series(grid, console)?, grid, &Cancel::default(), job)
+    }
+
+    /// As [`Self::run`], with the device opened before any long work.
+    pub fn measure<T: Send>(
+        &self,
+        grid: &Grid,
+        adapter: Adapter,
+        console: &Console,
+        job: impl FnOnce(&Workload, Option<&Gpu>) -> Result<T> + Send,
+    ) -> Result<T> {
+        let lab = Lab::choosing(self.device.choice());
+        let gpu = lab.device().open()?;
+        match (&gpu, adapter) {
+            (None, Adapter::Required) => return Err(no_adapter()),
+            (None, Adapter::Optional) => console.note(no_adapter().message()),
+            (Some(_), _) => {}
+        }
+        lab.run(&self.series(grid, console)?, grid, &Cancel::default(), |workload, _| {
+            workload.host_lines().iter().filter(|_| gpu.is_some()).for_each(|note| console.note(note));
+            job(workload, gpu.as_deref())
+        })
+    }
+}

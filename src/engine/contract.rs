@@ -1,0 +1,87 @@
+//! What an engine must do, and what it may.
+
+use std::ops::Range;
+
+use super::stopwatch::Phases;
+use crate::bits::WORD_BITS;
+use crate::error::Result;
+use crate::ledger::{Folds, Outcome};
+use crate::plan::Entry;
+
+pub trait Engine: Send {
+    /// Hands the comparisons' bits to `sink`. Each one's bars come in order, and no later than the same bars of
+    /// any comparison after it. Every one must be defined at some bar.
+    fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort>;
+
+    /// Books combos without handing their bits to the host. Those that it leaves `None`, the host books.
+    fn outcomes(
+        &mut self,
+        combos: &[usize],
+        _folds: Option<&Folds>,
+    ) -> Result<(Vec<Option<Outcome>>, Effort)> {
+        Ok((vec![None; combos.len()], Effort::default()))
+    }
+
+    /// Whether [`Self::outcomes`] is worth asking, or else why not. `None` from an engine that never books.
+    fn books(&self) -> Option<Result<(), String>> {
+        None
+    }
+}
+
+/// An error from it ends the call.
+pub type Sink<'a> = &'a mut dyn FnMut(&Block) -> Result<()>;
+
+/// The bits of consecutive comparisons over consecutive bars.
+///
+/// Bits before a comparison is defined, or past the end of the series, may hold anything.
+pub struct Block<'a> {
+    /// Places among the entries that the engine was given.
+    pub entries: Range<usize>,
+    /// A multiple of 64.
+    pub first_bar: usize,
+    /// The words lie stretch by stretch, and within a stretch comparison by comparison.
+    pub stretch_words: usize,
+    pub words: &'a [u64],
+}
+
+impl Block<'_> {
+    /// One comparison's words, each stretch with its first bar, as far as a series of `bars` reaches.
+    pub fn stretches(&self, entry: usize, bars: usize) -> impl Iterator<Item = (usize, &[u64])> {
+        let cells = self
+            .words
+            .chunks(self.stretch_words)
+            .skip(entry - self.entries.start)
+            .step_by(self.entries.len());
+        let starts = (self.first_bar..bars).step_by(self.stretch_words * WORD_BITS);
+        starts
+            .zip(cells)
+            .map(move |(start, words)| (start, &words[..words.len().min((bars - start).div_ceil(WORD_BITS))]))
+    }
+
+    /// Copies one comparison's words to their place in its whole plane.
+    pub fn store(&self, entry: usize, plane: &mut [u64]) {
+        for (first_bar, words) in self.stretches(entry, plane.len() * WORD_BITS) {
+            plane[first_bar / WORD_BITS..][..words.len()].copy_from_slice(words);
+        }
+    }
+}
+
+/// What a call took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    /// Bars that an engine's first stage left to a more exact one.
+    pub rechecked: u64,
+    /// Combos that the host booked for an engine that books its own.
+    pub left_to_host: usize,
+    pub readback_bytes: usize,
+    pub phases: Phases,
+}
+
+impl std::ops::AddAssign for Effort {
+    fn add_assign(&mut self, other: Self) {
+        self.rechecked += other.rechecked;
+        self.left_to_host += other.left_to_host;
+        self.readback_bytes += other.readback_bytes;
+        self.phases += other.phases;
+    }
+}

@@ -1,0 +1,67 @@
+//! A way for the CPU to find a line's values.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use crate::bits::WORD_BITS;
+use crate::engine::fp64::{Estimate, Evaluator, Referee};
+use crate::engine::simd::{self, SLACK};
+
+pub trait Method: Send + Sync {
+    /// The bars that it is asked for at a time, where lines are `shared` between comparisons or not.
+    fn stretch_bars(&self, shared: bool) -> usize;
+
+    /// `rest` has [`SLACK`] spare entries.
+    fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate;
+
+    /// The bits of a member of a collapsed group. Returns how many bars were rechecked.
+    fn words(&self, referee: &Referee, member: usize, stretch: Range<usize>, words: &mut [u64]) -> u64 {
+        words_from_values(self, referee, member, stretch, words)
+    }
+}
+
+thread_local! {
+    static VALUES: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
+}
+
+pub fn words_from_values(
+    method: &(impl Method + ?Sized),
+    referee: &Referee,
+    member: usize,
+    stretch: Range<usize>,
+    words: &mut [u64],
+) -> u64 {
+    VALUES.with_borrow_mut(|rest| {
+        let rest = simd::at_least(rest, stretch.len() + SLACK);
+        let estimate = method.values(&referee.evaluators[member], stretch.clone(), rest);
+        words_from_gaps(referee, member, stretch, (rest, estimate), words)
+    })
+}
+
+/// Returns how many bars were rechecked.
+pub fn words_from_gaps(
+    referee: &Referee,
+    member: usize,
+    stretch: Range<usize>,
+    (rest, Estimate { lead, error }): (&[f64], Estimate),
+    words: &mut [u64],
+) -> u64 {
+    let (first_word, mut rechecked) = (stretch.start / WORD_BITS, 0);
+    simd::gaps_below(rest, lead, &referee.workload.series.closes()[stretch], error, words, |index, word| {
+        rechecked += referee.recheck(member, first_word + index, u64::MAX, word);
+    });
+    rechecked
+}
+
+pub struct Collapsed;
+
+impl Method for Collapsed {
+    /// Whole register tiles at every vector width. The shorter keeps its input and output in the first cache.
+    fn stretch_bars(&self, shared: bool) -> usize {
+        if shared { 7680 } else { 1536 }
+    }
+
+    fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate {
+        evaluator.values(stretch, rest)
+    }
+}

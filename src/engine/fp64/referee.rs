@@ -1,0 +1,100 @@
+//! Decides a group's doubtful bars: in fp64 where its own bound allows, and otherwise exactly.
+
+use rayon::prelude::*;
+
+use super::evaluator::{Estimate, Evaluator};
+use super::frame::{Frame, ROUNDING};
+use super::rational::holds_exactly;
+use crate::bits::{WORD_BITS, set_bits, word_mask};
+use crate::engine::simd::{self, SLACK};
+use crate::plan::{Entry, Form, Group, Workload};
+
+/// Above this many doubtful bars in a word, computing all 64 as vectors is cheaper than one at a time.
+const SPARSE_DOUBTS: u32 = 6;
+
+pub struct Referee<'a> {
+    pub workload: &'a Workload<'a>,
+    pub group: Group,
+    /// For each of the group's gaps or lines.
+    pub evaluators: Vec<Evaluator<'a>>,
+    /// The group's own.
+    pub entries: &'a [Entry],
+}
+
+impl<'a> Referee<'a> {
+    /// `entries` are the whole call's.
+    pub fn new(workload: &'a Workload, frames: &'a [Frame], entries: &'a [Entry], group: Group) -> Self {
+        let evaluators = match &group.form {
+            Form::Collapsed(timeframe, gaps) => gaps
+                .par_iter()
+                .with_min_len(16)
+                .map(|&gap| Evaluator::of_gap(&frames[*timeframe], gap))
+                .collect(),
+            Form::Rows { lines, .. } => {
+                let least = if group.family.collapses { 16 } else { 1 };
+                lines
+                    .par_iter()
+                    .with_min_len(least)
+                    .map(|&line| Evaluator::of_line(workload, frames, line))
+                    .collect()
+            }
+        };
+        Self { workload, entries: &entries[group.members.clone()], group, evaluators }
+    }
+
+    /// A member's left and right lines, each with its multiple. A collapsed gap is a left side alone.
+    fn sides(&self, member: usize) -> [Option<(&Evaluator<'a>, f64)>; 2] {
+        match &self.group.form {
+            Form::Collapsed(..) => [Some((&self.evaluators[member], 1.0)), None],
+            Form::Rows { rows, pairs, .. } => pairs[member]
+                .map(|row| rows[row as usize])
+                .map(|row| Some((&self.evaluators[row.line], row.multiple))),
+        }
+    }
+
+    /// Decides the doubtful bits of the series' word `index`, and returns how many there were.
+    pub fn recheck(&self, member: usize, index: usize, doubts: u64, word: &mut u64) -> u64 {
+        let asked = doubts & word_mask(index, &self.workload.defined(self.entries[member].comparison));
+        let (mut holding, mut doubts) = (0, asked);
+        if asked.count_ones() > SPARSE_DOUBTS {
+            let (certain, still_doubtful) = self.estimate_word(member, index * WORD_BITS);
+            (holding, doubts) = (certain & !still_doubtful, asked & still_doubtful);
+        }
+        for bit in set_bits(doubts) {
+            holding |= u64::from(self.holds_at(member, index * WORD_BITS + bit)) << bit;
+        }
+        *word = *word & !asked | holding & asked;
+        asked.count_ones().into()
+    }
+
+    /// The bars of a word that seem to hold, and those that are too near the band's edge to tell.
+    fn estimate_word(&self, member: usize, first_bar: usize) -> (u64, u64) {
+        let (bars, band) =
+            (first_bar..self.workload.bars().min(first_bar + WORD_BITS), self.group.family.band);
+        let (mut rows, mut error) = ([[0.0; WORD_BITS + SLACK]; 2], 0.0);
+        for (side, row) in self.sides(member).into_iter().zip(&mut rows) {
+            error += side.map_or(0.0, |(line, multiple)| line.row(multiple, band, bars.clone(), row));
+        }
+        simd::word_below([&rows[0], &rows[1]], &self.workload.series.closes()[bars], band, error)
+    }
+
+    fn holds_at(&self, member: usize, bar: usize) -> bool {
+        let (close, band, sides) =
+            (self.workload.series.closes()[bar], self.group.family.band, self.sides(member));
+        let (mut values, mut rows, mut error) = ([0.0; 2], [[0.0]; 2], 0.0);
+        for (side, (line, multiple)) in sides.into_iter().flatten().enumerate() {
+            let (value, value_error) = line.value_at(bar);
+            let form =
+                line.row_form(Estimate { lead: 0.0, error: value_error }, multiple, band, &(bar..bar + 1));
+            (values[side], rows[side]) = (value, [value]);
+            error += form.error(form.apply(&mut rows[side], &[close]));
+        }
+        let ([[left], [right]], comparison) = (rows, self.entries[member].comparison);
+        let width = band.width(close, left.abs().max(right.abs()));
+        let margin = left - right + width;
+        if margin.abs() >= error + 4.0 * ROUNDING * width {
+            return margin < 0.0;
+        }
+        holds_exactly(self.workload, comparison, bar, |side| values[side])
+    }
+}

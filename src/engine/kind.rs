@@ -1,0 +1,196 @@
+//! Every engine, described once.
+
+use serde::{Deserialize, Serialize};
+
+use super::contract::Engine;
+use super::cpu::{Collapsed, Direct, PerBar, Sliding, Vectorised};
+use super::gpu::{Formulation, Gpu, GpuEngine, no_adapter};
+use crate::error::{Error, Result};
+use crate::plan::{Work, Workload};
+use crate::setting::setting;
+use crate::strategy::{Circuit, Clause, Grid, Term};
+
+/// A way to run a grid. All give the same fills, the GPU in its default certified mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum EngineKind {
+    /// Every line from its definition at every bar: the plain reference
+    CpuPerBar,
+    /// One windowed pass for each WMA, on the 1x timeframe only: the published method
+    CpuDirect,
+    /// One fp64 convolution for each comparison or shared line
+    CpuCollapsed,
+    /// Running sums in fp64, which cost the same at any length
+    CpuSliding,
+    /// The collapsed convolution in fp32, and the ledger, on the GPU
+    Gpu,
+}
+
+/// What an engine must match before it is timed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gate {
+    /// Nothing: it is the definition, and too slow to run on a whole workload.
+    IsDefinition,
+    /// The definition's bits, on the last bars. It is then the others' reference.
+    Definition,
+    /// The reference's trades and PnL.
+    Reference,
+}
+
+type Build = for<'a> fn(&'a Workload<'a>, Option<&'a Gpu>) -> Result<Box<dyn Engine + 'a>>;
+
+pub struct Description {
+    pub name: &'static str,
+    /// It needs an adapter, and its first stage is fp32. The rest are fp64 on the CPU.
+    pub on_device: bool,
+    pub gate: Gate,
+    /// Whether `sweep` times it.
+    pub is_swept: bool,
+    /// It runs only where each bar is a candle.
+    only_bars: bool,
+    /// What it cannot run on one side of a clause.
+    lacks: fn(Term) -> Option<&'static str>,
+    /// The FLOPs that its method needs for the averages, and the bytes that it reads for each candle.
+    pub flops: fn(&Work) -> f64,
+    pub candle_bytes: usize,
+    /// The cost of its averages in multiply-adds of the collapsed kernel, if `auto` may choose it by that.
+    cost: Option<fn(&Work) -> f64>,
+    build: Build,
+}
+
+const USUAL: Description = Description {
+    name: "cpu-collapsed",
+    on_device: false,
+    gate: Gate::Reference,
+    is_swept: true,
+    only_bars: false,
+    lacks: |_| None,
+    flops: |work| 2.0 * work.convolved,
+    candle_bytes: 8,
+    cost: None,
+    build: |workload, _| Ok(Box::new(Vectorised::new(workload, Collapsed))),
+};
+
+/// Costs in multiply-adds of the collapsed kernel, from `roofline ladder`: a candle of the sliding recurrence and
+/// of its tables, and a bar of another line, of comparing two rows, and of booking.
+const SLIDE_COST: f64 = 24.0;
+const TABLE_COST: f64 = 120.0;
+const OTHER_LINE_COST: f64 = 40.0;
+const COMPARE_COST: f64 = 2.0;
+const LEDGER_COST: f64 = 3.0;
+
+const DESCRIPTIONS: [Description; 5] = [
+    Description {
+        name: "cpu-per-bar",
+        gate: Gate::IsDefinition,
+        flops: |work| 2.0 * work.by_definition,
+        build: |workload, _| Ok(Box::new(PerBar::new(workload, 0))),
+        ..USUAL
+    },
+    Description {
+        name: "cpu-direct",
+        is_swept: false,
+        only_bars: true,
+        lacks: |term| match term.indicator.average().and_then(|average| average.stack()) {
+            None => Some(term.indicator.name()),
+            Some(_) => term.multiple.map(|_| "a multiple"),
+        },
+        flops: |work| 2.0 * work.passed,
+        build: |workload, _| Ok(Box::new(Direct::new(workload))),
+        ..USUAL
+    },
+    Description { gate: Gate::Definition, cost: Some(|work| work.convolved), ..USUAL },
+    Description {
+        name: "cpu-sliding",
+        lacks: |term| term.indicator.convolution().filter(|it| it.stack().is_none()).map(|it| it.name()),
+        flops: |work| work.slide_flops,
+        candle_bytes: 16,
+        cost: Some(|work| SLIDE_COST * work.slid_candles + TABLE_COST * work.table_candles),
+        build: |workload, _| Ok(Box::new(Vectorised::new(workload, Sliding::new(workload)))),
+        ..USUAL
+    },
+    Description {
+        name: "gpu",
+        on_device: true,
+        candle_bytes: 4,
+        build: |workload, gpu| {
+            Ok(Box::new(GpuEngine::new(gpu.ok_or_else(no_adapter)?, workload, Formulation::Certified)?))
+        },
+        ..USUAL
+    },
+];
+
+impl EngineKind {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::CpuPerBar, Self::CpuDirect, Self::CpuCollapsed, Self::CpuSliding, Self::Gpu];
+    pub(crate) const REFERENCE: Self = Self::CpuCollapsed;
+
+    pub(crate) fn description(self) -> &'static Description {
+        &DESCRIPTIONS[self as usize]
+    }
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        self.description().name
+    }
+
+    /// Why this engine cannot run the grid, as far as that can be told before the series is there. Its bars may be
+    /// known to come at this interval.
+    pub(crate) fn grid_obstacle(self, grid: &Grid, interval: Option<i64>) -> Option<String> {
+        let clauses = Circuit::new(grid.rules(), grid.text().side, &|_| false).clauses;
+        let lacks = |clause: Clause| clause.sides().into_iter().find_map(self.description().lacks);
+        let lacking =
+            clauses.into_iter().find_map(lacks).map(|what| format!("{} cannot run {what}", self.name()));
+        lacking.or_else(|| {
+            self.only_bars(grid.timeframes().iter().any(|timeframe| timeframe.is_coarser(interval)))
+        })
+    }
+
+    /// Why this engine cannot run the workload, if it cannot.
+    pub(crate) fn obstacle(self, workload: &Workload) -> Option<String> {
+        let is_coarser = workload.all_candles().iter().any(|candles| !candles.are_bars());
+        self.grid_obstacle(workload.grid, None).or_else(|| self.only_bars(is_coarser))
+    }
+
+    fn only_bars(self, is_coarser: bool) -> Option<String> {
+        (self.description().only_bars && is_coarser)
+            .then(|| format!("{} runs only the 1x timeframe", self.name()))
+    }
+
+    pub(crate) fn refusal(obstacle: String) -> Error {
+        Error::usage(format!("{obstacle}; use {} cpu-collapsed or auto", setting("engine")))
+    }
+
+    /// Those that can run the workload here.
+    pub(crate) fn able(workload: &Workload, has_gpu: bool) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(move |kind| {
+            kind.obstacle(workload).is_none() && (has_gpu || !kind.description().on_device)
+        })
+    }
+
+    /// In multiply-adds of the collapsed kernel. `None` from an engine that is not chosen by counting.
+    pub(crate) fn cost(self, work: &Work) -> Option<f64> {
+        let common = OTHER_LINE_COST * work.other_line_bars
+            + COMPARE_COST * work.compared_bars
+            + LEDGER_COST * work.booked_bars;
+        Some(self.description().cost?(work) + common)
+    }
+
+    /// The CPU engine that should do this work soonest, and its cost.
+    pub(crate) fn cheapest(workload: &Workload, work: &Work) -> (Self, f64) {
+        let costs = Self::able(workload, false).filter_map(|kind| Some((kind, kind.cost(work)?)));
+        costs.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the reference runs every workload")
+    }
+
+    /// Does the per-series set-up. `gpu` is needed by an engine on the device alone.
+    pub(crate) fn build<'a>(
+        self,
+        workload: &'a Workload<'a>,
+        gpu: Option<&'a Gpu>,
+    ) -> Result<Box<dyn Engine + 'a>> {
+        self.obstacle(workload)
+            .map_or_else(|| (self.description().build)(workload, gpu), |it| Err(Self::refusal(it)))
+    }
+}

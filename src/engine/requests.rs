@@ -1,0 +1,155 @@
+//! What may be asked of any engine.
+
+use rayon::prelude::*;
+
+use super::call::call;
+use super::contract::{Effort, Engine};
+use crate::bits::WORD_BITS;
+use crate::error::Result;
+use crate::ledger::{
+    Account, ComboDivergence, FoldBooks, Folds, Marked, Metrics, Outcome, Positions, Stats, Totals,
+    WindowBooks,
+};
+use crate::plan::{Entry, Workload};
+
+/// Has the engine book what it can, and `on_host` the rest.
+fn book_anywhere<T>(
+    engine: &mut dyn Engine,
+    (combos, folds): (&[usize], Option<&Folds>),
+    convert: impl Fn(Outcome) -> T,
+    on_host: impl FnOnce(&mut dyn Engine, &[usize]) -> Result<(Vec<T>, Effort)>,
+) -> Result<(Vec<T>, Effort)> {
+    let Some(books) = engine.books() else { return on_host(engine, combos) };
+    let (booked, mut effort) = match books {
+        Ok(()) => engine.outcomes(combos, folds)?,
+        Err(_) => (vec![None; combos.len()], Effort::default()),
+    };
+    let left: Vec<usize> = combos.iter().zip(&booked).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
+    let (rest, host_effort) = on_host(engine, &left)?;
+    effort += Effort { left_to_host: left.len(), ..host_effort };
+    let mut rest = rest.into_iter();
+    Ok((
+        booked.into_iter().filter_map(|outcome| outcome.map(&convert).or_else(|| rest.next())).collect(),
+        effort,
+    ))
+}
+
+/// The call that is timed: each combo's trades and PnL.
+pub fn totals(
+    engine: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+) -> Result<(Vec<Totals>, Effort)> {
+    book_anywhere(
+        engine,
+        (combos, None),
+        |outcome| outcome.metrics.into(),
+        |engine, combos| {
+            let (accounts, effort) = call(engine, workload, combos, Account::new)?;
+            Ok((accounts.into_iter().map(Account::finish).collect(), effort))
+        },
+    )
+}
+
+fn finished<B: Send>(
+    books: Result<(Vec<B>, Effort)>,
+    finish: impl Fn(B) -> Outcome + Sync + Send,
+) -> Result<(Vec<Outcome>, Effort)> {
+    books.map(|(books, effort)| (books.into_par_iter().with_min_len(256).map(finish).collect(), effort))
+}
+
+/// Each combo's figures, and its score in each fold. The marked figures are always the host's work.
+pub fn outcomes(
+    engine: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+    folds: Option<&Folds>,
+    marked: bool,
+) -> Result<(Vec<Outcome>, Effort)> {
+    // Books with folds are boxed, since they are large and the call puts them in order.
+    match (folds, marked) {
+        (_, false) => book_anywhere(
+            engine,
+            (combos, folds),
+            |outcome| outcome,
+            |engine, combos| match folds {
+                None => finished(call(engine, workload, combos, Account::<Stats>::new), |account| {
+                    account.metrics().into()
+                }),
+                Some(folds) => finished(
+                    call(engine, workload, combos, |terms| Box::new(FoldBooks::new(terms, folds))),
+                    |books| books.finish(),
+                ),
+            },
+        ),
+        (None, true) => finished(call(engine, workload, combos, Account::<Marked>::new), |account| {
+            account.metrics().into()
+        }),
+        (Some(folds), true) if folds.ranking.sort.is_marked() => finished(
+            call(engine, workload, combos, |terms| Box::new(WindowBooks::new(terms, folds))),
+            |books| books.finish(),
+        ),
+        (Some(folds), true) => {
+            let open = |terms| Box::new((FoldBooks::new(terms, folds), Account::<Marked>::new(terms)));
+            finished(call(engine, workload, combos, open), |books| {
+                let metrics: Metrics = books.1.metrics();
+                Outcome { metrics, ..books.0.finish() }
+            })
+        }
+    }
+}
+
+/// Each combo's wanted positions, whole.
+pub fn positions(
+    engine: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+) -> Result<(Vec<Positions>, Effort)> {
+    call(engine, workload, combos, Positions::new)
+}
+
+/// Each comparison's bits, whole.
+pub fn planes(engine: &mut dyn Engine, workload: &Workload, entries: &[Entry]) -> Result<Vec<Vec<u64>>> {
+    let mut planes = vec![vec![0; workload.bars().div_ceil(WORD_BITS)]; entries.len()];
+    engine.planes(entries, &mut |block| {
+        block.entries.clone().for_each(|entry| block.store(entry, &mut planes[entry]));
+        workload.cancel.check()
+    })?;
+    Ok(planes)
+}
+
+/// Two engines' results for the same combos.
+pub struct Contrast {
+    pub combos: Vec<ComboDivergence>,
+    /// The share of the candidate's bars that it rechecked.
+    pub rechecked: f64,
+}
+
+/// Sets two engines side by side, fill by fill. A candidate that books its own combos is held to those figures.
+pub fn contrast(
+    reference: &mut dyn Engine,
+    candidate: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+) -> Result<Contrast> {
+    let (mut found, mut rechecked, mut bars) = (Vec::new(), 0, 0);
+    for combos in combos.chunks(workload.combos_held_at_once()) {
+        let (ours, _) = positions(reference, workload, combos)?;
+        let (theirs, effort) = positions(candidate, workload, combos)?;
+        rechecked += effort.rechecked;
+        let tickets = crate::plan::tickets(workload, combos);
+        let entries = crate::plan::Call::new(workload, &tickets).entries;
+        bars += entries.iter().map(|entry| workload.defined(entry.comparison).len()).sum::<usize>();
+        let pairs = (combos, &ours, &theirs).into_par_iter();
+        found.par_extend(
+            pairs.map(|(&combo, ours, theirs)| ComboDivergence::new(ours, theirs, workload.terms(combo))),
+        );
+    }
+    if candidate.books() == Some(Ok(())) {
+        found
+            .iter_mut()
+            .zip(totals(candidate, workload, combos)?.0)
+            .for_each(|(found, totals)| found.candidate = totals);
+    }
+    Ok(Contrast { combos: found, rechecked: rechecked as f64 / bars as f64 })
+}

@@ -1,0 +1,185 @@
+//! A combo's figures, and how combos are ranked by them.
+
+use serde::{Deserialize, Serialize};
+
+/// How a combo traded. Percentages are summed, not compounded, and all but `gross_pct` are after fees.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Metrics {
+    /// Closed trades.
+    pub trades: u64,
+    /// The sum of the trades' results, in percentage points.
+    pub pnl_pct: f64,
+    /// The same sum before fees.
+    pub gross_pct: f64,
+    /// The share of trades, from 0 to 1, that made money. `None` without trades.
+    pub win_rate: Option<f64>,
+    /// What the winners made over what the losers lost. `None` without a loser.
+    pub profit_factor: Option<f64>,
+    /// The largest fall of the running PnL from an earlier peak, trade by trade, in percentage points.
+    pub max_drawdown_pct: f64,
+    /// The trades' mean over their sample standard deviation, not annualised. `None` unless two trades differ.
+    pub sharpe: Option<f64>,
+    /// The gain at the last close of the position left open, without a fee; 0 when flat. `None` in a fold's window.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open_pct: Option<f64>,
+    /// The share of closes, from 0 to 1, at which a position is held. This and the next two are the marked
+    /// figures, which are `None` unless they were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<f64>,
+    /// The largest fall from an earlier peak of the PnL so far plus the open position's gain, close by close.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub equity_drawdown_pct: Option<f64>,
+    /// Of that equity's daily changes, annualised. `None` unless two days differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub annual_sharpe: Option<f64>,
+}
+
+/// A figure to rank combos by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum), value(rename_all = "snake_case"))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Metric {
+    /// Net PnL
+    #[cfg_attr(feature = "cli", value(alias = "pnl", alias = "net"))]
+    PnlPct,
+    /// PnL before fees
+    #[cfg_attr(feature = "cli", value(alias = "gross"))]
+    GrossPct,
+    /// The most trades
+    Trades,
+    /// The share of trades that made money
+    #[cfg_attr(feature = "cli", value(alias = "win-rate"))]
+    WinRate,
+    /// Winnings over losses
+    #[cfg_attr(feature = "cli", value(alias = "profit-factor"))]
+    ProfitFactor,
+    /// The smallest maximum drawdown
+    #[cfg_attr(feature = "cli", value(alias = "drawdown", alias = "max_drawdown", alias = "max-drawdown"))]
+    MaxDrawdownPct,
+    /// The Sharpe ratio per trade
+    Sharpe,
+    /// The gain of the position left open
+    OpenPct,
+    /// The share of closes at which a position is held
+    Exposure,
+    /// The smallest drawdown of the equity, marked at every close
+    #[cfg_attr(feature = "cli", value(alias = "equity_drawdown", alias = "equity-drawdown"))]
+    EquityDrawdownPct,
+    /// The annualised Sharpe ratio of the daily equity
+    #[cfg_attr(feature = "cli", value(alias = "annual-sharpe"))]
+    AnnualSharpe,
+}
+
+impl Metric {
+    /// In the order of results' columns.
+    pub(crate) const ALL: [Self; 11] = [
+        Self::Trades,
+        Self::PnlPct,
+        Self::GrossPct,
+        Self::WinRate,
+        Self::ProfitFactor,
+        Self::MaxDrawdownPct,
+        Self::Sharpe,
+        Self::OpenPct,
+        Self::Exposure,
+        Self::EquityDrawdownPct,
+        Self::AnnualSharpe,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::PnlPct => "pnl_pct",
+            Self::GrossPct => "gross_pct",
+            Self::Trades => "trades",
+            Self::WinRate => "win_rate",
+            Self::ProfitFactor => "profit_factor",
+            Self::MaxDrawdownPct => "max_drawdown_pct",
+            Self::Sharpe => "sharpe",
+            Self::OpenPct => "open_pct",
+            Self::Exposure => "exposure",
+            Self::EquityDrawdownPct => "equity_drawdown_pct",
+            Self::AnnualSharpe => "annual_sharpe",
+        }
+    }
+
+    /// Whether it takes a pass over the bars.
+    pub(crate) fn is_marked(self) -> bool {
+        matches!(self, Self::Exposure | Self::EquityDrawdownPct | Self::AnnualSharpe)
+    }
+
+    pub(crate) fn of(self, metrics: &Metrics) -> Option<f64> {
+        match self {
+            Self::PnlPct => Some(metrics.pnl_pct),
+            Self::GrossPct => Some(metrics.gross_pct),
+            Self::Trades => Some(metrics.trades as f64),
+            Self::WinRate => metrics.win_rate,
+            Self::ProfitFactor => metrics.profit_factor,
+            Self::MaxDrawdownPct => Some(metrics.max_drawdown_pct),
+            Self::Sharpe => metrics.sharpe,
+            Self::OpenPct => metrics.open_pct,
+            Self::Exposure => metrics.exposure,
+            Self::EquityDrawdownPct => metrics.equity_drawdown_pct,
+            Self::AnnualSharpe => metrics.annual_sharpe,
+        }
+    }
+
+    /// Higher is better. An undefined figure ranks last, but for the profit factor of winners alone.
+    pub(crate) fn score(self, metrics: &Metrics) -> f64 {
+        match (self, self.of(metrics)) {
+            (Self::MaxDrawdownPct | Self::EquityDrawdownPct, Some(drawdown)) => -drawdown,
+            (_, Some(value)) => value,
+            (Self::ProfitFactor, None) if metrics.pnl_pct > 0.0 => f64::INFINITY,
+            (_, None) => f64::NEG_INFINITY,
+        }
+    }
+}
+
+impl Metrics {
+    pub(crate) fn with_marks_of(self, marked: &Self) -> Self {
+        let &Self { exposure, equity_drawdown_pct, annual_sharpe, .. } = marked;
+        Self { exposure, equity_drawdown_pct, annual_sharpe, ..self }
+    }
+
+    /// From each figure's value. `None` without a count of trades.
+    pub(crate) fn from_figures(figure: impl Fn(Metric) -> Option<f64>) -> Option<Self> {
+        Some(Self {
+            trades: figure(Metric::Trades)? as u64,
+            pnl_pct: figure(Metric::PnlPct)?,
+            gross_pct: figure(Metric::GrossPct)?,
+            win_rate: figure(Metric::WinRate),
+            profit_factor: figure(Metric::ProfitFactor),
+            max_drawdown_pct: figure(Metric::MaxDrawdownPct)?,
+            sharpe: figure(Metric::Sharpe),
+            open_pct: figure(Metric::OpenPct),
+            exposure: figure(Metric::Exposure),
+            equity_drawdown_pct: figure(Metric::EquityDrawdownPct),
+            annual_sharpe: figure(Metric::AnnualSharpe),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Ranking {
+    pub sort: Metric,
+    pub min_trades: u64,
+}
+
+impl Default for Ranking {
+    fn default() -> Self {
+        Self { sort: Metric::PnlPct, min_trades: 1 }
+    }
+}
+
+impl Ranking {
+    /// Higher is better.
+    pub fn rank(self, metrics: &Metrics) -> (bool, f64) {
+        (metrics.trades >= self.min_trades, self.sort.score(metrics))
+    }
+
+    /// A fold's score for a window, if it has enough trades besides one that its end forced.
+    pub fn window_score(self, metrics: &Metrics, was_forced: bool) -> Option<f64> {
+        (metrics.trades - u64::from(was_forced) >= self.min_trades).then(|| self.sort.score(metrics))
+    }
+}

@@ -1,0 +1,86 @@
+//! A signal's wanted positions, held whole.
+
+use std::ops::Range;
+
+use super::account::Account;
+use super::book::{Book, Piece, Workspace};
+use super::follower::Follower;
+use super::tally::Tally;
+use super::terms::Terms;
+use crate::bits::{WORD_BITS, word_mask};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    Long,
+    Short,
+    Flat,
+}
+
+impl Position {
+    pub const ALL: [Self; 3] = [Self::Long, Self::Short, Self::Flat];
+
+    pub fn name(self) -> &'static str {
+        ["long", "short", "flat"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Positions {
+    /// Long, then short. Bits outside `defined` are clear.
+    planes: [Vec<u64>; 2],
+    defined: Range<usize>,
+}
+
+impl Book for Positions {
+    fn follow(&mut self, piece: &Piece, _: &mut Workspace) {
+        let words = piece.bars.start / WORD_BITS..self.planes[0].len();
+        for (at, (word, long)) in words.zip(piece.long).enumerate() {
+            let mask = word_mask(word, &self.defined);
+            self.planes[0][word] = long & mask;
+            self.planes[1][word] = piece.short.map_or(!long, |short| short[at]) & mask;
+        }
+    }
+}
+
+impl Positions {
+    /// All flat, until it follows a signal.
+    pub fn new(terms: Terms) -> Self {
+        let bars = terms.prices.closes.len();
+        Self { planes: [(); 2].map(|()| vec![0; bars.div_ceil(WORD_BITS)]), defined: terms.first_bar..bars }
+    }
+
+    pub fn replay<B: Book>(&self, book: B) -> B {
+        let mut follower = Follower::new(book);
+        follower.follow(0, &self.planes[0], Some(&self.planes[1]));
+        follower.books
+    }
+
+    pub fn book<T: Tally>(&self, terms: Terms) -> T {
+        self.replay(Account::<T>::new(terms)).finish()
+    }
+
+    fn word(&self, position: Position, word: usize) -> u64 {
+        let [long, short] = self.planes.each_ref().map(|plane| plane[word]);
+        [long, short, !(long | short)][position as usize]
+    }
+
+    /// The first of these bars at which the two differ.
+    pub fn first_difference(&self, other: &Self, bars: &Range<usize>) -> Option<usize> {
+        (bars.start / WORD_BITS..bars.end.div_ceil(WORD_BITS)).find_map(|word| {
+            let differing = |position| self.word(position, word) ^ other.word(position, word);
+            let differing = (differing(Position::Long) | differing(Position::Short)) & word_mask(word, bars);
+            (differing != 0).then(|| word * WORD_BITS + differing.trailing_zeros() as usize)
+        })
+    }
+
+    /// Word by word, the bars at which it changes to a position.
+    pub(super) fn fills(&self, position: Position) -> impl Iterator<Item = u64> {
+        let after_first = self.defined.start + 1..self.defined.end;
+        (0..self.planes[0].len()).map(move |index| {
+            let word = self.word(position, index);
+            let before =
+                word << 1 | index.checked_sub(1).map_or(0, |earlier| self.word(position, earlier) >> 63);
+            word & !before & word_mask(index, &after_first)
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! The prices at which positions fill and stop.
+
+use std::sync::OnceLock;
+
+use crate::error::Result;
+use crate::market::Series;
+use crate::market::time::DAY;
+use crate::setting::setting;
+use crate::strategy::Fill;
+
+/// What happens within a bar, in the order in which it is taken to happen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Open,
+    Worst,
+    Best,
+    Close,
+}
+
+/// A phase of a bar. Earlier moments are smaller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(pub u32);
+
+impl Moment {
+    pub const NEVER: Self = Self(u32::MAX);
+
+    pub fn new(bar: usize, phase: Phase) -> Self {
+        Self(bar as u32 * 4 + phase as u32)
+    }
+
+    pub fn bar(self) -> usize {
+        self.0 as usize / 4
+    }
+
+    pub fn phase(self) -> Phase {
+        [Phase::Open, Phase::Worst, Phase::Best, Phase::Close][self.0 as usize % 4]
+    }
+}
+
+pub struct Prices<'a> {
+    pub series: &'a Series,
+    pub closes: &'a [f64],
+    /// The closes or the opens.
+    pub fills: &'a [f64],
+    pub fill_phase: Phase,
+    /// Opens, highs and lows, where stops are tested on them.
+    pub ranges: Option<[&'a [f64]; 3]>,
+    day_ends: OnceLock<Vec<u32>>,
+}
+
+impl<'a> Prices<'a> {
+    pub fn new(series: &'a Series, fill: Fill, intrabar: bool) -> Result<Self> {
+        let needed_by =
+            |name, value| move |error: crate::Error| error.within(format!("{} {value}", setting(name)));
+        let (fills, fill_phase) = match fill {
+            Fill::Close => (series.closes(), Phase::Close),
+            Fill::NextOpen => (series.opens().map_err(needed_by("fill", "next-open"))?, Phase::Open),
+        };
+        let ranges = intrabar.then(|| series.ranges().map_err(needed_by("stops", "intrabar"))).transpose()?;
+        Ok(Self { series, closes: series.closes(), fills, fill_phase, ranges, day_ends: OnceLock::new() })
+    }
+
+    pub fn fill_moment(&self, bar: usize) -> Moment {
+        Moment::new(bar, self.fill_phase)
+    }
+
+    /// The first bar on which the stops of a position entered at this one are tested.
+    pub fn first_test(&self, entry: usize) -> usize {
+        entry + usize::from(self.fill_phase == Phase::Close)
+    }
+
+    /// Each bar's worst price for a side, and its best.
+    pub fn extremes(&self, side: f64) -> [&'a [f64]; 2] {
+        match self.ranges {
+            None => [self.closes; 2],
+            Some([_, highs, lows]) if side > 0.0 => [lows, highs],
+            Some([_, highs, lows]) => [highs, lows],
+        }
+    }
+
+    /// Each UTC day's last bar.
+    pub fn day_ends(&self) -> &[u32] {
+        self.day_ends.get_or_init(|| {
+            let (times, mut ends, mut start) = (self.series.times(), Vec::new(), 0);
+            while let Some(first) = times.get(start) {
+                start += times[start..].partition_point(|time| time.div_euclid(DAY) == first.div_euclid(DAY));
+                ends.push(start as u32 - 1);
+            }
+            ends
+        })
+    }
+}

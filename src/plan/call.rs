@@ -1,0 +1,183 @@
+//! A call's combos, the signals that they share, and the comparisons that those share.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::workload::Workload;
+use crate::strategy::{Comparison, Term};
+
+/// A combo's place in a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket {
+    timeframe: u8,
+    /// How often the call has asked for it before. A timed call may repeat a combo, and the repeat must cost as much.
+    lap: u32,
+    curve: u32,
+    pub combo: u32,
+    /// In the caller's list.
+    pub slot: u32,
+}
+
+/// In an order in which any run of them shares as much as it can.
+pub fn tickets(workload: &Workload, combos: &[usize]) -> Vec<Ticket> {
+    let standings = &workload.standings;
+    let largest =
+        (0..standings.len()).max_by_key(|&clause| (standings[clause].family, standings[clause].rank));
+    let clause = workload.circuit.clauses[largest.unwrap_or(0)];
+    let ticket = |(slot, &number): (usize, &usize)| {
+        let combo = workload.grid.combo(number);
+        let curve = curve(combo.comparison(clause));
+        Ticket { timeframe: combo.timeframe() as u8, lap: 0, curve, combo: number as u32, slot: slot as u32 }
+    };
+    let mut tickets: Vec<Ticket> = combos.par_iter().enumerate().with_min_len(512).map(ticket).collect();
+    tickets.par_sort_unstable();
+    if !combos.is_sorted_by(|earlier, later| earlier < later) {
+        for repeats in tickets.chunk_by_mut(|a, b| a.combo == b.combo) {
+            repeats.iter_mut().zip(0..).for_each(|(ticket, lap)| ticket.lap = lap);
+        }
+        tickets.par_sort_unstable();
+    }
+    tickets
+}
+
+/// A place along a Z curve over the two sides' windows. Any run of that curve holds many pairs for few lines,
+/// and a pair's mirror image comes next to it.
+fn curve(comparison: Comparison) -> u32 {
+    let interleaved = |length: u32| {
+        let masks = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
+        masks.iter().fold(length, |bits, (shift, mask)| (bits | bits << shift) & mask)
+    };
+    let [left, right] = comparison.sides().map(|side| side.line.indicator.length());
+    interleaved(left.min(right)) << 2 | interleaved(left.max(right)) << 1 | u32::from(left < right)
+}
+
+/// A comparison that a call must make. The fields are in the order by which entries are sorted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry {
+    pub family: u8,
+    /// The combo's, unless the comparison is the same on all.
+    pub timeframe: u8,
+    pub lap: u32,
+    rank: u8,
+    curve: u32,
+    pub comparison: Comparison,
+}
+
+pub struct Call<'a> {
+    pub tickets: &'a [Ticket],
+    /// Each signal's tickets.
+    pub signals: Vec<Range<usize>>,
+    /// Distinct, and in order.
+    pub entries: Vec<Entry>,
+    /// For each signal and clause, a place among the entries.
+    inputs: Vec<u32>,
+}
+
+impl<'a> Call<'a> {
+    /// There must be a ticket.
+    pub fn new(workload: &Workload, tickets: &'a [Ticket]) -> Self {
+        let (grid, clauses) = (workload.grid, &workload.circuit.clauses);
+        let signal = |ticket: &Ticket| (ticket.lap, grid.combo(ticket.combo as usize).signal());
+        let is_shared = grid.combos_per_signal() > 1;
+        let mut signals = Vec::new();
+        for run in tickets.chunk_by(|a, b| is_shared && signal(a) == signal(b)) {
+            let start = signals.last().map_or(0, |last: &Range<usize>| last.end);
+            signals.push(start..start + run.len());
+        }
+        let entry = |input: usize| {
+            let (ticket, place) = (tickets[signals[input / clauses.len()].start], input % clauses.len());
+            let comparison = grid.combo(ticket.combo as usize).comparison(clauses[place]);
+            let follows_combo = |term: Term| term.has_candles() && term.timeframe.is_none();
+            let timeframe =
+                if clauses[place].sides().into_iter().any(follows_combo) { ticket.timeframe } else { 0 };
+            let standing = workload.standings[place];
+            let (family, rank) = (standing.family, standing.rank);
+            (
+                Entry { family, timeframe, lap: ticket.lap, rank, curve: curve(comparison), comparison },
+                input as u32,
+            )
+        };
+        let mut uses: Vec<_> =
+            (0..signals.len() * clauses.len()).into_par_iter().with_min_len(512).map(entry).collect();
+        uses.par_sort_unstable();
+        let (mut entries, mut inputs) = (Vec::with_capacity(signals.len()), vec![0; uses.len()]);
+        for (entry, input) in uses {
+            if entries.last() != Some(&entry) {
+                entries.push(entry);
+            }
+            inputs[input as usize] = entries.len() as u32 - 1;
+        }
+        Self { tickets, signals, entries, inputs }
+    }
+
+    /// Halves the tickets until each part's call fits, or has only one.
+    pub fn cut(
+        workload: &Workload,
+        tickets: &'a [Ticket],
+        fits: &(impl Fn(&Self) -> bool + Sync),
+    ) -> Vec<Self> {
+        let call = Self::new(workload, tickets);
+        if tickets.len() == 1 || fits(&call) {
+            return vec![call];
+        }
+        let middle = if call.signals.len() > 1 {
+            call.signals[call.signals.len() / 2].start
+        } else {
+            tickets.len() / 2
+        };
+        drop(call);
+        let (first, second) = tickets.split_at(middle);
+        let (mut calls, later) =
+            rayon::join(|| Self::cut(workload, first, fits), || Self::cut(workload, second, fits));
+        calls.extend(later);
+        calls
+    }
+
+    /// A place among the entries for each clause.
+    pub fn inputs(&self, signal: usize) -> &[u32] {
+        let clauses = self.inputs.len() / self.signals.len();
+        &self.inputs[signal * clauses..][..clauses]
+    }
+
+    /// The last of a signal's entries. Once its bits arrive, the signal's position is known.
+    pub fn trigger(&self, signal: usize) -> usize {
+        self.inputs(signal).iter().fold(0, |last, &input| last.max(input as usize))
+    }
+
+    /// For each entry, whether its bits must be kept for a signal that also needs a later one.
+    pub fn held(&self) -> Vec<bool> {
+        let mut held = vec![false; self.entries.len()];
+        for signal in 0..self.signals.len() {
+            let trigger = self.trigger(signal);
+            self.inputs(signal).iter().for_each(|&input| held[input as usize] |= input as usize != trigger);
+        }
+        held
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::{Form, Grouping};
+    use crate::{Grid, Series};
+
+    #[test]
+    fn each_distinct_line_and_comparison_is_planned_once_but_a_repeat_is_planned_again() {
+        let series = Series::synthetic(9000, 1).unwrap();
+        let rule = "sma(fast=2..11) > sma(slow=21..40) and close > ema(20)@1h and close > 1,1.1*sma(slow)";
+        let grid = Grid::builder().long_when(rule).stop_loss("1,2,3").build().unwrap();
+        let workload = Workload::new(&series, &grid).unwrap();
+        for laps in [1, 2] {
+            let tickets = tickets(&workload, &workload.warm.repeat(laps));
+            let call = Call::new(&workload, &tickets);
+            assert_eq!((call.signals.len(), call.entries.len()), (laps * 400, laps * (200 + 1 + 40)));
+            assert_eq!(call.held().iter().filter(|&&held| held).count(), laps * 41);
+            let groups = Grouping::new(&workload, 500, 500).groups(&call.entries);
+            let lines =
+                groups.map(|group| if let Form::Rows { lines, .. } = group.form { lines.len() } else { 0 });
+            // The averages, and the close once in each of two families.
+            assert_eq!(lines.sum::<usize>(), laps * (10 + 20 + 1 + 2));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Clauses that are computed together, because they share lines.
+
+use crate::strategy::{Band, Clause, Grid, Indicator, Term};
+
+/// The device's wide integers leave this much room for a multiple of an average.
+pub const MOST_DEVICE_MULTIPLE: f64 = 4.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Family {
+    pub band: Band,
+    /// Each comparison can be one convolution.
+    pub collapses: bool,
+    /// A line serves several comparisons.
+    pub shares: bool,
+    /// It holds no average for the device to compare, so the `gpu` engine leaves it to the host.
+    pub on_host: bool,
+}
+
+/// Where a clause's comparisons come in a call. The most numerous come last, so that the few are the ones that
+/// are held until the rest arrive.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    pub family: u8,
+    pub rank: u8,
+}
+
+/// The families in order, and each clause's standing.
+pub fn families(grid: &Grid, clauses: &[Clause]) -> (Vec<Family>, Vec<Standing>) {
+    let mut groups: Vec<Vec<Clause>> = Vec::new();
+    for &clause in clauses {
+        let is_kin = |group: &mut Vec<Clause>| group.iter().any(|&other| are_kin(grid, clause, other));
+        let joined = groups.extract_if(.., is_kin).flatten().chain([clause]).collect();
+        groups.push(joined);
+    }
+    let size =
+        |clause: &Clause| count(grid, &clause.sides().map(|term| [term.length, term.multiple]).concat());
+    groups.sort_by_key(|group| group.iter().map(size).max());
+    let standing = |clause: &Clause| {
+        let family = groups.iter().position(|group| group.contains(clause)).unwrap_or(0);
+        Standing {
+            family: family as u8,
+            rank: groups[family].iter().filter(|other| size(other) < size(clause)).count() as u8,
+        }
+    };
+    let family = |group: &Vec<Clause>| {
+        let is_reused = |clause: &Clause| {
+            clause.sides().iter().any(|term| term.has_candles() && count(grid, &[term.length]) < size(clause))
+        };
+        Family {
+            band: group[0].band(),
+            collapses: !on_host(grid, group[0]) && group.iter().all(|&clause| collapses(clause)),
+            shares: group.len() > 1 || is_reused(&group[0]),
+            on_host: on_host(grid, group[0]),
+        }
+    };
+    (groups.iter().map(family).collect(), clauses.iter().map(standing).collect())
+}
+
+/// The combinations of these axes' values.
+fn count(grid: &Grid, axes: &[Option<usize>]) -> usize {
+    let used = grid.axes().iter().enumerate().filter(|(place, _)| axes.contains(&Some(*place)));
+    used.map(|(_, axis)| axis.values.len()).product()
+}
+
+fn are_kin(grid: &Grid, a: Clause, b: Clause) -> bool {
+    let line = |term: Term| Term { multiple: None, ..term };
+    let is_shared = |term: Term| term.has_candles() && b.sides().map(line).contains(&line(term));
+    (a.band(), on_host(grid, a)) == (b.band(), on_host(grid, b)) && a.sides().into_iter().any(is_shared)
+}
+
+fn collapses(clause: Clause) -> bool {
+    let [left, right] = clause.sides();
+    let is_plain = |term: Term| term.multiple.is_none() && term.indicator.convolution().is_some();
+    is_plain(left)
+        && is_plain(right)
+        && (left.timeframe == right.timeframe || left.is_close() || right.is_close())
+}
+
+fn on_host(grid: &Grid, clause: Clause) -> bool {
+    let is_average = |term: &Term| matches!(term.indicator, Indicator::Average(_));
+    let multiples = |term: &Term| term.multiple.map_or(&[][..], |axis| &grid.axes()[axis].values);
+    let sides = clause.sides();
+    !sides.iter().any(|term| is_average(term) && term.has_candles())
+        || sides
+            .iter()
+            .filter(|term| is_average(term))
+            .flat_map(multiples)
+            .any(|it| it.abs() > MOST_DEVICE_MULTIPLE)
+}

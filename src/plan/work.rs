@@ -1,0 +1,98 @@
+//! Counts what a call or a whole search has to do, for any engine's cost to be worked out from.
+
+use super::call::{Call, tickets};
+use super::group::{Form, Grouping};
+use super::workload::Workload;
+use crate::strategy::{Average, Gap, Line};
+
+/// As many rows as the engines hold at once on a usual machine.
+const USUAL_ROWS: usize = 512;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Work {
+    /// Multiply-adds with each gap or line as one convolution: every tap for each candle, the first for each bar.
+    pub convolved: f64,
+    /// With a windowed pass for each WMA.
+    pub passed: f64,
+    /// With both sides of each comparison from their definitions at every bar.
+    pub by_definition: f64,
+    /// With running sums: the FLOPs, the candles of each recurrence, and those of its tables.
+    pub slide_flops: f64,
+    pub slid_candles: f64,
+    pub table_candles: f64,
+    /// The bars of lines that are not convolutions, of comparisons between rows, and of combos.
+    pub other_line_bars: f64,
+    pub compared_bars: f64,
+    pub booked_bars: f64,
+    /// On the device: the bars that a convolution turns straight into bits, the candles that it writes as rows
+    /// instead, the bars that those are spread to, and the bars of the rows that are compared.
+    pub direct_bars: f64,
+    pub row_candles: f64,
+    pub spread_bars: f64,
+    pub row_bars: f64,
+}
+
+impl Work {
+    pub fn of_call(workload: &Workload, combos: &[usize]) -> Self {
+        let tickets = tickets(workload, combos);
+        let (call, mut work) = (Call::new(workload, &tickets), Self::new(workload, combos.len()));
+        for group in Grouping::new(workload, usize::MAX, USUAL_ROWS).groups(&call.entries) {
+            let convolutions = group.form.convolutions();
+            for candles in convolutions.iter().map(|&(timeframe, _)| workload.candles(timeframe)) {
+                let is_direct = candles.are_bars() && matches!(group.form, Form::Collapsed(..));
+                *(if is_direct { &mut work.direct_bars } else { &mut work.row_candles }) +=
+                    candles.count() as f64;
+                work.spread_bars += f64::from(!candles.are_bars()) * workload.bars() as f64;
+            }
+            if let Form::Rows { lines, rows, pairs } = &group.form {
+                work.row_bars += (rows.len() * workload.bars()) as f64;
+                work.other_line_bars += ((lines.len() - convolutions.len()) * workload.bars()) as f64;
+                work.compared_bars += (pairs.len() * workload.bars()) as f64;
+            }
+            convolutions.into_iter().for_each(|(timeframe, gap)| work.add(workload, timeframe, gap, 1.0));
+        }
+        for entry in &call.entries {
+            work.by_definition += entry.comparison.multiply_adds_by_definition() as f64
+                * workload.defined(entry.comparison).len() as f64;
+        }
+        work
+    }
+
+    /// From the distinct lines alone, so that it takes no time for each combo. It counts no definitions.
+    pub fn of_search(workload: &Workload) -> Self {
+        let mut work = Self::new(workload, workload.warm.len());
+        // Unless they are shared, a comparison's two averages collapse into one convolution.
+        let is_paired = workload.families.iter().any(|family| family.shares || !family.collapses);
+        for &Line { timeframe, indicator } in
+            (0..workload.all_candles().len()).flat_map(|it| workload.lines(it))
+        {
+            match indicator.convolution() {
+                Some(average) => {
+                    work.add(workload, timeframe, Gap::offset(average), if is_paired { 1.0 } else { 0.5 })
+                }
+                None => work.other_line_bars += workload.bars() as f64,
+            }
+        }
+        work.compared_bars =
+            f64::from(is_paired) * work.booked_bars / workload.grid.combos_per_signal() as f64;
+        work
+    }
+
+    fn new(workload: &Workload, combos: usize) -> Self {
+        let table_candles = workload.all_candles().iter().map(|candles| candles.count() as f64).sum();
+        Self { booked_bars: (combos * workload.bars()) as f64, table_candles, ..Self::default() }
+    }
+
+    fn add(&mut self, workload: &Workload, timeframe: usize, gap: Gap, share: f64) {
+        let (candles, window) = (workload.candles(timeframe), gap.window());
+        let bars = (workload.bars() - candles.bars_of(window - 1).start) as f64;
+        let stacks = || gap.sides().into_iter().filter_map(Average::stack);
+        // Each side has an inner sum of 2 + terms products, and four operations to slide its outer WMA.
+        let slide_flops: usize = stacks().map(|stack| 2 * (2 + stack.terms().count()) - 1 + 4).sum();
+        self.convolved += share * (bars + (window.saturating_sub(2) * (candles.count() + 1 - window)) as f64);
+        self.passed += share * bars * stacks().flat_map(|stack| stack.passes()).sum::<usize>() as f64;
+        self.slide_flops +=
+            share * ((slide_flops * candles.count()) as f64 + f64::from(!candles.are_bars()) * 2.0 * bars);
+        self.slid_candles += share * candles.count() as f64;
+    }
+}

@@ -1,0 +1,304 @@
+//! A grid laid over a series.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::family::{Family, Standing, families};
+use crate::cancel::Cancel;
+use crate::error::{Error, Result};
+use crate::ledger::{ExitTable, Prices, Terms};
+use crate::market::time::time_text;
+use crate::market::{Candles, Series};
+use crate::setting::setting;
+use crate::strategy::{Circuit, Combo, Comparison, Fill, Grid, Indicator, Line, Stop};
+use crate::text::nearest;
+
+const MOST_TABLE_BYTES: usize = 2 << 30;
+/// Building one table costs about as much as finding this many combos' exits bar by bar.
+const COMBOS_PER_TABLE: usize = 40;
+
+pub struct Workload<'a> {
+    pub series: &'a Series,
+    pub grid: &'a Grid,
+    pub circuit: Circuit,
+    pub prices: Prices<'a>,
+    /// The combos that warm up. The rest have no result.
+    pub warm: Vec<usize>,
+    pub families: Vec<Family>,
+    pub cancel: Cancel,
+    /// For each clause.
+    pub(super) standings: Vec<Standing>,
+    candles: Vec<Candles<'a>>,
+    /// Each with its first value's bar.
+    columns: Vec<(&'a [f64], usize)>,
+    /// The distinct lines that have enough candles, in order.
+    lines: Vec<Line>,
+    from_bar: usize,
+    /// For each kind of stop and each of its values.
+    exit_tables: OnceLock<[Vec<Option<ExitTable>>; 3]>,
+}
+
+impl<'a> Workload<'a> {
+    /// The series without the bars after the grid's period, which is what [`Self::new`] must be given.
+    pub fn clip(series: &'a Series, grid: &Grid) -> Result<Cow<'a, Series>> {
+        match series.times().partition_point(|time| time <= grid.period().end()) {
+            0 => Err(outside_period("to", "before", series)),
+            bars if bars == series.bars() => Ok(Cow::Borrowed(series)),
+            bars => Ok(Cow::Owned(series.first_bars(bars))),
+        }
+    }
+
+    /// Fails where the series lacks what the grid needs, or no combo warms up.
+    pub fn new(series: &'a Series, grid: &'a Grid) -> Result<Self> {
+        let from_bar = series.times().partition_point(|time| time < grid.period().start());
+        if from_bar == series.bars() {
+            return Err(outside_period("from", "after", series));
+        }
+        let columns = columns(series, grid)?;
+        let has_gaps =
+            |column: usize| columns[column].0[columns[column].1..].iter().any(|value| value.is_nan());
+        let circuit = Circuit::new(grid.rules(), grid.text().side, &has_gaps);
+        let (families, standings) = families(grid, &circuit.clauses);
+        let candles: Vec<_> =
+            grid.timeframes().par_iter().map(|timeframe| Candles::new(series, timeframe)).collect();
+        let terms = circuit.clauses.iter().flat_map(|&clause| clause.sides().map(|term| (clause, term)));
+        let mut lines: Vec<Line> = terms.flat_map(|(clause, term)| grid.lines_of(clause, term)).collect();
+        lines.retain(|line| line.indicator.window() <= candles[line.timeframe].count());
+        lines.sort_unstable();
+        lines.dedup();
+        let mut workload = Self {
+            series,
+            grid,
+            circuit,
+            prices: Prices::new(series, grid.text().fill, grid.tests_intrabar())?,
+            warm: Vec::new(),
+            families,
+            cancel: Cancel::default(),
+            standings,
+            candles,
+            columns,
+            lines,
+            from_bar,
+            exit_tables: OnceLock::new(),
+        };
+        let warms_up = |&combo: &usize| {
+            let combo = grid.combo(combo);
+            workload.first_bar(combo).saturating_add(combo.lag()) < series.bars()
+        };
+        workload.warm = (0..grid.combos()).into_par_iter().filter(warms_up).collect();
+        if workload.warm.is_empty() { Err(workload.too_short()) } else { Ok(workload) }
+    }
+
+    fn too_short(&self) -> Error {
+        let shortfall =
+            |line: &Line| line.indicator.window().saturating_sub(self.candles(line.timeframe).count());
+        let neediest = |combo: Combo| {
+            let lines =
+                self.comparisons(combo).flat_map(|comparison| comparison.sides().map(|side| side.line));
+            lines.max_by_key(|line| (shortfall(line), line.indicator.window())).expect("a rule has a line")
+        };
+        let combos = (0..self.grid.combos()).map(|combo| self.grid.combo(combo));
+        let combo = combos.min_by_key(|&combo| shortfall(&neediest(combo))).expect("a grid has a combo");
+        let (line, text) = (neediest(combo), self.grid.text());
+        let mut then =
+            text.from.as_ref().map(|_| format!(" and a bar from {} on", setting("from"))).unwrap_or_default();
+        if combo.lag() > 0 {
+            let at_open = usize::from(text.fill == Fill::NextOpen);
+            then += &format!(" and then a {} of {} bars", setting("delay"), combo.lag() - at_open);
+            then += if at_open == 1 { " and an open to fill at" } else { "" };
+        }
+        Error::input(format!(
+            "the series is too short for any combo to warm up: even ({}) needs {} candles{then}, \
+             and the series has {}; use more bars, shorter lengths or a finer timeframe",
+            combo.describe(),
+            line.indicator.window(),
+            self.candles(line.timeframe).count(),
+        ))
+    }
+
+    pub fn bars(&self) -> usize {
+        self.series.bars()
+    }
+
+    pub fn candles(&self, timeframe: usize) -> &Candles<'a> {
+        &self.candles[timeframe]
+    }
+
+    pub fn all_candles(&self) -> &[Candles<'a>] {
+        &self.candles
+    }
+
+    pub fn column(&self, column: usize) -> &'a [f64] {
+        self.columns[column].0
+    }
+
+    /// The distinct lines that have enough candles on a timeframe.
+    pub fn lines(&self, timeframe: usize) -> &[Line] {
+        let before = |timeframe| self.lines.partition_point(|line| line.timeframe < timeframe);
+        &self.lines[before(timeframe)..before(timeframe + 1)]
+    }
+
+    /// The most candles that any average looks over.
+    pub fn reach(&self, timeframe: usize) -> usize {
+        self.lines(timeframe)
+            .iter()
+            .filter_map(|line| Some(line.indicator.average()?.window()))
+            .max()
+            .unwrap_or(1)
+    }
+
+    /// A combo's comparison for each clause.
+    pub fn comparisons(&self, combo: Combo) -> impl Iterator<Item = Comparison> {
+        self.circuit.clauses.iter().map(move |&clause| combo.comparison(clause))
+    }
+
+    /// Empty if the line is never defined.
+    pub fn line_defined(&self, line: Line) -> Range<usize> {
+        let (candles, window) = (self.candles(line.timeframe), line.indicator.window());
+        let first = match line.indicator {
+            Indicator::Column(column) => self.columns[column].1,
+            _ if window <= candles.count() => candles.bars_of(window - 1).start,
+            _ => self.bars(),
+        };
+        first..self.bars()
+    }
+
+    /// The bars at which both sides are defined.
+    pub fn defined(&self, comparison: Comparison) -> Range<usize> {
+        self.line_defined(comparison.left.line).start.max(self.line_defined(comparison.right.line).start)
+            ..self.bars()
+    }
+
+    /// The first bar whose wanted position is acted on.
+    pub fn first_bar(&self, combo: Combo) -> usize {
+        self.comparisons(combo)
+            .map(|comparison| self.defined(comparison).start)
+            .fold(self.from_bar, usize::max)
+    }
+
+    /// Of a combo that warms up.
+    pub fn terms(&self, combo: usize) -> Terms<'_> {
+        let combo = self.grid.combo(combo);
+        let tables = self.exit_tables.get().filter(|_| self.stop_values() > 0);
+        Terms {
+            prices: &self.prices,
+            first_bar: self.first_bar(combo),
+            lag: combo.lag(),
+            fee: combo.fee(),
+            stops: combo.stops(),
+            tables: tables.map(|tables| {
+                Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)].as_ref())
+            }),
+        }
+    }
+
+    /// Whether a line serves several comparisons.
+    pub fn shares_lines(&self) -> bool {
+        self.families.iter().any(|family| family.shares)
+    }
+
+    /// The fewest bars from a signal to its fill.
+    pub fn least_lag(&self) -> usize {
+        let least = self.grid.delays().iter().copied().fold(f64::INFINITY, f64::min);
+        least as usize + usize::from(self.grid.text().fill == Fill::NextOpen)
+    }
+
+    fn set_stops(&self) -> impl Iterator<Item = Stop> {
+        let values =
+            |stop| self.grid.stop_values(stop).iter().filter(|value| value.is_finite()).map(move |_| stop);
+        Stop::ALL.into_iter().flat_map(values)
+    }
+
+    /// How many exit tables it has.
+    pub fn stop_values(&self) -> usize {
+        self.set_stops().count()
+    }
+
+    /// For each kind of stop and each of its values. They are built by the first call, which must not come from
+    /// parallel work. `None` where they would take too much memory.
+    pub fn exit_tables(&self) -> Option<&[Vec<Option<ExitTable>>; 3]> {
+        let bytes: usize = self.set_stops().map(|stop| ExitTable::bytes(&self.prices, stop)).sum();
+        let tables = |stop| {
+            let table =
+                |&percent: &f64| percent.is_finite().then(|| ExitTable::new(&self.prices, stop, percent));
+            self.grid.stop_values(stop).par_iter().map(table).collect()
+        };
+        (bytes <= MOST_TABLE_BYTES).then(|| self.exit_tables.get_or_init(|| Stop::ALL.map(tables)))
+    }
+
+    /// Whether the host would spend less on exit tables than they save it.
+    pub fn exit_tables_pay(&self) -> bool {
+        self.warm.len() >= COMBOS_PER_TABLE * self.stop_values()
+    }
+
+    /// What the `gpu` engine leaves to the host, in words, if anything.
+    pub fn host_lines(&self) -> Option<String> {
+        let mut names = Vec::new();
+        for (clause, standing) in self.circuit.clauses.iter().zip(&self.standings) {
+            for term in clause.sides() {
+                let on_host = term.indicator.convolution().is_none()
+                    || self.families[usize::from(standing.family)].on_host;
+                let name = match term.indicator {
+                    Indicator::Column(column) => Some(self.grid.rule_columns()[column].0.as_str()),
+                    indicator => (on_host && term.has_candles()).then(|| indicator.name()),
+                };
+                names.extend(name.filter(|name| !names.contains(name)));
+            }
+        }
+        let rest = if self.families.iter().all(|family| family.on_host) {
+            ""
+        } else {
+            "; the device compares the averages"
+        };
+        (!names.is_empty())
+            .then(|| format!("the gpu engine takes {} from the host in fp64{rest}", names.join(", ")))
+    }
+
+    /// How many combos' whole positions may be in memory together.
+    pub fn combos_held_at_once(&self) -> usize {
+        const HELD_BITS: usize = 1 << 27;
+        (HELD_BITS / self.bars()).max(1)
+    }
+}
+
+fn outside_period(name: &str, side: &str, series: &Series) -> Error {
+    let [first, last] = [0, series.bars() - 1].map(|bar| time_text(series.times()[bar]));
+    Error::input(format!(
+        "{} is {side} every bar of the series, which runs from {first} to {last}",
+        setting(name)
+    ))
+}
+
+fn columns<'a>(series: &'a Series, grid: &Grid) -> Result<Vec<(&'a [f64], usize)>> {
+    let columns = grid.rule_columns().iter().map(|(name, place)| {
+        let values = series.column(name).ok_or_else(|| {
+            let known = series.column_names();
+            let candidates = known
+                .iter()
+                .map(String::as_str)
+                .chain(["close"])
+                .chain(Indicator::names().map(|it| -> &str { it }));
+            let remedy = match nearest(name, candidates) {
+                Some(meant) if Indicator::named(meant).is_some() => format!("did you mean {meant}(20)?"),
+                Some(meant) if meant.eq_ignore_ascii_case(name) => {
+                    "it was not among the columns asked for".into()
+                }
+                Some(meant) => {
+                    format!("did you mean {}?", meant.replace(|c: char| !c.is_alphanumeric(), "_"))
+                }
+                None if known.is_empty() => "it has only closes".into(),
+                None => format!("it has close, {}", known.join(", ")),
+            };
+            Error::input(place.describe(&format!("{} has no column {name}; {remedy}", series.name())))
+        })?;
+        let first = values.iter().position(|value| !value.is_nan());
+        Ok((
+            values,
+            first.ok_or_else(|| Error::input(place.describe(&format!("the column {name} has no value"))))?,
+        ))
+    });
+    columns.collect()
+}

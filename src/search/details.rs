@@ -1,0 +1,53 @@
+//! What only the best few combos get, for which their bits are computed again.
+
+use super::curves::Curves;
+use super::record::{Holding, TradeRow};
+use super::run::Search;
+use super::walk_forward::WalkForward;
+use crate::engine::{Engine, call, outcomes};
+use crate::error::Result;
+use crate::ledger::{Account, Journal, Marked};
+
+pub struct Details {
+    pub trades: Vec<TradeRow>,
+    pub curves: Option<Curves>,
+    pub holding: Holding,
+    pub walk_forward: Option<WalkForward>,
+}
+
+impl Search<'_> {
+    /// Runs the rest, and then works out the details.
+    pub fn finish(&mut self, engine: &mut dyn Engine) -> Result<Details> {
+        self.run_the_rest(engine)?;
+        let (workload, options, series) = (self.workload, self.options, self.workload.series);
+        let marked_rows = if self.marks_all() { 0 } else { options.marked_rows };
+        let best = self.results.best(options.ranking, marked_rows.max(1));
+        for rows in best[..marked_rows].chunks(self.largest_batch()) {
+            let (found, _) = outcomes(engine, workload, rows, None, true)?;
+            // The other figures stay as they were ranked.
+            let marked = found
+                .iter()
+                .zip(rows)
+                .filter_map(|(found, &row)| Some(self.results.metrics(row)?.with_marks_of(&found.metrics)));
+            self.results.set(rows, marked.collect::<Vec<_>>().iter());
+        }
+        let terms = workload.terms(best[0]);
+        let (mut trades, mut curves) = (Vec::new(), None);
+        if options.traces {
+            let journal = call(engine, workload, &best[..1], Account::<Journal>::new)?.0.remove(0).finish().0;
+            trades = TradeRow::list(series, &journal, terms.fee);
+            curves = Some(Curves::trace(series, &[(terms.first_bar..series.bars(), &journal, terms.fee)]));
+        }
+        let walk_forward = self
+            .selection
+            .as_ref()
+            .map(|selection| selection.finish(engine, workload, options.traces))
+            .transpose()?;
+        Ok(Details {
+            trades,
+            curves,
+            holding: Holding::new(series.times()[terms.first_bar], Marked::holding(&terms)),
+            walk_forward,
+        })
+    }
+}

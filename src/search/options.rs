@@ -1,0 +1,71 @@
+//! How a search is run, apart from its grid.
+
+use crate::engine::EngineKind;
+use crate::engine::gpu::Formulation;
+use crate::error::{Error, Result};
+use crate::ledger::Ranking;
+use crate::limits::MAX_FOLDS;
+use crate::setting::setting;
+use crate::strategy::Grid;
+
+#[derive(Clone, Copy, Debug)]
+pub struct FoldOptions {
+    pub count: usize,
+    pub anchored: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct SearchOptions {
+    /// `None` chooses one.
+    pub engine: Option<EngineKind>,
+    pub fp32: Formulation,
+    pub ranking: Ranking,
+    pub folds: Option<FoldOptions>,
+    /// How many of the best combos get their marked figures, whatever the sort.
+    pub marked_rows: usize,
+    /// Whether to list the best combo's trades, and to trace the curves that charts show.
+    pub traces: bool,
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self {
+            engine: None,
+            fp32: Formulation::Certified,
+            ranking: Ranking::default(),
+            folds: None,
+            marked_rows: 0,
+            traces: false,
+        }
+    }
+}
+
+impl SearchOptions {
+    /// Refuses what no series could mend, so that none need be built first. The bar interval may be known.
+    pub fn check(&self, grid: &Grid, interval: Option<i64>) -> Result<()> {
+        if let Some(FoldOptions { count, .. }) =
+            self.folds.filter(|folds| !(1..=MAX_FOLDS).contains(&folds.count))
+        {
+            return Err(Error::usage(format!(
+                "{} {count} is outside the limit of 1 to {MAX_FOLDS}",
+                setting("folds")
+            )));
+        }
+        if self.folds.is_some() && self.ranking.sort == crate::Metric::OpenPct {
+            return Err(Error::usage(format!(
+                "{} cannot choose by open_pct, since a window books its last position",
+                setting("folds")
+            )));
+        }
+        let Some(kind) = self.engine else { return Ok(()) };
+        if self.fp32 != Formulation::Certified && !kind.description().on_device {
+            let (mode, name) = (self.fp32.name(), kind.name());
+            return Err(Error::usage(format!(
+                "{} {mode} needs {} gpu: {name} is fp64",
+                setting("fp32"),
+                setting("engine")
+            )));
+        }
+        kind.grid_obstacle(grid, interval).map_or(Ok(()), |obstacle| Err(EngineKind::refusal(obstacle)))
+    }
+}

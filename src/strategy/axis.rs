@@ -1,0 +1,34 @@
+//! One dimension of a grid.
+
+use super::trading::Stop;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its values are places among the grid's timeframes.
+    Timeframe,
+    /// The length of a line, whatever else it is used for.
+    Length,
+    Number,
+    Delay,
+    Fee,
+    /// `none` is infinite.
+    Stop(Stop),
+}
+
+#[derive(Clone, Debug)]
+pub struct Axis {
+    /// Its column in results.
+    pub name: String,
+    pub role: Role,
+    pub values: Vec<f64>,
+}
+
+impl Axis {
+    pub fn new(name: &str, role: Role, values: Vec<f64>) -> Self {
+        Self { name: name.into(), role, values }
+    }
+
+    pub fn varies(&self) -> bool {
+        self.values.len() > 1
+    }
+}

@@ -1,0 +1,244 @@
+//! Combos are numbered, and made on demand, so a large grid takes no memory.
+
+use std::ops::RangeInclusive;
+
+use super::text::GridText;
+use crate::market::Timeframe;
+use crate::strategy::axis::{Axis, Role};
+use crate::strategy::comparison::{Comparison, Operand};
+use crate::strategy::line::Line;
+use crate::strategy::rule::{Clause, Names, Place, Rule, Term};
+use crate::strategy::trading::{Fill, Stop, StopTest, Stops};
+
+/// Every combination of a strategy's timeframes, lengths, numbers, delays, fees and stops.
+#[derive(Clone, Debug)]
+pub struct Grid {
+    text: GridText,
+    rules: [Option<Rule>; 2],
+    /// Slowest first: the timeframe, the rules' own, then the [`TERMS`] that say how a signal is traded.
+    axes: Vec<Axis>,
+    strides: Vec<u32>,
+    timeframes: Vec<Timeframe>,
+    columns: Vec<(String, Place)>,
+    notes: Vec<String>,
+    /// From and to, in nanoseconds.
+    period: RangeInclusive<i64>,
+    /// The places in the whole product that a constraint kept.
+    kept: Option<Vec<u32>>,
+}
+
+/// The delay, the fee and the three stops.
+const TERMS: usize = 5;
+
+/// One value on each axis.
+#[derive(Clone, Copy)]
+pub struct Combo<'a> {
+    grid: &'a Grid,
+    place: u32,
+}
+
+impl Grid {
+    /// The product of the axes' sizes must fit in 32 bits.
+    pub(super) fn new(
+        text: GridText,
+        rules: [Option<Rule>; 2],
+        names: Names,
+        period: RangeInclusive<i64>,
+    ) -> Self {
+        let Names { axes, timeframes, columns, notes, .. } = names;
+        let stride = |axis: usize| axes[axis + 1..].iter().map(|axis| axis.values.len() as u32).product();
+        let strides = (0..axes.len()).map(stride).collect();
+        Self { text, rules, axes, strides, timeframes, columns, notes, period, kept: None }
+    }
+
+    pub(super) fn keep(&mut self, wanted: impl Fn(Combo) -> bool + Sync) {
+        use rayon::prelude::*;
+        let places = (0..self.combos() as u32).into_par_iter();
+        self.kept = Some(places.filter(|&place| wanted(Combo { grid: self, place })).collect());
+    }
+
+    /// How many combos it holds.
+    pub fn combos(&self) -> usize {
+        self.kept.as_ref().map_or(self.axes[0].values.len() * self.strides[0] as usize, Vec::len)
+    }
+
+    /// The columns that it needs besides the close, for [`ReadOptions::columns`](crate::ReadOptions::columns).
+    pub fn columns(&self) -> Vec<String> {
+        let prices = if self.tests_intrabar() { 3 } else { usize::from(self.text.fill == Fill::NextOpen) };
+        let named = self.columns.iter().map(|column| column.0.as_str());
+        let mut columns: Vec<String> =
+            ["open", "high", "low"][..prices].iter().map(|&name| name.into()).collect();
+        for name in named {
+            if !columns.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+                columns.push(name.into());
+            }
+        }
+        columns
+    }
+
+    pub(crate) fn text(&self) -> &GridText {
+        &self.text
+    }
+
+    /// The long rule and the short one.
+    pub(crate) fn rules(&self) -> &[Option<Rule>; 2] {
+        &self.rules
+    }
+
+    pub(crate) fn axes(&self) -> &[Axis] {
+        &self.axes
+    }
+
+    /// The combos' own, then any others that a line asks for.
+    pub(crate) fn timeframes(&self) -> &[Timeframe] {
+        &self.timeframes
+    }
+
+    /// Those that the rules name, each with where it was typed.
+    pub(crate) fn rule_columns(&self) -> &[(String, Place)] {
+        &self.columns
+    }
+
+    pub(crate) fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    pub(crate) fn period(&self) -> &RangeInclusive<i64> {
+        &self.period
+    }
+
+    fn delay_axis(&self) -> usize {
+        self.axes.len() - TERMS
+    }
+
+    fn stop_axis(&self, stop: Stop) -> usize {
+        self.delay_axis() + 2 + stop as usize
+    }
+
+    pub(crate) fn delays(&self) -> &[f64] {
+        &self.axes[self.delay_axis()].values
+    }
+
+    pub(crate) fn fees(&self) -> &[f64] {
+        &self.axes[self.delay_axis() + 1].values
+    }
+
+    pub(crate) fn stop_values(&self, stop: Stop) -> &[f64] {
+        &self.axes[self.stop_axis(stop)].values
+    }
+
+    pub(crate) fn tests_intrabar(&self) -> bool {
+        let is_set = |&stop: &Stop| self.stop_values(stop).iter().any(|value| value.is_finite());
+        self.text.stops == StopTest::Intrabar && Stop::ALL.iter().any(is_set)
+    }
+
+    /// At most. Combos that share a signal are numbered next to each other.
+    pub(crate) fn combos_per_signal(&self) -> usize {
+        self.strides[self.delay_axis() - 1] as usize
+    }
+
+    /// The numeric axes that results have a column for.
+    pub(crate) fn shown_axes(&self) -> impl Iterator<Item = (usize, &Axis)> {
+        self.axes.iter().enumerate().filter(|(_, axis)| match axis.role {
+            Role::Timeframe => false,
+            Role::Length | Role::Number => true,
+            Role::Delay | Role::Fee => axis.varies(),
+            Role::Stop(stop) => self.text.stop_lists()[stop as usize].is_some(),
+        })
+    }
+
+    /// Every line that a term stands for, on any of the combos' timeframes.
+    pub(crate) fn lines_of(&self, clause: Clause, term: Term) -> impl Iterator<Item = Line> {
+        let mut timeframes: Vec<usize> =
+            (0..self.axes[0].values.len()).map(|own| timeframe_of(clause, term, own)).collect();
+        timeframes.dedup();
+        let lengths = term.length.map_or(&[1.0][..], |axis| &self.axes[axis].values);
+        timeframes.into_iter().flat_map(move |timeframe| {
+            lengths
+                .iter()
+                .map(move |&length| Line { timeframe, indicator: term.indicator.with_length(length as u32) })
+        })
+    }
+
+    pub(crate) fn combo(&self, number: usize) -> Combo<'_> {
+        Combo { grid: self, place: self.kept.as_ref().map_or(number as u32, |kept| kept[number]) }
+    }
+}
+
+/// A term without candles takes the other side's timeframe, so that the two can be collapsed or shared.
+fn timeframe_of(clause: Clause, term: Term, own: usize) -> usize {
+    let leader = [term, clause.left, clause.right].into_iter().find(|term| term.has_candles());
+    leader.map_or(0, |leader| leader.timeframe.unwrap_or(own))
+}
+
+impl Combo<'_> {
+    pub fn position(self, axis: usize) -> usize {
+        // Division is the cost here, and is faster in 32 bits.
+        match self.grid.axes[axis].values.len() as u32 {
+            1 => 0,
+            size => (self.place / self.grid.strides[axis] % size) as usize,
+        }
+    }
+
+    pub fn value(self, axis: usize) -> f64 {
+        self.grid.axes[axis].values[self.position(axis)]
+    }
+
+    pub fn timeframe(self) -> usize {
+        self.position(0)
+    }
+
+    /// The same for combos that want the same positions.
+    pub fn signal(self) -> u32 {
+        self.place / self.grid.combos_per_signal() as u32
+    }
+
+    pub fn comparison(self, clause: Clause) -> Comparison {
+        let own = self.timeframe();
+        let operand = |term: Term| {
+            let indicator = term
+                .length
+                .map_or(term.indicator, |axis| term.indicator.with_length(self.value(axis) as u32));
+            let line = Line { timeframe: timeframe_of(clause, term, own), indicator };
+            Operand::new(term.multiple.map_or(1.0, |axis| self.value(axis)), line)
+        };
+        Comparison { left: operand(clause.left), right: operand(clause.right) }
+    }
+
+    /// The bars from a signal to its fill.
+    pub fn lag(self) -> usize {
+        (self.value(self.grid.delay_axis()) as usize)
+            .saturating_add((self.grid.text.fill == Fill::NextOpen).into())
+    }
+
+    pub fn fee(self) -> f64 {
+        self.value(self.grid.delay_axis() + 1)
+    }
+
+    /// Its place among [`Grid::stop_values`].
+    pub fn stop_position(self, stop: Stop) -> usize {
+        self.position(self.grid.stop_axis(stop))
+    }
+
+    pub fn stops(self) -> Stops {
+        Stops(Stop::ALL.map(|stop| self.value(self.grid.stop_axis(stop))))
+    }
+
+    /// Its timeframe, then its value on each axis that is shown.
+    pub fn labels(self) -> Vec<String> {
+        let label = |value: f64| if value.is_finite() { value.to_string() } else { "none".into() };
+        let values = self.grid.shown_axes().map(|(axis, _)| label(self.value(axis)));
+        std::iter::once(self.grid.timeframes[self.timeframe()].text().into()).chain(values).collect()
+    }
+
+    /// In words, such as `5m, length 20, stop_loss 1`.
+    pub fn describe(self) -> String {
+        let labels = self.labels();
+        let named = self
+            .grid
+            .shown_axes()
+            .zip(&labels[1..])
+            .map(|((_, axis), label)| format!(", {} {label}", axis.name));
+        labels[0].clone() + &named.collect::<String>()
+    }
+}

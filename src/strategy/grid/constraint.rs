@@ -1,0 +1,68 @@
+//! Keeps the combos for which comparisons of axes and numbers hold, as in `fast < slow and fast > 4`.
+
+use crate::error::{Error, Result};
+use crate::strategy::axis::{Axis, Role};
+use crate::text::nearest;
+
+#[derive(Clone, Copy)]
+enum Quantity {
+    Number(f64),
+    Axis(usize),
+}
+
+type Test = fn(&f64, &f64) -> bool;
+
+/// Longer signs come first, since they begin with the shorter.
+const SIGNS: [(&str, Test); 7] = [
+    ("<=", f64::le),
+    (">=", f64::ge),
+    ("!=", f64::ne),
+    ("==", f64::eq),
+    ("<", f64::lt),
+    (">", f64::gt),
+    ("=", f64::eq),
+];
+
+pub struct Constraint(Vec<(Quantity, Test, Quantity)>);
+
+impl Constraint {
+    /// `n` is the axis that has that name too.
+    pub fn parse(text: &str, axes: &[Axis], n: Option<usize>) -> Result<Self> {
+        let names = || axes.iter().filter(|axis| axis.role != Role::Timeframe).map(|axis| axis.name.as_str());
+        let quantity = |text: &str| {
+            let named = axes
+                .iter()
+                .position(|axis| axis.role != Role::Timeframe && axis.name.eq_ignore_ascii_case(text));
+            let axis = named.or(n.filter(|_| text.eq_ignore_ascii_case("n"))).map(Quantity::Axis);
+            let number = text.parse().ok().filter(|number: &f64| number.is_finite()).map(Quantity::Number);
+            axis.or(number).ok_or_else(|| {
+                let meant =
+                    nearest(text, names()).map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+                let known = names().collect::<Vec<_>>().join(", ");
+                Error::usage(format!("{text:?} is not a number or one of the axes: {known}{meant}"))
+            })
+        };
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let comparisons = words.split(|word| word.eq_ignore_ascii_case("and")).map(|words| {
+            let text = words.join(" ");
+            let (test, (left, right)) = SIGNS
+                .iter()
+                .find_map(|(sign, test)| Some((*test, text.split_once(sign)?)))
+                .ok_or_else(|| {
+                    Error::usage(format!(
+                        "{text:?} is not a comparison such as fast < slow; join several by and"
+                    ))
+                })?;
+            Ok((quantity(left.trim())?, test, quantity(right.trim())?))
+        });
+        comparisons.collect::<Result<_>>().map(Self)
+    }
+
+    pub fn holds(&self, value_on: impl Fn(usize) -> f64) -> bool {
+        let value = |quantity| match quantity {
+            Quantity::Number(number) => number,
+            Quantity::Axis(axis) => value_on(axis),
+        };
+        self.0.iter().all(|&(left, test, right)| test(&value(left), &value(right)))
+    }
+}

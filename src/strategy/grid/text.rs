@@ -1,0 +1,54 @@
+//! A grid's settings as typed, which result files record.
+
+use serde::{Deserialize, Serialize};
+
+use crate::strategy::trading::{Fill, Side, StopTest};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GridText {
+    /// Empty where there is only a short rule.
+    pub long_when: String,
+    pub timeframes: String,
+    pub lengths: String,
+    pub stop_loss: Option<String>,
+    pub take_profit: Option<String>,
+    pub trailing_stop: Option<String>,
+    /// The first, where there are several.
+    pub fee: f64,
+    pub delay: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub short_when: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default", rename = "where")]
+    pub constraint: Option<String>,
+    /// Where there are several.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fees: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub delays: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub side: Side,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fill: Fill,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stops: StopTest,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub from: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub to: Option<String>,
+}
+
+impl GridText {
+    /// The long rule and the short one, each with its setting's name.
+    pub fn rules(&self) -> [(&'static str, Option<&str>); 2] {
+        let long = Some(self.long_when.as_str()).filter(|rule| !rule.is_empty() || self.short_when.is_none());
+        [("long_when", long), ("short_when", self.short_when.as_deref())]
+    }
+
+    pub fn stop_lists(&self) -> [Option<&str>; 3] {
+        [&self.stop_loss, &self.take_profit, &self.trailing_stop].map(Option::as_deref)
+    }
+}

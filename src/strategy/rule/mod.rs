@@ -1,0 +1,13 @@
+//! Rules, such as `sma(fast=5..50) > sma(20..200:5) and close > ema(50)@1h`.
+
+mod cursor;
+mod names;
+mod parser;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+pub use cursor::Place;
+pub use names::Names;
+pub use parser::parse;
+pub use tree::{Clause, Rule, Term};

@@ -1,0 +1,124 @@
+//! The axes, timeframes and columns that a grid's rules bring in.
+
+use super::cursor::{Place, is_in_name};
+use crate::limits::MAX_LENGTH;
+use crate::market::Timeframe;
+use crate::strategy::axis::{Axis, Role};
+use crate::strategy::line::Indicator;
+use crate::text::name_key;
+
+/// The rule's own words, and the other columns of results.
+const RESERVED: &str = "and or not until close none timeframe symbol delay fee stop_loss take_profit trailing_stop \
+    trades pnl_pct gross_pct win_rate profit_factor max_drawdown_pct sharpe note warmed_up open_pct exposure \
+    equity_drawdown_pct annual_sharpe fold combo scored_from";
+
+pub struct Names {
+    /// The timeframe, then the rules' in the order typed. One has no values between its first use and its list.
+    pub axes: Vec<Axis>,
+    /// The combos' own, then any others after `@`.
+    pub timeframes: Vec<Timeframe>,
+    /// Each with where it was first typed.
+    pub columns: Vec<(String, Place)>,
+    /// The axis that a bare `n` stands for, once it is used.
+    pub n: Option<usize>,
+    pub clauses: usize,
+    /// What a user may not expect of the rules.
+    pub notes: Vec<String>,
+    n_values: Vec<f64>,
+    /// Every name that comes before `=`, so that it may be used ahead of its list.
+    declared: Vec<String>,
+}
+
+impl Names {
+    pub fn new(timeframes: Vec<Timeframe>, n_values: Vec<f64>, rules: &[&str]) -> Self {
+        let before_signs = rules.iter().flat_map(|rule| rule.rsplit('=').skip(1));
+        let declared = before_signs.filter_map(|text| text.trim_end().rsplit(|c| !is_in_name(c)).next());
+        let places = (0..timeframes.len()).map(|place| place as f64).collect();
+        Self {
+            axes: vec![Axis::new("timeframe", Role::Timeframe, places)],
+            timeframes,
+            columns: Vec::new(),
+            n: None,
+            clauses: 0,
+            notes: Vec::new(),
+            n_values,
+            declared: declared.filter(|name| !name.is_empty()).map(Into::into).collect(),
+        }
+    }
+
+    pub fn declared(&self) -> impl Iterator<Item = &str> {
+        self.declared.iter().map(String::as_str)
+    }
+
+    fn is_declared(&self, name: &str) -> bool {
+        self.declared().any(|declared| declared.eq_ignore_ascii_case(name))
+    }
+
+    /// The axis that a bare name stands for, if it stands for one.
+    pub fn axis(&mut self, name: &str, role: Role) -> Option<usize> {
+        if self.is_declared(name) {
+            let known = self.axes[1..].iter().position(|axis| axis.name.eq_ignore_ascii_case(name));
+            return Some(known.map_or_else(|| self.push(Axis::new(name, role, Vec::new())), |at| at + 1));
+        }
+        if name.eq_ignore_ascii_case("n") && self.n.is_none() {
+            self.n = Some(self.unnamed(Role::Length, self.n_values.clone()));
+        }
+        self.n.filter(|_| name.eq_ignore_ascii_case("n"))
+    }
+
+    pub fn define(&mut self, name: &str, role: Role, values: Vec<f64>) -> Result<usize, String> {
+        if RESERVED.split(' ').chain(Indicator::names()).any(|word| word.eq_ignore_ascii_case(name)) {
+            return Err(format!("{name} already has a meaning in rules or results; choose another name"));
+        }
+        let axis = self.axis(name, role).filter(|&axis| self.axes[axis].values.is_empty());
+        let axis = axis
+            .ok_or_else(|| format!("{name} already has its values; write {name} alone to use them again"))?;
+        self.axes[axis].values = values;
+        self.use_as(axis, role)
+    }
+
+    /// An axis that is a length anywhere must hold only lengths.
+    pub fn use_as(&mut self, place: usize, role: Role) -> Result<usize, String> {
+        let axis = &mut self.axes[place];
+        if role == Role::Length {
+            axis.role = role;
+        }
+        let is_length = |value: f64| value.fract() == 0.0 && (1.0..=MAX_LENGTH.into()).contains(&value);
+        match axis.values.iter().find(|&&value| axis.role == Role::Length && !is_length(value)) {
+            Some(value) => Err(format!(
+                "{} is used as a length, so it must be a whole number from 1 to {MAX_LENGTH}, not {value}",
+                axis.name
+            )),
+            None => Ok(place),
+        }
+    }
+
+    /// Calls it `length`, `length2`… or `value`, `value2`….
+    pub fn unnamed(&mut self, role: Role, values: Vec<f64>) -> usize {
+        let stem = if role == Role::Length { "length" } else { "value" };
+        let mut names = std::iter::once(stem.to_owned()).chain((2..).map(|count| format!("{stem}{count}")));
+        let is_free =
+            |name: &String| !self.is_declared(name) && self.axes.iter().all(|axis| axis.name != *name);
+        let name = names.find(is_free).unwrap_or_default();
+        self.push(Axis::new(&name, role, values))
+    }
+
+    fn push(&mut self, axis: Axis) -> usize {
+        self.axes.push(axis);
+        self.axes.len() - 1
+    }
+
+    pub fn timeframe(&mut self, timeframe: Timeframe) -> usize {
+        self.timeframes.iter().position(|known| *known == timeframe).unwrap_or_else(|| {
+            self.timeframes.push(timeframe);
+            self.timeframes.len() - 1
+        })
+    }
+
+    pub fn column(&mut self, name: &str, place: Place) -> usize {
+        self.columns.iter().position(|known| name_key(&known.0) == name_key(name)).unwrap_or_else(|| {
+            self.columns.push((name.into(), place));
+            self.columns.len() - 1
+        })
+    }
+}
