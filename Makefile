@@ -1,4 +1,4 @@
-.PHONY: sweep test lint platforms portability bench driver
+.PHONY: sweep test lint platforms portability bench kernel-stats driver
 
 sweep: driver
 	cargo run --release --locked -- sweep --batch 1..64
@@ -27,6 +27,10 @@ portability:
 
 bench: driver
 	cargo bench --locked
+
+# `cargo test` reuses the build of `make test`.
+kernel-stats: driver
+	cargo test --locked --bench kernels
 
 driver:
 	@scripts/vulkan-driver
