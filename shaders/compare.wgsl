@@ -7,6 +7,9 @@ struct Four {
 }
 
 var<private> right: array<Quad, 4>;
+// This strip in the first plane, worked out once and not in each pair's branch.
+var<private> first_plane: u32;
+var<private> doubtful_pairs: u32;
 
 fn against_right(four: Four, left: Quad) -> Four {
     let margins = array(left - right[0], left - right[1], left - right[2], left - right[3]);
@@ -30,32 +33,30 @@ fn against_right(four: Four, left: Quad) -> Four {
     return next;
 }
 
-fn errors_of(four_rows: vec4<u32>, strip: u32) -> vec4<f32> {
-    let at = (four_rows * 9u + 8u) * step.row_strips + strip;
+fn errors_of(starts: vec4<u32>, strip: u32) -> vec4<f32> {
+    let at = starts + row_quad(0u, 8u, strip);
     return vec4<f32>(Quad(rows[at.x].x, rows[at.y].x, rows[at.z].x, rows[at.w].x));
 }
 
-fn store(plane: u32, strip: u32, bits: u32) {
+// Writes a pair's plane, if it has one, and raises `flag` if it is in doubt. A row always ties with itself.
+fn deliver_pair(plane: u32, bits: u32, nearest: Real, error: f32, is_tie: bool, flag: u32) {
     if plane != NONE {
-        planes[plane_strip(plane, strip)] = bits;
+        planes[first_plane + plane * step.strips] = select(bits, 0u, is_tie);
+        doubtful_pairs |= select(0u, flag, (bitcast<u32>(f32(nearest)) <= bitcast<u32>(error)) & !is_tie);
     }
 }
 
-// Writes the planes of one left row, and returns a bit for each that is in doubt.
-fn deliver(four: Four, own: vec4<u32>, ties: vec4<bool>, errors: vec4<f32>, strip: u32) -> u32 {
-    let bits = select(four.bits, vec4(0u), ties);
-    store(own.x, strip, bits.x);
-    store(own.y, strip, bits.y);
-    store(own.z, strip, bits.z);
-    store(own.w, strip, bits.w);
-    let doubtful = (bitcast<vec4<u32>>(vec4<f32>(four.nearest)) <= bitcast<vec4<u32>>(errors)) & (own != vec4(NONE)) & !ties;
-    let flags = select(vec4(0u), vec4(1u, 2u, 4u, 8u), doubtful);
-    return flags.x | flags.y | flags.z | flags.w;
+// The same for one left row. `flag` is its first pair's.
+fn deliver(four: Four, own: vec4<u32>, ties: vec4<bool>, errors: vec4<f32>, flag: u32) {
+    deliver_pair(own.x, four.bits.x, four.nearest.x, errors.x, ties.x, flag);
+    deliver_pair(own.y, four.bits.y, four.nearest.y, errors.y, ties.y, flag << 1u);
+    deliver_pair(own.z, four.bits.z, four.nearest.z, errors.z, ties.z, flag << 2u);
+    deliver_pair(own.w, four.bits.w, four.nearest.w, errors.w, ties.w, flag << 3u);
 }
 
 @compute @workgroup_size(GROUP_STRIPS, GROUP_TASKS)
 fn compare(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= step.strips || id.y >= step.tasks {
+    if (id.x >= step.strips) | (id.y >= step.tasks) {
         return;
     }
     let task = step.first_task + id.y;
@@ -67,30 +68,31 @@ fn compare(@builtin(global_invocation_id) id: vec3<u32>) {
     var second = first;
     var third = first;
     var fourth = first;
-    var left_at = (lefts * 9u + 7u) * step.row_strips + id.x;
-    var right_at = (rights * 9u + 7u) * step.row_strips + id.x;
+    let left_starts = lefts * 9u * step.row_strips;
+    let right_starts = rights * 9u * step.row_strips;
     for (var done = 0u; done < 8u; done++) {
+        let in_row = row_quad(0u, 7u - done, id.x);
+        let left_at = left_starts + in_row;
+        let right_at = right_starts + in_row;
         right = array(rows[right_at.x], rows[right_at.y], rows[right_at.z], rows[right_at.w]);
         first = against_right(first, rows[left_at.x] + band);
         second = against_right(second, rows[left_at.y] + band);
         third = against_right(third, rows[left_at.z] + band);
         fourth = against_right(fourth, rows[left_at.w] + band);
-        left_at -= vec4(step.row_strips);
-        right_at -= vec4(step.row_strips);
     }
     var left_errors = vec4(0.0);
     var right_errors = vec4(0.0);
     if CERTIFIED {
-        left_errors = errors_of(lefts, id.x);
-        right_errors = errors_of(rights, id.x) + note.band_error;
+        left_errors = errors_of(left_starts, id.x);
+        right_errors = errors_of(right_starts, id.x) + note.band_error;
     }
-    // A row always ties with itself.
-    let doubts = deliver(first, tiles[task].planes[0], rights == vec4(lefts.x), right_errors + left_errors.x, id.x)
-        | (deliver(second, tiles[task].planes[1], rights == vec4(lefts.y), right_errors + left_errors.y, id.x) << 4u)
-        | (deliver(third, tiles[task].planes[2], rights == vec4(lefts.z), right_errors + left_errors.z, id.x) << 8u)
-        | (deliver(fourth, tiles[task].planes[3], rights == vec4(lefts.w), right_errors + left_errors.w, id.x) << 12u);
+    first_plane = plane_strip(0u, id.x);
+    deliver(first, tiles[task].planes[0], rights == vec4(lefts.x), right_errors + left_errors.x, 0x1u);
+    deliver(second, tiles[task].planes[1], rights == vec4(lefts.y), right_errors + left_errors.y, 0x10u);
+    deliver(third, tiles[task].planes[2], rights == vec4(lefts.z), right_errors + left_errors.z, 0x100u);
+    deliver(fourth, tiles[task].planes[3], rights == vec4(lefts.w), right_errors + left_errors.w, 0x1000u);
     if CERTIFIED {
-        list_doubts(id.y, id.x, doubts);
+        list_doubts(id.y, id.x, doubtful_pairs);
     }
     stamp(id.x, step.strips);
 }

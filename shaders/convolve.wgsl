@@ -85,7 +85,7 @@ fn convolve(task: Task, strip: u32, origin: Real) {
 
 // By Cauchy–Schwarz. docs/numerics.md derives it. The root of zero may not be a number, hence the floor.
 fn error_bound(task: Task) -> f32 {
-    return task.error_factor * sqrt(max(f32(energy.x + energy.y + energy.z + energy.w), 1e-30));
+    return task.error_factor * sqrt(f32(energy.x + energy.y + energy.z + energy.w) + 1e-30);
 }
 
 fn signs() -> u32 {

@@ -45,6 +45,12 @@ struct Combo {
     first_bar: u32,
 }
 
+struct Fill {
+    price: Wide,
+    // 100 over the price.
+    reciprocal: Wide,
+}
+
 // All but the squares are after the fee.
 struct Stats {
     trades: u32,
@@ -91,10 +97,9 @@ const SHORT = 2u;
 
 override STOPS: bool = false;
 
-@group(0) @binding(0) var<uniform> booking: Booking;
+@group(0) @binding(0) var<uniform> given_booking: Booking;
 @group(0) @binding(10) var<storage, read> combos: array<Combo>;
-// The price, and 100 over it.
-@group(0) @binding(24) var<storage, read> fills: array<vec4<u32>>;
+@group(0) @binding(24) var<storage, read> fills: array<Fill>;
 // Three numbers for each entry bar: the moment of its exit, and its gain.
 @group(0) @binding(25) var<storage, read> exits: array<u32>;
 @group(0) @binding(31) var<storage, read> signals: array<u32>;
@@ -102,18 +107,31 @@ override STOPS: bool = false;
 @group(0) @binding(34) var<storage, read_write> accounts: array<Account>;
 
 var<private> combo: Combo;
+// A copy, since a compiler may load a uniform again at each turn of a loop.
+var<private> booking: Booking;
+// Worked out once for the same reason: the edges of a trade's outcomes, and where each of the combo's tables starts.
+var<private> losing_below: Wide;
+var<private> winning_above: Wide;
+var<private> unsure_below: Wide;
+var<private> table_starts: vec3<u32>;
+
+fn take_up(task: u32) {
+    combo = combos[task];
+    losing_below = subtract(Wide(), booking.decisive);
+    winning_above = subtract(booking.decisive, joined(1u, 0u));
+    unsure_below = add(booking.decisive, joined(booking.tolerance, 0u));
+    table_starts = booking.exits + 6u * booking.side_exits * combo.tables;
+}
 
 // Of two stops at one moment, the price reaches the better level first.
-fn with_stop(hold: Hold, table: u32, bar: u32) -> Hold {
+fn with_stop(hold: Hold, table: u32, at: u32) -> Hold {
     var next = hold;
     if table != NONE {
-        let at = booking.exits + 3u * ((2u * table + hold.position / SHORT) * booking.side_exits + bar);
         let moment = exits[at];
-        let gain = Wide(exits[at + 1u], exits[at + 2u]);
-        if moment < hold.stop || (moment == hold.stop && is_less(hold.stop_gain, gain)) {
-            next.stop = moment;
-            next.stop_gain = gain;
-        }
+        let gain = joined(exits[at + 1u], exits[at + 2u]);
+        let is_first = (moment < hold.stop) | ((moment == hold.stop) & is_less(hold.stop_gain, gain));
+        next.stop = min(hold.stop, moment);
+        next.stop_gain = select(hold.stop_gain, gain, is_first);
     }
     return next;
 }
@@ -121,33 +139,38 @@ fn with_stop(hold: Hold, table: u32, bar: u32) -> Hold {
 fn opened(position: u32, bar: u32, reciprocal: Wide) -> Hold {
     let hold = Hold(position, booking.first_bar + bar, NONE, 0u, reciprocal, Wide());
     if STOPS {
-        return with_stop(with_stop(with_stop(hold, combo.tables.x, bar), combo.tables.y, bar), combo.tables.z, bar);
+        let at = table_starts + 3u * (select(0u, booking.side_exits, position == SHORT) + bar);
+        return with_stop(with_stop(with_stop(hold, combo.tables.x, at.x), combo.tables.y, at.y), combo.tables.z, at.z);
     }
     return hold;
 }
 
 fn gain_of(hold: Hold, price: Wide, moment: u32) -> Wide {
-    let gain = negated_if(subtract(high_product(price, hold.reciprocal), booking.hundred), hold.position == SHORT);
-    return select(gain, hold.stop_gain, STOPS && hold.stop < moment);
+    // −1 for a short position. Inverting both sides negates their difference.
+    let short = extractBits(i32(hold.position), 1u, 1u);
+    let gain = subtract(inverted(high_product(price, hold.reciprocal), short), inverted(booking.hundred, short));
+    return select(gain, hold.stop_gain, STOPS & (hold.stop < moment));
 }
 
 fn with_trade(before: Stats, gain: Wide) -> Stats {
     var stats = before;
     let net = subtract(gain, combo.fee);
-    let lead = subtract(net, booking.decisive);
+    let is_win = is_less(winning_above, net);
     stats.trades++;
-    stats.wins += u32(!is_negative(lead));
-    stats.unsure |= u32(lead.y == 0u && lead.x < booking.tolerance);
-    stats.won = add(stats.won, select(net, Wide(), is_negative(lead)));
-    stats.lost = subtract(stats.lost, select(Wide(), net, is_less(net, subtract(Wide(), booking.decisive))));
+    stats.wins += u32(is_win);
+    // `&&` would be a branch.
+    stats.unsure = select(stats.unsure, 1u, is_win & is_less(net, unsure_below));
+    stats.won = add(stats.won, select(Wide(), net, is_win));
+    stats.lost = subtract(stats.lost, select(Wide(), net, is_less(net, losing_below)));
     stats.equity = add(stats.equity, net);
-    stats.peak = greater(stats.peak, stats.equity);
+    let fall = subtract(stats.peak, stats.equity);
+    stats.peak = select(stats.peak, stats.equity, is_negative(fall));
     stats.trough = lesser(stats.trough, stats.equity);
-    stats.drawdown = greater(stats.drawdown, subtract(stats.peak, stats.equity));
+    stats.drawdown = greater(stats.drawdown, fall);
     // Inverting the bits is one unit short of negating, and cheaper.
-    let size = gain ^ Wide(bitcast<u32>(bitcast<i32>(gain.y) >> 31u));
+    let size = vec2(low_half(gain), high_half(gain)) ^ vec2(bitcast<u32>(signed_high_half(gain) >> 31u));
     stats.large_squares = add(stats.large_squares, product(size.y, size.y));
-    stats.small_squares = add(add(stats.small_squares, product(2u * size.y, size.x)), Wide((size.x >> 16u) * (size.x >> 16u), 0u));
+    stats.small_squares = add(add(stats.small_squares, product(2u * size.y, size.x)), joined((size.x >> 16u) * (size.x >> 16u), 0u));
     return stats;
 }
 
@@ -179,14 +202,20 @@ fn summarise(bars: vec2<u32>) -> Summary {
     var hold = Hold();
     // One turn for each change, so that neighbouring combos stay in step through the arithmetic.
     loop {
-        while changes == 0u && strip < last_strip {
-            strip++;
-            let before = sides >> vec2(31u);
-            sides = wanted(starts, strip);
-            turns = sides ^ ((sides << vec2(1u)) | before);
-            changes = turns.x | turns.y;
+        // An `if` is cheaper to pass than a `while`. It may read one strip past the last.
+        if changes == 0u {
+            loop {
+                strip++;
+                let before = sides >> vec2(31u);
+                sides = wanted(starts, strip);
+                turns = sides ^ ((sides << vec2(1u)) | before);
+                changes = turns.x | turns.y;
+                if (changes != 0u) | (strip >= last_strip) {
+                    break;
+                }
+            }
         }
-        // With no change left, this is past every end.
+        // With no change left, or in that extra strip, this is past the end.
         let bar = (32u * strip) | firstTrailingBit(changes);
         if bar >= bars.y {
             break;
@@ -194,9 +223,9 @@ fn summarise(bars: vec2<u32>) -> Summary {
         changes &= changes - 1u;
         let fill = fills[booking.fills + bar];
         if hold.position != FLAT {
-            summary.stats = with_trade(summary.stats, gain_of(hold, fill.xy, booking.moment + 4u * bar));
+            summary.stats = with_trade(summary.stats, gain_of(hold, fill.price, booking.moment + 4u * bar));
         }
-        hold = opened(position_at(sides, bar % 32u), bar, fill.zw);
+        hold = opened(position_at(sides, bar % 32u), bar, fill.reciprocal);
         summary.first_change = min(summary.first_change, bar);
         summary.last_change = bar;
     }
@@ -206,10 +235,11 @@ fn summarise(bars: vec2<u32>) -> Summary {
 
 @compute @workgroup_size(GROUP_SIZE)
 fn book(@builtin(global_invocation_id) id: vec3<u32>) {
+    booking = given_booking;
     if id.x >= booking.tasks * booking.chunks {
         return;
     }
-    combo = combos[booking.first_task + id.x % booking.tasks];
+    take_up(booking.first_task + id.x % booking.tasks);
     let bars = bars_of(id.x / booking.tasks);
     if bars.x < bars.y {
         summaries[id.x] = summarise(bars);
@@ -221,7 +251,7 @@ fn book(@builtin(global_invocation_id) id: vec3<u32>) {
 fn appended(before: Stats, later: Stats) -> Stats {
     let bits = booking.coarsening;
     let trough = add(before.equity, shifted(later.trough, bits));
-    let dropped = Wide((later.large_squares.x << 1u) << (31u - 2u * bits), 0u);
+    let dropped = joined((low_half(later.large_squares) << 1u) << (31u - 2u * bits), 0u);
     return Stats(
         before.trades + later.trades,
         before.wins + later.wins,
@@ -252,8 +282,8 @@ fn with_chunk(before: Account, start: u32, summary: Summary) -> Account {
     for (var turn = u32(summary.first_position == before.hold.position); turn < 1u + u32(summary.first_change != NONE); turn++) {
         let exit = select(start, summary.first_change, turn == 1u);
         let entry = select(start, summary.last_change, turn == 1u);
-        account.stats = closed(account, fills[booking.fills + exit].xy, booking.moment + 4u * exit);
-        account.hold = opened(select(summary.first_position, summary.last_position, turn == 1u), entry, fills[booking.fills + entry].zw);
+        account.stats = closed(account, fills[booking.fills + exit].price, booking.moment + 4u * exit);
+        account.hold = opened(select(summary.first_position, summary.last_position, turn == 1u), entry, fills[booking.fills + entry].reciprocal);
     }
     account.stats = appended(account.stats, summary.stats);
     return account;
@@ -262,11 +292,12 @@ fn with_chunk(before: Account, start: u32, summary: Summary) -> Account {
 // y is 0 for the whole series' account, and 1 for the window's.
 @compute @workgroup_size(GROUP_SIZE)
 fn merge(@builtin(global_invocation_id) id: vec3<u32>) {
+    booking = given_booking;
     if id.x >= booking.tasks {
         return;
     }
     let task = booking.first_task + id.x;
-    combo = combos[task];
+    take_up(task);
     let is_window = id.y == 1u;
     let at = task + select(booking.whole, booking.window, is_window);
     var account = Account();

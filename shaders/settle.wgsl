@@ -22,13 +22,13 @@ struct Estimate {
 }
 
 // 1e-12 · 2⁵⁹
-const BAND = Wide(576461u, 0u);
+const BAND = 576461u;
 const PRODUCT_ERROR = 7.0;
 // Set in a plane's count of doubts where one of them could not be settled.
 const UNSETTLED = 0x80000000u;
 
 @group(0) @binding(12) var<storage, read> operands: array<Operand>;
-@group(0) @binding(13) var<storage, read> wide_taps: array<vec4<u32>>;
+@group(0) @binding(13) var<storage, read> wide_taps: array<array<Wide, 2>>;
 @group(0) @binding(30) var<storage, read> row_bits: array<vec4<u32>>;
 @group(0) @binding(31) var<storage, read_write> shared_planes: array<atomic<u32>>;
 @group(0) @binding(32) var<storage, read> lists: array<u32>;
@@ -42,8 +42,8 @@ var<private> travel: f32;
 fn weigh(tap: Wide, price: Wide) {
     let difference = subtract(price, previous);
     sum = add(sum, signed_high_product(tap, difference));
-    moves += f32((difference.x | difference.y) != 0u);
-    travel += abs(f32(bitcast<i32>(difference.y)));
+    moves += f32((low_half(difference) | high_half(difference)) != 0u);
+    travel += abs(f32(signed_high_half(difference)));
     previous = price;
 }
 
@@ -52,12 +52,13 @@ fn estimate(operand: Operand, bar: u32, close: Wide) -> Estimate {
     if operand.quads == 0u {
         let start = row_quad(operand.taps, 0u, 0u);
         let two = row_bits[start + 1u + bar / 2u];
-        return Estimate(select(two.xy, two.zw, bar % 2u == 1u), bitcast<f32>(row_bits[start].x));
+        let halves = select(two.xy, two.zw, bar % 2u == 1u);
+        return Estimate(joined(halves.x, halves.y), bitcast<f32>(row_bits[start].x));
     }
     // The first prices are a directory: where each timeframe's notes and final closes are.
     let places = prices[operand.timeframe];
-    let note = notes[places.x + step.first_strip + bar / 32u];
-    var at = places.y + note.first_candle + countOneBits(note.candle_starts << (31u - bar % 32u)) - 4u * operand.quads;
+    let note = notes[low_half(places) + step.first_strip + bar / 32u];
+    var at = high_half(places) + note.first_candle + countOneBits(note.candle_starts << (31u - bar % 32u)) - 4u * operand.quads;
     sum = signed_high_product(operand.level, close);
     previous = prices[at];
     moves = 0.0;
@@ -65,21 +66,21 @@ fn estimate(operand: Operand, bar: u32, close: Wide) -> Estimate {
     for (var quad = 0u; quad < operand.quads; quad++) {
         let early = wide_taps[operand.taps + 2u * quad];
         let late = wide_taps[operand.taps + 2u * quad + 1u];
-        weigh(early.xy, prices[at + 1u]);
-        weigh(early.zw, prices[at + 2u]);
-        weigh(late.xy, prices[at + 3u]);
-        weigh(late.zw, select(prices[at + 4u], close, quad + 1u == operand.quads));
+        weigh(early[0], prices[at + 1u]);
+        weigh(early[1], prices[at + 2u]);
+        weigh(late[0], prices[at + 3u]);
+        weigh(late[1], select(prices[at + 4u], close, quad + 1u == operand.quads));
         at += 4u;
     }
     // The last term is the rounding of the level in fp64.
-    let level_error = abs(f32(bitcast<i32>(operand.level.y))) * f32(close.y + 1u) * 2.3e-16;
+    let level_error = abs(f32(signed_high_half(operand.level))) * f32(high_half(close) + 1u) * 2.3e-16;
     return Estimate(sum, PRODUCT_ERROR * (moves + 2.0) + operand.error_per_move * (travel + moves) + level_error);
 }
 
 // `right` is `NONE` for a collapsed gap.
 fn settle(plane: u32, left: u32, right: u32, bar: u32) {
     let close = prices[step.closes + 32u * step.first_strip + bar];
-    var margin = high_product(BAND, close);
+    var margin = high_product(joined(BAND, 0u), close);
     var error = 2.0 * PRODUCT_ERROR;
     for (var side = 0u; side < select(2u, 1u, right == NONE); side++) {
         let found = estimate(operands[select(left, right, side == 1u)], bar, close);
@@ -94,7 +95,7 @@ fn settle(plane: u32, left: u32, right: u32, bar: u32) {
     }
     atomicAdd(&shared_planes[plane], 1u);
     let size = negated_if(margin, is_negative(margin));
-    if is_doubtful(f32(size.y) * 4294967296.0 + f32(size.x), 1.02 * error) {
+    if is_doubtful(f32(high_half(size)) * 4294967296.0 + f32(low_half(size)), 1.02 * error) {
         atomicOr(&shared_planes[plane], UNSETTLED);
     }
 }

@@ -12,7 +12,7 @@ fn candle_sum(candle: u32) -> Real {
 
 fn close_at(bar: u32) -> Real {
     let price = prices[step.closes + bar];
-    return (Real(price.y) * 4294967296.0 + Real(price.x)) * Real(step.close_scale);
+    return (Real(high_half(price)) * 4294967296.0 + Real(low_half(price))) * Real(step.close_scale);
 }
 
 fn first_candle() -> u32 {

@@ -1,10 +1,8 @@
-// 64-bit integers in two's complement, the low half first. A file from integer/ has the basic operations.
+// 64-bit integers in two's complement. A file from integer/ has their type, `Wide`, and the basic operations.
 // Integers ignore fast-math, and their sums are the same in any order.
 
-alias Wide = vec2<u32>;
-
-fn is_negative(value: Wide) -> bool {
-    return bitcast<i32>(value.y) < 0;
+fn signed_high_half(value: Wide) -> i32 {
+    return bitcast<i32>(high_half(value));
 }
 
 fn negated_if(value: Wide, negate: bool) -> Wide {
@@ -19,14 +17,11 @@ fn lesser(a: Wide, b: Wide) -> Wide {
     return select(b, a, is_less(a, b));
 }
 
-// Rounds down. `bits` is below 32.
-fn shifted(value: Wide, bits: u32) -> Wide {
-    return Wide((value.x >> bits) | ((value.y << 1u) << (31u - bits)), bitcast<u32>(bitcast<i32>(value.y) >> bits));
-}
-
 // a·b / 2⁶⁴ for unsigned numbers, too small by less than 7.
 fn high_product(a: Wide, b: Wide) -> Wide {
-    return add(add(product(a.y, b.y), Wide(rough_high(a.y, b.x), 0u)), Wide(rough_high(a.x, b.y), 0u));
+    let first = joined(rough_high(high_half(a), low_half(b)), 0u);
+    let second = joined(rough_high(low_half(a), high_half(b)), 0u);
+    return add(add(product(high_half(a), high_half(b)), first), second);
 }
 
 // The same for signed numbers. It is exactly zero where either is.

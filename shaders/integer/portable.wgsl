@@ -1,17 +1,48 @@
 // 64-bit integers from 32-bit ones, which needs no optional feature.
 
+// The low half is first.
+alias Wide = vec2<u32>;
+
+fn joined(low: u32, high: u32) -> Wide {
+    return Wide(low, high);
+}
+
+fn low_half(value: Wide) -> u32 {
+    return value.x;
+}
+
+fn high_half(value: Wide) -> u32 {
+    return value.y;
+}
+
 fn add(a: Wide, b: Wide) -> Wide {
     let low = a.x + b.x;
-    return Wide(low, a.y + b.y + u32(low < a.x));
+    // Against `b`, so that a running sum can be overwritten in place.
+    return Wide(low, a.y + b.y + u32(low < b.x));
 }
 
 fn subtract(a: Wide, b: Wide) -> Wide {
-    return Wide(a.x - b.x, a.y - b.y - u32(a.x < b.x));
+    let high = a.y - b.y - u32(a.x < b.x);
+    return Wide(a.x - b.x, high);
 }
 
-// Signed. The two must differ by less than 2⁶³.
+// `mask` is 0, which changes nothing, or −1.
+fn inverted(value: Wide, mask: i32) -> Wide {
+    return value ^ Wide(bitcast<u32>(mask));
+}
+
+fn is_negative(value: Wide) -> bool {
+    return bitcast<i32>(value.y) < 0;
+}
+
+// Signed. Both must be below 2⁶² in size.
 fn is_less(a: Wide, b: Wide) -> bool {
-    return is_negative(subtract(a, b));
+    return bitcast<i32>(a.y) < bitcast<i32>(b.y + u32(a.x < b.x));
+}
+
+// Rounds down. `bits` is below 32.
+fn shifted(value: Wide, bits: u32) -> Wide {
+    return Wide((value.x >> bits) | ((value.y << 1u) << (31u - bits)), bitcast<u32>(bitcast<i32>(value.y) >> bits));
 }
 
 fn product(a: u32, b: u32) -> Wide {

@@ -118,7 +118,8 @@ pub enum Adapter {
 impl JobFlags {
     pub fn grid(&self, defaults: GridBuilder) -> Result<Grid> {
         let Self { workload, rules, trading, .. } = self;
-        let texts: [(_, fn(GridBuilder, &str) -> GridBuilder); 10] = [
+        type Setter = fn(GridBuilder, &str) -> GridBuilder;
+        let texts: [(_, Setter); 10] = [
             (&workload.timeframes, GridBuilder::timeframes),
             (&workload.lengths, GridBuilder::lengths),
             (&workload.from, GridBuilder::from),

@@ -71,38 +71,44 @@ impl<'a> Gates<'a> {
         }
         GATE_WORDS.with_borrow_mut(|words| {
             words.resize((circuit.gates.len() + 2) * count, 0);
-            let inputs = |wires: [Wire; 2],
-                          earlier: &[u64],
-                          out: &mut [u64],
-                          join: &mut dyn FnMut(&[u64], &[u64], &mut [u64])| {
-                let [first, second] = wires.map(|wire| match wire.source {
-                    Source::Clause(place) => &clause(place)[..count],
-                    Source::Gate(place) => &earlier[place * count..][..count],
-                });
-                join(first, second, &mut out[..count]);
-            };
             for (place, gate) in circuit.gates.iter().enumerate() {
                 let ((earlier, out), masks) =
                     (words.split_at_mut(place * count), gate.inputs.map(Wire::mask));
-                inputs(gate.inputs, earlier, out, &mut |first, second, out| match gate.until {
-                    None => and([first, second], masks, out),
-                    Some(_) => {
-                        until([first, second], masks, first_bar / WORD_BITS, &mut self.latches[place], out)
-                    }
-                });
+                let (inputs, out) =
+                    (gate.inputs.map(|wire| words_of(wire, &clause, earlier, count)), &mut out[..count]);
+                match gate.until {
+                    None => and(inputs, masks, out),
+                    Some(_) => until(inputs, masks, first_bar / WORD_BITS, &mut self.latches[place], out),
+                }
             }
             let (gates, outputs) = words.split_at_mut(circuit.gates.len() * count);
             let [long, short] = circuit.outputs;
             let sides = outputs.chunks_mut(count).zip([[long, !short], [short, !long]]).zip(circuit.allowed);
             for ((out, wires), allowed) in sides {
-                inputs(wires, gates, out, &mut |first, second, out| match allowed {
-                    true => and([first, second], wires.map(Wire::mask), out),
+                match allowed {
+                    true => and(
+                        wires.map(|wire| words_of(wire, &clause, gates, count)),
+                        wires.map(Wire::mask),
+                        out,
+                    ),
                     false => out.fill(0),
-                });
+                }
             }
             let (long, short) = outputs.split_at(count);
             follower.follow(first_bar, long, (!circuit.always_reverses()).then_some(short));
         });
+    }
+}
+
+fn words_of<'a, 'w: 'a>(
+    wire: Wire,
+    clause: impl Fn(usize) -> &'w [u64],
+    gates: &'a [u64],
+    count: usize,
+) -> &'a [u64] {
+    match wire.source {
+        Source::Clause(place) => &clause(place)[..count],
+        Source::Gate(place) => &gates[place * count..][..count],
     }
 }
 

@@ -14,7 +14,7 @@ mod stops;
 mod tally;
 mod terms;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod trade;
 mod windows;
 

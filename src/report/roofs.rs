@@ -5,7 +5,7 @@ use super::chart::{Anchor, Chart, Key, Mark, Plot, Scale, Stroke};
 use super::document::{Cell, Document, Table};
 use super::units::{metric, number, percent, seconds, several, short, two_places};
 use super::{context, published};
-use crate::measure::roofs::{GpuCall, KernelPlace, RoofsRecord};
+use crate::measure::roofs::{GpuCall, KernelPlace, PublishedCount, RoofsRecord};
 
 fn flops(rate: f64) -> String {
     metric(rate, "FLOP/s")
@@ -65,11 +65,26 @@ pub fn document(record: &RoofsRecord) -> Document {
     document.heading("Kernels");
     document.table(kernels(record));
     document.text(
-        "Best runs. A call must read its input once and write a bit per bar and combo. CPU times include the ledger and are set \
-         against the fp64 roof; gpu's is its certified kernel alone, against the fp32 roof. cpu-sliding does the fewest FLOPs, \
-         half of them additions, so it is fastest while furthest from a roof of multiply-adds.",
+        "Best runs. Each kernel must read its input and write its output once. CPU times include the ledger and are set \
+         against the fp64 roof. gpu is the certified convolution alone, and each gpu- row is another stage alone, against \
+         the fp32 roof; settle and book count 32-bit integer operations. cpu-sliding does the fewest FLOPs, half of them \
+         additions, so it is fastest while furthest from a roof of multiply-adds.",
     );
-    let counted = record.published_count;
+    if let Some(counted) = published_count(record) {
+        describe_published_count(counted, &mut document);
+    }
+    if let Some(call) = &record.gpu_call {
+        describe_call(call, device, &mut document);
+    }
+    document
+}
+
+/// Only pairs of WMA stacks can be counted that way.
+fn published_count(record: &RoofsRecord) -> Option<PublishedCount> {
+    Some(record.published_count).filter(|counted| counted.bytes > 0.0)
+}
+
+fn describe_published_count(counted: PublishedCount, document: &mut Document) {
     document.text(format!(
         "Counted the published way, at 2p FLOP per 8-byte read for each window of length p, this grid is {} and {}: {} FLOP/byte, \
          or {} with no pass shared. The published figure, for the single grid, is {}.",
@@ -79,10 +94,6 @@ pub fn document(record: &RoofsRecord) -> Document {
         two_places(counted.intensity_over_all_passes),
         published::INTENSITY,
     ));
-    if let Some(call) = &record.gpu_call {
-        describe_call(call, device, &mut document);
-    }
-    document
 }
 
 fn describe_call(call: &GpuCall, device: &str, document: &mut Document) {
@@ -103,6 +114,26 @@ fn describe_call(call: &GpuCall, device: &str, document: &mut Document) {
         seconds(call.overlapped_seconds),
         call.tile_shape
     ));
+    if let (Some(host), Some(cpu), Some(bytes)) =
+        (call.host_seconds_per_combo, call.cpu_seconds_per_combo, call.readback_bytes_per_combo)
+    {
+        document.text(format!(
+            "For each combo the host works {} on one core, and reads {} back. The best CPU engine takes {} for all of it, \
+             so the host's share limits any device to {} times its speed.",
+            seconds(host),
+            metric(bytes, "B"),
+            seconds(cpu),
+            number(cpu / host),
+        ));
+    }
+    if let Some(reason) = &call.host_books_because {
+        document.text(format!("The host booked the trades, because {reason}."));
+    }
+}
+
+/// The device's stages are named after it.
+fn engine_of(kernel: &KernelPlace) -> &str {
+    if kernel.name.starts_with("gpu-") { "gpu" } else { &kernel.name }
 }
 
 pub fn chart(record: &RoofsRecord) -> Chart {
@@ -137,10 +168,11 @@ pub fn chart(record: &RoofsRecord) -> Chart {
         plot.keys.push(Key(colour, format!("{name}: {}, {}", flops(peak), bandwidth(memory))));
         plot.marks.push(Mark::Line(corners.into(), Stroke::solid(colour)));
     }
-    let counted = record.published_count.flops / record.published_count.bytes;
-    plot.post(counted, format!("counted the published way: {}", two_places(counted)), colour::GREY);
+    if let Some(counted) = published_count(record).map(|counted| counted.flops / counted.bytes) {
+        plot.post(counted, format!("counted the published way: {}", two_places(counted)), colour::GREY);
+    }
     for kernel in &record.kernels {
-        let (colour, (across, up)) = (colour::of_engine(&kernel.name), place(kernel));
+        let (colour, (across, up)) = (colour::of_engine(engine_of(kernel)), place(kernel));
         let beside = (plot.x.at(plot.x.share(across) + 0.012), plot.y.at(plot.y.share(up) - 0.03));
         plot.marks.push(Mark::Dots(vec![(across, up)], colour));
         plot.marks.push(Mark::Label(

@@ -1,1 +1,188 @@
+use std::sync::Arc;
 
+use super::backtest::conclude;
+use super::run::Search;
+use super::*;
+use crate::engine::EngineKind;
+use crate::engine::gpu::tests::{sabotage, test_gpu};
+use crate::engine::gpu::{DeviceHandle, Gpu};
+use crate::error::Result;
+use crate::ledger::Outcome;
+use crate::plan::{Work, Workload};
+use crate::{Backtest, ErrorKind, Grid, Lab, Series};
+
+fn job() -> (Series, Grid) {
+    (Series::synthetic(5000, 1).unwrap(), Grid::builder().build().unwrap())
+}
+
+/// As `auto` goes on, once it has timed the CPU at this many seconds a combo.
+fn handed_over(
+    workload: &Workload,
+    gpu: &Arc<Gpu>,
+    cpu_per_combo: f64,
+    progress: crate::progress::Progress,
+) -> Result<BacktestRecord> {
+    let options =
+        SearchOptions { folds: Some(FoldOptions { count: 3, anchored: false }), ..SearchOptions::default() };
+    let (mut search, cpu) =
+        (Search::new(workload, &options, progress)?, &mut *EngineKind::CpuSliding.build(workload, None)?);
+    search.advance(cpu, 10)?;
+    let ending = auto::hand_over(&mut search, (EngineKind::CpuSliding, cpu), gpu, 10, cpu_per_combo)?;
+    let record = conclude(search, ending)?.0;
+    let (expected, _) = backtest(workload, &options, &DeviceHandle::default(), &|_, _| ())?;
+    for row in 0..expected.combos.len() {
+        let [found, expected] =
+            [&record, &expected].map(|record| Outcome::from(record.combos.metrics(row).unwrap()));
+        assert_eq!(found.difference(&expected), None);
+    }
+    let chosen = |record: &BacktestRecord| {
+        record.walk_forward.as_ref().unwrap().folds.iter().map(|fold| fold.combo_index).collect::<Vec<_>>()
+    };
+    assert_eq!(chosen(&record), chosen(&expected));
+    Ok(record)
+}
+
+#[test]
+fn auto_hands_over_to_a_faster_gpu_and_keeps_what_timed_a_slower_one() {
+    let (Some(gpu), (series, grid)) = (test_gpu().map(Arc::new), job()) else { return };
+    let workload = Workload::new(&series, &grid).unwrap();
+    for (cpu_per_combo, engine) in [(1e3, EngineKind::Gpu), (0.0, EngineKind::CpuSliding)] {
+        let record = handed_over(&workload, &gpu, cpu_per_combo, &|_, _| ()).unwrap();
+        assert!(
+            record.engine == engine
+                && record.audited > 0
+                && record.chosen_because.unwrap().contains("forecast")
+        );
+    }
+}
+
+#[test]
+fn auto_finishes_on_the_cpu_if_the_gpu_fails() {
+    let (Some(gpu), (series, grid)) = (test_gpu().map(Arc::new), job()) else { return };
+    let workload = Workload::new(&series, &grid).unwrap();
+    let stops_short = ["id.x >= booking.tasks * booking.chunks", "id.x >= 1u"];
+    // Only the last call, which comes after the hand-over, starts this late.
+    let break_it = |_: &str, share: f64| {
+        if share > 0.3 && gpu.check().is_ok() {
+            sabotage(&gpu, &workload, "book", stops_short);
+        }
+    };
+    let record = handed_over(&workload, &gpu, 1e3, &break_it).unwrap();
+    assert!(
+        record.engine == EngineKind::CpuSliding
+            && record.chosen_because.unwrap().contains("without writing its results")
+    );
+}
+
+#[test]
+fn the_audit_catches_a_fault_in_the_bits_or_in_the_ledger() {
+    let (series, grid) = job();
+    let workload = Workload::new(&series, &grid).unwrap();
+    for (kernel, fault, figure) in [
+        ("convolve_bits", ["= signs();", "= signs() ^ u32(id.x == 99u);"], "from cpu-"),
+        (
+            "book",
+            ["subtract(gain, combo.fee)", "subtract(gain, add(combo.fee, joined(0u, 1u)))"],
+            "pnl_pct is",
+        ),
+    ] {
+        let (Some(_), device) = (test_gpu(), DeviceHandle::default()) else { return };
+        let options = SearchOptions { engine: Some(EngineKind::Gpu), ..SearchOptions::default() };
+        assert_eq!(backtest(&workload, &options, &device, &|_, _| ()).unwrap().0.audited, 1);
+        sabotage(&device.open().unwrap().unwrap(), &workload, kernel, fault);
+        let error = backtest(&workload, &options, &device, &|_, _| ()).unwrap_err();
+        assert!(error.kind() == ErrorKind::Gate && error.to_string().contains(figure), "{error}");
+    }
+}
+
+#[test]
+fn a_lab_keeps_its_device_across_series_and_reopens_one_that_failed() {
+    let (Some(_), lab, grid) = (test_gpu(), Lab::new(), Grid::builder().lengths("9").build().unwrap()) else {
+        return;
+    };
+    let run = |seed| {
+        let series = Series::synthetic(2000, seed).unwrap();
+        let outcome = Backtest::new(&series, &grid).lab(&lab).engine(EngineKind::Gpu).run();
+        (outcome, lab.run(&series, &grid, &Default::default(), |_, device| device.open()).unwrap().unwrap())
+    };
+    let ((first, gpu), (second, same)) = (run(1), run(2));
+    assert!(Arc::ptr_eq(&gpu, &same) && first.unwrap() != second.unwrap());
+    let series = Series::synthetic(2000, 1).unwrap();
+    sabotage(
+        &gpu,
+        &Workload::new(&series, &grid).unwrap(),
+        "merge",
+        ["stamp(id.x, booking.tasks);", "stamp(0u, 9u);"],
+    );
+    let ((failed, reopened), (next, _)) = (run(1), run(1));
+    assert!(failed.unwrap_err().kind() == ErrorKind::Device && !Arc::ptr_eq(&gpu, &reopened) && next.is_ok());
+}
+
+#[test]
+fn the_cpu_engine_follows_the_work() {
+    let series = Series::synthetic(5000, 1).unwrap();
+    let chosen = |rule: &str| {
+        let grid = Grid::builder().long_when(rule).build().unwrap();
+        let workload = Workload::new(&series, &grid).unwrap();
+        EngineKind::cheapest(&workload, &Work::of_search(&workload)).0
+    };
+    assert_eq!(chosen("hma(n) < hma3(n)"), EngineKind::CpuSliding);
+    assert_eq!(chosen("sma(2..6) < wma(3)"), EngineKind::CpuCollapsed);
+    assert_eq!(chosen("alma(n) < hma(n)"), EngineKind::CpuCollapsed);
+}
+
+#[test]
+fn no_choice_sees_a_later_bar() {
+    let grid = Grid::builder()
+        .long_when("sma(2..20:3) > ema(10..60:10)")
+        .timeframes("1x,7m")
+        .stop_loss("0.2,1")
+        .delays("0,2");
+    let (grid, series) = (grid.build().unwrap(), Series::synthetic(12_000, 1).unwrap());
+    for anchored in [false, true] {
+        let folds =
+            |series: &Series| Backtest::new(series, &grid).anchored(anchored).walk_forward(5).unwrap();
+        let before = folds(&series);
+        for (index, fold) in before.iter().enumerate() {
+            let (cut, other) = (fold.out_of_sample.first_bar, Series::synthetic(12_000, 2).unwrap());
+            assert_eq!(fold.in_sample.first_bar + fold.in_sample.bars, cut);
+            let closes = [&series.closes()[..cut], &other.closes()[cut..]].concat();
+            let after = folds(&Series::new("changed", series.times().to_vec(), closes).unwrap());
+            for (old, new) in before.iter().zip(&after).take(index + 1) {
+                assert_eq!((&old.combo, old.in_sample.metrics), (&new.combo, new.in_sample.metrics));
+            }
+            assert_ne!(fold.out_of_sample.metrics, after[index].out_of_sample.metrics);
+        }
+    }
+}
+
+#[test]
+fn results_come_back_from_json_as_they_were() {
+    let grid = Grid::builder()
+        .long_when("sma(fast=2,9000) > up=1,1.001*ema(9)")
+        .stop_loss("none,1")
+        .delays("0,1")
+        .build()
+        .unwrap();
+    let (series, options) =
+        (Series::synthetic(3000, 1).unwrap(), SearchOptions { marked_rows: 2, ..SearchOptions::default() });
+    let results =
+        backtest(&Workload::new(&series, &grid).unwrap(), &options, &DeviceHandle::default(), &|_, _| ())
+            .unwrap()
+            .0
+            .combos;
+    let stored: Results = serde_json::from_str(&serde_json::to_string(&results).unwrap()).unwrap();
+    let rows: Vec<_> = (0..16).map(|row| stored.row(row)).collect();
+    assert_eq!(rows, (0..16).map(|row| results.row(row)).collect::<Vec<_>>());
+    assert_eq!(
+        rows.iter().filter(|row| row.metrics.is_some_and(|metrics| metrics.exposure.is_some())).count(),
+        2
+    );
+    assert_eq!(
+        (rows[7].length, rows[7].length2, rows[7].stop_loss, &rows[7].parameters[1]),
+        (2, Some(9), Some(1.0), &("up".into(), 1.001))
+    );
+    assert!(
+        serde_json::from_str::<Results>(r#"[{"timeframe": "1x", "a": 1}, {"timeframe": "1x"}]"#).is_err()
+    );
+}

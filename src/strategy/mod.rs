@@ -17,5 +17,7 @@ pub use circuit::{Circuit, Source, Wire};
 pub use comparison::{Band, Comparison, Operand, TIE_BAND};
 pub use grid::{Combo, Grid, GridBuilder, GridText};
 pub use line::{Indicator, Line};
+#[cfg(test)]
+pub use rule::Rule;
 pub use rule::{Clause, Term};
 pub use trading::{Fill, Side, Stop, StopTest, Stops};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Scratch, in_project, number, skips_gpu};
+use crate::{Ran, Scratch, in_project, number, skips_gpu};
 
 const SMALL: &str = "--bars 6000 --lengths 6..40/4 --seconds 0 --out o";
 
@@ -130,10 +130,9 @@ fn roofs_places_every_kernel() {
     let scratch = Scratch::new();
     let found = scratch.run(&format!("roofs {SMALL} --format json")).json();
     let kernels = found["kernels"].as_array().unwrap();
-    assert_eq!(
-        kernels.iter().map(|kernel| &kernel["name"]).collect::<Vec<_>>(),
-        ["cpu-direct", "cpu-collapsed", "cpu-sliding", "gpu"]
-    );
+    let names: Vec<_> =
+        kernels.iter().map(|kernel| &kernel["name"]).filter(|name| *name != "gpu-settle").collect();
+    assert_eq!(names, ["cpu-direct", "cpu-collapsed", "cpu-sliding", "gpu", "gpu-book"]);
     // Lengths 6, 17, 29 and 40 have 6, 19, 32 and 44 taps, and are defined from as many bars on.
     assert_eq!(
         number(&kernels[1]["flops"]),
@@ -141,4 +140,48 @@ fn roofs_places_every_kernel() {
     );
     assert!(found["gpu_call"]["phases"].as_object().unwrap().values().all(|seconds| number(seconds) > 0.0));
     assert!(scratch.chart_text("o/roofline.svg").contains("cpu-sliding"));
+}
+
+const COMPOUND: [&str; 2] =
+    ["--long-when", "sma(fast=2..9) > sma(slow=20..27) and close > ema(30)@5x and rsi(14) < 70"];
+const TRADING: &str =
+    "--bars 6000 --side long --fill next-open --stops intrabar --stop-loss none,1 --seconds 0 --out o";
+
+#[test]
+fn roofs_takes_any_rule_and_batch_and_counts_what_comes_back() {
+    if skips_gpu() {
+        return;
+    }
+    let scratch = Scratch::new();
+    let found = Ran::from(
+        scratch
+            .command(&format!("roofs {TRADING} --batch 128 --format json"))
+            .args(COMPOUND)
+            .output()
+            .unwrap(),
+    )
+    .json();
+    let call = &found["gpu_call"];
+    assert!(call["batch"] == 128 && call["host_books_because"].is_null());
+    assert!((112.0..=256.0).contains(&number(&call["readback_bytes_per_combo"])));
+    assert!(number(&call["host_seconds_per_combo"]) > 0.0);
+    let chart = scratch.chart_text("o/roofline.svg");
+    assert!(["gpu-compare", "gpu-gates", "gpu-book"].iter().all(|name| chart.contains(name)), "{chart}");
+    scratch.run(&format!("roofs {TRADING} --long-when rsi(5..9)<30")).ok().says("reads");
+    assert!(!scratch.chart_text("o/roofline.svg").contains("published"));
+}
+
+#[test]
+fn every_measuring_command_takes_a_compound_rule() {
+    if skips_gpu() {
+        return;
+    }
+    let scratch = Scratch::new();
+    for command in ["sweep --batch 1..4", "ladder", "precision"] {
+        let found = Ran::from(
+            scratch.command(&format!("{command} {TRADING} --format json")).args(COMPOUND).output().unwrap(),
+        )
+        .json();
+        assert!(found["workload"]["long_when"].as_str().unwrap().contains("rsi(14)"), "{command}");
+    }
 }

@@ -61,12 +61,12 @@ impl Rsi {
         let checkpoint = (first - self.length) / CHECKPOINT_CANDLES;
         let skipped = &differences[self.length + checkpoint * CHECKPOINT_CANDLES..first];
         let mut sums = skipped.iter().fold(self.checkpoints[checkpoint], |sums, &it| self.step(sums, it));
-        for candle in first..candles.end {
+        for (candle, &difference) in (first..candles.end).zip(&differences[first.min(candles.end)..]) {
             for at in frame.bars_within(candle, &bars) {
                 let [up, down] = with_move(sums, frame.own_move(bars.start + at, candle));
                 out[at] = if up + down > 0.0 { 100.0 * (up / (up + down)) } else { 50.0 };
             }
-            sums = self.step(sums, differences[candle]);
+            sums = self.step(sums, difference);
         }
     }
 }

@@ -26,6 +26,26 @@ macro_rules! shader {
 }
 
 impl Kernel {
+    #[cfg(test)]
+    pub const ALL: [Self; 13] = {
+        use Kernel::*;
+        [
+            ConvolveBits,
+            ConvolveRows,
+            SpreadBits,
+            SpreadRows,
+            PrefixPrices,
+            PrefixRows,
+            Compare,
+            SettleBits,
+            SettleTiles,
+            GateAnd,
+            GateUntil,
+            Book,
+            Merge,
+        ]
+    };
+
     /// Each one's entry point and file.
     const SOURCES: [(&'static str, &'static str); 13] = [
         ("convolve_bits", shader!("convolve")),

@@ -1,11 +1,12 @@
-//! Seeded series and grids that are hard on the engines.
+//! Seeded series that are hard on the engines.
 
-use super::{Engine, Workload, collect};
-use crate::ledger::Directions;
+use crate::engine::{Engine, positions};
+use crate::ledger::Positions;
 use crate::market::Series;
 use crate::market::random::Random;
 use crate::market::time::MINUTE;
-use crate::strategy::{Gap, Grid, TIE_BAND};
+use crate::plan::Workload;
+use crate::strategy::{Circuit, Gap, Grid, TIE_BAND};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Style {
@@ -17,12 +18,14 @@ pub enum Style {
     Spikes,
     /// From 1e-12 to 1e12 within one series.
     Climb,
+    /// Few distinct prices, and single bars at a ten-thousandth or a millionth of them.
+    BadTicks,
 }
 
-pub const STYLES: [Style; 5] =
-    [Style::Walk, Style::CoarseTicks, Style::FlatRuns, Style::Spikes, Style::Climb];
+pub const STYLES: [Style; 6] =
+    [Style::Walk, Style::CoarseTicks, Style::FlatRuns, Style::Spikes, Style::Climb, Style::BadTicks];
 
-fn pick<T: Copy>(items: &[T], random: &mut Random) -> T {
+pub fn pick<T: Copy>(items: &[T], random: &mut Random) -> T {
     items[random.below(items.len())]
 }
 
@@ -34,7 +37,8 @@ pub fn closes(style: Style, bars: usize, random: &mut Random) -> Vec<f64> {
         }
         let smooth = (0.0008 * walk).exp();
         match style {
-            Style::CoarseTicks => level * (smooth * 700.0).round() / 700.0,
+            Style::BadTicks if random.below(60) == 0 => level * pick(&[1e-4, 1e-6], random),
+            Style::CoarseTicks | Style::BadTicks => level * (smooth * 700.0).round() / 700.0,
             Style::Spikes if random.below(300) == 0 => level * smooth * 1000.0,
             Style::Climb => smooth * 10f64.powf(24.0 * bar as f64 / bars as f64 - 12.0),
             _ => level * smooth,
@@ -47,73 +51,53 @@ pub fn by_the_minute(closes: Vec<f64>) -> Series {
     Series::new("test", (0..closes.len() as i64).map(|bar| bar * MINUTE).collect(), closes).unwrap()
 }
 
-/// A walk in which many gaps lie a twentieth of the tie band to one side of its edge or the other.
-/// That is some 25 times fp64's own error, and far below fp32's.
-pub fn planted(gap: Gap, bars: usize, random: &mut Random) -> Vec<f64> {
-    let taps = gap.taps();
-    let (lead, earlier) = taps.split_last().unwrap();
-    let mut closes = vec![30_000.0];
-    for bar in 1..bars {
-        let planted = (bar % 2 == 0 && bar > taps.len()).then(|| {
-            let differences = closes[bar - taps.len()..].windows(2).map(|pair| pair[1] - pair[0]);
-            let rest: f64 = differences.zip(earlier).map(|(difference, tap)| difference * tap).sum();
-            let band = TIE_BAND * pick(&[0.95, 1.05], random);
-            (-band * closes[bar - 1] - rest) / (lead + band)
+/// A walk in which many of a gap's values, on candles of `span` bars, lie a twentieth of the tie band to one side
+/// of its edge or the other. That is some 25 times fp64's own error, and far below fp32's.
+pub fn planted(gap: Gap, span: usize, bars: usize, random: &mut Random) -> Vec<f64> {
+    let taps = gap.sides().map(|average| Gap::offset(average).taps());
+    let (mut closes, mut finals, mut offsets) = (Vec::new(), vec![30_000.0], [0.0; 2]);
+    for bar in 0..bars {
+        let (before, is_warm) = (finals[finals.len() - 1], finals.len() > gap.window() + 1);
+        // Each side's offset from the close is `lead · own + rest`, where `own` is the close less the last final.
+        let [left, right] = [0, 1].map(|side| {
+            let (average, (lead, earlier)) = (gap.sides()[side], taps[side].split_last().unwrap());
+            if average.is_recursive() && finals.len() > average.window() {
+                let kept = 1.0 - 2.0 / (average.window() + 1) as f64;
+                return (-kept, kept * offsets[side]);
+            }
+            let differences = finals.windows(2).rev().map(|pair| pair[1] - pair[0]);
+            (*lead, differences.zip(earlier.iter().rev()).map(|(difference, tap)| difference * tap).sum())
         });
-        // Larger steps would feed on each other.
-        closes.push(
-            closes[bar - 1] + planted.filter(|step| step.abs() < 3.0).unwrap_or_else(|| random.normal()),
-        );
+        let band = TIE_BAND * pick(&[0.95, 1.05], random);
+        let own = (-band * before - (left.1 - right.1)) / (left.0 - right.0 + band);
+        // Larger steps would feed on each other, and so would one at the end of every candle.
+        let is_planted = is_warm && bar % (span + 1) == 0 && own.abs() < 3.0;
+        closes.push(before + if is_planted { own } else { random.normal() });
+        if bar % span == span - 1 {
+            offsets = [left, right].map(|(lead, rest)| lead * (closes[bar] - before) + rest);
+            finals.push(closes[bar]);
+        }
     }
     closes
 }
 
-/// Sizes either side of the kernels' words, tiles and stretches, with gaps in time.
-pub fn awkward(seed: u64) -> (Series, Grid) {
-    let random = &mut Random::new(seed);
-    let bars = pick(&[3, 31, 63, 64, 65, 129, 1535, 1537, 2500, 7681, 8193, 12_289, 24_577], random);
-    let mut minute = -(random.below(5000) as i64);
-    let time = |_| {
-        minute += if random.below(50) == 0 { 1 + random.below(400) as i64 } else { 1 };
-        minute * MINUTE
-    };
-    let times = (0..bars).map(time).collect();
-    let series =
-        Series::new("test", times, closes(STYLES[seed as usize % STYLES.len()], bars, random)).unwrap();
-    let rules = [
-        "hma(n) < hma3(n)",
-        "hma(n) < hma3(n)",
-        "hma3(n) < wma(n)",
-        "hma3(n) > hma3(2,7)",
-        "sma(n) > sma(n)",
-        "sma(1,2,3,9) > sma(1,2,9,30)",
-        "ema(n) > wma(1,5,12)",
-        "ema(n) < ema(3)",
-        "alma(n) < hma(n)",
-        "alma(1,9) < sma(n)",
-    ];
-    let lengths = format!("2,{},{},{}", 1 + random.below(8), 9 + random.below(20), 29 + random.below(40));
-    let timeframes = pick(&["1x", "1x", "1x,2x", "1x,7m,1h", "45x,1x"], random);
-    (
-        series,
-        Grid::builder()
-            .long_when(pick(&rules, random))
-            .lengths(&lengths)
-            .timeframes(timeframes)
-            .build()
-            .unwrap(),
-    )
+/// The gap of a grid's first comparison, whose sides must be averages.
+pub fn first_gap(grid: &Grid) -> Gap {
+    let clause = Circuit::new(grid.rules(), grid.text().side, &|_| false).clauses[0];
+    let [left, right] =
+        grid.combo(0).comparison(clause).sides().map(|side| side.line.indicator.average().unwrap());
+    Gap { left, right }
 }
 
-pub fn directions(engine: &mut dyn Engine, workload: &Workload) -> Vec<Directions> {
-    collect(engine, workload, &workload.signals(&workload.warm)).unwrap().0
+pub fn all_positions(engine: &mut dyn Engine, workload: &Workload) -> Vec<Positions> {
+    positions(engine, workload, &workload.warm).unwrap().0
 }
 
 #[track_caller]
-pub fn assert_same(expected: &[Directions], found: &[Directions], workload: &Workload, case: &str) {
+pub fn assert_same(expected: &[Positions], found: &[Positions], workload: &Workload, case: &str) {
     assert_eq!(expected.len(), found.len());
     for ((expected, found), &combo) in expected.iter().zip(found).zip(&workload.warm) {
-        let (rule, combo) = (&workload.grid.text().long_when, workload.grid.describe(combo));
+        let (rule, combo) = (&workload.grid.text().long_when, workload.grid.combo(combo).describe());
         assert_eq!(
             expected.first_difference(found, &(0..workload.bars())),
             None,

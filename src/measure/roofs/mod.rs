@@ -5,7 +5,7 @@ mod device;
 mod published;
 mod record;
 
-pub use record::{CpuRoofs, GpuCall, KernelPlace, RoofsRecord};
+pub use record::{CpuRoofs, GpuCall, KernelPlace, PublishedCount, RoofsRecord};
 
 use super::rounds::{interleave, wall_clock};
 use super::sample::Sample;

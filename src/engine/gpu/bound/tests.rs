@@ -5,9 +5,9 @@ use num_rational::BigRational;
 use num_traits::{FromPrimitive, ToPrimitive, Zero};
 
 use super::*;
-use crate::engine::gpu::layout::WORD;
-use crate::engine::scenarios::{STYLES, closes, planted};
+use crate::engine::tests::scenarios::{STYLES, closes, planted};
 use crate::market::random::Random;
+use crate::plan::STRIP;
 use crate::statistics::extent;
 use crate::strategy::{Average, Gap, Window};
 
@@ -60,11 +60,10 @@ impl ExactGap {
         for (sign, stack) in [1, -1].into_iter().zip(gap.sides().map(|average| average.stack().unwrap())) {
             let outer = Window::Ramp(stack.outer);
             for (coefficient, inner) in stack.terms() {
-                let inner_weights: Vec<i64> =
-                    (0..inner.length()).map(|age| inner.weight(age) as i64).collect();
+                let inner_weights: Vec<i64> = (0..inner.length()).map(|age| inner.weight(age)).collect();
                 let mut weights = vec![0; stack.outer + inner.length() - 1];
                 for age in 0..stack.outer {
-                    let factor = outer.weight(age) as i64;
+                    let factor = outer.weight(age);
                     weights[age..]
                         .iter_mut()
                         .zip(&inner_weights)
@@ -88,7 +87,7 @@ impl ExactGap {
     }
 }
 
-/// The largest true error over its bound, in a few words of a series. `lines` are added up as the kernels do.
+/// The largest true error over its bound, in a few strips of a series. `lines` are added up as the kernels do.
 fn worst_share(gap: Gap, exact: &ExactGap, closes: &[f64], shared: bool, random: &mut Random) -> f64 {
     let scale = scale(extent(closes.iter().copied()).1, PRICE_EXPONENT);
     let whole: Vec<BigInt> =
@@ -101,20 +100,21 @@ fn worst_share(gap: Gap, exact: &ExactGap, closes: &[f64], shared: bool, random:
     };
     let mut worst = 0.0f64;
     for _ in 0..if gap.window() > 1000 { 2 } else { 12 } {
-        let first = gap.window() + 4 + random.below(closes.len() - gap.window() - 4 - WORD);
-        let (band, band_error) = band(&closes[first..first + WORD], scale);
+        let first = gap.window() + 4 + random.below(closes.len() - gap.window() - 4 - STRIP);
+        let (band, band_error) = band(&closes[first..first + STRIP], scale);
         // Everything in the bound rounds down.
         let bound = lines.iter().fold(flushed(band_error), |bound, (_, taps)| {
             let squares =
-                (first - taps.len().next_multiple_of(4)..first + WORD).map(|bar| difference(bar).powi(2));
+                (first - taps.len().next_multiple_of(4)..first + STRIP).map(|bar| difference(bar).powi(2));
             let norm =
                 Rounding::Down.total(squares.collect(), false, false, random).sqrt() * (1.0 - 8.0 * ROUNDING);
             Rounding::Down.sum(
                 bound,
-                Rounding::Down.sum(f64::from(convolution_factor(taps)) * flushed(norm as f32), 0.0),
+                Rounding::Down
+                    .sum(f64::from(convolution_factor(taps, gap.tap_error())) * flushed(norm as f32), 0.0),
             )
         });
-        for bar in (first..first + WORD).step_by(if gap.window() > 1000 { 8 } else { 1 }) {
+        for bar in (first..first + STRIP).step_by(if gap.window() > 1000 { 8 } else { 1 }) {
             let truth = exact.margin(&whole[..=bar]) * BigRational::from_float(scale).unwrap();
             let products = |(sign, taps): &(f64, Vec<f64>)| -> Vec<f64> {
                 taps.iter()
@@ -148,7 +148,7 @@ fn the_bound_covers_the_true_error_and_an_eighth_of_it_would_not() {
     for gap in [hull(2), hull(6), hull(21), hull(200), hull(10_000), crossing] {
         let (exact, bars) = (ExactGap::new(gap), gap.window() + 600);
         let mut all = STYLES.map(|style| closes(style, bars, random)).to_vec();
-        all.push(planted(gap, bars, random));
+        all.push(planted(gap, 1, bars, random));
         for (case, closes) in all.iter().enumerate() {
             for shared in [false, true] {
                 let share = worst_share(gap, &exact, closes, shared, random);

@@ -1,11 +1,10 @@
 use std::time::Duration;
 
-use super::{gpu_with, test_gpu};
-use crate::engine::gpu::kernels::{Kernel, TileShape};
-use crate::engine::gpu::pipeline::Pipeline;
+use super::{sabotage, test_gpu, with_bindings};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Block, Workload, totals};
+use crate::engine::{Engine, EngineKind, contrast, totals};
 use crate::error::{Error, ErrorKind};
+use crate::plan::{Call, Workload, tickets};
 use crate::{Grid, Series};
 
 fn with_engine(gpu: &Gpu, lengths: &str, test: impl FnOnce(&mut GpuEngine, &Workload)) {
@@ -28,16 +27,14 @@ fn a_device_lost_between_calls_or_during_one_is_an_error() {
         gpu.device.destroy();
         assert_fault(totals(engine, workload, &[0]).unwrap_err(), "failed");
     });
-    let Some(gpu) = gpu_with(|limits| wgpu::Limits { max_storage_buffer_binding_size: 1 << 16, ..limits })
-    else {
-        return;
-    };
+    let Some(gpu) = with_bindings(1 << 18) else { return };
     with_engine(&gpu, "6..20", |engine, workload| {
-        let (resident, mut no_bits) = (&engine.resident, |_: &Block| ());
-        let mut pipeline = Pipeline::new(resident, &mut engine.state, &mut no_bits);
-        pipeline.add_group(resident.grouping().group_at(&workload.signals(&workload.warm), 0, 64)).unwrap();
-        gpu.device.destroy();
-        assert_fault(pipeline.finish().unwrap_err(), "failed");
+        let tickets = tickets(workload, &workload.warm);
+        let lose_it = &mut |_: &crate::engine::Block| {
+            gpu.device.destroy();
+            Ok(())
+        };
+        assert_fault(engine.planes(&Call::new(workload, &tickets).entries, lose_it).unwrap_err(), "failed");
     });
 }
 
@@ -61,15 +58,44 @@ fn a_hung_submission_is_given_up_on() {
 
 #[test]
 fn a_submission_that_looks_finished_but_wrote_only_part_is_caught() {
+    for (kernel, stops_short) in [
+        ("convolve_bits", ["id.x >= step.strips ||", "id.x >= step.strips / 2u ||"]),
+        ("book", ["id.x >= booking.tasks * booking.chunks", "id.x >= 9u"]),
+    ] {
+        let Some(gpu) = test_gpu() else { return };
+        with_engine(&gpu, "6", |engine, workload| {
+            // Every buffer now holds a correct earlier result.
+            (0..3).for_each(|_| drop(totals(engine, workload, &[0]).unwrap()));
+            sabotage(&gpu, workload, kernel, stops_short);
+            assert_fault(totals(engine, workload, &[0]).unwrap_err(), "without writing its results");
+        });
+    }
+}
+
+#[test]
+fn a_bound_that_is_not_a_number_doubts_every_bar() {
     let Some(gpu) = test_gpu() else { return };
-    with_engine(&gpu, "6", |engine, workload| {
-        // Both slots now hold a correct earlier result.
-        (0..2).for_each(|_| drop(totals(engine, workload, &[0]).unwrap()));
-        // A pipeline with narrower workgroups than the dispatch assumes stops short, as a killed one does.
-        let [narrow, wide, ..] = TileShape::CANDIDATES;
-        let stops_short = engine.resident.kernels.pipeline(Kernel::ConvolveBits, narrow).unwrap();
-        gpu.compiled().pipelines.insert((Kernel::ConvolveBits, Formulation::Certified, wide), stops_short);
-        gpu.compiled().shape = wide;
-        assert_fault(totals(engine, workload, &[0]).unwrap_err(), "without writing its results");
-    });
+    let not_a_number =
+        ["return task.error_factor * sqrt(", "return bitcast<f32>(task.quads | 0x7fc00000u) * sqrt("];
+    for (kernel, rule, timeframe) in [
+        ("convolve_bits", "hma(9) < hma3(9)", "1x"),
+        ("convolve_rows", "hma(9) < hma3(9)", "3x"),
+        ("convolve_rows", "sma(2,3) < wma(5,6)", "1x"),
+    ] {
+        let (series, grid) = (
+            Series::synthetic(3000, 1).unwrap(),
+            Grid::builder().long_when(rule).timeframes(timeframe).build().unwrap(),
+        );
+        let workload = Workload::new(&series, &grid).unwrap();
+        sabotage(&gpu, &workload, kernel, not_a_number);
+        let [reference, engine] = &mut [EngineKind::REFERENCE, EngineKind::Gpu]
+            .map(|kind| kind.build(&workload, Some(&gpu)).unwrap());
+        let found = contrast(&mut **reference, &mut **engine, &workload, &workload.warm).unwrap();
+        assert!(
+            found.rechecked == 1.0
+                && found.combos.iter().all(|combo| combo.moved == 0 && combo.passes_gate()),
+            "{rule}: {}",
+            found.rechecked
+        );
+    }
 }

@@ -1,7 +1,8 @@
 use super::test_gpu;
 use crate::engine::gpu::{Formulation, GpuEngine};
-use crate::engine::{EngineKind, Frame, Workload, compare};
+use crate::engine::{EngineKind, Evaluator, Frame, contrast};
 use crate::ledger::Divergence;
+use crate::plan::Workload;
 use crate::{Grid, Series};
 
 /// The worst relative error of the first combo's averages, and the moved fills in basis points.
@@ -14,17 +15,18 @@ fn measure(formulation: Formulation, bars: usize, rule: &str, timeframe: &str) -
         return None;
     }
     let mut engine = GpuEngine::new(&gpu, &workload, formulation).unwrap();
-    let (signal, mut worst) = (grid.combo(0).signal, 0.0f64);
-    for average in signal.gap.sides() {
+    let (comparison, frames, mut worst) =
+        (workload.comparisons(grid.combo(0)).next()?, Frame::all(&workload), 0.0f64);
+    for line in comparison.sides().map(|side| side.line) {
         let (exact, found) =
-            (Frame::all(&workload)[0].offsets(average), engine.probe_offset(0, average).unwrap());
+            (Evaluator::of_line(&workload, &frames, line).offsets(1.0), engine.probe_offset(line).unwrap());
         worst = workload
-            .defined(signal)
+            .defined(comparison)
             .map(|bar| (found[bar] - exact[bar]).abs() / series.closes()[bar])
             .fold(worst, f64::max);
     }
     let reference = &mut *EngineKind::CpuCollapsed.build(&workload, None).unwrap();
-    let comparison = compare(reference, &mut engine, &workload, &workload.warm).unwrap();
+    let comparison = contrast(reference, &mut engine, &workload, &workload.warm).unwrap();
     Some((worst, Divergence::new(&comparison.combos, 0.0).moved_bp))
 }
 

@@ -1,82 +1,131 @@
-use super::{gpu_with, test_gpu};
-use crate::engine::gpu::kernels::TileShape;
+use super::{test_gpu, varied_gpus, with_bindings};
+use crate::engine::gpu::kernel::GroupShape;
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::scenarios::{self, STYLES, Style, assert_same, by_the_minute, directions};
-use crate::engine::{EngineKind, Workload, collect};
+use crate::engine::tests::scenarios::{self, STYLES, Style, all_positions, assert_same, by_the_minute};
+use crate::engine::{Effort, Engine, EngineKind, outcomes};
 use crate::market::random::Random;
-use crate::strategy::Grid;
+use crate::plan::Workload;
+use crate::{Grid, GridBuilder, Series};
 
-const RULES: [&str; 3] = ["hma(n) < hma3(n)", "sma(2..6) > wma(n)", "ema(3,9) > hma(n)"];
+const RULES: [&str; 3] = ["hma(n) < hma3(n)", "sma(2..6) > wma(n)", "ema(3,9) > hma(n) until rsi(5) > 90"];
 
-/// Returns the segments that the series was cut into.
-fn assert_exact(gpu: &Gpu, rule: &str, style: Style) -> usize {
+/// Returns the segments that the series was cut into, and what booking it took.
+fn assert_exact(gpu: &Gpu, series: &Series, grid: GridBuilder) -> (usize, Effort) {
+    let grid = grid.build().unwrap();
+    let workload = Workload::new(series, &grid).unwrap();
+    let (reference, mut engine) = (
+        &mut *EngineKind::REFERENCE.build(&workload, None).unwrap(),
+        GpuEngine::new(gpu, &workload, Formulation::Certified).unwrap(),
+    );
+    assert_same(
+        &all_positions(reference, &workload),
+        &all_positions(&mut engine, &workload),
+        &workload,
+        "gpu",
+    );
+    let run = |engine: &mut dyn Engine| outcomes(engine, &workload, &workload.warm, None, false).unwrap();
+    let ((expected, _), (found, effort)) = (run(reference), run(&mut engine));
+    // Sums of billions of percent are the host's on both engines, and differ by the order of their rounding.
+    for (found, expected) in found
+        .iter()
+        .zip(&expected)
+        .filter(|(_, it)| it.metrics.gross_pct.abs() + it.metrics.max_drawdown_pct < 1e6)
+    {
+        assert_eq!(found.difference(expected), None);
+    }
+    (engine.resident.segment_count(), effort)
+}
+
+fn assert_style(gpu: &Gpu, rule: &str, style: Style) -> usize {
     let series = by_the_minute(scenarios::closes(style, 20_001, &mut Random::new(5)));
-    let grid = Grid::builder().long_when(rule).timeframes("1x,7x").lengths("2..150/7").build().unwrap();
-    let workload = Workload::new(&series, &grid).unwrap();
-    let expected = directions(&mut *EngineKind::CpuCollapsed.build(&workload, None).unwrap(), &workload);
-    let mut engine = GpuEngine::new(gpu, &workload, Formulation::Certified).unwrap();
-    assert_same(&expected, &directions(&mut engine, &workload), &workload, &format!("{style:?}"));
-    engine.resident.segments[0].len()
+    assert_exact(gpu, &series, Grid::builder().long_when(rule).timeframes("1x,7x").lengths("2..150/5")).0
 }
 
 #[test]
 fn work_beyond_one_binding_or_one_dispatch_gives_the_same_fills() {
-    let small_bindings =
-        |limits| wgpu::Limits { max_storage_buffer_binding_size: 8192, max_buffer_size: 8192, ..limits };
-    let small_dispatches = |limits| wgpu::Limits { max_compute_workgroups_per_dimension: 2, ..limits };
-    for gpu in [gpu_with(small_bindings), gpu_with(small_dispatches)].into_iter().flatten() {
+    for gpu in varied_gpus().iter().skip(1) {
         for (rule, style) in RULES.into_iter().cycle().zip(STYLES) {
-            assert!(assert_exact(&gpu, rule, style) >= 10);
+            assert!(assert_style(gpu, rule, style) >= 10);
         }
     }
 }
 
 #[test]
-fn every_tile_shape_gives_the_same_fills() {
+fn every_workgroup_shape_gives_the_same_fills() {
     let Some(gpu) = test_gpu() else { return };
-    for shape in TileShape::CANDIDATES {
-        gpu.compiled().shape = shape;
-        RULES[..2].iter().for_each(|rule| assert_eq!(assert_exact(&gpu, rule, Style::CoarseTicks), 1));
+    for shape in GroupShape::CANDIDATES {
+        gpu.kept().shape = shape;
+        RULES[..2].iter().for_each(|rule| assert_eq!(assert_style(&gpu, rule, Style::CoarseTicks), 1));
     }
 }
 
 #[test]
 fn a_window_that_no_binding_holds_is_refused() {
-    let Some(gpu) = gpu_with(|limits| wgpu::Limits { max_storage_buffer_binding_size: 8192, ..limits })
-    else {
-        return;
-    };
+    let Some(gpu) = with_bindings(8192) else { return };
     let (series, grid) =
-        (crate::Series::synthetic(9000, 1).unwrap(), Grid::builder().lengths("5000").build().unwrap());
+        (Series::synthetic(9000, 1).unwrap(), Grid::builder().lengths("5000").build().unwrap());
     let workload = Workload::new(&series, &grid).unwrap();
     let error = GpuEngine::new(&gpu, &workload, Formulation::Certified).err().unwrap();
     assert!(error.to_string().contains("too small for these lengths"));
 }
 
 #[test]
-fn a_recheck_list_that_overflows_loses_no_bar_and_then_grows() {
+fn long_windows_and_coarse_ticks_are_settled_on_the_device() {
     let Some(gpu) = test_gpu() else { return };
-    let grid = Grid::builder().lengths("20").build().unwrap();
-    let signals = [grid.combo(0).signal; 8];
-    let series = by_the_minute(scenarios::planted(signals[0].gap, 40_000, &mut Random::new(1)));
-    let workload = Workload::new(&series, &grid).unwrap();
-    let expected = directions(&mut *EngineKind::CpuPerBar.build(&workload, None).unwrap(), &workload);
-    let mut engine = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap();
-    let shares = [(); 7].map(|()| {
-        let (found, effort) = collect(&mut engine, &workload, &signals).unwrap();
-        assert!(found.iter().all(|found| *found == expected[0]));
-        effort.rechecked as f64 / (8.0 * 40_000.0)
-    });
-    // An overflow rechecks whole tiles. With room, only the planted bars are.
-    assert!(shares[0] > 0.7 && (0.02..0.5).contains(&shares[6]) && shares[6] == shares[5], "{shares:?}");
+    for (style, rule, least_share) in [
+        (Style::Walk, "hma(n) < hma3(n)", 0.005),
+        (Style::Walk, "alma(4000,5000) < sma(4100,5100)", 0.001),
+        (Style::CoarseTicks, "sma(2..5) < sma(3..6)", 0.02),
+    ] {
+        let series = by_the_minute(scenarios::closes(style, 30_000, &mut Random::new(1)));
+        let grid = Grid::builder().long_when(rule).lengths("5000,10000");
+        let (combos, (_, effort)) =
+            (grid.clone().build().unwrap().combos(), assert_exact(&gpu, &series, grid));
+        assert!(
+            effort.rechecked as f64 > least_share * (combos * 30_000) as f64 && effort.left_to_host == 0,
+            "{rule}: {effort:?}"
+        );
+    }
+}
+
+#[test]
+fn a_long_series_is_streamed_and_its_sums_are_coarsened() {
+    let Some(gpu) = test_gpu() else { return };
+    let grid = Grid::builder()
+        .long_when("sma(2) < sma(3) until close > sma(4)")
+        .stop_loss("0.1,0.2")
+        .trailing_stop("0.1");
+    let (series, built) = (Series::synthetic(2_000_000, 1).unwrap(), grid.clone().build().unwrap());
+    let workload = Workload::new(&series, &built).unwrap();
+    let resident = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap().resident;
+    assert!(
+        resident.ledger.unwrap().coarsening() > 0 && (!resident.capacity.is_resident || !gpu.label.software)
+    );
+    assert_eq!(assert_exact(&gpu, &series, grid).1.left_to_host, 0);
 }
 
 #[test]
 fn flat_bars_need_no_recheck() {
     let Some(gpu) = test_gpu() else { return };
     let series = by_the_minute((0..50_000).map(|bar| 100.0 + f64::from(bar / 100 % 2)).collect());
-    let grid = Grid::builder().lengths("9").build().unwrap();
-    let workload = Workload::new(&series, &grid).unwrap();
-    let mut engine = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap();
-    assert_eq!(collect(&mut engine, &workload, &workload.signals(&[0])).unwrap().1.rechecked, 0);
+    for rule in ["hma(9) < hma3(9)", "sma(5,6) < sma(9,10)"] {
+        assert_eq!(assert_exact(&gpu, &series, Grid::builder().long_when(rule)).1.rechecked, 0);
+    }
+}
+
+#[test]
+fn the_host_books_what_the_device_cannot_and_says_why() {
+    let Some(gpu) = test_gpu() else { return };
+    for (style, grid, cause) in [
+        (Style::Climb, Grid::builder(), "range too widely"),
+        (Style::Walk, Grid::builder().stop_loss("0.1..9/70"), "too many values"),
+    ] {
+        let (series, grid) =
+            (by_the_minute(scenarios::closes(style, 2000, &mut Random::new(1))), grid.lengths("9"));
+        let built = grid.clone().build().unwrap();
+        let workload = Workload::new(&series, &built).unwrap();
+        let books = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap().books();
+        assert!(books.unwrap().unwrap_err().contains(cause));
+        assert_eq!(assert_exact(&gpu, &series, grid).1.left_to_host, built.combos());
+    }
 }

@@ -2,8 +2,9 @@ use naga::back::{hlsl, msl, pipeline_constants, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::engine::gpu::formulation::Format;
-use crate::engine::gpu::kernels::Kernel::*;
-use crate::engine::gpu::peaks;
+use crate::engine::gpu::kernel::{GroupShape, Kernel, Variant};
+use crate::engine::gpu::{layout, peaks};
+use crate::plan::Capacity;
 
 fn translate(source: &str, entry_point: &str, capabilities: Capabilities, constants: &[(&str, f64)]) {
     let module = naga::front::wgsl::parse_str(source)
@@ -38,8 +39,14 @@ fn every_kernel_validates_and_translates_with_no_feature_but_its_format() {
         (Format::F32, Capabilities::empty()),
         (Format::F64, Capabilities::FLOAT64),
     ] {
-        for kernel in [ConvolveBits, ConvolveRows, CompareBars, CompareCandles, PrefixPrices, PrefixRows] {
-            translate(&kernel.source(format), kernel.entry_point(), needs, &[("CERTIFIED", 1.0)]);
+        for (kernel, has_int64) in
+            Kernel::ALL.into_iter().flat_map(|kernel| [(kernel, false), (kernel, true)])
+        {
+            let variant = variant(kernel, format, has_int64);
+            let needs = if has_int64 { needs | Capabilities::SHADER_INT64 } else { needs };
+            if variant.format == format {
+                translate(&variant.source(), kernel.entry_point(), needs, &variant.constants());
+            }
         }
     }
     for (real, needs) in [
@@ -51,4 +58,47 @@ fn every_kernel_validates_and_translates_with_no_feature_but_its_format() {
             translate(&peaks::source(real), entry_point, needs, &[]);
         }
     }
+}
+
+fn variant(kernel: Kernel, format: Format, has_int64: bool) -> Variant {
+    Variant {
+        kernel,
+        format,
+        is_certified: true,
+        has_stops: true,
+        has_int64,
+        shape: GroupShape::CANDIDATES[0],
+    }
+    .essential()
+}
+
+#[test]
+fn each_struct_has_the_layout_of_its_twin_and_the_size_that_was_planned() {
+    let modules = Kernel::ALL
+        .map(|kernel| naga::front::wgsl::parse_str(&variant(kernel, Format::F32, false).source()).unwrap());
+    let declared = |name: &str| {
+        let mut types = modules.iter().flat_map(|module| module.types.iter().map(|(_, found)| found));
+        match &types.find(|found| found.name.as_deref() == Some(name)).unwrap().inner {
+            naga::TypeInner::Struct { members, span } => (
+                *span as usize,
+                members
+                    .iter()
+                    .map(|it| (it.name.as_deref().unwrap(), it.offset as usize))
+                    .collect::<Vec<_>>(),
+            ),
+            _ => panic!("{name} is no struct"),
+        }
+    };
+    for &(name, size, fields) in layout::TWINS {
+        assert_eq!(declared(name), (size, fields.to_vec()), "{name}");
+    }
+    assert_eq!(
+        ["Summary", "Account", "Tile"].map(|name| declared(name).0),
+        [Capacity::SUMMARY, Capacity::ACCOUNT, Capacity::TILE]
+    );
+    assert!(
+        variant(Kernel::Compare, Format::F32, false)
+            .source()
+            .contains(&format!("DOUBTS = {}u;", Capacity::LIST_HEADER / 4))
+    );
 }

@@ -1,0 +1,233 @@
+//! Generated jobs on every engine. `ROOFLINE_JOBS` sets how many, and `ROOFLINE_FIRST_JOB` the first one's seed.
+
+use std::ops::Range;
+
+use super::jobs::{Job, with_columns};
+use super::scenarios::{Style, all_positions, assert_same};
+use crate::bits::WORD_BITS;
+use crate::engine::gpu::tests::{test_gpu, varied_gpus};
+use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
+use crate::engine::{Engine, EngineKind, outcomes, planes};
+use crate::ledger::tests::plain;
+use crate::ledger::{Folds, Metrics, Outcome, Reason};
+use crate::market::Series;
+use crate::market::random::Random;
+use crate::plan::{Call, Workload, tickets};
+use crate::strategy::{Indicator, Rule, Side};
+
+fn seeds(usual: u64) -> Range<u64> {
+    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+    let first = setting("ROOFLINE_FIRST_JOB", 0);
+    first..first + setting("ROOFLINE_JOBS", usual)
+}
+
+/// Each bar's wanted side, from the rules' own trees and `cpu-per-bar`'s bits.
+fn wanted_sides(per_bar: &mut dyn Engine, workload: &Workload, combo: usize) -> Vec<f64> {
+    let tickets = tickets(workload, &[combo]);
+    let (entries, combo) = (Call::new(workload, &tickets).entries, workload.grid.combo(combo));
+    let bits = planes(per_bar, workload, &entries).unwrap();
+    let clause = |clause| {
+        let comparison = combo.comparison(clause);
+        let plane = &bits[entries.iter().position(|entry| entry.comparison == comparison).unwrap()];
+        let is_gap = |indicator, bar: usize| matches!(indicator, Indicator::Column(column) if workload.column(column)[bar].is_nan());
+        let holds = |bar: usize| {
+            plane[bar / WORD_BITS] >> (bar % WORD_BITS) & 1 == 1
+                && !comparison.sides().iter().any(|side| is_gap(side.line.indicator, bar))
+        };
+        ((0..workload.bars()).map(holds).collect(), workload.defined(comparison).start)
+    };
+    let [long, short] =
+        workload.grid.rules().each_ref().map(|rule| rule.as_ref().map(|rule| evaluate(rule, &clause).0));
+    let side = |bar: usize| {
+        let is_long = long.as_ref().is_some_and(|long| long[bar]);
+        let side = f64::from(is_long) - f64::from(short.as_ref().map_or(!is_long, |short| short[bar]));
+        match workload.grid.text().side {
+            Side::Both => side,
+            Side::Long => side.max(0.0),
+            Side::Short => side.min(0.0),
+        }
+    };
+    (0..workload.bars()).map(side).collect()
+}
+
+/// Whether it holds at each bar, and where it is first defined.
+fn evaluate(
+    rule: &Rule,
+    clause: &impl Fn(crate::strategy::Clause) -> (Vec<bool>, usize),
+) -> (Vec<bool>, usize) {
+    let (rules, join): (_, fn(bool, bool, bool) -> bool) = match rule {
+        Rule::Below(below) => return clause(*below),
+        Rule::Not(rule) => {
+            let (holds, start) = evaluate(rule, clause);
+            return (holds.into_iter().map(|holds| !holds).collect(), start);
+        }
+        Rule::And(rules) => (rules, |_, a, b| a && b),
+        Rule::Or(rules) => (rules, |_, a, b| a || b),
+        Rule::Until(rules) => (rules, |before, a, b| !b && (a || before)),
+    };
+    let [first, second] = rules.each_ref().map(|rule| evaluate(rule, clause));
+    let (start, mut state) = (first.1.max(second.1), false);
+    let step = |bar: usize| {
+        state = bar >= start && join(state, first.0[bar], second.0[bar]);
+        state
+    };
+    ((0..first.0.len()).map(step).collect(), start)
+}
+
+fn plain_outcome(
+    per_bar: &mut dyn Engine,
+    workload: &Workload,
+    combo: usize,
+    folds: Option<&Folds>,
+) -> Outcome {
+    let (wanted, terms) = (wanted_sides(per_bar, workload, combo), workload.terms(combo));
+    let score = |folds: &Folds, fold| {
+        let window = plain::book(&wanted, &terms, Some(folds.in_sample(fold)));
+        folds.ranking.window_score(
+            &window.metrics,
+            window.trades.last().is_some_and(|last| last.reason == Reason::WindowEnd),
+        )
+    };
+    let scores = folds.into_iter().flat_map(|folds| (0..folds.count()).map(move |fold| score(folds, fold)));
+    Outcome { scores: scores.collect(), metrics: plain::book(&wanted, &terms, None).metrics }
+}
+
+/// Beside a bad tick, figures reach the billions, of which fp64 itself holds no millionths.
+fn scaled_down(outcome: &Outcome, expected: &Outcome) -> Outcome {
+    let size = expected.metrics.gross_pct.abs().max(expected.metrics.equity_drawdown_pct.unwrap_or(0.0));
+    let scaled = |value: f64, expected: Option<f64>| {
+        value / (size.max(expected.filter(|it| it.is_finite()).unwrap_or(0.0).abs()) / 1e4).max(1.0)
+    };
+    let figure =
+        |metric: crate::Metric| Some(scaled(metric.of(&outcome.metrics)?, metric.of(&expected.metrics)));
+    Outcome {
+        metrics: Metrics { trades: outcome.metrics.trades, ..Metrics::from_figures(figure).unwrap() },
+        scores: outcome
+            .scores
+            .iter()
+            .zip(&expected.scores)
+            .map(|(score, expected)| Some(scaled((*score)?, *expected)))
+            .collect(),
+    }
+}
+
+/// Returns the combos that the device booked, and those that it left to the host. `None` if none warms up.
+fn assert_agreement(seed: u64, gpu: Option<&Gpu>) -> Option<[usize; 2]> {
+    let Job { style, series, grid, folds } = Job::new(seed);
+    let series = Workload::clip(&series, &grid).unwrap();
+    let workload = &Workload::new(&series, &grid).ok()?;
+    let first_fill = workload
+        .warm
+        .iter()
+        .map(|&combo| workload.terms(combo))
+        .map(|terms| terms.first_bar + terms.lag)
+        .max()?;
+    let folds = folds.and_then(|(count, anchored, ranking)| {
+        Folds::new(first_fill..workload.bars(), count, anchored, ranking)
+    });
+    let per_bar = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();
+    let expected: Vec<_> =
+        workload.warm.iter().map(|&combo| plain_outcome(per_bar, workload, combo, folds.as_ref())).collect();
+    let (expected_positions, mut booked) = (all_positions(per_bar, workload), [0; 2]);
+    for kind in EngineKind::able(workload, gpu.is_some()).filter(|&kind| kind != EngineKind::CpuPerBar) {
+        let (engine, case) = (
+            &mut *kind.build(workload, gpu).unwrap(),
+            format!("job {seed} ({style:?}, {:?}) on {}", grid.text(), kind.name()),
+        );
+        assert_same(&expected_positions, &all_positions(engine, workload), workload, &case);
+        let marked = folds.as_ref().is_some_and(|folds| folds.ranking.sort.is_marked())
+            || kind == EngineKind::CpuCollapsed;
+        let (found, effort) = outcomes(engine, workload, &workload.warm, folds.as_ref(), marked).unwrap();
+        for ((found, expected), &combo) in found.iter().zip(&expected).zip(&workload.warm) {
+            let difference = scaled_down(found, expected).difference(&scaled_down(expected, expected));
+            assert_eq!(
+                (found.scores.len(), difference),
+                (expected.scores.len(), None),
+                "{case} at {}",
+                grid.combo(combo).describe()
+            );
+        }
+        if engine.books().is_some()
+            && !marked
+            && [Style::Walk, Style::CoarseTicks, Style::FlatRuns].contains(&style)
+        {
+            booked = [found.len() - effort.left_to_host, effort.left_to_host];
+        }
+    }
+    Some(booked)
+}
+
+#[test]
+fn every_engine_agrees_with_the_plain_reading_of_generated_jobs() {
+    let (gpus, seeds) = (varied_gpus(), seeds(200));
+    let booked: Vec<[usize; 2]> = seeds
+        .clone()
+        .filter_map(|seed| assert_agreement(seed, gpus.get(seed as usize % gpus.len().max(1))))
+        .collect();
+    let [on_device, on_host] = [0, 1].map(|place| booked.iter().map(|booked| booked[place]).sum::<usize>());
+    println!(
+        "{} jobs agreed; on ordinary prices the device booked {on_device} combos, and left {on_host}",
+        booked.len()
+    );
+    assert!(2 * booked.len() >= seeds.count() && (booked.len() < 100 || on_device >= 4 * on_host));
+}
+
+#[test]
+fn changing_later_bars_never_changes_earlier_positions() {
+    let gpu = test_gpu();
+    let lines = Indicator::names()
+        .flat_map(|name| [format!("{name}(n)"), format!("{name}(9)@1h")])
+        .chain(["open".into(), "volume".into()]);
+    let each_line = lines.map(|line| {
+        let level = [("rsi", "50"), ("zscore", "0.5"), ("volume", "1")]
+            .iter()
+            .find(|it| line.starts_with(it.0))
+            .map_or("close", |it| it.1);
+        let grid =
+            crate::Grid::builder().long_when(&format!("{line} > {level}")).lengths("2,7").timeframes("1x,7m");
+        (Series::synthetic(3000, 1).unwrap(), grid.build().unwrap())
+    });
+    let generated = (5000..5030).map(Job::new).map(|job| (job.series, job.grid));
+    for (seed, (series, grid)) in each_line.chain(generated).enumerate() {
+        let random = &mut Random::new(seed as u64);
+        let cut = series.bars() / 2 + random.below(series.bars() / 2);
+        let mut closes = series.closes().to_vec();
+        closes[cut..].iter_mut().for_each(|close| *close *= 0.5 + 20.0 * random.uniform());
+        let [before, mut after] = [series.closes().to_vec(), closes].map(|closes| {
+            with_columns(
+                Series::new("changed", series.times().to_vec(), closes).unwrap(),
+                &mut Random::new(1),
+            )
+        });
+        let volume = after
+            .column("volume")
+            .unwrap()
+            .iter()
+            .enumerate()
+            .map(|(bar, volume)| if bar < cut { *volume } else { 3.0 - volume });
+        after = after.clone().with_column("volume", volume.collect()).unwrap();
+        let (Ok(before), Ok(after)) = (Workload::new(&before, &grid), Workload::new(&after, &grid)) else {
+            continue;
+        };
+        let check = |name: &str, run: &dyn Fn(&Workload) -> Vec<_>| {
+            for (before, after) in run(&before).iter().zip(run(&after)) {
+                assert_eq!(
+                    crate::ledger::Positions::first_difference(before, &after, &(0..cut)),
+                    None,
+                    "{:?} on {name}",
+                    grid.text()
+                );
+            }
+        };
+        for kind in EngineKind::able(&before, gpu.is_some()) {
+            check(kind.name(), &|workload| {
+                all_positions(&mut *kind.build(workload, gpu.as_ref()).unwrap(), workload)
+            });
+        }
+        for (gpu, mode) in gpu.iter().flat_map(|gpu| [(gpu, Formulation::Level), (gpu, Formulation::Delta)]) {
+            check(mode.name(), &|workload| {
+                all_positions(&mut GpuEngine::new(gpu, workload, mode).unwrap(), workload)
+            });
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Whole calls.
+
+use crate::engine::gpu::tests::test_gpu;
+use crate::engine::{EngineKind, totals};
+use crate::market::Series;
+use crate::market::random::Random;
+use crate::plan::Workload;
+use crate::strategy::Grid;
+
+#[test]
+fn the_published_fingerprints_hold() {
+    let (series, grid) = (Series::synthetic(150_000, 42).unwrap(), Grid::builder().build().unwrap());
+    let (workload, gpu) = (Workload::new(&series, &grid).unwrap(), test_gpu());
+    for kind in EngineKind::able(&workload, gpu.is_some()).filter(|&kind| kind != EngineKind::CpuPerBar) {
+        let (found, effort) =
+            totals(&mut *kind.build(&workload, gpu.as_ref()).unwrap(), &workload, &workload.warm).unwrap();
+        assert_eq!(found[0].trades, 57_029);
+        assert!((found[0].pnl_pct() + 5165.584358).abs() < 1e-6);
+        assert_eq!(found.iter().map(|combo| combo.trades).sum::<u64>(), 479_016);
+        assert!(effort.left_to_host == 0 && effort.readback_bytes <= 256 * 80);
+    }
+}
+
+#[test]
+fn a_call_returns_books_in_the_order_asked_with_repeats() {
+    let (series, gpu) = (Series::synthetic(300_000, 3).unwrap(), test_gpu());
+    let grid = Grid::builder()
+        .long_when("sma(2..5) > sma(9,30) until close < ema(9)")
+        .timeframes("5x,1x")
+        .stop_loss("0.1..1/5");
+    let grid = grid.build().unwrap();
+    let workload = Workload::new(&series, &grid).unwrap();
+    let engine = &mut *EngineKind::CpuSliding.build(&workload, None).unwrap();
+    let alone: Vec<_> =
+        (0..grid.combos()).map(|combo| totals(engine, &workload, &[combo]).unwrap().0[0]).collect();
+    let mut combos: Vec<usize> = (0..200).map(|index| index % grid.combos()).collect();
+    Random::new(1).shuffle(&mut combos[..100]);
+    for kind in [EngineKind::CpuSliding].into_iter().chain(gpu.is_some().then_some(EngineKind::Gpu)) {
+        let (together, _) =
+            totals(&mut *kind.build(&workload, gpu.as_ref()).unwrap(), &workload, &combos).unwrap();
+        for (alone, together) in combos.iter().map(|&combo| alone[combo]).zip(together) {
+            assert!(alone.trades == together.trades && (alone.pnl_pct() - together.pnl_pct()).abs() < 1e-7);
+        }
+    }
+}
+
+#[test]
+fn a_cancelled_call_stops_on_every_engine() {
+    let (series, grid, gpu) =
+        (Series::synthetic(50_000, 1).unwrap(), Grid::builder().build().unwrap(), test_gpu());
+    let workload = Workload::new(&series, &grid).unwrap();
+    workload.cancel.cancel();
+    for kind in EngineKind::able(&workload, gpu.is_some()) {
+        let error = totals(&mut *kind.build(&workload, gpu.as_ref()).unwrap(), &workload, &workload.warm)
+            .unwrap_err();
+        assert_eq!(error.kind(), crate::ErrorKind::Cancelled);
+    }
+}

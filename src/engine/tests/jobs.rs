@@ -1,0 +1,194 @@
+//! A seeded generator of whole jobs. A new feature of rules, fills or searches gets a place here.
+
+use super::scenarios::{STYLES, Style, closes, pick};
+use crate::ledger::{Metric, Ranking};
+use crate::market::Series;
+use crate::market::random::Random;
+use crate::market::time::{MINUTE, time_text};
+use crate::strategy::{Fill, Grid, Side, StopTest};
+
+const MOST_COMBOS: usize = 48;
+
+pub struct Job {
+    pub style: Style,
+    pub series: Series,
+    pub grid: Grid,
+    /// Their count, whether they are anchored, and what they choose by.
+    pub folds: Option<(usize, bool, Ranking)>,
+}
+
+fn one_in(count: usize, random: &mut Random) -> bool {
+    random.below(count) == 0
+}
+
+impl Job {
+    pub fn new(seed: u64) -> Self {
+        let random = &mut Random::new(seed);
+        let style = pick(&[&STYLES[..], &STYLES[..3]].concat(), random);
+        let series = series(style, random);
+        let grid = std::iter::repeat_with(|| grid(&series, random))
+            .find(|grid| grid.combos() <= MOST_COMBOS)
+            .unwrap();
+        let sort = pick(
+            &[
+                Metric::PnlPct,
+                Metric::PnlPct,
+                Metric::Trades,
+                Metric::MaxDrawdownPct,
+                Metric::WinRate,
+                Metric::Exposure,
+            ],
+            random,
+        );
+        let ranking = Ranking { sort, min_trades: pick(&[0, 1, 5], random) };
+        let folds = one_in(3, random).then(|| (1 + random.below(6), one_in(2, random), ranking));
+        Self { style, series, grid, folds }
+    }
+}
+
+/// Sizes either side of the kernels' words, strips, chunks and stretches, with gaps in time and in a column.
+fn series(style: Style, random: &mut Random) -> Series {
+    let bars = pick(
+        &[3, 31, 63, 64, 65, 129, 700, 1025, 1535, 1537, 2500, 4097, 7681, 8193, 12_289, 16_385],
+        random,
+    );
+    let mut minute = -(random.below(5000) as i64);
+    let time = |_| {
+        minute += if one_in(50, random) { 1 + random.below(400) as i64 } else { 1 };
+        minute * MINUTE
+    };
+    let times = (0..bars).map(time).collect();
+    with_columns(Series::new("job", times, closes(style, bars, random)).unwrap(), random)
+}
+
+pub fn with_columns(series: Series, random: &mut Random) -> Series {
+    let closes = series.closes().to_vec();
+    let bars = 0..closes.len();
+    let opens: Vec<f64> = bars
+        .clone()
+        .map(|bar| closes[bar.saturating_sub(1)] * pick(&[1.0, 1.0, 1.001, 0.998], random))
+        .collect();
+    let mut extreme = |sign: f64| -> Vec<f64> {
+        let furthest = |bar: usize| sign * (sign * opens[bar]).max(sign * closes[bar]);
+        bars.clone().map(|bar| furthest(bar) * (1.0 + sign * pick(&[0.0, 0.0005, 0.002], random))).collect()
+    };
+    let (highs, lows) = (extreme(1.0), extreme(-1.0));
+    let volume = bars
+        .map(|bar| if bar == 0 || bar > 2 && one_in(30, random) { f64::NAN } else { random.below(4) as f64 })
+        .collect();
+    let columns = [("open", opens), ("high", highs), ("low", lows), ("volume", volume)];
+    columns.into_iter().fold(series, |series, (name, values)| series.with_column(name, values).unwrap())
+}
+
+fn grid(series: &Series, random: &mut Random) -> Grid {
+    let mut writer = RuleWriter { random, has_span: false };
+    let mut builder = match writer.random.below(10) {
+        0..=2 => Grid::builder().long_when(pick(&PLAIN_RULES, writer.random)),
+        3..=6 => Grid::builder().long_when(&writer.rule(2)),
+        7 => Grid::builder().short_when(&writer.rule(2)),
+        _ => Grid::builder().long_when(&writer.rule(1)).short_when(&writer.rule(1)),
+    };
+    if writer.has_span && one_in(3, random) {
+        builder = builder.keep_where("span != 3");
+    }
+    let lengths = format!("2,{},{}", 1 + random.below(20), 21 + random.below(48));
+    builder = builder.lengths(&lengths).timeframes(pick(
+        &["1x", "1x", "1x", "1x,2x", "7m,1h,1x", "45x,1x", "1d,1x", "30d,3x", "1m,1x"],
+        random,
+    ));
+    builder = builder.side(pick(&[Side::Both, Side::Both, Side::Long, Side::Short], random));
+    builder = builder
+        .fill(pick(&[Fill::Close, Fill::NextOpen], random))
+        .stops(pick(&[StopTest::Close, StopTest::Intrabar], random));
+    builder = builder
+        .delays(pick(&["0", "0", "0", "1", "0,2", "70,1"], random))
+        .fees(pick(&["0.09", "0.09", "0", "-0.01,0.1"], random));
+    if one_in(2, random) {
+        for set in [
+            crate::GridBuilder::stop_loss,
+            crate::GridBuilder::take_profit,
+            crate::GridBuilder::trailing_stop,
+        ] {
+            builder = if one_in(2, random) {
+                set(builder, pick(&["0.1", "0.2", "1", "none,0.3", "150"], random))
+            } else {
+                builder
+            };
+        }
+    }
+    if one_in(5, random) {
+        let time = |bar: usize| time_text(series.times()[bar]);
+        builder = builder
+            .from(&time(random.below(series.bars() / 2)))
+            .to(&time(series.bars() - 1 - random.below(series.bars() / 3)));
+    }
+    builder.build().unwrap()
+}
+
+const PLAIN_RULES: [&str; 10] = [
+    "hma(n) < hma3(n)",
+    "hma(n) < hma3(n)",
+    "hma3(n) < wma(n)",
+    "hma3(n) > hma3(2,7)",
+    "sma(n) > sma(n)",
+    "sma(1,2,3,9,10) > sma(1,2,9,10,30)",
+    "ema(n) > wma(1,5,12)",
+    "ema(n) < ema(3)",
+    "alma(n) < hma(n)",
+    "alma(1,9) < sma(n)",
+];
+
+struct RuleWriter<'a> {
+    random: &'a mut Random,
+    has_span: bool,
+}
+
+impl RuleWriter<'_> {
+    fn rule(&mut self, depth: usize) -> String {
+        match if depth == 0 { 0 } else { self.random.below(8) } {
+            0..=2 => self.clause(),
+            3 => format!("not ({})", self.rule(depth - 1)),
+            join => format!(
+                "({}) {} ({})",
+                self.rule(depth - 1),
+                ["and", "or", "until", "until"][join - 4],
+                self.rule(depth - 1)
+            ),
+        }
+    }
+
+    fn clause(&mut self) -> String {
+        let sides = match self.random.below(12) {
+            0 => [self.line(&["rsi"]), pick(&["50", "30,70", "100"], self.random).into()],
+            1 => [self.line(&["zscore"]), pick(&["0", "-1,2", "-2"], self.random).into()],
+            2 => ["volume".into(), pick(&["0", "1,2", "2*volume"], self.random).into()],
+            3 => [self.price(), pick(&["open", "high", "1.001*low"], self.random).into()],
+            4 => [self.line(&["rsi", "zscore"]), self.line(&["rsi", "zscore", "sma"])],
+            5 => [self.price(), pick(&["1.2", "30000", "1e40"], self.random).into()],
+            _ => [self.price(), self.price()],
+        };
+        sides.join(pick(&[" < ", " > "], self.random))
+    }
+
+    fn price(&mut self) -> String {
+        let multiple =
+            pick(&["", "", "", "", "", "1*", "1.001*", "0.999,1*", "-1*", "4*", "7*"], self.random);
+        let names = ["sma", "sma", "wma", "ema", "alma", "hma", "hma3", "highest", "lowest"];
+        format!("{multiple}{}", if one_in(4, self.random) { "close".into() } else { self.line(&names) })
+    }
+
+    fn line(&mut self, names: &[&str]) -> String {
+        let length = match self.random.below(5) {
+            0 => "n".into(),
+            1 if std::mem::replace(&mut self.has_span, true) => "span".into(),
+            1 => "span=2,3,14".into(),
+            2 => format!("{},{}", 1 + self.random.below(6), 7 + self.random.below(60)),
+            _ => (1 + self.random.below(40)).to_string(),
+        };
+        format!(
+            "{}({length}){}",
+            pick(names, self.random),
+            pick(&["", "", "", "", "@5m", "@1x", "@1h"], self.random)
+        )
+    }
+}

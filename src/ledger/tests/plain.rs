@@ -1,0 +1,144 @@
+//! The ledger's rules read bar by bar, with nothing shared or skipped.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::ledger::prices::Phase;
+use crate::ledger::{Metrics, Reason, Terms, Trade, gain};
+use crate::market::time::DAY;
+use crate::strategy::Stop;
+
+pub struct Plain {
+    /// With any position that is still open last.
+    pub trades: Vec<Trade>,
+    pub metrics: Metrics,
+}
+
+struct Open {
+    side: f64,
+    bar: usize,
+    price: f64,
+    best: f64,
+}
+
+/// `wanted` is each bar's side. Without a window of fill bars, it trades wherever the signal is defined.
+pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plain {
+    let (prices, at_open) = (terms.prices, terms.prices.fill_phase == Phase::Open);
+    let bars = window.clone().unwrap_or(terms.first_bar..wanted.len());
+    let first_fill = window.as_ref().map_or(terms.first_bar + terms.lag, |window| window.start);
+    let (mut trades, mut open, mut last_wanted) = (Vec::new(), None::<Open>, 0.0);
+    let (mut equities, mut held) = (Vec::new(), 0.0);
+    let trade = |open: Open, exit_bar, exit_price, reason| Trade {
+        side: open.side,
+        entry_bar: open.bar,
+        entry_price: open.price,
+        exit_bar,
+        exit_price,
+        reason,
+    };
+    let (mut booked, mut gross) = (0, 0.0);
+    for bar in bars.clone() {
+        let side = if bar >= first_fill { wanted[bar - terms.lag] } else { 0.0 };
+        let changes = side != std::mem::replace(&mut last_wanted, side);
+        let change = |open: &mut Option<Open>, trades: &mut Vec<Trade>| {
+            let price = prices.fills[bar];
+            trades.extend(open.take().map(|open| trade(open, bar, price, Reason::Signal)));
+            *open = (side != 0.0).then_some(Open { side, bar, price, best: price });
+        };
+        if changes && at_open {
+            change(&mut open, &mut trades);
+        }
+        if let Some((price, stop)) = open
+            .as_mut()
+            .filter(|_| at_open || !changes || prices.ranges.is_some())
+            .and_then(|open| stop(open, bar, terms))
+        {
+            trades.extend(open.take().map(|open| trade(open, bar, price, Reason::Stop(stop))));
+        }
+        if changes && !at_open {
+            change(&mut open, &mut trades);
+        }
+        if window.is_some() && bar + 1 == bars.end {
+            trades.extend(open.take().map(|open| trade(open, bar, prices.closes[bar], Reason::WindowEnd)));
+        }
+        gross += trades[booked..].iter().map(Trade::gain_pct).sum::<f64>();
+        booked = trades.len();
+        held += f64::from(open.is_some());
+        equities.push(
+            gross - terms.fee * booked as f64
+                + open.as_ref().map_or(0.0, |it| gain(it.side, it.price, prices.closes[bar])),
+        );
+    }
+    let nets: Vec<f64> = trades.iter().map(|trade| trade.gain_pct() - terms.fee).collect();
+    let left_open = open.map(|open| trade(open, bars.end, prices.closes[bars.end - 1], Reason::StillOpen));
+    let total = |sign: f64| nets.iter().map(|net| sign * net).filter(|&size| size > 1e-9).sum::<f64>();
+    let times = &prices.series.times()[bars];
+    let by_day: BTreeMap<i64, f64> =
+        times.iter().map(|time| time.div_euclid(DAY)).zip(equities.iter().copied()).collect();
+    let daily: Vec<f64> = by_day
+        .values()
+        .scan(0.0, |before, &equity| Some(equity - std::mem::replace(before, equity)))
+        .collect();
+    let years = (times[times.len() - 1] - times[0] + prices.series.interval()) as f64 / (365.25 * DAY as f64);
+    let gains: Vec<f64> = trades.iter().map(Trade::gain_pct).collect();
+    let metrics = Metrics {
+        trades: booked as u64,
+        pnl_pct: gross - terms.fee * booked as f64,
+        gross_pct: gross,
+        win_rate: (booked > 0).then(|| nets.iter().filter(|&&net| net > 1e-9).count() as f64 / booked as f64),
+        profit_factor: (total(-1.0) > 0.0).then(|| total(1.0) / total(-1.0)),
+        max_drawdown_pct: drawdown(
+            nets.iter().scan(0.0, |sum, net| Some(*sum + net).inspect(|next| *sum = *next)),
+        ),
+        sharpe: ratio(&gains, terms.fee, 1e-12 * gains.iter().map(|gain| gain * gain).sum::<f64>()),
+        open_pct: window.is_none().then(|| left_open.map_or(0.0, |trade| trade.gain_pct())),
+        exposure: Some(held / equities.len() as f64),
+        equity_drawdown_pct: Some(drawdown(equities.iter().copied())),
+        annual_sharpe: ratio(&daily, 0.0, 1e-24).map(|ratio| ratio * (daily.len() as f64 / years).sqrt()),
+    };
+    trades.extend(left_open);
+    Plain { trades, metrics }
+}
+
+/// The price at which a stop closes the position within this bar, if one does.
+fn stop(open: &mut Open, bar: usize, terms: &Terms) -> Option<(f64, Stop)> {
+    let (side, entry, best, [loss, profit, trail]) = (open.side, open.price, open.best, terms.stops.0);
+    let met = |price: f64| {
+        [
+            gain(side, entry, price) <= -loss,
+            gain(side, entry, price) >= profit,
+            gain(side, best, price) <= -trail,
+        ]
+    };
+    let any = |price: f64| met(price).iter().position(|&met| met).map(|stop| (price, Stop::ALL[stop]));
+    let [worst, most] = terms.prices.extremes(side).map(|prices| prices[bar]);
+    open.best = if side * most > side * best { most } else { best };
+    let Some([opens, ..]) = terms.prices.ranges else { return any(worst) };
+    let levels = [
+        entry * (1.0 - side * loss / 100.0),
+        entry * (1.0 + side * profit / 100.0),
+        best * (1.0 - side * trail / 100.0),
+    ];
+    let at_level = |stop: Stop| (levels[stop as usize], stop);
+    any(opens[bar]).or(match (met(worst), met(most)[1]) {
+        ([true, _, true], _) if side * levels[2] > side * levels[0] => Some(at_level(Stop::Trailing)),
+        ([true, ..], _) => Some(at_level(Stop::Loss)),
+        ([.., true], _) => Some(at_level(Stop::Trailing)),
+        (_, true) => Some(at_level(Stop::Profit)),
+        _ => None,
+    })
+}
+
+fn drawdown(levels: impl Iterator<Item = f64>) -> f64 {
+    levels
+        .fold((0.0, 0.0), |(peak, deepest): (f64, f64), level| (peak.max(level), deepest.max(peak - level)))
+        .1
+}
+
+/// The mean less a fee over the sample standard deviation, if the values scatter by more than `noise`.
+fn ratio(values: &[f64], fee: f64, noise: f64) -> Option<f64> {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    let scatter: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    (count >= 2.0 && scatter > noise).then(|| (mean - fee) / (scatter / (count - 1.0)).sqrt())
+}
