@@ -33,10 +33,14 @@ pub fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
+pub fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
 /// The least and the greatest.
 pub fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     values.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
-        (if value < low { value } else { low }, larger(value, high))
+        (smaller(value, low), larger(value, high))
     })
 }
 

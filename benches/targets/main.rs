@@ -2,6 +2,7 @@
 //!
 //! `cargo bench` runs them all, and `cargo bench -- threads search` runs those named.
 
+mod device;
 mod process;
 
 use std::fmt::Write;
@@ -11,6 +12,7 @@ use std::process::{Command, ExitCode};
 use process::{Outcome, command, least, run};
 use serde_json::Value;
 
+const APART: &str = "sma(fast=2..100)>sma(slow=101..199)";
 const PAIRS: &str = "--long-when sma(2..199)>sma(2..199)";
 
 struct Bench {
@@ -21,11 +23,15 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 6] = [
+    let groups: [Group; 10] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
         ("search", search),
+        ("rules", rules),
+        ("host", device::host),
+        ("audit", device::audit),
+        ("hardware", device::hardware),
         ("sweep", sweep),
         ("scale", scale),
     ];
@@ -77,11 +83,6 @@ fn roofs(bench: &mut Bench) {
         share("cpu-collapsed"),
         0.65..,
     );
-    if roofs["adapter"]["software"] == false {
-        bench.target("the GPU kernel as a share of the fp32 roof", share("gpu"), 0.5..);
-    } else {
-        println!("unmeasured: the GPU kernel's share of its roof needs a hardware GPU");
-    }
 }
 
 fn threads(bench: &mut Bench) {
@@ -160,6 +161,19 @@ fn search(bench: &mut Bench) {
             ..500.0,
         );
         bench.target(&format!("megabytes at {combos} combos, on gpu"), gpu.peak_megabytes, ..500.0);
+    }
+}
+
+fn rules(bench: &mut Bench) {
+    let filtered = format!("{APART} and close > ema(200)@1h");
+    let jobs = [("", APART), (" --side long --fill next-open", &filtered)];
+    for (engine, rounds) in [("auto", 15), ("gpu", 3)] {
+        let [bare, compound] = least(rounds, |job| {
+            let (flags, rule) = jobs[job];
+            run(bench.command(&format!("backtest --engine {engine}{flags} --long-when")).arg(rule)).seconds
+        });
+        let name = format!("a filtered, long-only rule over the bare comparison ({bare:.2} s), on {engine}");
+        bench.target(&name, compound / bare, ..=1.5);
     }
 }
 

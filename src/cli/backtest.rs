@@ -114,8 +114,9 @@ impl Args {
         results.host_work.iter().for_each(|note| console.note(note));
         if results.audited > 0 {
             console.note(&format!(
-                "audited {} of the GPU's results in fp64, and found no difference",
-                results.audited
+                "audited {} of the GPU's results in fp64, and found no difference ({:.2} ms)",
+                results.audited,
+                1e3 * results.audit_seconds
             ));
         }
         if self.format == Format::Csv {

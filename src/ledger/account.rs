@@ -69,7 +69,7 @@ impl<'a, T: Tally> Account<'a, T> {
         if trade.reason != Reason::StillOpen {
             self.tally.add(&[trade.gain_pct()]);
         }
-        self.tally.note(&trade, &self.terms);
+        self.tally.note(&[trade], &self.terms);
         Some(trade.reason)
     }
 
@@ -110,7 +110,7 @@ impl<'a, T: Tally> Account<'a, T> {
                 let (before, exit) = self.signal_exit(change);
                 let trade = self.trade(side, entry, before, exit);
                 if T::ITEMISED {
-                    self.tally.note(&trade, &self.terms);
+                    out.trades.push(trade);
                 }
                 (out.sides[count], out.entry_prices[count], out.exit_prices[count]) =
                     (side, trade.entry_price, trade.exit_price);
@@ -118,6 +118,8 @@ impl<'a, T: Tally> Account<'a, T> {
             }
             (entry, side) = (change, piece.side(change));
         }
+        self.tally.note(&out.trades, &self.terms);
+        out.trades.clear();
         count
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::trade::Trade;
 use crate::bits::WORD_BITS;
 
 /// Words are followed this many at a time, so that the working set stays in the first cache.
@@ -68,11 +69,12 @@ pub struct Workspace {
     pub entry_prices: Vec<f64>,
     pub exit_prices: Vec<f64>,
     pub gains: Vec<f64>,
+    pub trades: Vec<Trade>,
 }
 
 impl Default for Workspace {
     fn default() -> Self {
         let [sides, entry_prices, exit_prices, gains] = [(); 4].map(|()| vec![0.0; PIECE_BARS + 1]);
-        Self { sides, entry_prices, exit_prices, gains }
+        Self { sides, entry_prices, exit_prices, gains, trades: Vec::new() }
     }
 }

@@ -3,12 +3,16 @@
 //! That does not depend on the rule, and several stops combine by taking the earliest, so one table for each
 //! value serves every signal, on the host and on the device.
 
+use std::cell::Cell;
+
 use super::prices::{Moment, Prices};
 use super::stops::{Exit, Trigger};
 use crate::strategy::Stop;
 
 /// In place of the bar of a best price.
 const AT_ENTRY: u32 = u32::MAX;
+/// The records that are looked through before a search of all.
+const NEARBY: usize = 16;
 
 pub struct ExitTable {
     stop: Stop,
@@ -63,11 +67,13 @@ struct Records<'a> {
     sign: f64,
     values: Vec<f64>,
     bars: Vec<u32>,
+    /// The last answer of [`Self::count_reaching`], since the next one is seldom far from it.
+    last_count: Cell<usize>,
 }
 
 impl<'a> Records<'a> {
     fn new(prices: &'a [f64], sign: f64) -> Self {
-        Self { prices, sign, values: Vec::new(), bars: Vec::new() }
+        Self { prices, sign, values: Vec::new(), bars: Vec::new(), last_count: Cell::new(0) }
     }
 
     /// Moves the start back to this bar, if the series has it.
@@ -80,12 +86,25 @@ impl<'a> Records<'a> {
         self.bars.push(bar as u32);
     }
 
+    fn count_reaching(&self, limit: f64) -> usize {
+        let start =
+            self.last_count.get().saturating_sub(NEARBY / 2).min(self.values.len().saturating_sub(NEARBY));
+        let count = match self.values[start..].first_chunk::<NEARBY>() {
+            Some(near)
+                if (start == 0 || near[0] <= limit)
+                    && (start + NEARBY == self.values.len() || near[NEARBY - 1] > limit) =>
+            {
+                start + near.iter().filter(|&&value| value <= limit).count()
+            }
+            _ => self.values.partition_point(|&value| value <= limit),
+        };
+        self.last_count.set(count);
+        count
+    }
+
     /// The bars at or below a limit, earliest first.
     fn reaching(&self, limit: f64) -> impl Iterator<Item = usize> {
-        self.bars[..self.values.partition_point(|&value| value <= limit)]
-            .iter()
-            .rev()
-            .map(|&bar| bar as usize)
+        self.bars[..self.count_reaching(limit)].iter().rev().map(|&bar| bar as usize)
     }
 
     fn first_meeting(&self, trigger: Trigger, anchor: f64) -> Option<usize> {

@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use super::metrics::Metrics;
+use super::prices::EXTENT_BARS;
 use super::tally::{Stats, Summary, Tally};
 use super::terms::Terms;
 use super::trade::{Reason, Trade};
 use crate::market::time::DAY;
-use crate::statistics::larger;
+use crate::statistics::{larger, smaller};
 
 const YEAR: f64 = 365.25 * DAY as f64;
+const SAMPLED_SPANS: usize = 4;
 
 /// Bars over which the equity is `base + slope · (close − entry_price)`.
 pub struct Span {
@@ -105,7 +107,7 @@ impl Marked {
         let (entry_price, exit_bar, exit_price) = (closes[entry_bar], closes.len(), closes[closes.len() - 1]);
         let mut marked = Self::new(terms, entry_bar..exit_bar);
         marked.note(
-            &Trade { side: 1.0, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::StillOpen },
+            &[Trade { side: 1.0, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::StillOpen }],
             terms,
         );
         marked.metrics(terms)
@@ -118,16 +120,30 @@ impl Marked {
     }
 
     #[inline(always)]
-    fn observe(&mut self, span: &Span, terms: &Terms) {
-        let closes = terms.prices.closes;
-        let seen = if span.slope == 0.0 { span.bars.len().min(1) } else { span.bars.len() };
+    fn take(&mut self, equities: impl Iterator<Item = f64>) {
         let (mut peak, mut drawdown) = (self.peak, self.drawdown);
-        for &close in &closes[span.bars.start..][..seen] {
-            let equity = span.equity(close);
+        for equity in equities {
             peak = larger(peak, equity);
             drawdown = larger(drawdown, peak - equity);
         }
         (self.peak, self.drawdown) = (peak, drawdown);
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, span: &Span, terms: &Terms) {
+        let closes = terms.prices.closes;
+        let end = if span.slope == 0.0 { span.bars.end.min(span.bars.start + 1) } else { span.bars.end };
+        let (mut start, extents) = (span.bars.start, terms.prices.extents());
+        while start < end {
+            let (block_end, (low, high)) =
+                ((start / EXTENT_BARS + 1) * EXTENT_BARS, extents[start / EXTENT_BARS]);
+            let (one, other) = (span.equity(low), span.equity(high));
+            // Most closes can make neither a peak nor the deepest fall.
+            if (larger(one, other) > self.peak) | (self.peak - smaller(one, other) > self.drawdown) {
+                self.take(closes[start..end.min(block_end)].iter().map(|&close| span.equity(close)));
+            }
+            start = block_end;
+        }
         while let (place, end) = self.next_day
             && end < span.bars.end
         {
@@ -161,15 +177,26 @@ impl Tally for Marked {
         self.stats.add(gains);
     }
 
-    #[inline(always)]
-    fn note(&mut self, trade: &Trade, terms: &Terms) {
-        self.stats.note(trade, terms);
-        self.held_closes += trade.exit_bar - trade.entry_bar;
-        let [flat, held] = self.marking.spans(trade, terms.fee);
-        if !flat.bars.is_empty() {
-            self.observe(&flat, terms);
+    fn note(&mut self, trades: &[Trade], terms: &Terms) {
+        self.stats.note(trades, terms);
+        let (mut spans, mut marking) = (Vec::with_capacity(2 * trades.len()), self.marking);
+        for trade in trades {
+            self.held_closes += trade.exit_bar - trade.entry_bar;
+            let [flat, held] = marking.spans(trade, terms.fee);
+            if !flat.bars.is_empty() {
+                spans.push(flat);
+            }
+            if !held.bars.is_empty() {
+                spans.push(held);
+            }
         }
-        self.observe(&held, terms);
+        // The drawdown is at least that of some of the closes, and knowing so early spares a look at most others.
+        let peak = self.peak;
+        self.take(
+            spans.iter().step_by(SAMPLED_SPANS).map(|span| span.equity(terms.prices.closes[span.bars.start])),
+        );
+        (self.peak, self.marking) = (peak, marking);
+        spans.iter().for_each(|span| self.observe(span, terms));
     }
 }
 

@@ -6,7 +6,10 @@ use crate::error::Result;
 use crate::market::Series;
 use crate::market::time::DAY;
 use crate::setting::setting;
+use crate::statistics::extent;
 use crate::strategy::Fill;
+
+pub const EXTENT_BARS: usize = 256;
 
 /// What happens within a bar, in the order in which it is taken to happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +49,7 @@ pub struct Prices<'a> {
     /// Opens, highs and lows, where stops are tested on them.
     pub ranges: Option<[&'a [f64]; 3]>,
     day_ends: OnceLock<Vec<u32>>,
+    extents: OnceLock<Vec<(f64, f64)>>,
 }
 
 impl<'a> Prices<'a> {
@@ -57,7 +61,15 @@ impl<'a> Prices<'a> {
             Fill::NextOpen => (series.opens().map_err(needed_by("fill", "next-open"))?, Phase::Open),
         };
         let ranges = intrabar.then(|| series.ranges().map_err(needed_by("stops", "intrabar"))).transpose()?;
-        Ok(Self { series, closes: series.closes(), fills, fill_phase, ranges, day_ends: OnceLock::new() })
+        Ok(Self {
+            series,
+            closes: series.closes(),
+            fills,
+            fill_phase,
+            ranges,
+            day_ends: OnceLock::new(),
+            extents: OnceLock::new(),
+        })
     }
 
     pub fn fill_moment(&self, bar: usize) -> Moment {
@@ -87,6 +99,13 @@ impl<'a> Prices<'a> {
                 ends.push(start as u32 - 1);
             }
             ends
+        })
+    }
+
+    /// The lowest and highest close of each [`EXTENT_BARS`] bars.
+    pub fn extents(&self) -> &[(f64, f64)] {
+        self.extents.get_or_init(|| {
+            self.closes.chunks(EXTENT_BARS).map(|closes| extent(closes.iter().copied())).collect()
         })
     }
 }

@@ -2,6 +2,7 @@
 
 use super::prices::{Moment, Phase, Prices};
 use super::trade::gain;
+use crate::bits::set_bits;
 use crate::statistics::larger;
 use crate::strategy::{Stop, Stops};
 
@@ -38,7 +39,7 @@ impl Trigger {
 
     /// Times the anchor, a limit that the side times any price which meets it has reached.
     pub fn loose_factor(self) -> f64 {
-        let distance = self.percent / 100.0 - MARGIN;
+        let distance = 0.01 * self.percent - MARGIN;
         if self.stop == Stop::Profit { self.side + distance } else { self.side - distance }
     }
 
@@ -65,24 +66,49 @@ impl Trigger {
 }
 
 /// The first exit, before a moment, of a position that filled at the bar `entry`.
+#[inline(always)]
 pub fn scan(prices: &Prices, stops: Stops, side: f64, entry: usize, before: Moment) -> Option<Exit> {
-    let triggers = Stop::ALL.map(|stop| Trigger { stop, percent: stops.0[stop as usize], side });
-    let [loss, profit, trail] = triggers.map(Trigger::loose_factor);
+    let trigger = |stop: Stop| Trigger { stop, percent: stops.0[stop as usize], side };
+    let triggers = [trigger(Stop::Loss), trigger(Stop::Profit), trigger(Stop::Trailing)];
+    let [loss, profit, trail] =
+        [triggers[0].loose_factor(), triggers[1].loose_factor(), triggers[2].loose_factor()];
     let (filled, [worst, best]) = (prices.fills[entry], prices.extremes(side));
     let bars = prices.first_test(entry)..(before.0 as usize).div_ceil(4).min(worst.len());
     // Multiplied by the side, a higher price is always the better one.
     let (floor, ceiling, trail, mut peak) = (filled * loss, filled * profit, side * trail, side * filled);
     for ((bar, &worst), &best) in bars.clone().zip(worst.get(bars.clone())?).zip(&best[bars]) {
         if (side * worst <= floor) | (side * best >= ceiling) | (side * worst <= peak * trail) {
-            let tests = triggers.into_iter().zip([(filled, worst), (filled, best), (side * peak, worst)]);
-            let exits = tests.filter(|(trigger, (anchor, price))| trigger.is_met(*anchor, *price)).map(
-                |(trigger, (anchor, _))| trigger.exit(prices, anchor, trigger.moment(prices, anchor, bar)),
-            );
-            if let Some(exit) = Exit::first(side, exits) {
+            let anchors = [filled, filled, side * peak];
+            let met = u32::from(triggers[0].is_met(filled, worst))
+                | u32::from(triggers[1].is_met(filled, best)) << 1
+                | u32::from(triggers[2].is_met(anchors[2], worst)) << 2;
+            // At a close they all fill alike, which spares a branch on which were met.
+            let exit = match prices.ranges {
+                None => Stop::ALL.get(met.trailing_zeros() as usize).map(|&stop| Exit {
+                    moment: Moment::new(bar, Phase::Close),
+                    price: worst,
+                    stop,
+                }),
+                Some(_) => first_within(prices, bar, triggers, anchors, met),
+            };
+            if let Some(exit) = exit {
                 return (exit.moment < before).then_some(exit);
             }
         }
         peak = larger(side * best, peak);
     }
     None
+}
+
+/// The first exit within a bar, among the triggers whose bits are set.
+fn first_within(
+    prices: &Prices,
+    bar: usize,
+    triggers: [Trigger; 3],
+    anchors: [f64; 3],
+    met: u32,
+) -> Option<Exit> {
+    let exit =
+        |at: usize| triggers[at].exit(prices, anchors[at], triggers[at].moment(prices, anchors[at], bar));
+    Exit::first(triggers[0].side, set_bits(met.into()).map(exit))
 }

@@ -24,7 +24,8 @@ pub trait Tally: Send {
     /// Consecutive trades' gains, in percent and before the fee.
     fn add(&mut self, gains: &[f64]);
 
-    fn note(&mut self, _trade: &Trade, _terms: &Terms) {}
+    /// The same trades in full, and a last one that may be still open.
+    fn note(&mut self, _trades: &[Trade], _terms: &Terms) {}
 }
 
 /// A tally that knows a combo's figures.
@@ -110,8 +111,8 @@ impl Tally for Stats {
         (self.equity, self.peak, self.trough, self.max_drawdown) = (equity, peak, trough, deepest);
     }
 
-    fn note(&mut self, trade: &Trade, _: &Terms) {
-        if trade.reason == Reason::StillOpen {
+    fn note(&mut self, trades: &[Trade], _: &Terms) {
+        if let Some(trade) = trades.last().filter(|trade| trade.reason == Reason::StillOpen) {
             // Makes −0 plain 0.
             self.open_gain = trade.gain_pct() + 0.0;
         }
@@ -191,8 +192,8 @@ impl Tally for Journal {
 
     fn add(&mut self, _: &[f64]) {}
 
-    fn note(&mut self, trade: &Trade, _: &Terms) {
-        self.0.push(*trade);
+    fn note(&mut self, trades: &[Trade], _: &Terms) {
+        self.0.extend(trades);
     }
 }
 

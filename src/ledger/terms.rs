@@ -26,7 +26,9 @@ impl Terms<'_> {
             return (self.stops != Stops::NONE)
                 .then(|| scan(self.prices, self.stops, side, entry, before))?;
         };
-        let moments = tables.map(|table| table.map_or(Moment::NEVER, |table| table.moment(side, entry)));
+        let moment =
+            |table: Option<&ExitTable>| table.map_or(Moment::NEVER, |table| table.moment(side, entry));
+        let moments = [moment(tables[0]), moment(tables[1]), moment(tables[2])];
         let first = Some(moments[0].min(moments[1]).min(moments[2])).filter(|&first| first < before)?;
         let earliest = tables.iter().zip(moments).filter(|(_, moment)| *moment == first);
         Exit::first(side, earliest.filter_map(|(table, _)| table.as_ref()?.exit(self.prices, side, entry)))

@@ -6,6 +6,7 @@ use super::record::{BacktestRecord, TradeRow, equity_curve};
 use super::run::Search;
 use crate::engine::EngineKind;
 use crate::engine::gpu::{DeviceHandle, Formulation, GpuEngine, no_adapter};
+use crate::engine::timed;
 use crate::error::Result;
 use crate::measure::Context;
 use crate::plan::Workload;
@@ -42,6 +43,8 @@ pub(super) fn conclude(
     Ending { engine, gpu, reason, details }: Ending,
 ) -> Result<(BacktestRecord, Vec<TradeRow>)> {
     let (workload, options) = (search.workload, search.options);
+    let (folds, mut audit_seconds) = (search.selection.as_ref().map(|selection| &selection.folds), 0.0);
+    let audited = timed(&mut audit_seconds, || search.audit.check(workload, folds))?;
     let record = BacktestRecord {
         context: Context::new(workload, workload.warm.len(), gpu.as_ref().map(|gpu| &*gpu.0)),
         engine,
@@ -50,7 +53,8 @@ pub(super) fn conclude(
         host_work: gpu.map_or(Vec::new(), |(_, obstacle)| {
             workload.host_lines().into_iter().chain(host_booking(&search, obstacle)).collect()
         }),
-        audited: search.audit.check(workload, search.selection.as_ref().map(|selection| &selection.folds))?,
+        audited,
+        audit_seconds,
         batch: search.largest_batch(),
         sort: options.ranking.sort,
         min_trades: options.ranking.min_trades,

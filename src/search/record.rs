@@ -29,6 +29,9 @@ pub struct BacktestRecord {
     /// How many of the device's results were computed again in fp64.
     #[serde(default)]
     pub audited: usize,
+    /// Not stored, so that a search always writes the same file.
+    #[serde(skip)]
+    pub audit_seconds: f64,
     pub batch: usize,
     pub sort: Metric,
     /// A file without it ranked every combo alike.
