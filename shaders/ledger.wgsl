@@ -202,20 +202,15 @@ fn summarise(bars: vec2<u32>) -> Summary {
     var hold = Hold();
     // One turn for each change, so that neighbouring combos stay in step through the arithmetic.
     loop {
-        // An `if` is cheaper to pass than a `while`. It may read one strip past the last.
-        if changes == 0u {
-            loop {
-                strip++;
-                let before = sides >> vec2(31u);
-                sides = wanted(starts, strip);
-                turns = sides ^ ((sides << vec2(1u)) | before);
-                changes = turns.x | turns.y;
-                if (changes != 0u) | (strip >= last_strip) {
-                    break;
-                }
-            }
+        // An `if` around a `loop` would be cheaper to pass, but SwiftShader then drops trades.
+        while (changes == 0u) & (strip < last_strip) {
+            strip++;
+            let before = sides >> vec2(31u);
+            sides = wanted(starts, strip);
+            turns = sides ^ ((sides << vec2(1u)) | before);
+            changes = turns.x | turns.y;
         }
-        // With no change left, or in that extra strip, this is past the end.
+        // With no change left, this is past every end.
         let bar = (32u * strip) | firstTrailingBit(changes);
         if bar >= bars.y {
             break;
