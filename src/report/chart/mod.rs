@@ -3,11 +3,14 @@
 mod bars;
 mod canvas;
 pub mod colour;
+mod dates;
 mod plot;
 mod scale;
+mod shades;
 
 pub use bars::{Bar, Panel, bars};
 pub use canvas::{Anchor, Caption, Chart, Key, Stroke};
 pub use colour::Colour;
 pub use plot::{Mark, Plot};
 pub use scale::Scale;
+pub use shades::Shades;

@@ -5,8 +5,11 @@ use std::ops::Range;
 use super::canvas::{Anchor, Canvas, Caption, Chart, Key, MARGIN, Point, Stroke, TEXT, WIDTH, text_width};
 use super::colour::{Colour, GREY, GRID, INK, SILVER};
 use super::scale::Scale;
+use super::shades::Shades;
 
 const HEIGHT: f64 = 400.0;
+const LOWER_HEIGHT: f64 = 130.0;
+const PANEL_GAP: f64 = 18.0;
 const LEFT: f64 = 96.0;
 
 /// In the axes' own values.
@@ -28,11 +31,15 @@ pub struct Plot {
     pub y: Scale,
     pub keys: Vec<Key>,
     pub marks: Vec<Mark>,
+    /// What the colours of its blocks stand for.
+    pub shades: Option<Shades>,
+    /// A shorter panel below, on the same `x`.
+    pub lower: Option<(Scale, Vec<Mark>)>,
 }
 
 impl Plot {
     pub fn new(caption: Caption, x: Scale, y: Scale) -> Self {
-        Self { caption, x, y, keys: Vec::new(), marks: Vec::new() }
+        Self { caption, x, y, keys: Vec::new(), marks: Vec::new(), shades: None, lower: None }
     }
 
     /// A line through its points, with an entry in the legend. A few points are also marked.
@@ -69,33 +76,59 @@ impl Plot {
         }
     }
 
+    /// A thin line across the plot, under whatever is added later.
+    pub fn baseline(&mut self, y: f64) {
+        self.marks.push(Mark::Line(vec![(self.x.at(0.0), y), (self.x.at(1.0), y)], Stroke::thin(INK)));
+    }
+
+    /// Says why the plot is empty.
+    pub fn notice(&mut self, text: &str) {
+        self.marks.push(Mark::Label((self.x.at(0.5), self.y.at(0.55)), text.into(), INK, Anchor::Middle));
+    }
+
     pub fn draw(self, file: &str) -> Chart {
         let mut canvas = Canvas::new(&self.caption, &self.keys);
-        let (top, bottom) = (canvas.top, canvas.top + HEIGHT);
+        if let Some(shades) = &self.shades {
+            shades.draw_key(&mut canvas, LEFT..WIDTH - MARGIN);
+        }
+        let height = if self.lower.is_some() { HEIGHT - LOWER_HEIGHT / 2.0 } else { HEIGHT };
+        self.draw_panel(&mut canvas, &self.y, &self.marks, height, self.lower.is_none());
+        if let Some((y, marks)) = &self.lower {
+            self.draw_panel(&mut canvas, y, marks, LOWER_HEIGHT, true);
+        }
+        canvas.finish(file)
+    }
+
+    fn draw_panel(&self, canvas: &mut Canvas, y_scale: &Scale, marks: &[Mark], height: f64, is_lowest: bool) {
+        let (top, bottom) = (canvas.top, canvas.top + height);
         let side_label =
             |mark: &Mark| if let Mark::SideLabel(_, text, _) = mark { text_width(text, TEXT) } else { 0.0 };
         let right = WIDTH - MARGIN - 0.9 * self.marks.iter().map(side_label).fold(0.0, f64::max);
         let across = |x: f64| LEFT + self.x.share(x).clamp(0.0, 1.0) * (right - LEFT);
-        let up = |y: f64| bottom - self.y.share(y).clamp(0.0, 1.0) * HEIGHT;
+        let up = |y: f64| bottom - y_scale.share(y).clamp(0.0, 1.0) * height;
         let pixel = |&(x, y): &Point| (across(x), up(y));
         for (tick, label) in &self.x.ticks {
             canvas.path(vec![(across(*tick), top), (across(*tick), bottom)], Stroke::thin(GRID));
-            canvas.text(label, (across(*tick), bottom + 14.0), GREY, Anchor::Middle);
+            if is_lowest {
+                canvas.text(label, (across(*tick), bottom + 14.0), GREY, Anchor::Middle);
+            }
         }
-        for (tick, label) in &self.y.ticks {
+        for (tick, label) in &y_scale.ticks {
             canvas.path(vec![(LEFT, up(*tick)), (right, up(*tick))], Stroke::thin(GRID));
             canvas.text(label, (LEFT - 8.0, up(*tick)), GREY, Anchor::End);
         }
         canvas.path(vec![(LEFT, top), (LEFT, bottom), (right, bottom)], Stroke::thin(SILVER));
-        canvas.text(&self.x.title, (LEFT.midpoint(right), bottom + 38.0), INK, Anchor::Middle);
-        canvas.text(&self.y.title, (MARGIN + 2.0, top.midpoint(bottom)), INK, Anchor::Upright);
+        if is_lowest {
+            canvas.text(&self.x.title, (LEFT.midpoint(right), bottom + 38.0), INK, Anchor::Middle);
+        }
+        canvas.text(&y_scale.title, (MARGIN + 2.0, top.midpoint(bottom)), INK, Anchor::Upright);
 
         let within = |&&(x, y): &&Point| {
-            [self.x.share(x), self.y.share(y)].iter().all(|share| (-0.001..1.001).contains(share))
+            [self.x.share(x), y_scale.share(y)].iter().all(|share| (-0.001..1.001).contains(share))
         };
         let mut labels = Vec::new();
         let mut space = Space { heights: top + 6.0..bottom - 6.0, taken: Vec::new() };
-        for mark in &self.marks {
+        for mark in marks {
             match mark {
                 Mark::Line(points, stroke) => {
                     canvas.path(points.iter().filter(within).map(pixel).collect(), *stroke)
@@ -125,8 +158,7 @@ impl Plot {
         for (at, text, colour, anchor) in labels {
             canvas.text(text, space.claim(at, 0.9 * text_width(text, TEXT), anchor), colour, anchor);
         }
-        canvas.top = bottom + 58.0;
-        canvas.finish(file)
+        canvas.top = bottom + if is_lowest { 58.0 } else { PANEL_GAP };
     }
 }
 

@@ -1,5 +1,6 @@
 //! An axis: its range, its ticks, and where a value falls on it.
 
+use super::dates;
 use crate::statistics::extent;
 
 #[derive(Clone)]
@@ -19,19 +20,19 @@ fn finite(values: impl IntoIterator<Item = f64>, fallback: (f64, f64)) -> (f64, 
     if low <= high { (low.clamp(-1e150, 1e150), high.clamp(-1e150, 1e150)) } else { fallback }
 }
 
+/// The least of 1, 2 or 5 times a power of ten that is at least `rough`.
+pub fn round_step(rough: f64) -> f64 {
+    let power = 10f64.powf(rough.log10().floor());
+    [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|&step| step >= rough).unwrap_or(10.0 * power)
+}
+
 impl Scale {
     pub fn linear(title: &str, values: impl IntoIterator<Item = f64>, unit: fn(f64) -> String) -> Self {
         let (low, high) = finite(values, (0.0, 1.0));
-        let pad =
-            if high - low > 1e-9 * high.abs() { 0.04 * (high - low) } else { 0.9 * high.abs().max(4.0) };
+        let has_width = high - low > (1e-9 * high.abs()).max(1e-150);
+        let pad = if has_width { 0.04 * (high - low) } else { 0.9 * high.abs().max(4.0) };
         let (low, high) = (low - pad, high + pad);
-        let rough = (high - low) / 8.0;
-        let power = 10f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0]
-            .map(|digit| digit * power)
-            .into_iter()
-            .find(|&step| step >= rough)
-            .unwrap_or(10.0 * power);
+        let step = round_step((high - low) / 8.0);
         let ticks =
             ((low / step).ceil() as i64..=(high / step).floor() as i64).map(|index| index as f64 * step);
         Self {
@@ -71,11 +72,37 @@ impl Scale {
         }
     }
 
-    /// Equal cells, numbered from 0, of which up to a dozen are labelled.
+    /// Equal cells, numbered from 0, of which up to about a dozen are labelled, the last among them.
     pub fn cells(title: &str, labels: Vec<String>) -> Self {
-        let (high, stride) = (labels.len() as f64 - 0.5, labels.len().div_ceil(12).max(1));
-        let ticks = labels.into_iter().enumerate().step_by(stride).map(|(cell, label)| (cell as f64, label));
-        Self { title: title.into(), ticks: ticks.collect(), log: false, low: -0.5, high, zero: None }
+        let (count, longest) = (labels.len().max(1), labels.iter().map(String::len).max().unwrap_or(0));
+        let stride = count.div_ceil(if longest > 6 { 8 } else { 12 });
+        let is_labelled = |cell: usize| {
+            cell + 1 == count || (cell.is_multiple_of(stride) && cell + stride * 3 / 4 + 1 < count)
+        };
+        let ticks = labels.into_iter().enumerate().filter(|it| is_labelled(it.0));
+        let ticks = ticks.map(|(cell, label)| (cell as f64, label)).collect();
+        Self { title: title.into(), ticks, log: false, low: -0.5, high: count as f64 - 0.5, zero: None }
+    }
+
+    /// Of seconds since the Unix epoch.
+    pub fn dates(seconds: impl IntoIterator<Item = f64>) -> Self {
+        let (first, last) = finite(seconds, (0.0, 1.0));
+        let [first, last] = [first, last].map(|time| time.clamp(-dates::FARTHEST, dates::FARTHEST));
+        let pad = if last - first > 0.01 { 0.015 * (last - first) } else { 0.01 };
+        let (low, high) = (first - pad, last + pad);
+        Self {
+            title: dates::title(first, last),
+            ticks: dates::ticks(low, high),
+            log: false,
+            low,
+            high,
+            zero: None,
+        }
+    }
+
+    /// With room for a line of text above the highest value.
+    pub fn with_headroom(self) -> Self {
+        Self { high: self.high + 0.05 * (self.high - self.low), ..self }
     }
 
     /// From 0 at the low end to 1 at the high end, and beyond them for a value that is out of range.
