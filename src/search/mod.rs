@@ -14,7 +14,7 @@ mod tests;
 mod walk_forward;
 
 pub use backtest::backtest;
-pub use curves::{Curve, Curves};
+pub use curves::Curves;
 pub use options::{FoldOptions, SearchOptions};
 pub use record::{BacktestRecord, TradeRow};
 pub use results::{AxisColumn, ComboResult, Results};

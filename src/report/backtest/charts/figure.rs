@@ -1,0 +1,38 @@
+//! How the figure that ranks the combos reads on a chart.
+
+use crate::ledger::Metric;
+use crate::report::backtest::figures::style;
+use crate::report::units::short;
+
+/// The value that parts gains from losses, where the figure has one.
+pub fn turn(metric: Metric) -> Option<f64> {
+    match metric {
+        Metric::PnlPct | Metric::GrossPct | Metric::OpenPct | Metric::Sharpe | Metric::AnnualSharpe => {
+            Some(0.0)
+        }
+        Metric::ProfitFactor => Some(1.0),
+        Metric::Trades
+        | Metric::WinRate
+        | Metric::Exposure
+        | Metric::MaxDrawdownPct
+        | Metric::EquityDrawdownPct => None,
+    }
+}
+
+pub fn is_higher_better(metric: Metric) -> bool {
+    !matches!(metric, Metric::MaxDrawdownPct | Metric::EquityDrawdownPct)
+}
+
+/// For ticks, which are round.
+pub fn tick_unit(metric: Metric) -> fn(f64) -> String {
+    match metric {
+        Metric::WinRate | Metric::Exposure => |share| format!("{}%", short(100.0 * share)),
+        _ => short,
+    }
+}
+
+/// Such as `Net PnL % by length`.
+pub fn title(metric: Metric, by: &str) -> String {
+    let (first, rest) = style(metric).0.split_at(1);
+    format!("{}{rest} by {by}", first.to_uppercase())
+}
