@@ -1,5 +1,7 @@
 use std::collections::HashMap;
 
+use serde_json::{Value, json};
+
 use crate::{Ran, Scratch, in_project, number, prices, skips_gpu};
 
 fn rows(csv: &str) -> Vec<HashMap<String, String>> {
@@ -127,6 +129,292 @@ fn notes_name_the_engine_and_the_hosts_work() {
     assert!(auto.stderr.contains("auto chose cpu-collapsed, in batches of 80"));
     if !skips_gpu() {
         let ema = Scratch::new().run("backtest --bars 2000 --long-when ema(9)<hma(20) --engine gpu").ok();
-        assert!(ema.stderr.contains("on the host in fp64"));
+        assert!(ema.stderr.contains("takes ema from the host in fp64") && ema.stderr.contains("audited 1 "));
+    }
+}
+
+/// One row a day from 2024-01-01, under a header that starts with the date.
+fn daily(header: &str, rows: &[&str]) -> String {
+    let rows = rows.iter().zip(1..).map(|(row, day)| format!("2024-01-{day:02},{row}\n"));
+    format!("date,{header}\n{}", rows.collect::<String>())
+}
+
+fn header(csv: &str) -> &str {
+    csv.lines().next().unwrap()
+}
+
+#[test]
+fn a_combo_that_never_trades_ranks_last_and_no_fold_chooses_it() {
+    let scratch = Scratch::new();
+    // The fee makes every combo that trades lose, so that the idle one has the highest PnL.
+    let search = "backtest --bars 3000 --long-when sma(fast=5,10,20)>sma(20) --side long --fee 5 --folds 4";
+    let table = scratch.run(&format!("{search} --out o")).ok().stdout;
+    let ranked: Vec<_> = table.lines().filter(|line| line.trim_start().starts_with("1x")).collect();
+    assert!(ranked.len() == 3 && ranked[2].contains("too few trades"), "{table}");
+    let folds = rows(&scratch.read("o/folds.csv"));
+    assert!(folds.len() == 4 && folds.iter().all(|fold| ["5", "10"].contains(&fold["fast"].as_str())));
+    assert!(scratch.chart_text("o/grid.svg").contains("The best combo is (1x, fast 10,"));
+
+    scratch.run(&format!("{search} --min-trades 0 --out o")).ok();
+    assert!(rows(&scratch.read("o/folds.csv")).iter().all(|fold| fold["fast"] == "20"));
+}
+
+#[test]
+fn a_fold_without_a_combo_stays_flat_and_says_so() {
+    let scratch = Scratch::new();
+    scratch
+        .run("backtest --bars 900 --lengths 9,12 --folds 2 --min-trades 5000 --out o")
+        .ok()
+        .says("2 folds stayed flat");
+    for fold in rows(&scratch.read("o/folds.csv")) {
+        assert_eq!([&fold["timeframe"], &fold["length"], &fold["out_sample_trades"]], ["", "", "0"]);
+    }
+    for chart in ["o/folds.svg", "o/out-of-sample.svg"] {
+        assert!(scratch.chart_text(chart).contains("stayed flat"), "{chart}");
+    }
+    assert!(scratch.chart_text("o/grid.svg").contains("No combo is ranked"));
+}
+
+#[test]
+fn a_daily_trade_that_fell_from_its_peak_shows_an_equity_drawdown() {
+    let scratch = Scratch::new();
+    scratch.write("days.csv", daily("close,held", &["100,1", "130,1", "107,1", "120,0", "125,0"]));
+    let ran = scratch.run(
+        "backtest --data days.csv --long-when held>0.5 --side long --fee 0 --marked --format json --out o",
+    );
+    let combo = &ran.json()["combos"][0];
+    for (figure, expected) in
+        [("pnl_pct", 20.0), ("max_drawdown_pct", 0.0), ("equity_drawdown_pct", 23.0), ("exposure", 0.6)]
+    {
+        assert!((number(&combo[figure]) - expected).abs() < 1e-9, "{figure} in {combo}");
+    }
+    let chart = scratch.chart_text("o/equity.svg");
+    for text in ["equity, ending at 20.00%", "buy and hold, ending at 25.00%", "at most 23.00%", "3 Jan"] {
+        assert!(chart.contains(text), "no {text:?} in {chart}");
+    }
+}
+
+#[test]
+fn each_trade_has_its_exit_reason() {
+    let scratch = Scratch::new();
+    let trades = [
+        ("signal", ["100,1", "101,1", "102,0", "100,0"]),
+        ("stop_loss", ["100,1", "97,1", "94,1", "100,0"]),
+        ("take_profit", ["100,1", "110,1", "121,1", "100,0"]),
+        ("trailing_stop", ["100,1", "115,1", "104,1", "100,0"]),
+    ];
+    scratch.write("days.csv", daily("close,held", trades.map(|trade| trade.1).as_flattened()));
+    let stops = "--stop-loss 5 --take-profit 20 --trailing-stop 8";
+    scratch.run(&format!("backtest --data days.csv --long-when held>0.5 --side long {stops} --out o")).ok();
+    let reasons: Vec<_> =
+        rows(&scratch.read("o/trades.csv")).iter().map(|it| it["exit_reason"].clone()).collect();
+    assert_eq!(reasons, trades.map(|trade| trade.0));
+}
+
+#[test]
+fn released_columns_keep_their_order() {
+    let scratch = Scratch::new();
+    let search =
+        "backtest --bars 2000 --long-when sma(5,9)>sma(30) --stop-loss 1 --take-profit 2 --trailing-stop 3";
+    let released = "timeframe,length,length2,stop_loss,take_profit,trailing_stop,\
+        trades,pnl_pct,gross_pct,win_rate,profit_factor,max_drawdown_pct,sharpe,note";
+    let csv = |flags| scratch.run(&format!("{search} --format csv {flags}")).ok().stdout;
+    assert_eq!(header(&csv("--folds 2 --out o")), format!("{released},open_pct"));
+    assert_eq!(
+        header(&csv("--marked")),
+        format!("{released},open_pct,exposure,equity_drawdown_pct,annual_sharpe")
+    );
+    assert_eq!(
+        header(&scratch.read("o/trades.csv")),
+        "side,entry_time,entry_price,exit_time,exit_price,exit_bar,gross_pct,pnl_pct,equity_pct,exit_reason"
+    );
+    let folds = scratch.read("o/folds.csv");
+    assert_eq!(
+        header(&folds),
+        "fold,combo,scored_from,in_sample_trades,in_sample_pnl_pct,out_sample_trades,out_sample_pnl_pct,\
+         timeframe,length,length2,stop_loss,take_profit,trailing_stop"
+    );
+    for fold in rows(&folds) {
+        assert!(
+            fold["combo"]
+                .starts_with(&format!("{}, length {}, length2 30,", fold["timeframe"], fold["length"]))
+        );
+    }
+}
+
+#[test]
+fn a_column_that_is_missing_or_wrong_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("closes.csv", daily("close,volume", &["10,1", "11,1", "12,1"]));
+    scratch.write("no-high.csv", daily("open,low,close", &["10,9,10", "10,9,11", "11,9,12"]));
+    scratch.write("no-low.csv", daily("open,high,close", &["10,13,10", "10,13,11", "11,13,12"]));
+    scratch.write("wrong.csv", daily("open,high,low,close", &["10,13,9,10", "10,10.5,9,11", "11,13,9,12"]));
+    let run = |file: &str, flags: &str| {
+        scratch.run(&format!("backtest --data {file} --long-when close>sma(2) {flags}"))
+    };
+    let intrabar = "--stops intrabar --stop-loss 1";
+    run("closes.csv", "--fill next-open").fails(1, "--fill next-open: closes.csv has no open column");
+    run("no-high.csv", intrabar).fails(1, "--stops intrabar: no-high.csv has no high column");
+    run("no-low.csv", intrabar).fails(1, "--stops intrabar: no-low.csv has no low column");
+    run("wrong.csv", intrabar).fails(1, "the high at 2024-01-02T00:00:00Z is 10.5, below its close of 11");
+    // A column that nothing needs may be wrong.
+    run("wrong.csv", "--fill next-open").ok();
+
+    let misspelt = run("closes.csv", "--short-when 2<volme");
+    assert!(misspelt.status != Some(0), "{}", misspelt.stdout);
+    assert!(
+        misspelt.stderr.contains("no column volme; did you mean volume?\n  2<volme\n    ^^^^^"),
+        "{}",
+        misspelt.stderr
+    );
+}
+
+/// A series that cannot be had would be refused first, if it were built first.
+#[test]
+fn what_no_series_could_mend_is_refused_before_one_is_built() {
+    for (series, status, fault) in
+        [("--data missing.csv", 1, "missing.csv"), ("--bars 100000001", 2, "100000001")]
+    {
+        let run = |flags: &str| Scratch::new().run(&format!("backtest {series} {flags}"));
+        run("").fails(status, fault);
+        run("--folds 201").fails(2, "--folds 201 is outside the limit of 1 to 200");
+        run("--engine cpu-direct --long-when rsi(14)<30").fails(2, "cpu-direct cannot run rsi");
+        run("--engine cpu-direct --timeframes 5x").fails(2, "only the 1x timeframe");
+    }
+}
+
+#[test]
+fn no_chart_grows_with_the_number_of_combos() {
+    for (grid, reduction) in [
+        ("--lengths 9 --stop-loss 0.01..100/40000", "the best of up to 100 neighbouring values of stop_loss"),
+        ("--lengths 9,12 --stop-loss 0.01..100/20000", "over up to 200 neighbouring values of stop_loss"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.run(&format!("backtest --bars 300 {grid} --folds 2 --out o")).ok();
+        assert!(scratch.chart_text("o/grid.svg").contains(reduction), "{grid}");
+        for chart in ["grid", "equity", "folds", "out-of-sample"] {
+            let bytes = scratch.read(&format!("o/{chart}.svg")).len();
+            assert!(bytes < 50_000, "{grid}: {chart} has {bytes} bytes");
+        }
+    }
+}
+
+#[test]
+fn the_chart_of_the_grid_says_what_it_shows() {
+    let scratch = Scratch::new();
+    let map = "--lengths 9..12 --stop-loss none,1,2";
+    for (grid, text) in [
+        (
+            format!("{map} --fee 0,1 --timeframes 1x,2x"),
+            "best of its combos, over the 2 values of fee and the 2 timeframes",
+        ),
+        (map.into(), "Each cell is one combo. Colours turn at 0"),
+        (format!("{map} --sort profit_factor"), "Colours turn at 1"),
+        (format!("{map} --sort max_drawdown_pct"), "A deeper blue ranks higher"),
+        ("--lengths 9 --timeframes 1x,2x".into(), "Each bar is one combo"),
+        ("--long-when close>open".into(), "Net PnL % by timeframe"),
+        ("--lengths 9,12 --timeframes 1x,2x,3x,4x,5x,6x,7x".into(), "Net PnL % by length and timeframe"),
+    ] {
+        scratch.run(&format!("backtest --bars 600 {grid} --out o")).ok();
+        let chart = scratch.chart_text("o/grid.svg").split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(chart.contains(text), "{grid}: {chart}");
+        let has_none_label = scratch.read("o/grid.svg").lines().any(|line| line == "none");
+        assert_eq!(has_none_label, grid.contains("none"), "{grid}");
+    }
+}
+
+#[test]
+fn a_heat_map_is_blue_only_where_a_combo_traded_and_gained() {
+    let scratch = Scratch::new();
+    // Of the cells and the swatches of the key: whether any is blue, and whether any is orange.
+    let hues = |flags: &str| {
+        let grid = "--long-when sma(5,10,20)>sma(20,40) --side long";
+        scratch.run(&format!("backtest --bars 2000 {grid} {flags} --out o")).ok();
+        let svg = scratch.read("o/grid.svg");
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        let fills = document
+            .descendants()
+            .filter(|node| node.has_tag_name("rect"))
+            .flat_map(|node| node.attribute("fill"));
+        let channel = |fill: &str, at: usize| i32::from_str_radix(&fill[at..at + 2], 16).unwrap();
+        let blueness: Vec<i32> = fills.map(|fill| channel(fill, 5) - channel(fill, 1)).collect();
+        [blueness.iter().any(|&it| it > 20), blueness.iter().any(|&it| it < -20)]
+    };
+    assert_eq!(hues("--fee 5"), [false, true]);
+    // The idle combo's zero would be orange here, if it were given a colour.
+    assert_eq!(hues("--fee -5"), [true, false]);
+    assert!(scratch.chart_text("o/grid.svg").contains("no trade"));
+    assert_eq!(hues("--fee -5 --min-trades 0"), [true, true]);
+}
+
+#[test]
+fn dates_are_ticked_at_round_times_from_minutes_to_decades() {
+    let scratch = Scratch::new();
+    // The seconds between 101 bars from 2021-01-01, and a tick that they must have.
+    for (interval, tick) in [
+        (1, "00:00:30"),
+        (60, "01:30"),
+        (3600, "3 Jan"),
+        (86_400, "8 Feb"),
+        (604_800, "Jul 2021"),
+        (10_000_000, "2035"),
+    ] {
+        let bars = (0..101_i64).map(|bar| format!("{},{}\n", 1_609_459_200 + interval * bar, 100 + bar % 7));
+        scratch.write("prices.csv", format!("time,close\n{}", bars.collect::<String>()));
+        scratch.run("backtest --data prices.csv --long-when close>sma(2) --out o").ok();
+        assert!(
+            scratch.read("o/equity.svg").lines().any(|line| line == tick),
+            "{}",
+            scratch.chart_text("o/equity.svg")
+        );
+    }
+}
+
+#[test]
+fn a_stored_file_without_curves_draws_what_it_has() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "old/backtest.json",
+        std::fs::read(in_project("tests/fixtures/format-1/backtest.json")).unwrap(),
+    );
+    scratch.write(
+        "printed/backtest.json",
+        scratch.run("backtest --bars 600 --lengths 9 --format json").ok().stdout,
+    );
+    for (run, is_recorded) in [("old", true), ("printed", false)] {
+        scratch.run(&format!("report {run} --out o")).ok();
+        let chart = scratch.chart_text("o/equity.svg");
+        assert!(chart.contains("summed over closed trades") && !chart.contains("no trade"), "{chart}");
+        assert_eq!(chart.contains("not recorded"), !is_recorded, "{chart}");
+    }
+}
+
+#[test]
+fn a_damaged_file_is_drawn_as_far_as_it_can_be() {
+    let scratch = Scratch::new();
+    let whole = scratch
+        .run("backtest --bars 600 --lengths 9,12 --stop-loss none,1 --folds 2 --format json --out o")
+        .json();
+    let extremes = json!([[-1e308, 1e308], [1e308, -1e308]]);
+    let curves = |points: &Value| json!({ "equity": points, "drawdown": points, "buy_and_hold": points });
+    for (place, damage) in [
+        ("/combos", json!([])),
+        ("/combos/0/pnl_pct", json!(1e308)),
+        ("/combos/1/pnl_pct", json!(-1e308)),
+        ("/combos/0/length", json!(null)),
+        ("/combos/0/timeframe", json!("</text><b>&")),
+        ("/best_curves", curves(&json!([]))),
+        ("/best_curves", curves(&extremes)),
+        ("/best_curves", curves(&json!([[0.0, 0.0], [5e-324, 5e-324]]))),
+        ("/walk_forward/stitched", curves(&extremes)),
+        ("/walk_forward/folds", json!([])),
+        ("/walk_forward/folds/0/out_of_sample/first_time", json!("soon")),
+    ] {
+        let mut damaged = whole.clone();
+        *damaged.pointer_mut(place).unwrap() = damage;
+        scratch.write("damaged/backtest.json", damaged.to_string());
+        scratch.run("report damaged --out drawn").ok();
+        assert!(scratch.chart_text("drawn/folds.svg").contains("Walk-forward"), "{place}");
+        assert!(!scratch.read("drawn/report.html").contains("<b>&"), "{place}");
     }
 }
