@@ -6,6 +6,7 @@ mod fit;
 mod measure;
 mod refusals;
 mod report;
+mod strategies;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

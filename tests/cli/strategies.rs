@@ -1,0 +1,60 @@
+//! The commands of `docs/strategies.md`, as a reader would paste them.
+
+use crate::{Ran, Scratch, in_project, number, skips_gpu};
+
+/// Each one's arguments. The page quotes with single quotes alone.
+fn documented_commands() -> Vec<Vec<String>> {
+    let page = std::fs::read_to_string(in_project("docs/strategies.md")).unwrap().replace("\\\n", " ");
+    let arguments = |command: &str| {
+        let words = command.split('\'').enumerate().flat_map(|(place, text)| {
+            if place % 2 == 1 { vec![text] } else { text.split_whitespace().collect() }
+        });
+        words.map(String::from).collect()
+    };
+    page.lines().filter_map(|line| line.strip_prefix("roofline ")).map(arguments).collect()
+}
+
+/// Five-minute bars, whose opens gap from the close before and whose wicks pass both.
+fn candles(bars: usize) -> String {
+    let series = roofline::Series::synthetic(bars + 1, 5).unwrap();
+    let rows = series.closes().windows(2).zip(0..).map(|(closes, bar): (_, u32)| {
+        let (open, close) = (closes[0] + f64::from(bar % 5) - 2.0, closes[1]);
+        let (high, low) = (open.max(close) + f64::from(bar % 13), open.min(close) - f64::from(bar % 11));
+        format!("{},{open:.1},{high:.1},{low:.1},{close:.1},{}\n", 1_700_000_100 + 300 * bar, 100 + bar % 97)
+    });
+    format!("time,open,high,low,close,volume\n{}", rows.collect::<String>())
+}
+
+#[test]
+fn the_documented_strategies_trade_and_agree_on_the_gpu() {
+    let (scratch, commands) = (Scratch::new(), documented_commands());
+    scratch.write("prices.csv", candles(8000));
+    assert_eq!(commands.len(), 5);
+    for command in commands {
+        let combos = |engine| {
+            let output =
+                scratch.command("").args(&command).args(["--engine", engine, "--format", "json"]).output();
+            Ran::from(output.unwrap()).json()["combos"].as_array().unwrap().clone()
+        };
+        let on_auto = combos("auto");
+        assert!(on_auto.len() > 1, "{command:?}");
+        for combo in &on_auto {
+            assert!(number(&combo["trades"]) > 0.0, "{command:?}: {combo}");
+        }
+        if skips_gpu() {
+            continue;
+        }
+        let on_gpu = combos("gpu");
+        assert_eq!(on_gpu.len(), on_auto.len());
+        for (found, expected) in on_gpu.iter().zip(&on_auto) {
+            for (name, expected) in expected.as_object().unwrap() {
+                let is_near =
+                    found[name].as_f64().zip(expected.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= 1e-6);
+                assert!(
+                    is_near || found[name] == *expected,
+                    "{command:?}: {name} is not {expected} in {found}"
+                );
+            }
+        }
+    }
+}
