@@ -51,7 +51,7 @@ pub struct Args {
     /// What to print on standard output
     #[arg(long, value_enum, default_value_t = Format::Table, help_heading = "Output")]
     format: Format,
-    /// Also write the JSON, a chart of the grid, and the best combo's equity curve and trades to this folder
+    /// Also write the JSON, a chart of the grid, the best combo's equity curve and trades, and the folds to this folder
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     out: Option<PathBuf>,
 }

@@ -28,7 +28,7 @@ impl Record {
     /// Of the files that not every run of this kind writes, those that the run stored at `path` wrote.
     fn optional_files_of(&self, path: &Path) -> &'static [&'static str] {
         match self {
-            Self::Backtest(_) if is_backtest_with_folds(path) => FOLD_FILES,
+            Self::Backtest(_) => fold_files_of(path),
             Self::Sweep(_) | Self::Fit(_) => match Self::read(path) {
                 Ok(Self::Sweep(record)) if !record.divergence.is_empty() => &["divergence.svg"],
                 Ok(Self::Fit(record)) if !record.speedup_only => match record.model().decomposition() {
@@ -43,17 +43,24 @@ impl Record {
 }
 
 /// The file may hold millions of combos, so it is streamed and they are not kept.
-fn is_backtest_with_folds(path: &Path) -> bool {
+fn fold_files_of(path: &Path) -> &'static [&'static str] {
     #[derive(Deserialize)]
     struct Outline {
         format: u64,
         kind: String,
         walk_forward: Option<IgnoredAny>,
+        best_curves: Option<IgnoredAny>,
     }
-    let Ok(file) = std::fs::File::open(path) else { return false };
-    serde_json::from_reader(BufReader::new(DecodeReaderBytes::new(file))).is_ok_and(|outline: Outline| {
-        outline.format <= FORMAT && outline.kind == "backtest" && outline.walk_forward.is_some()
-    })
+    let Ok(file) = std::fs::File::open(path) else { return &[] };
+    match serde_json::from_reader(BufReader::new(DecodeReaderBytes::new(file))) {
+        Ok(Outline { format, kind, walk_forward: Some(_), best_curves })
+            if format <= FORMAT && kind == "backtest" =>
+        {
+            // A run that stored no curves drew none.
+            &FOLD_FILES[..FOLD_FILES.len() - usize::from(best_curves.is_none())]
+        }
+        _ => &[],
+    }
 }
 
 #[cfg(test)]
@@ -72,7 +79,7 @@ mod tests {
 
         std::fs::copy(stored, scratch.path().join("backtest.json")).unwrap();
         write_fold_files().unwrap();
-        assert_eq!(without_folds.save(&folder, Vec::new()).unwrap().removed, FOLD_FILES);
+        assert_eq!(without_folds.save(&folder, Vec::new()).unwrap().removed, ["folds.svg", "folds.csv"]);
 
         write_fold_files().unwrap();
         assert!(without_folds.save(&folder, Vec::new()).unwrap().removed.is_empty());

@@ -75,7 +75,7 @@ impl Selection {
             let (count, has) = (options.count, bars.len());
             let needs = 2 * (count + 1);
             Error::input(format!(
-                "{} {count} needs {needs} bars on which every combo is defined, and the series has {has}",
+                "{} {count} needs {needs} bars on which every combo is defined, and the series has {has} after the longest warm-up",
                 setting("folds")
             ))
         })?;

@@ -272,6 +272,7 @@ mod tests {
             (pair().keep_where("fast > 0"), "4410000 combos, past the limit"),
             (pair().keep_where("fats < slow"), "did you mean fast?"),
             (pair().keep_where("fast < 0"), "--where leaves none"),
+            (pair().keep_where("fast < 3 or fast > 5"), "or cannot be used here"),
             (pair().keep_where("fast"), "not a comparison"),
             (Grid::builder().fees("0,101"), "--fee 101.0 is not between"),
             (Grid::builder().delays("-1"), "--delay: "),

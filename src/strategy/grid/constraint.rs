@@ -43,6 +43,13 @@ impl Constraint {
             })
         };
         let words: Vec<&str> = text.split_whitespace().collect();
+        if let Some(word) =
+            words.iter().find(|word| ["or", "not"].iter().any(|join| word.eq_ignore_ascii_case(join)))
+        {
+            return Err(Error::usage(format!(
+                "{word} cannot be used here; comparisons are joined by and alone"
+            )));
+        }
         let comparisons = words.split(|word| word.eq_ignore_ascii_case("and")).map(|words| {
             let text = words.join(" ");
             let (test, (left, right)) = SIGNS

@@ -150,6 +150,12 @@ impl Parser<'_> {
         if name.is_empty() && text.is_empty() && role == Role::Number {
             return Ok(None);
         }
+        if text == "-" {
+            return Err(self.cursor.error(
+                text,
+                "only a number can be negated, so give the negative values an axis of their own",
+            ));
+        }
         let values = parse(text).map_err(|error| self.cursor.error(text, error.message()))?;
         if name.is_empty() {
             return Ok(Some(self.names.unnamed(role, values)));
@@ -190,6 +196,10 @@ impl Parser<'_> {
     fn length(&mut self) -> Result<usize> {
         let name = self.cursor.name();
         let axis = self.list(name, Role::Length)?.ok_or_else(|| {
+            if self.cursor.peek() == Some(',') {
+                let problem = format!("a line takes only lengths, and is always of the closes; to use one of {name}, add it to the file as a column");
+                return self.cursor.error(name, &problem);
+            }
             let meant = suggestion(nearest(name, self.names.declared()));
             self.cursor.error(
                 name,

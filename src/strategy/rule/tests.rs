@@ -59,6 +59,8 @@ fn a_typo_is_underlined_and_named() {
         ("close<1 && close>2", "        ^^", "did you mean and?"),
         ("(close<1", "        ^", "or )"),
         ("close > sma(9)*1.1", "              ^", "before its line"),
+        ("close > sma(volume,20)", "            ^^^^^^", "always of the closes"),
+        ("zscore(20) < -k", "             ^", "only a number can be negated"),
         ("close == 5", "       ^", "equality"),
         ("sma(fast=2) < sma(fats)", "                  ^^^^", "did you mean fast?"),
         ("sma(a=2) < sma(a=3)", "               ^", "already has its values"),
