@@ -1,6 +1,7 @@
 //! The program, run as a user runs it.
 
 mod backtest;
+mod charts;
 mod faults;
 mod fit;
 mod measure;
