@@ -49,7 +49,9 @@ fn error_bound() -> f32 {
         bitcast<u32>(f32(rows[row_quad(task.source, 8u, strips.y)].x)),
     );
     let terms = f32(max(max(largest.x, largest.y), max(largest.z, largest.w)));
-    return abs(f32(taps[task.taps].x)) * bitcast<f32>(sums) + task.error_factor * terms;
+    let weights = abs(vec4<f32>(taps[task.taps]));
+    // A wide close is cut to a whole unit, which may be all of one far below the highest.
+    return weights.x * bitcast<f32>(sums) + task.error_factor * terms + 2.0 * weights.z * f32(step.close_scale);
 }
 
 // For a gap on a coarser timeframe: straight to its plane.

@@ -9,7 +9,7 @@ use crate::engine::gpu::tests::{test_gpu, varied_gpus};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::{Engine, EngineKind, outcomes, planes};
 use crate::ledger::tests::plain;
-use crate::ledger::{Folds, Metrics, Outcome, Reason};
+use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason};
 use crate::market::Series;
 use crate::market::random::Random;
 use crate::plan::{Call, Workload, tickets};
@@ -92,21 +92,24 @@ fn plain_outcome(
     Outcome { scores: scores.collect(), metrics: plain::book(&wanted, &terms, None).metrics }
 }
 
-/// Beside a bad tick, figures reach the billions, of which fp64 itself holds no millionths.
-fn scaled_down(outcome: &Outcome, expected: &Outcome) -> Outcome {
+/// Beside a bad tick, figures reach the billions, of which fp64 itself holds no millionths. And where trades are
+/// nearly equal, a sum of squares leaves their Sharpe ratio off by a rounding times its cube.
+fn scaled_down(outcome: &Outcome, expected: &Outcome, sort: Option<Metric>) -> Outcome {
     let size = expected.metrics.gross_pct.abs().max(expected.metrics.equity_drawdown_pct.unwrap_or(0.0));
-    let scaled = |value: f64, expected: Option<f64>| {
-        value / (size.max(expected.filter(|it| it.is_finite()).unwrap_or(0.0).abs()) / 1e4).max(1.0)
+    let scaled = |metric: Metric, value: f64, expected: Option<f64>| {
+        let own = expected.filter(|it| it.is_finite()).unwrap_or(0.0).abs();
+        let cancelled = if metric == Metric::Sharpe { 1e-8 * own.powi(3) } else { 0.0 };
+        value / (size.max(own) / 1e4).max(cancelled).max(1.0)
     };
     let figure =
-        |metric: crate::Metric| Some(scaled(metric.of(&outcome.metrics)?, metric.of(&expected.metrics)));
+        |metric: Metric| Some(scaled(metric, metric.of(&outcome.metrics)?, metric.of(&expected.metrics)));
     Outcome {
         metrics: Metrics { trades: outcome.metrics.trades, ..Metrics::from_figures(figure).unwrap() },
         scores: outcome
             .scores
             .iter()
             .zip(&expected.scores)
-            .map(|(score, expected)| Some(scaled((*score)?, *expected)))
+            .map(|(score, expected)| Some(scaled(sort?, (*score)?, *expected)))
             .collect(),
     }
 }
@@ -128,6 +131,7 @@ fn assert_agreement(seed: u64, gpu: Option<&Gpu>) -> Option<[usize; 2]> {
     let per_bar = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();
     let expected: Vec<_> =
         workload.warm.iter().map(|&combo| plain_outcome(per_bar, workload, combo, folds.as_ref())).collect();
+    let sort = folds.as_ref().map(|folds| folds.ranking.sort);
     let (expected_positions, mut booked) = (all_positions(per_bar, workload), [0; 2]);
     for kind in EngineKind::able(workload, gpu.is_some()).filter(|&kind| kind != EngineKind::CpuPerBar) {
         let (engine, case) = (
@@ -135,11 +139,11 @@ fn assert_agreement(seed: u64, gpu: Option<&Gpu>) -> Option<[usize; 2]> {
             format!("job {seed} ({style:?}, {:?}) on {}", grid.text(), kind.name()),
         );
         assert_same(&expected_positions, &all_positions(engine, workload), workload, &case);
-        let marked = folds.as_ref().is_some_and(|folds| folds.ranking.sort.is_marked())
-            || kind == EngineKind::CpuCollapsed;
+        let marked = sort.is_some_and(|sort| sort.is_marked()) || kind == EngineKind::CpuCollapsed;
         let (found, effort) = outcomes(engine, workload, &workload.warm, folds.as_ref(), marked).unwrap();
         for ((found, expected), &combo) in found.iter().zip(&expected).zip(&workload.warm) {
-            let difference = scaled_down(found, expected).difference(&scaled_down(expected, expected));
+            let difference =
+                scaled_down(found, expected, sort).difference(&scaled_down(expected, expected, sort));
             assert_eq!(
                 (found.scores.len(), difference),
                 (expected.scores.len(), None),

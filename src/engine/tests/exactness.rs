@@ -92,6 +92,14 @@ fn the_longest_averages_tie_on_a_flat_run() {
 }
 
 #[test]
+fn a_multiple_of_a_price_far_below_the_highest_keeps_its_sign() {
+    let series = by_the_minute((0..600).map(|bar| 10f64.powf(f64::from(bar) / 25.0 - 12.0)).collect());
+    for rule in ["close < -1*sma(2)", "4*sma(9) < sma(5)", "close < 0.5*wma(3)", "3*close < ema(4)"] {
+        assert_trades(&series, rule, 0);
+    }
+}
+
+#[test]
 fn a_gap_exactly_on_the_edge_of_the_band_does_not_hold() {
     let series = by_the_minute(vec![1e12; 4])
         .with_column("level", vec![1e12, 1e12 - 1.0, 1e12, 1e12 - 1.0001])
