@@ -132,7 +132,9 @@ pub fn ladder(
     for (climber, samples) in climbers.iter().zip(samples) {
         let rung = &mut rungs[climber.rung];
         rung.per_second = Some(batch as f64 / median(&samples));
-        rung.ledger_share = Some(climber.ledger_seconds / climber.seconds);
+        // The host cannot see what the device's own ledger takes, which `roofs` measures.
+        let books_itself = matches!(climber.engine.books(), Some(Ok(_)));
+        rung.ledger_share = (!books_itself).then(|| climber.ledger_seconds / climber.seconds);
         rung.samples = samples;
     }
     Ok(LadderRecord { context, batch, rungs })

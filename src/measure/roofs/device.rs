@@ -108,8 +108,8 @@ fn needs(workload: &Workload, work: &Work, (trades, doubts): (u64, u64)) -> [(&'
         ),
         // A subtraction and a test for each pair and bar.
         ("compare", [2.0 * work.compared_bars, 4.0 * work.row_bars + work.compared_bars / 8.0]),
-        // A 64-bit product, a difference and a sum for each tap.
-        ("settle", [10.0 * doubts * taps, 16.0 * doubts * taps]),
+        // A 64-bit product, a difference and a sum for each tap. It reads prices and the list, and mends a strip.
+        ("settle", [10.0 * doubts * taps, 8.0 * (doubts * taps).min(bars) + 12.0 * doubts]),
         ("gates", [gate_bars / 32.0, 3.0 * gate_bars / 8.0]),
         (
             "book",
