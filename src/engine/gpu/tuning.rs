@@ -56,10 +56,6 @@ impl GpuEngine<'_> {
                     best = (seconds, shape);
                 }
             }
-            // A driver may hold megabytes for each. Kernels that are not tuned all have the first shape.
-            gpu.kept()
-                .kernels
-                .retain(|variant, _| [best.1, GroupShape::CANDIDATES[0]].contains(&variant.shape));
         }
         gpu.kept().shape = best.1;
         Ok(format!("{} × {}", best.1.strips, best.1.tasks))
