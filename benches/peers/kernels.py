@@ -87,12 +87,10 @@ def hull_grid(wma: Callable[[Prices, int], Prices], values: Prices, closes: Pric
 
 
 @compiled(parallel=True)
-def pair_grid(averages: Prices, lengths: NDArray[np.int64], closes: Prices) -> Prices:
-    """Every pair of rows, long while the first is above the second."""
-    count = len(lengths)
-    results = np.empty((count * count, 2))
-    for combo in numba.prange(count * count):
-        first, second = combo // count, combo % count
-        first_bar = max(lengths[first], lengths[second]) - 1
-        results[combo, 0], results[combo, 1] = ledger(averages[second], averages[first], closes, first_bar)
+def pair_grid(averages: Prices, firsts: NDArray[np.int64], seconds: NDArray[np.int64], closes: Prices) -> Prices:
+    """Every pair of lengths, long while the first is above the second. An average's row is its length."""
+    results = np.empty((len(firsts) * len(seconds), 2))
+    for combo in numba.prange(len(results)):
+        first, second = firsts[combo // len(seconds)], seconds[combo % len(seconds)]
+        results[combo, 0], results[combo, 1] = ledger(averages[second], averages[first], closes, max(first, second) - 1)
     return results

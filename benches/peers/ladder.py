@@ -11,7 +11,7 @@ from rungs import Rung, cpu_rungs
 from timing import medians, roofline, target
 from workload import FEE, Workload, single_grid
 
-CPU_TARGETS = {"TA-Lib": 12, "numba, running sums": 6}
+CPU_TARGETS = {"TA-Lib": 15, "numba, running sums": 10}
 PYTORCH_TARGET = 10
 DUELS = 21
 

@@ -3,14 +3,17 @@
 import argparse
 from pathlib import Path
 
+import frameworks
 import ladder
 import reading
 import search
 
+OTHERS = {"search": search.run, "frameworks": frameworks.run, "reading": reading.run}
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="benches/peers/run", description=__doc__)
-    parser.add_argument("benchmark", nargs="?", default="ladder", choices=["ladder", "search", "reading"])
+    parser.add_argument("benchmark", nargs="?", default="ladder", choices=["ladder", *OTHERS])
     parser.add_argument("--bin", type=Path, required=True, help="the roofline program [default: a release build]")
     parser.add_argument("--out", type=Path, default=Path("plots/latest"), help="ladder: the folder for results")
     parser.add_argument("--data", type=Path, help="ladder: a CSV with time and close columns, oldest first")
@@ -18,7 +21,7 @@ def main() -> int:
     binary = options.bin.resolve()
     if options.benchmark == "ladder":
         return int(not ladder.run(binary, options.out, options.data))
-    return int(not {"search": search.run, "reading": reading.run}[options.benchmark](binary))
+    return int(not OTHERS[options.benchmark](binary))
 
 
 if __name__ == "__main__":

@@ -9,11 +9,12 @@ use std::fmt::Write;
 use std::ops::RangeBounds;
 use std::process::{Command, ExitCode};
 
-use process::{Outcome, command, least, run};
+use process::{Outcome, command, least, median, medians, run};
 use serde_json::Value;
 
 const APART: &str = "sma(fast=2..100)>sma(slow=101..199)";
 const PAIRS: &str = "--long-when sma(2..199)>sma(2..199)";
+const STOPS: &str = "--long-when sma(5..50:5)>sma(20..200:5) --stop-loss 0.2..2:0.2 --take-profit 0.4..4:0.4";
 
 struct Bench {
     scratch: tempfile::TempDir,
@@ -23,11 +24,13 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 10] = [
+    let groups: [Group; 12] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
         ("search", search),
+        ("stops", stops),
+        ("fp32", fp32),
         ("rules", rules),
         ("host", device::host),
         ("audit", device::audit),
@@ -94,16 +97,14 @@ fn threads(bench: &mut Bench) {
         run(bench.command(&arguments).env("WGPU_BACKEND", "noop")).json()["points"].take()
     };
     let rounds: Vec<[Value; 2]> = (0..7).map(|_| [seconds(1), seconds(2)]).collect();
-    for engine in ["cpu-collapsed", "cpu-sliding"] {
+    for engine in ["cpu-collapsed", "cpu-fp32", "cpu-sliding"] {
         for (point, batch) in [1, 64].into_iter().enumerate() {
             // Not the best runs: on a shared machine, one core is undisturbed far more often than two are.
             let time = |points: &Value| number(&points[point]["seconds"][engine]);
-            let mut ratios: Vec<f64> = rounds.iter().map(|[one, two]| time(one) / time(two)).collect();
-            ratios.sort_by(f64::total_cmp);
             bench.target(
                 &format!("{engine}, two threads over one, at B = {batch}"),
-                ratios[ratios.len() / 2],
-                1.6..,
+                median(rounds.iter().map(|[one, two]| time(one) / time(two))),
+                1.7..,
             );
         }
     }
@@ -135,18 +136,24 @@ fn certified(bench: &mut Bench) {
 
 fn search(bench: &mut Bench) {
     for (combos, grid, rounds) in [("80", "--lengths 6..200/80", 30), ("39,204", PAIRS, 5)] {
-        let variants =
-            ["", " --folds 12", " --folds 12 --anchored", " --engine cpu-collapsed", " --engine cpu-sliding"];
-        let [auto, folds, anchored, collapsed, sliding] =
+        let variants = [
+            "",
+            " --folds 12",
+            " --folds 12 --anchored",
+            " --engine cpu-collapsed",
+            " --engine cpu-fp32",
+            " --engine cpu-sliding",
+        ];
+        let [auto, folds, anchored, collapsed, fp32, sliding] =
             least(rounds, |variant| bench.run(&format!("backtest {grid}{}", variants[variant])).seconds);
         let gpu = bench.run(&format!("backtest {grid} --engine gpu"));
         println!(
-            "       {combos} combos: auto {auto:.3} s, cpu-collapsed {collapsed:.3} s, cpu-sliding {sliding:.3} s, gpu {:.3} s",
+            "       {combos} combos: auto {auto:.3} s, cpu-collapsed {collapsed:.3} s, cpu-fp32 {fp32:.3} s, cpu-sliding {sliding:.3} s, gpu {:.3} s",
             gpu.seconds
         );
         bench.target(
             &format!("auto's time over the best fixed engine's, at {combos} combos"),
-            auto / collapsed.min(sliding).min(gpu.seconds),
+            auto / collapsed.min(fp32).min(sliding).min(gpu.seconds),
             ..=1.25,
         );
         bench.target(&format!("twelve folds over the plain run, at {combos} combos"), folds / auto, ..2.0);
@@ -162,6 +169,37 @@ fn search(bench: &mut Bench) {
         );
         bench.target(&format!("megabytes at {combos} combos, on gpu"), gpu.peak_megabytes, ..500.0);
     }
+}
+
+fn stops(bench: &mut Bench) {
+    let walk = roofline::Series::synthetic(150_000, 42).expect("the size is within the limit");
+    let mut bars = String::from("open,high,low,close\n");
+    for (&open, &close) in walk.closes()[..1].iter().chain(walk.closes()).zip(walk.closes()) {
+        let (high, low) = (open.max(close) * 1.0002, open.min(close) / 1.0002);
+        writeln!(bars, "{open},{high},{low},{close}").expect("a string takes any text");
+    }
+    std::fs::write(bench.scratch.path().join("bars.csv"), bars).expect("the scratch folder is writable");
+    let jobs = [PAIRS.into(), STOPS.into(), format!("{STOPS} --data bars.csv --stops intrabar")];
+    let [wide, closes, intrabar] = medians(11, |job| bench.run(&format!("backtest {}", jobs[job])).seconds);
+    for (name, seconds) in [("on closes", closes), ("within the bar", intrabar)] {
+        bench.target(
+            &format!("37,000 combos with stops {name}, over the wide grid ({wide:.2} s)"),
+            seconds / wide,
+            ..=1.5,
+        );
+    }
+}
+
+fn fp32(bench: &mut Bench) {
+    let ratio = |_| {
+        let rungs = run(bench.command("ladder --seconds 2 --format json").env("WGPU_BACKEND", "noop")).json()
+            ["rungs"]
+            .take();
+        let speed = |name| number(&named(&rungs, "name", name)["per_second"]);
+        speed("cpu-fp32") / speed("cpu-collapsed")
+    };
+    let ratio = median((0..7).map(ratio));
+    bench.target("cpu-fp32 over cpu-collapsed, on the single grid", ratio, 1.6..);
 }
 
 fn rules(bench: &mut Bench) {

@@ -55,6 +55,18 @@ fn wait(mut child: Child) -> (bool, f64) {
     (child.wait().is_ok_and(|status| status.success()), f64::NAN)
 }
 
+/// Each subject's median figure over interleaved rounds.
+pub fn medians<const N: usize>(rounds: usize, mut figure: impl FnMut(usize) -> f64) -> [f64; N] {
+    let rounds: Vec<[f64; N]> = (0..rounds).map(|_| std::array::from_fn(&mut figure)).collect();
+    std::array::from_fn(|subject| median(rounds.iter().map(|round| round[subject])))
+}
+
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
 /// Each subject's least figure over interleaved rounds. Noise only ever adds time.
 pub fn least<const N: usize>(rounds: usize, mut figure: impl FnMut(usize) -> f64) -> [f64; N] {
     (0..rounds)

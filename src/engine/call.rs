@@ -1,5 +1,7 @@
 //! A call: combos go in, an engine finds their comparisons' bits, and the host's ledger books them.
 
+use std::ops::RangeInclusive;
+
 use rayon::prelude::*;
 
 use super::contract::{Block, Effort, Engine};
@@ -9,8 +11,8 @@ use crate::error::Result;
 use crate::ledger::{Book, Follower, Gates, Terms};
 use crate::plan::{Call, Workload, tickets};
 
-/// A signal with many combos is split over several followers, so that every core gets some.
-const BOOKS_PER_FOLLOWER: usize = 8;
+/// A follower's books share their trades and stops. Where signals are few it has fewer, so that every core gets some.
+const BOOKS_PER_FOLLOWER: RangeInclusive<usize> = 8..=128;
 /// Bounds the bits that wait for a signal's other comparisons.
 const HELD_BITS: usize = 1 << 29;
 
@@ -76,18 +78,19 @@ struct Clerk<'a, B> {
 
 impl<'a, B: Book> Desk<'a, B> {
     fn new<'w: 'a>(workload: &'w Workload, call: &'a Call, open: &(impl Fn(Terms<'w>) -> B + Sync)) -> Self {
+        let share = call.tickets.len() / (8 * rayon::current_num_threads());
+        let most_books = share.clamp(*BOOKS_PER_FOLLOWER.start(), *BOOKS_PER_FOLLOWER.end());
         let mut parts: Vec<_> = (0..call.signals.len())
             .flat_map(|signal| {
                 call.signals[signal]
                     .clone()
-                    .step_by(BOOKS_PER_FOLLOWER)
+                    .step_by(most_books)
                     .map(move |first| (call.trigger(signal), signal, first))
             })
             .collect();
         parts.sort_unstable();
         let clerk = |(trigger, signal, first_ticket): (usize, usize, usize)| {
-            let tickets =
-                call.tickets[first_ticket..call.signals[signal].end].iter().take(BOOKS_PER_FOLLOWER);
+            let tickets = call.tickets[first_ticket..call.signals[signal].end].iter().take(most_books);
             let books = tickets.map(|ticket| open(workload.terms(ticket.combo as usize))).collect();
             let first_bar = |clause: usize| {
                 workload.defined(call.entries[call.inputs(signal)[clause] as usize].comparison).start

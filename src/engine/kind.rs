@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::contract::Engine;
-use super::cpu::{Collapsed, Direct, PerBar, Sliding, Vectorised};
+use super::cpu::{Collapsed, Direct, Fp32, PerBar, Sliding, Vectorised};
 use super::gpu::{Formulation, Gpu, GpuEngine, no_adapter};
 use crate::error::{Error, Result};
 use crate::plan::{Work, Workload};
@@ -26,6 +26,8 @@ pub enum EngineKind {
     CpuSliding,
     /// The collapsed convolution in fp32, and the ledger, on the GPU
     Gpu,
+    /// The GPU's certified fp32 convolution, on the CPU
+    CpuFp32,
 }
 
 /// What an engine must match before it is timed.
@@ -43,8 +45,10 @@ type Build = for<'a> fn(&'a Workload<'a>, Option<&'a Gpu>) -> Result<Box<dyn Eng
 
 pub struct Description {
     pub name: &'static str,
-    /// It needs an adapter, and its first stage is fp32. The rest are fp64 on the CPU.
+    /// It needs an adapter.
     pub on_device: bool,
+    /// Its first stage is fp32.
+    pub is_fp32: bool,
     pub gate: Gate,
     /// Whether `sweep` times it.
     pub is_swept: bool,
@@ -63,6 +67,7 @@ pub struct Description {
 const USUAL: Description = Description {
     name: "cpu-collapsed",
     on_device: false,
+    is_fp32: false,
     gate: Gate::Reference,
     is_swept: true,
     only_bars: false,
@@ -80,8 +85,13 @@ const TABLE_COST: f64 = 120.0;
 const OTHER_LINE_COST: f64 = 40.0;
 const COMPARE_COST: f64 = 2.0;
 const LEDGER_COST: f64 = 3.0;
+/// In fp32: a multiply-add, a candle of its tables, what a wider error adds to comparing a bar, and settling a tie.
+const NARROW_SHARE: f64 = 0.55;
+const NARROW_TABLE_COST: f64 = 60.0;
+const NARROW_COMPARE_COST: f64 = 2.0;
+const RECHECK_COST: f64 = 2000.0;
 
-const DESCRIPTIONS: [Description; 5] = [
+const DESCRIPTIONS: [Description; 6] = [
     Description {
         name: "cpu-per-bar",
         gate: Gate::IsDefinition,
@@ -114,17 +124,29 @@ const DESCRIPTIONS: [Description; 5] = [
     Description {
         name: "gpu",
         on_device: true,
+        is_fp32: true,
         candle_bytes: 4,
         build: |workload, gpu| {
             Ok(Box::new(GpuEngine::new(gpu.ok_or_else(no_adapter)?, workload, Formulation::Certified)?))
         },
         ..USUAL
     },
+    Description {
+        name: "cpu-fp32",
+        is_fp32: true,
+        candle_bytes: 4,
+        cost: Some(|work| {
+            let doubted = work.compared_bars * NARROW_COMPARE_COST + work.tied_candles * RECHECK_COST;
+            NARROW_SHARE * work.convolved + NARROW_TABLE_COST * work.table_candles + doubted
+        }),
+        build: |workload, _| Ok(Box::new(Vectorised::new(workload, Fp32::new(workload)))),
+        ..USUAL
+    },
 ];
 
 impl EngineKind {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::CpuPerBar, Self::CpuDirect, Self::CpuCollapsed, Self::CpuSliding, Self::Gpu];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::CpuPerBar, Self::CpuDirect, Self::CpuCollapsed, Self::CpuFp32, Self::CpuSliding, Self::Gpu];
     pub(crate) const REFERENCE: Self = Self::CpuCollapsed;
 
     pub(crate) fn description(self) -> &'static Description {

@@ -1,5 +1,6 @@
 //! Engines turn comparisons into one bit per bar, which [`call()`] hands to the ledger. The GPU's also books.
 
+mod bound;
 mod call;
 mod contract;
 mod cpu;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::trade::Trade;
+use super::workspace::Workspace;
 use crate::bits::WORD_BITS;
 
 /// Words are followed this many at a time, so that the working set stays in the first cache.
@@ -39,8 +39,10 @@ pub struct Piece<'a> {
     pub long: &'a [u64],
     /// `None` where it is short whenever it is not long.
     pub short: Option<&'a [u64]>,
-    /// The bars whose position differs from that of the bar before.
+    /// The bars whose position differs from that of the bar before. The first is the last one before the piece, or 0.
     pub changes: &'a [u32],
+    /// The position since that first one.
+    pub side_before: f64,
 }
 
 impl Piece<'_> {
@@ -53,28 +55,19 @@ impl Piece<'_> {
         f64::from(long - self.short.map_or(1 - long, bit))
     }
 
-    pub fn changes_in(&self, bars: Range<usize>) -> &[u32] {
-        let before = |bar: usize| match self.changes {
-            [first, ..] if bar <= *first as usize => 0,
-            [.., last] if bar > *last as usize => self.changes.len(),
-            changes => changes.partition_point(|&change| (change as usize) < bar),
-        };
-        if bars.is_empty() { &[] } else { &self.changes[before(bars.start)..before(bars.end)] }
+    /// How many of its changes come before a bar. The first always counts.
+    #[inline(always)]
+    pub fn changes_before(&self, bar: usize) -> usize {
+        1 + count_before(&self.changes[1..], |&change| (change as usize) < bar)
     }
 }
 
-/// Room for a value for each of a piece's trades, and one more.
-pub struct Workspace {
-    pub sides: Vec<f64>,
-    pub entry_prices: Vec<f64>,
-    pub exit_prices: Vec<f64>,
-    pub gains: Vec<f64>,
-    pub trades: Vec<Trade>,
-}
-
-impl Default for Workspace {
-    fn default() -> Self {
-        let [sides, entry_prices, exit_prices, gains] = [(); 4].map(|()| vec![0.0; PIECE_BARS + 1]);
-        Self { sides, entry_prices, exit_prices, gains, trades: Vec::new() }
+/// As `partition_point`, where the answer is usually none or all.
+#[inline(always)]
+pub fn count_before<T>(sorted: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+    match sorted {
+        [first, ..] if !is_before(first) => 0,
+        [.., last] if is_before(last) => sorted.len(),
+        _ => sorted.partition_point(is_before),
     }
 }

@@ -1,48 +1,63 @@
 //! Lists the bars at which a signal's position changes.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u32x8};
+use fearless_simd::{Level, dispatch, u8x64, u32x8};
 use fearless_simd_macros::simd;
 
-use super::book::PIECE_BARS;
-use crate::bits::{WORD_BITS, nonzero_words_with, set_bits};
+use super::book::{PIECE_BARS, PIECE_WORDS};
+use crate::bits::WORD_BITS;
+
+/// Where a signal stands between two pieces.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Standing {
+    /// Whether the last bar was long, and short.
+    pub bits: [u64; 2],
+    pub last_change: u32,
+}
 
 /// The changes in the piece that was listed last, and that piece if it was never flat.
 #[derive(Default)]
 pub struct Changes {
+    /// The last change before the piece, and then its own.
     bars: Vec<u32>,
     count: usize,
+    levels: Box<Levels>,
     words: Vec<u64>,
     first_bar: usize,
-    bit_before: u64,
+    before: Standing,
 }
 
 impl Changes {
-    pub fn of(&mut self, long: &[u64], short: Option<&[u64]>, first_bar: usize, before: [u64; 2]) -> &[u32] {
+    /// Returns whether the piece is the mirror image of the last one, whose list then serves.
+    pub fn list(&mut self, long: &[u64], short: Option<&[u64]>, first_bar: usize, before: Standing) -> bool {
         // Ties apart, `a < b` turns on the same bars as `b < a`, which a two-length grid runs just before it.
+        let opposite = Standing { bits: before.bits.map(|bit| bit ^ 1), ..before };
         let is_mirror_image = short.is_none()
-            && (first_bar, long.len(), before[0] ^ 1) == (self.first_bar, self.words.len(), self.bit_before)
+            && (first_bar, long.len(), opposite) == (self.first_bar, self.words.len(), self.before)
             && long[0] == !self.words[0]
-            && long
-                .iter()
-                .zip(&self.words)
-                .fold(u64::MAX, |opposite, (ours, theirs)| opposite & (ours ^ theirs))
-                == u64::MAX;
+            && dispatch!(Level::new(), simd => are_opposite(simd, long, &self.words));
+        self.words.clear();
         if !is_mirror_image {
-            self.bars.resize(PIECE_BARS + 2 * WORD_BITS, 0);
-            self.count = dispatch!(Level::new(), simd => list_changes(simd, (long, short), first_bar, before, &mut self.bars));
-            (self.first_bar, self.bit_before) = (first_bar, before[0]);
-            self.words.clear();
+            self.bars.resize(1 + PIECE_BARS + 8, 0);
+            self.bars[0] = before.last_change;
+            let (levels, out) = (&mut *self.levels, &mut self.bars[1..]);
+            self.count = dispatch!(Level::new(), simd => list_changes(simd, (long, short), first_bar, before.bits, levels, out));
+            (self.first_bar, self.before) = (first_bar, before);
             self.words.extend_from_slice(if short.is_none() { long } else { &[] });
         }
-        &self.bars[..self.count]
+        is_mirror_image
+    }
+
+    /// As [`Piece::changes`](super::book::Piece::changes).
+    pub fn bars(&self) -> &[u32] {
+        &self.bars[..=self.count]
     }
 }
 
-/// Bars are written this many at a time, wanted or not, since a branch per change would mispredict.
-const BURST: usize = 4;
-/// From this many changes in a word, on average, a table lookup for each byte is faster.
-const DENSE_CHANGES: usize = 6;
+#[simd]
+fn are_opposite<S: Simd>(_: S, ours: &[u64], theirs: &[u64]) -> bool {
+    ours.iter().zip(theirs).fold(u64::MAX, |opposite, (ours, theirs)| opposite & (ours ^ theirs)) == u64::MAX
+}
 
 /// The positions of each byte's set bits, then filler.
 static BYTE_BITS: [[u32; 8]; 256] = {
@@ -55,70 +70,77 @@ static BYTE_BITS: [[u32; 8]; 256] = {
     table
 };
 
-/// `changes` needs room for two words more than there are bars.
+/// A bit for each bar that turns, for each byte of those that has any, and for each byte of those. Going down
+/// from the top takes one table lookup for each such byte, and no branch that could be mispredicted.
+#[repr(align(64))]
+struct Levels {
+    bars: [u64; PIECE_WORDS],
+    bytes: [u64; PIECE_WORDS / 8],
+    words: [u64; PIECE_WORDS / 64],
+    listed_bytes: [u32; PIECE_BARS / 8 + 8],
+    listed_words: [u32; PIECE_WORDS + 8],
+}
+
+impl Default for Levels {
+    fn default() -> Self {
+        Self { bars: [0; _], bytes: [0; _], words: [0; _], listed_bytes: [0; _], listed_words: [0; _] }
+    }
+}
+
+/// `changes` needs room for eight more than there are bars.
 #[simd]
 fn list_changes<S: Simd>(
     simd: S,
     (long, short): (&[u64], Option<&[u64]>),
     first_bar: usize,
-    mut last_bits: [u64; 2],
+    last_bits: [u64; 2],
+    Levels { bars, bytes, words, listed_bytes, listed_words }: &mut Levels,
     changes: &mut [u32],
 ) -> usize {
-    let mut count = 0;
-    for first in (0..long.len()).step_by(WORD_BITS) {
-        let (start, part) =
-            ((first_bar + first * WORD_BITS) as u32, first..long.len().min(first + WORD_BITS));
-        let mut turned = [0; WORD_BITS];
-        mark_turns(&long[part.clone()], &mut last_bits[0], &mut turned);
-        if let Some(short) = short {
-            mark_turns(&short[part], &mut last_bits[1], &mut turned);
-        }
-        let dense =
-            turned[..8].iter().map(|word| word.count_ones() as usize).sum::<usize>() >= 8 * DENSE_CHANGES;
-        for index in set_bits(nonzero_words_with(simd, &turned)) {
-            let (bar, out) = (start + (index * WORD_BITS) as u32, &mut changes[count..count + WORD_BITS + 8]);
-            if dense {
-                list_by_bytes(simd, turned[index], bar, out)
-            } else {
-                list_in_bursts(turned[index], bar, out)
-            }
-            count += turned[index].count_ones() as usize;
-        }
+    mark_turns(long, last_bits[0], bars, |_, turns| turns);
+    if let Some(short) = short {
+        mark_turns(short, last_bits[1], bars, |known, turns| known | turns);
+    }
+    bars[long.len()..].fill(0);
+    mark_nonzero_bytes(simd, bars, bytes);
+    mark_nonzero_bytes(simd, bytes, words);
+    let count = list_bits(simd, words, 0..long.len().div_ceil(8) as u32, 0, listed_words);
+    let count = list_bits(simd, bytes, listed_words[..count].iter().copied(), 0, listed_bytes);
+    list_bits(simd, bars, listed_bytes[..count].iter().copied(), first_bar as u32, changes)
+}
+
+#[inline(always)]
+fn mark_turns(words: &[u64], last_bit: u64, out: &mut [u64], join: impl Fn(u64, u64) -> u64) {
+    out[0] = join(out[0], (words[0] ^ (words[0] << 1 | last_bit)).to_le());
+    for ((out, word), before) in out[1..].iter_mut().zip(&words[1..]).zip(words) {
+        *out = join(*out, (word ^ (word << 1 | before >> (WORD_BITS - 1))).to_le());
+    }
+}
+
+#[inline(always)]
+fn mark_nonzero_bytes<S: Simd>(simd: S, words: &[u64], out: &mut [u64]) {
+    for (out, &bytes) in out.iter_mut().zip(bytemuck::cast_slice(words).as_chunks().0) {
+        *out = (!u8x64::load_array(simd, bytes).simd_eq(0).to_bitmask()).to_le();
+    }
+}
+
+/// Writes the positions of the set bits in some of the words' bytes, and returns how many there are.
+#[inline(always)]
+fn list_bits<S: Simd>(
+    simd: S,
+    words: &[u64],
+    places: impl Iterator<Item = u32>,
+    origin: u32,
+    out: &mut [u32],
+) -> usize {
+    let (bytes, mut count): (&[u8], _) = (bytemuck::cast_slice(words), 0);
+    for place in places {
+        let byte = usize::from(bytes[place as usize]);
+        let positions = u32x8::load_array(simd, BYTE_BITS[byte]) + (u32x8::splat(simd, place) << 3) + origin;
+        positions.store_slice(&mut out[count..count + 8]);
+        count += byte.count_ones() as usize;
     }
     count
-}
-
-#[inline(always)]
-fn mark_turns(words: &[u64], last_bit: &mut u64, turned: &mut [u64; WORD_BITS]) {
-    turned[0] |= words[0] ^ (words[0] << 1 | *last_bit);
-    for ((turned, word), before) in turned[1..].iter_mut().zip(&words[1..]).zip(words) {
-        *turned |= word ^ (word << 1 | before >> 63);
-    }
-    *last_bit = words[words.len() - 1] >> 63;
-}
-
-#[inline(always)]
-fn list_in_bursts(mut turned: u64, bar: u32, out: &mut [u32]) {
-    for burst in out.as_chunks_mut::<BURST>().0 {
-        for change in burst {
-            *change = bar + turned.trailing_zeros();
-            turned &= turned.wrapping_sub(1);
-        }
-        if turned == 0 {
-            break;
-        }
-    }
-}
-
-#[inline(always)]
-fn list_by_bytes<S: Simd>(simd: S, turned: u64, bar: u32, out: &mut [u32]) {
-    let (mut count, mut start) = (0, u32x8::splat(simd, bar));
-    for byte in turned.to_le_bytes() {
-        (u32x8::load_array(simd, BYTE_BITS[usize::from(byte)]) + start)
-            .store_slice(&mut out[count..count + 8]);
-        count += byte.count_ones() as usize;
-        start += 8;
-    }
 }
 
 #[cfg(test)]
@@ -141,7 +163,9 @@ mod tests {
                 (0..70 * WORD_BITS).filter(changed).map(|bar| 128 + bar as u32).collect();
             at_every_level(|level| {
                 let (mut found, words) = (vec![0; PIECE_BARS], (&planes[0][..], Some(&planes[1][..])));
-                let count = dispatch!(level, simd => list_changes(simd, words, 128, [1, 0], &mut found));
+                let levels = &mut Levels { bars: [u64::MAX; _], ..Levels::default() };
+                let count =
+                    dispatch!(level, simd => list_changes(simd, words, 128, [1, 0], levels, &mut found));
                 assert_eq!(found[..count], expected);
             });
         }

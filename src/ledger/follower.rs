@@ -2,16 +2,16 @@
 
 use std::cell::RefCell;
 
-use super::book::{Book, PIECE_BARS, PIECE_WORDS, Piece, Workspace};
-use super::changes::Changes;
+use super::book::{Book, PIECE_BARS, PIECE_WORDS, Piece};
+use super::changes::{Changes, Standing};
+use super::workspace::Workspace;
 use crate::bits::{WORD_BITS, word_mask};
 use crate::strategy::{Circuit, Source, Wire};
 
 /// The books of the combos that share one signal.
 pub struct Follower<B> {
     pub books: B,
-    /// Whether the last bar so far was long, and short.
-    last_bits: [u64; 2],
+    standing: Standing,
 }
 
 thread_local! {
@@ -21,7 +21,7 @@ thread_local! {
 
 impl<B: Book> Follower<B> {
     pub fn new(books: B) -> Self {
-        Self { books, last_bits: [0; 2] }
+        Self { books, standing: Standing::default() }
     }
 
     /// Takes the next words of [`Piece::long`] and [`Piece::short`]. Bits outside a book's window may hold anything.
@@ -30,12 +30,16 @@ impl<B: Book> Follower<B> {
             for (index, long) in long.chunks(PIECE_WORDS).enumerate() {
                 let start = first_bar + index * PIECE_BARS;
                 let short = short.map(|short| &short[index * PIECE_WORDS..][..long.len()]);
-                let changes = changes.of(long, short, start, self.last_bits);
-                self.books.follow(
-                    &Piece { bars: start..start + long.len() * WORD_BITS, long, short, changes },
-                    workspace,
-                );
-                self.last_bits = [long, short.unwrap_or(long)].map(|words| words[words.len() - 1] >> 63);
+                let is_mirror_image = changes.list(long, short, start, self.standing);
+                let ([was_long, was_short], changes) = (self.standing.bits, changes.bars());
+                let side_before = was_long as f64 - short.map_or(1 - was_long, |_| was_short) as f64;
+                let bars = start..start + long.len() * WORD_BITS;
+                workspace.begin(is_mirror_image);
+                self.books.follow(&Piece { bars, long, short, changes, side_before }, workspace);
+                self.standing = Standing {
+                    bits: [long, short.unwrap_or(long)].map(|words| words[words.len() - 1] >> 63),
+                    last_change: changes[changes.len() - 1],
+                };
             }
         });
     }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::account::Account;
-use super::book::{Book, Piece, Workspace};
+use super::book::{Book, Piece};
 use super::follower::Follower;
 use super::tally::Tally;
 use super::terms::Terms;
+use super::workspace::Workspace;
 use crate::bits::{WORD_BITS, word_mask};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! The prices at which positions fill and stop.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::Result;
 use crate::market::Series;
@@ -41,6 +42,8 @@ impl Moment {
 }
 
 pub struct Prices<'a> {
+    /// No two have the same, so that what a thread remembers of one is never taken for another's.
+    pub(super) serial: u64,
     pub series: &'a Series,
     pub closes: &'a [f64],
     /// The closes or the opens.
@@ -61,7 +64,9 @@ impl<'a> Prices<'a> {
             Fill::NextOpen => (series.opens().map_err(needed_by("fill", "next-open"))?, Phase::Open),
         };
         let ranges = intrabar.then(|| series.ranges().map_err(needed_by("stops", "intrabar"))).transpose()?;
+        static SERIALS: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
+            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
             series,
             closes: series.closes(),
             fills,

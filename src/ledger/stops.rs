@@ -1,10 +1,15 @@
 //! Where a stop closes a position, found bar by bar.
 
+use std::ops::Range;
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
 use super::prices::{Moment, Phase, Prices};
-use super::trade::gain;
+use super::trade::{Reason, gain};
 use crate::bits::set_bits;
 use crate::statistics::larger;
-use crate::strategy::{Stop, Stops};
+use crate::strategy::Stop;
 
 /// Price levels are widened by this share, so that rounding cannot hide a hit from a cheap test.
 const MARGIN: f64 = 1e-9;
@@ -20,6 +25,11 @@ impl Exit {
     /// The earliest. Of two at one moment, the price reaches the better level first.
     pub fn first(side: f64, exits: impl Iterator<Item = Self>) -> Option<Self> {
         exits.reduce(|a, b| if (b.moment, side * a.price) < (a.moment, side * b.price) { b } else { a })
+    }
+
+    /// A trade's last bar, price and reason.
+    pub fn ending(self) -> (usize, f64, Reason) {
+        (self.moment.bar(), self.price, Reason::Stop(self.stop))
     }
 }
 
@@ -63,52 +73,66 @@ impl Trigger {
         };
         Exit { moment, price, stop: self.stop }
     }
-}
 
-/// The first exit, before a moment, of a position that filled at the bar `entry`.
-#[inline(always)]
-pub fn scan(prices: &Prices, stops: Stops, side: f64, entry: usize, before: Moment) -> Option<Exit> {
-    let trigger = |stop: Stop| Trigger { stop, percent: stops.0[stop as usize], side };
-    let triggers = [trigger(Stop::Loss), trigger(Stop::Profit), trigger(Stop::Trailing)];
-    let [loss, profit, trail] =
-        [triggers[0].loose_factor(), triggers[1].loose_factor(), triggers[2].loose_factor()];
-    let (filled, [worst, best]) = (prices.fills[entry], prices.extremes(side));
-    let bars = prices.first_test(entry)..(before.0 as usize).div_ceil(4).min(worst.len());
-    // Multiplied by the side, a higher price is always the better one.
-    let (floor, ceiling, trail, mut peak) = (filled * loss, filled * profit, side * trail, side * filled);
-    for ((bar, &worst), &best) in bars.clone().zip(worst.get(bars.clone())?).zip(&best[bars]) {
-        if (side * worst <= floor) | (side * best >= ceiling) | (side * worst <= peak * trail) {
-            let anchors = [filled, filled, side * peak];
-            let met = u32::from(triggers[0].is_met(filled, worst))
-                | u32::from(triggers[1].is_met(filled, best)) << 1
-                | u32::from(triggers[2].is_met(anchors[2], worst)) << 2;
-            // At a close they all fill alike, which spares a branch on which were met.
-            let exit = match prices.ranges {
-                None => Stop::ALL.get(met.trailing_zeros() as usize).map(|&stop| Exit {
-                    moment: Moment::new(bar, Phase::Close),
-                    price: worst,
-                    stop,
-                }),
-                Some(_) => first_within(prices, bar, triggers, anchors, met),
-            };
-            if let Some(exit) = exit {
-                return (exit.moment < before).then_some(exit);
-            }
-        }
-        peak = larger(side * best, peak);
+    /// Its exit before a moment, if it has one from this bar on. Also returns the anchor at that exit.
+    #[inline(always)]
+    pub fn scan<S: Simd>(
+        self,
+        simd: S,
+        prices: &Prices,
+        (first_bar, anchor): (usize, f64),
+        before: Moment,
+    ) -> Option<(Exit, f64)> {
+        let [worst, best] = prices.extremes(self.side);
+        let bars = first_bar..(before.0 as usize).div_ceil(4).min(worst.len());
+        let (bar, anchor) = match self.stop {
+            Stop::Loss => (self.first_meeting(simd, worst, self.side, anchor, bars)?, anchor),
+            Stop::Profit => (self.first_meeting(simd, best, -self.side, anchor, bars)?, anchor),
+            Stop::Trailing => self.first_trailed([worst, best], anchor, bars)?,
+        };
+        let exit = self.exit(prices, anchor, self.moment(prices, anchor, bar));
+        (exit.moment < before).then_some((exit, anchor))
     }
-    None
-}
 
-/// The first exit within a bar, among the triggers whose bits are set.
-fn first_within(
-    prices: &Prices,
-    bar: usize,
-    triggers: [Trigger; 3],
-    anchors: [f64; 3],
-    met: u32,
-) -> Option<Exit> {
-    let exit =
-        |at: usize| triggers[at].exit(prices, anchors[at], triggers[at].moment(prices, anchors[at], bar));
-    Exit::first(triggers[0].side, set_bits(met.into()).map(exit))
+    /// Times `sign`, a price that meets it is a low one.
+    #[inline(always)]
+    fn first_meeting<S: Simd>(
+        self,
+        simd: S,
+        prices: &[f64],
+        sign: f64,
+        anchor: f64,
+        bars: Range<usize>,
+    ) -> Option<usize> {
+        let (limit, mut bar) = (sign * self.side * anchor * self.loose_factor(), bars.start);
+        while bar < bars.end {
+            let Some(&next) = prices[bar..].first_chunk() else {
+                return (bar..bars.end).find(|&bar| self.is_met(anchor, prices[bar]));
+            };
+            let near = (f64x8::load_array(simd, next) * sign).simd_le(limit).to_bitmask();
+            if let Some(offset) = set_bits(near).find(|&offset| self.is_met(anchor, prices[bar + offset])) {
+                return Some(bar + offset).filter(|&bar| bar < bars.end);
+            }
+            bar += next.len();
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn first_trailed(
+        self,
+        [worst, best]: [&[f64]; 2],
+        anchor: f64,
+        bars: Range<usize>,
+    ) -> Option<(usize, f64)> {
+        // Multiplied by the side, a higher price is always the better one.
+        let (side, trail, mut peak) = (self.side, self.side * self.loose_factor(), self.side * anchor);
+        for ((bar, &worst), &best) in bars.clone().zip(worst.get(bars.clone())?).zip(&best[bars]) {
+            if side * worst <= peak * trail && self.is_met(side * peak, worst) {
+                return Some((bar, side * peak));
+            }
+            peak = larger(side * best, peak);
+        }
+        None
+    }
 }

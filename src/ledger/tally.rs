@@ -9,7 +9,7 @@ use fearless_simd_macros::simd;
 use super::metrics::Metrics;
 use super::terms::Terms;
 use super::trade::{Journal, Reason, Trade};
-use crate::statistics::larger;
+use crate::statistics::{larger, smaller};
 
 /// A trade wins or loses only by more than this, so that rounding decides neither.
 pub const DECISIVE: f64 = 1e-9;
@@ -76,11 +76,27 @@ pub struct Stats {
     won: f64,
     lost: f64,
     squared_gains: f64,
-    equity: f64,
+    curve: Curve,
+    open_gain: f64,
+}
+
+/// The PnL over a run of trades, from zero.
+#[derive(Clone, Copy, Debug, Default)]
+struct Curve {
+    end: f64,
     peak: f64,
     trough: f64,
-    max_drawdown: f64,
-    open_gain: f64,
+    drawdown: f64,
+}
+
+impl Curve {
+    #[inline(always)]
+    fn append(&mut self, later: Self) {
+        let lowest = self.end + later.trough;
+        self.drawdown = larger(larger(self.drawdown, later.drawdown), self.peak - lowest);
+        (self.peak, self.trough) = (larger(self.peak, self.end + later.peak), smaller(self.trough, lowest));
+        self.end += later.end;
+    }
 }
 
 impl Tally for Stats {
@@ -89,26 +105,7 @@ impl Tally for Stats {
     }
 
     fn add(&mut self, gains: &[f64]) {
-        self.totals.add(gains);
-        let (quads, rest) = gains.as_chunks::<4>();
-        if !quads.is_empty() {
-            dispatch!(Level::new(), simd => add_sums(simd, self, quads));
-        }
-        for &gain in rest {
-            let net = gain - self.totals.fee;
-            self.wins += u64::from(net > DECISIVE);
-            self.won += if net > DECISIVE { net } else { 0.0 };
-            self.lost -= if net < -DECISIVE { net } else { 0.0 };
-            self.squared_gains += gain * gain;
-        }
-        let Self { mut equity, mut peak, mut trough, max_drawdown: mut deepest, .. } = *self;
-        for &gain in gains {
-            equity += gain - self.totals.fee;
-            peak = larger(peak, equity);
-            trough = if equity < trough { equity } else { trough };
-            deepest = larger(deepest, peak - equity);
-        }
-        (self.equity, self.peak, self.trough, self.max_drawdown) = (equity, peak, trough, deepest);
+        self.append(&Self::of(gains, self.totals.fee));
     }
 
     fn note(&mut self, trades: &[Trade], _: &Terms) {
@@ -119,26 +116,56 @@ impl Tally for Stats {
     }
 }
 
-/// The sums whose order does not matter.
+/// Each lane books a quarter of the gains, since the equity's peaks and falls depend on their order.
 #[simd]
-fn add_sums<S: Simd>(simd: S, stats: &mut Stats, quads: &[[f64; 4]]) {
-    let (zero, fee) = (f64x4::splat(simd, 0.0), stats.totals.fee);
-    let [mut won, mut lost, mut squared] = [zero; 3];
-    for &quad in quads {
-        let gain = f64x4::load_array(simd, quad);
-        let net = gain - fee;
+fn book_quarters<S: Simd>(simd: S, gains: &[f64], stats: &mut Stats) {
+    let (steps, zero) = (gains.len() / 4, f64x4::splat(simd, 0.0));
+    let quarter = |lane: usize| &gains[lane * steps..][..steps];
+    let [mut gross, mut won, mut lost, mut squared] = [zero; 4];
+    let [mut equity, mut peak, mut trough, mut deepest] = [zero; 4];
+    for (((&a, &b), &c), &d) in quarter(0).iter().zip(quarter(1)).zip(quarter(2)).zip(quarter(3)) {
+        let gain = f64x4::load_array(simd, [a, b, c, d]);
+        let net = gain - stats.totals.fee;
         let wins = net.simd_gt(DECISIVE);
         stats.wins += u64::from(wins.to_bitmask().count_ones());
         won += wins.select(net, zero);
-        lost -= net.simd_lt(-DECISIVE).select(net, zero);
-        squared += gain * gain;
+        lost += net.simd_lt(-DECISIVE).select(net, zero);
+        (gross, squared) = (gross + gain, gain.mul_add(gain, squared));
+        equity += net;
+        (peak, trough) = (peak.max(equity), trough.min(equity));
+        deepest = deepest.max(peak - equity);
     }
-    stats.won += won.reduce_sum();
-    stats.lost += lost.reduce_sum();
-    stats.squared_gains += squared.reduce_sum();
+    (stats.totals.trades, stats.totals.gross) = (4 * steps as u64, gross.reduce_sum());
+    (stats.won, stats.lost, stats.squared_gains) =
+        (won.reduce_sum(), -lost.reduce_sum(), squared.reduce_sum());
+    for lane in 0..4 {
+        stats.curve.append(Curve {
+            end: equity[lane],
+            peak: peak[lane],
+            trough: trough[lane],
+            drawdown: deepest[lane],
+        });
+    }
 }
 
 impl Stats {
+    pub(super) fn of(gains: &[f64], fee: f64) -> Self {
+        let mut stats = Self { totals: Totals { fee, ..Totals::default() }, ..Self::default() };
+        if gains.len() >= 4 {
+            dispatch!(Level::new(), simd => book_quarters(simd, gains, &mut stats));
+        }
+        for &gain in gains.as_chunks::<4>().1 {
+            let net = gain - fee;
+            (stats.totals.trades, stats.totals.gross) = (stats.totals.trades + 1, stats.totals.gross + gain);
+            stats.wins += u64::from(net > DECISIVE);
+            stats.won += f64::from(net > DECISIVE) * net;
+            stats.lost -= f64::from(net < -DECISIVE) * net;
+            stats.squared_gains += gain * gain;
+            stats.curve.append(Curve { end: net, peak: net, trough: net, drawdown: 0.0 });
+        }
+        stats
+    }
+
     /// Adds the trades that came next.
     pub(super) fn append(&mut self, later: &Self) {
         self.totals.trades += later.totals.trades;
@@ -147,11 +174,7 @@ impl Stats {
         self.won += later.won;
         self.lost += later.lost;
         self.squared_gains += later.squared_gains;
-        self.max_drawdown =
-            self.max_drawdown.max(later.max_drawdown).max(self.peak - (self.equity + later.trough));
-        self.peak = self.peak.max(self.equity + later.peak);
-        self.trough = self.trough.min(self.equity + later.trough);
-        self.equity += later.equity;
+        self.curve.append(later.curve);
     }
 }
 
@@ -173,7 +196,7 @@ impl Stats {
             gross_pct: gross,
             win_rate: (count > 0.0).then(|| self.wins as f64 / count),
             profit_factor: (self.lost > 0.0).then(|| self.won / self.lost),
-            max_drawdown_pct: self.max_drawdown,
+            max_drawdown_pct: self.curve.drawdown,
             sharpe: varies.then(|| pnl_pct / count / (scatter / (count - 1.0)).sqrt()),
             open_pct: Some(self.open_gain),
             exposure: None,

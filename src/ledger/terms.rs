@@ -1,9 +1,11 @@
 //! How one combo trades its signal.
 
+use fearless_simd::{Level, dispatch};
+
 use super::exits::ExitTable;
 use super::prices::{Moment, Prices};
-use super::stops::{Exit, scan};
-use crate::strategy::Stops;
+use super::stops::{Exit, Trigger};
+use crate::strategy::{Stop, Stops};
 
 #[derive(Clone, Copy)]
 pub struct Terms<'a> {
@@ -19,18 +21,23 @@ pub struct Terms<'a> {
 }
 
 impl Terms<'_> {
-    /// Where a stop closes a position that filled at the bar `entry`, if it does before a moment.
+    /// The stops that are set, each with its percentage and any table.
     #[inline(always)]
+    pub(super) fn set_stops(&self) -> impl Iterator<Item = (Stop, f64, Option<&ExitTable>)> {
+        let stops = Stop::ALL.into_iter().zip(self.stops.0).filter(|(_, percent)| percent.is_finite());
+        stops.map(|(stop, percent)| (stop, percent, self.tables.and_then(|tables| tables[stop as usize])))
+    }
+
+    /// Where a stop closes a position that filled at the bar `entry`, if it does before a moment.
     pub(super) fn stop_before(&self, side: f64, entry: usize, before: Moment) -> Option<Exit> {
-        let Some(tables) = &self.tables else {
-            return (self.stops != Stops::NONE)
-                .then(|| scan(self.prices, self.stops, side, entry, before))?;
+        let (prices, start) = (self.prices, (self.prices.first_test(entry), self.prices.fills[entry]));
+        let exit = |(stop, percent, table): (Stop, f64, Option<&ExitTable>)| match table {
+            Some(table) => table.exit(prices, side, entry).filter(|exit| exit.moment < before),
+            None => {
+                let trigger = Trigger { stop, percent, side };
+                Some(dispatch!(Level::new(), simd => trigger.scan(simd, prices, start, before))?.0)
+            }
         };
-        let moment =
-            |table: Option<&ExitTable>| table.map_or(Moment::NEVER, |table| table.moment(side, entry));
-        let moments = [moment(tables[0]), moment(tables[1]), moment(tables[2])];
-        let first = Some(moments[0].min(moments[1]).min(moments[2])).filter(|&first| first < before)?;
-        let earliest = tables.iter().zip(moments).filter(|(_, moment)| *moment == first);
-        Exit::first(side, earliest.filter_map(|(table, _)| table.as_ref()?.exit(self.prices, side, entry)))
+        Exit::first(side, self.set_stops().filter_map(exit))
     }
 }

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::account::Account;
-use super::book::{Book, Piece, Workspace};
+use super::book::{Book, Piece};
 use super::marked::Marked;
 use super::metrics::{Metrics, Ranking};
 use super::tally::Stats;
 use super::terms::Terms;
+use super::workspace::Workspace;
 
 /// `folds + 1` blocks of the bars at which fills happen. Fold `j` chooses on block `j`, or on all up to it, and
 /// scores on block `j + 1`.
@@ -94,13 +95,7 @@ impl Book for FoldBooks<'_> {
                     account.end_at(bars.end);
                 }
             }
-            // From the first change within the block, both make the same trades, so those are booked once.
-            if let Some(&change) = piece.changes_in(bars.start + 1..bars.end).first() {
-                let mut common = Account::over(self.terms, change as usize + lag..fills.end);
-                common.follow(piece, workspace);
-                self.whole.continue_as(change as usize, &common);
-                self.window.continue_as(change as usize, &common);
-            }
+            self.whole.follow_with(&mut self.window, piece, workspace);
             if piece.bars.end < bars.end {
                 return;
             }

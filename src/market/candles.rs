@@ -9,18 +9,23 @@ pub struct Candles<'a> {
     finals: Cow<'a, [f64]>,
     /// Each candle's first bar, then the number of bars. `None` where each bar is its own candle.
     starts: Option<Vec<u32>>,
+    repeats: usize,
 }
 
 impl<'a> Candles<'a> {
     pub fn new(series: &'a Series, timeframe: &Timeframe) -> Self {
         let starts = timeframe.duration(series.interval()).map(|duration| starts(series.times(), duration));
-        match starts.filter(|starts| starts.len() <= series.bars()) {
-            None => Self { finals: series.closes().into(), starts: None },
-            Some(starts) => Self {
-                finals: starts[1..].iter().map(|&end| series.closes()[end as usize - 1]).collect(),
-                starts: Some(starts),
-            },
-        }
+        let starts = starts.filter(|starts| starts.len() <= series.bars());
+        let finals: Cow<[f64]> = match &starts {
+            None => series.closes().into(),
+            Some(starts) => starts[1..].iter().map(|&end| series.closes()[end as usize - 1]).collect(),
+        };
+        Self { repeats: finals.windows(2).filter(|pair| pair[0] == pair[1]).count(), finals, starts }
+    }
+
+    /// How many close at the price of the one before.
+    pub fn repeats(&self) -> usize {
+        self.repeats
     }
 
     pub fn count(&self) -> usize {

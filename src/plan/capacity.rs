@@ -22,6 +22,7 @@ const LEAST_GROUP_STRIPS: usize = 32;
 const GROUP_SIZE: usize = 64;
 /// Beyond this many, a table for each stop must be paid for by the combos that share it.
 const FREE_STOP_VALUES: usize = 64;
+const COMBOS_PER_STOP_VALUE: usize = 40;
 
 /// What is known of a device and of how it holds numbers.
 #[derive(Clone, Copy, Debug)]
@@ -92,7 +93,7 @@ impl Capacity {
         let without_ledger = sizes().find_map(|bars| Self::with_segments(workload, limits, bars, None))?;
         // Segments far shorter than they might be would cost more than booking on the host does.
         let mut worthwhile = sizes().filter(|&bars| 64 * bars >= without_ledger.segment_bars);
-        let obstacle = if stop_values > FREE_STOP_VALUES && !workload.exit_tables_pay() {
+        let obstacle = if stop_values > FREE_STOP_VALUES.max(workload.warm.len() / COMBOS_PER_STOP_VALUE) {
             "its stops have too many values for the few combos that share them"
         } else if let Some(capacity) =
             worthwhile.find_map(|bars| Self::with_segments(workload, limits, bars, Some(lag_span)))

@@ -20,6 +20,8 @@ pub struct Work {
     pub slide_flops: f64,
     pub slid_candles: f64,
     pub table_candles: f64,
+    /// A guess at the candles on which a gap is exactly zero, which fp32 cannot decide.
+    pub tied_candles: f64,
     /// The bars of lines that are not convolutions, of comparisons between rows, and of combos.
     pub other_line_bars: f64,
     pub compared_bars: f64,
@@ -94,5 +96,7 @@ impl Work {
         self.slide_flops +=
             share * ((slide_flops * candles.count()) as f64 + f64::from(!candles.are_bars()) * 2.0 * bars);
         self.slid_candles += share * candles.count() as f64;
+        // Closes that repeat show a coarse tick, and a longer window's sum has more values to land on.
+        self.tied_candles += share * candles.repeats() as f64 / (window as f64).powf(1.5);
     }
 }

@@ -17,8 +17,8 @@ use crate::strategy::{Circuit, Combo, Comparison, Fill, Grid, Indicator, Line, S
 use crate::text::nearest;
 
 const MOST_TABLE_BYTES: usize = 2 << 30;
-/// Building one table costs about as much as finding this many combos' exits bar by bar.
-const COMBOS_PER_TABLE: usize = 40;
+/// Building one table costs about as much as finding this many signals' exits bar by bar.
+const SIGNALS_PER_TABLE: usize = 128;
 
 pub struct Workload<'a> {
     pub series: &'a Series,
@@ -231,7 +231,7 @@ impl<'a> Workload<'a> {
 
     /// Whether the host would spend less on exit tables than they save it.
     pub fn exit_tables_pay(&self) -> bool {
-        self.warm.len() >= COMBOS_PER_TABLE * self.stop_values()
+        self.warm.len() / self.grid.combos_per_signal() >= SIGNALS_PER_TABLE * self.stop_values()
     }
 
     /// What the `gpu` engine leaves to the host, in words, if anything.

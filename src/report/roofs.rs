@@ -1,10 +1,11 @@
 //! The report on a machine's roofs.
 
-use super::chart::colour::{self, INK, PINK};
+use super::chart::colour::{self, INK, PINK, RED};
 use super::chart::{Anchor, Chart, Key, Mark, Plot, Scale, Stroke};
 use super::document::{Cell, Document, Table};
 use super::units::{metric, number, percent, seconds, several, short, two_places};
 use super::{context, published};
+use crate::engine::EngineKind;
 use crate::measure::roofs::{GpuCall, KernelPlace, PublishedCount, RoofsRecord};
 
 fn flops(rate: f64) -> String {
@@ -66,7 +67,7 @@ pub fn document(record: &RoofsRecord) -> Document {
     document.table(kernels(record));
     document.text(
         "Best runs. Each kernel must read its input and write its output once. CPU times include the ledger and are set \
-         against the fp64 roof. gpu is the certified convolution alone, and each gpu- row is another stage alone, against \
+         against the roof of their precision. gpu is the certified convolution alone, and each gpu- row is another stage alone, against \
          the fp32 roof; settle and book count 32-bit integer operations. cpu-sliding does the fewest FLOPs, half of them \
          additions, so it is fastest while furthest from a roof of multiply-adds.",
     );
@@ -139,6 +140,9 @@ fn engine_of(kernel: &KernelPlace) -> &str {
 pub fn chart(record: &RoofsRecord) -> Chart {
     const GIGA: f64 = 1e9;
     let mut roofs = vec![("CPU, fp64".to_owned(), record.cpu.fp64_flops, record.cpu.memory_bytes, INK)];
+    if record.kernels.iter().any(|kernel| kernel.name == EngineKind::CpuFp32.name()) {
+        roofs.push(("CPU, fp32".to_owned(), record.cpu.fp32_flops, record.cpu.memory_bytes, RED));
+    }
     let device = context::device(&record.context);
     roofs.extend(
         record.gpu.as_ref().map(|gpu| (format!("{device}, fp32"), gpu.fp32_flops, gpu.memory_bytes, PINK)),

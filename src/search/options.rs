@@ -61,7 +61,7 @@ impl SearchOptions {
         if self.fp32 != Formulation::Certified && !kind.description().on_device {
             let (mode, name) = (self.fp32.name(), kind.name());
             return Err(Error::usage(format!(
-                "{} {mode} needs {} gpu: {name} is fp64",
+                "{} {mode} needs {} gpu: {name} is always exact",
                 setting("fp32"),
                 setting("engine")
             )));

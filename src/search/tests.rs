@@ -128,7 +128,7 @@ fn the_cpu_engine_follows_the_work() {
     };
     assert_eq!(chosen("hma(n) < hma3(n)"), EngineKind::CpuSliding);
     assert_eq!(chosen("sma(2..6) < wma(3)"), EngineKind::CpuCollapsed);
-    assert_eq!(chosen("alma(n) < hma(n)"), EngineKind::CpuCollapsed);
+    assert_eq!(chosen("alma(n) < hma(n)"), EngineKind::CpuFp32);
 }
 
 #[test]

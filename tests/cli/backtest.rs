@@ -22,7 +22,7 @@ fn every_engine_gives_the_expected_tables() {
         let expected = rows(
             &std::fs::read_to_string(in_project(&format!("tests/fixtures/expected/{name}.csv"))).unwrap(),
         );
-        for engine in [also, "cpu-collapsed", "cpu-sliding", "gpu"]
+        for engine in [also, "cpu-collapsed", "cpu-fp32", "cpu-sliding", "gpu"]
             .into_iter()
             .filter(|&engine| engine != "gpu" || !skips_gpu())
         {

@@ -83,7 +83,7 @@ fn the_ladder_gates_peers_and_gives_no_speed_to_one_that_fails() {
     assert!(
         rungs[0]["per_second"] == 2.0 && rungs[1]["per_second"].is_null() && rungs[2]["per_second"] == 2.0
     );
-    assert!(rungs[6]["name"] == "cpu-sliding" && rungs[6]["trades"] == rungs[0]["trades"]);
+    assert!(rungs[7]["name"] == "cpu-sliding" && rungs[7]["trades"] == rungs[0]["trades"]);
     assert!(scratch.chart_text("o/ladder.svg").contains("failed the gate"));
     scratch
         .run_without_adapter(&format!("ladder {SMALL} --with peers.json --seed 1"))
@@ -132,7 +132,7 @@ fn roofs_places_every_kernel() {
     let kernels = found["kernels"].as_array().unwrap();
     let names: Vec<_> =
         kernels.iter().map(|kernel| &kernel["name"]).filter(|name| *name != "gpu-settle").collect();
-    assert_eq!(names, ["cpu-direct", "cpu-collapsed", "cpu-sliding", "gpu", "gpu-book"]);
+    assert_eq!(names, ["cpu-direct", "cpu-collapsed", "cpu-fp32", "cpu-sliding", "gpu", "gpu-book"]);
     // Lengths 6, 17, 29 and 40 have 6, 19, 32 and 44 taps, and are defined from as many bars on.
     assert_eq!(
         number(&kernels[1]["flops"]),

@@ -1,8 +1,9 @@
-//! The fp64 engines.
+//! The CPU's engines.
 
 mod cells;
 mod definition;
 mod direct;
+mod fp32;
 mod method;
 mod per_bar;
 mod shared;
@@ -10,6 +11,7 @@ mod sliding;
 mod vectorised;
 
 pub use direct::Direct;
+pub use fp32::Fp32;
 pub use method::Collapsed;
 pub use per_bar::PerBar;
 pub use shared::SharedRows;

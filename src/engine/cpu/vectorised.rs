@@ -1,4 +1,4 @@
-//! What `cpu-collapsed` and `cpu-sliding` share: all but the way in which a convolution's values are found.
+//! What `cpu-collapsed`, `cpu-fp32` and `cpu-sliding` share: all but the way in which a convolution's values are found.
 
 use super::cells::{BLOCK_COMPARISONS, Cells};
 use super::method::Method;

@@ -1,9 +1,10 @@
 //! The collapsed convolution in fp64.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::frame::{Frame, ROUNDING};
-use crate::engine::simd;
+use crate::engine::{bound, simd};
 use crate::strategy::Gap;
 
 /// A gap, ready to be evaluated at any bar.
@@ -15,6 +16,7 @@ pub struct Convolution {
     pub tap_error: f64,
     /// Bounds a sum's error, per unit of the largest difference in it.
     error_per_move: f64,
+    narrowed: OnceLock<(Vec<f32>, f32)>,
 }
 
 impl Convolution {
@@ -27,7 +29,18 @@ impl Convolution {
             error_per_move: (count + 8.0) * ROUNDING * size + 2.0 * count * tap_error,
             tap_error,
             taps,
+            narrowed: OnceLock::new(),
         }
+    }
+
+    /// Its taps in fp32, and their [`bound::convolution_factor`].
+    pub fn narrowed(&self) -> &(Vec<f32>, f32) {
+        self.narrowed.get_or_init(|| {
+            (
+                self.taps.iter().map(|&tap| tap as f32).collect(),
+                bound::convolution_factor(&self.taps, self.tap_error),
+            )
+        })
     }
 
     /// The weight of the running candle's own difference.
@@ -38,20 +51,35 @@ impl Convolution {
     /// Writes `rest`, and returns `lead` and a bound on the error of `lead · close + rest` at each bar.
     /// `rest` needs [`SLACK`](simd::SLACK) spare entries.
     pub fn values(&self, frame: &Frame, bars: Range<usize>, rest: &mut [f64]) -> (f64, f64) {
+        self.values_by(frame, bars, rest, |weighed, candles, sums| {
+            let history = frame.history(self.taps.len(), candles.start);
+            simd::convolve(&self.taps[..weighed], history, sums, candles.len());
+            0.0
+        })
+    }
+
+    /// The same, where `sum` writes each candle's sum over a number of the oldest taps, and returns what it may be
+    /// off by beyond fp64's error.
+    pub fn values_by(
+        &self,
+        frame: &Frame,
+        bars: Range<usize>,
+        rest: &mut [f64],
+        sum: impl FnOnce(usize, Range<usize>, &mut [f64]) -> f64,
+    ) -> (f64, f64) {
         let (count, candles) = (self.taps.len(), frame.candles.covering(&bars));
-        let error = self.error_per_move * frame.largest_move(count, &candles);
+        let mut error = self.error_per_move * frame.largest_move(count, &candles);
         if error == 0.0 {
             // No close has moved, or no tap weighs one.
             rest[..bars.len()].fill(0.0);
             return (0.0, 0.0);
         }
         if frame.candles.are_bars() {
-            simd::convolve(&self.taps, frame.history(count, bars.start), rest, bars.len());
-            return (0.0, error);
+            return (0.0, error + sum(count, bars, rest));
         }
         let lead = self.lead();
         frame.spread(&bars, rest, |candles, sums| {
-            simd::convolve(&self.taps[..count - 1], frame.history(count, candles.start), sums, candles.len());
+            error += sum(count - 1, candles.clone(), sums);
             sums.iter_mut()
                 .zip(candles)
                 .for_each(|(sum, candle)| *sum -= lead * frame.candles.final_before(candle));

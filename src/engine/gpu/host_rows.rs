@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::bound;
 use super::formulation::Formulation;
 use super::layout::{Packed, wide};
 use super::scales::Scales;
 use super::stage::HostRow;
+use crate::engine::bound;
 use crate::engine::fp64::{ROUNDING, Referee};
 use crate::engine::simd::{SLACK, peak};
 use crate::plan::{Capacity, Form, MOST_DEVICE_MULTIPLE, STRIP};

@@ -2,7 +2,6 @@
 
 mod adapters;
 mod books;
-mod bound;
 mod comparisons;
 mod compile;
 mod device;

@@ -1,8 +1,8 @@
 //! The powers of two by which prices and gains are multiplied on the device. `docs/numerics.md` derives them.
 
-use super::bound;
 use super::formulation::{Format, Formulation};
 use super::layout::{self, Wide, from_wide, wide};
+use crate::engine::bound;
 use crate::engine::fp64::Frame;
 use crate::engine::simd::peak;
 use crate::ledger::{DECISIVE, GATE_PNL, Metrics};

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::bound;
 use super::formulation::{Format, Formulation};
 use super::layout::{NONE, Note, Packed, Step, Wide, banks};
 use super::scales::{GainUnits, Scales};
 use crate::bits::WORD_BITS;
+use crate::engine::bound;
 use crate::engine::fp64::Frame;
 use crate::ledger::{ExitTable, Moment, gain};
 use crate::plan::{Capacity, STRIP, Workload};

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::bound;
 use super::formulation::Formulation;
 use super::kernel::Kernel;
 use super::layout::{NONE, Operand, Packed, Task, Tile, wide};
+use crate::engine::bound;
 use crate::engine::fp64::{Convolution, Referee};
 use crate::plan::{Capacity, Form, Row};
 use crate::strategy::Window;

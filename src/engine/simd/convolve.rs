@@ -1,31 +1,32 @@
 //! The register-tiled convolution.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, SimdFloatElement, dispatch};
 use fearless_simd_macros::simd;
 
-use super::lanes::{load, store};
+use super::lanes::{FEW_SUMS, MANY_SUMS, independent_sums, load, store};
 
 /// Writes `out[i] = Σ taps[j] · input[i + j]` for each `i` below `count`. Both slices need `SLACK` spare entries.
-pub fn convolve(taps: &[f64], input: &[f64], out: &mut [f64], count: usize) {
+pub fn convolve<T: SimdFloatElement>(taps: &[T], input: &[T], out: &mut [T], count: usize) {
     dispatch!(Level::new(), simd => native(simd, taps, input, out, count));
 }
 
 #[simd]
-fn native<S: Simd>(simd: S, taps: &[f64], input: &[f64], out: &mut [f64], count: usize) {
-    tiles::<S, S::f64s>(simd, taps, input, out, count);
+fn native<S: Simd, T: SimdFloatElement>(simd: S, taps: &[T], input: &[T], out: &mut [T], count: usize) {
+    match independent_sums::<S>() {
+        MANY_SUMS => tiles::<S, T::Native<S>, MANY_SUMS>(simd, taps, input, out, count),
+        _ => tiles::<S, T::Native<S>, FEW_SUMS>(simd, taps, input, out, count),
+    }
 }
 
-/// Twelve accumulators, three taps and one input fill AVX2's sixteen registers.
-const WIDE: usize = 12;
 const NARROW: usize = 4;
 
 #[inline(always)]
-fn tiles<S: Simd, V: SimdFloat<S, Element = f64>>(
+fn tiles<S: Simd, V: SimdFloat<S>, const WIDE: usize>(
     simd: S,
-    taps: &[f64],
-    input: &[f64],
-    out: &mut [f64],
+    taps: &[V::Element],
+    input: &[V::Element],
+    out: &mut [V::Element],
     count: usize,
 ) {
     let mut done = 0;
@@ -39,47 +40,64 @@ fn tiles<S: Simd, V: SimdFloat<S, Element = f64>>(
     }
 }
 
+/// Writes a loop out in full, since the compiler would leave one this long rolled, and its sums in memory.
+macro_rules! unrolled {
+    (for $index:ident in ..$end:expr => $body:expr) => {
+        const { assert!($end <= 26) };
+        unrolled!($index, $end, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25);
+    };
+    ($index:ident, $end:expr, $body:expr, $($each:literal)*) => {
+        $(let $index: usize = std::convert::identity($each); if $index < $end { $body })*
+    };
+}
+
 #[inline(always)]
-fn tile<S: Simd, V: SimdFloat<S, Element = f64>, const VECTORS: usize>(
+fn tile<S: Simd, V: SimdFloat<S>, const VECTORS: usize>(
     simd: S,
-    taps: &[f64],
-    input: &[f64],
-    out: &mut [f64],
+    taps: &[V::Element],
+    input: &[V::Element],
+    out: &mut [V::Element],
 ) {
-    let mut sums = [V::splat(simd, 0.0); VECTORS];
-    let mut done = 0;
-    // Taps one vector apart weigh the same inputs for neighbouring accumulators, so three share each load.
-    for group in taps.chunks_exact(3 * V::LEN) {
-        let inputs = &input[done..done + (VECTORS + 3) * V::LEN - 1];
-        for lane in 0..V::LEN {
-            let first = V::splat(simd, group[lane]);
-            let second = V::splat(simd, group[lane + V::LEN]);
-            let third = V::splat(simd, group[lane + 2 * V::LEN]);
-            for vector in 0..VECTORS + 2 {
-                let values: V = load(simd, inputs, lane + vector * V::LEN);
-                if vector >= 2 {
-                    sums[vector - 2] = values.mul_add(third, sums[vector - 2]);
-                }
-                if (1..=VECTORS).contains(&vector) {
-                    sums[vector - 1] = values.mul_add(second, sums[vector - 1]);
-                }
-                if vector < VECTORS {
-                    sums[vector] = values.mul_add(first, sums[vector]);
-                }
-            }
+    let mut sums = [V::splat(simd, 0i8.into()); VECTORS];
+    for lane in 0..V::LEN.min(taps.len()) {
+        let (mut at, mut left) = (lane, (taps.len() - lane).div_ceil(V::LEN));
+        // Three share the most, but the last four are better taken in pairs than as three and one.
+        while left > 4 || left == 3 {
+            add_taps::<S, V, VECTORS, 3>(simd, &mut sums, &taps[at..], &input[at..]);
+            (at, left) = (at + 3 * V::LEN, left - 3);
         }
-        done += group.len();
-    }
-    for (&tap, inputs) in taps[done..].iter().zip(input[done..].windows(VECTORS * V::LEN)) {
-        let tap = V::splat(simd, tap);
-        for (vector, sum) in sums.iter_mut().enumerate() {
-            *sum = load::<S, V>(simd, inputs, vector * V::LEN).mul_add(tap, *sum);
+        while left >= 2 {
+            add_taps::<S, V, VECTORS, 2>(simd, &mut sums, &taps[at..], &input[at..]);
+            (at, left) = (at + 2 * V::LEN, left - 2);
+        }
+        if left == 1 {
+            add_taps::<S, V, VECTORS, 1>(simd, &mut sums, &taps[at..], &input[at..]);
         }
     }
     let out = &mut out[..VECTORS * V::LEN];
-    for (vector, sum) in sums.into_iter().enumerate() {
-        store(sum, out, vector * V::LEN);
+    unrolled!(for vector in ..VECTORS => store(sums[vector], out, vector * V::LEN));
+}
+
+/// Taps one vector apart weigh the same inputs for neighbouring sums, so `SHARING` of them share each load.
+#[inline(always)]
+fn add_taps<S: Simd, V: SimdFloat<S>, const VECTORS: usize, const SHARING: usize>(
+    simd: S,
+    sums: &mut [V; VECTORS],
+    taps: &[V::Element],
+    input: &[V::Element],
+) {
+    let (mut weights, input) = ([sums[0]; SHARING], &input[..(VECTORS + SHARING - 1) * V::LEN]);
+    for (tap, weight) in weights.iter_mut().enumerate().rev() {
+        *weight = V::splat(simd, taps[tap * V::LEN]);
     }
+    unrolled!(for vector in ..VECTORS + SHARING - 1 => {
+        let values: V = load(simd, input, vector * V::LEN);
+        for tap in (0..SHARING).rev() {
+            if let Some(sum) = sums.get_mut(vector.wrapping_sub(tap)) {
+                *sum = values.mul_add(weights[tap], *sum);
+            }
+        }
+    });
 }
 
 /// One output of [`convolve`].
@@ -107,14 +125,15 @@ mod tests {
     use fearless_simd::{f64x2, f64x4, f64x8};
 
     use super::*;
+    use crate::bits::at_every_level;
     use crate::engine::simd::SLACK;
     use crate::market::random::Random;
 
     fn at_every_width<S: Simd>(simd: S, taps: &[f64], input: &[f64], count: usize) -> [Vec<f64>; 3] {
         let mut outs = [(); 3].map(|()| vec![f64::NAN; count + SLACK]);
-        tiles::<S, f64x2<S>>(simd, taps, input, &mut outs[0], count);
-        tiles::<S, f64x4<S>>(simd, taps, input, &mut outs[1], count);
-        tiles::<S, f64x8<S>>(simd, taps, input, &mut outs[2], count);
+        tiles::<S, f64x2<S>, MANY_SUMS>(simd, taps, input, &mut outs[0], count);
+        tiles::<S, f64x4<S>, FEW_SUMS>(simd, taps, input, &mut outs[1], count);
+        tiles::<S, f64x8<S>, MANY_SUMS>(simd, taps, input, &mut outs[2], count);
         outs
     }
 
@@ -122,8 +141,8 @@ mod tests {
     #[test]
     fn the_widths_of_neon_avx2_and_avx512_all_match_a_plain_sum() {
         let mut random = Random::new(1);
-        for length in 0..60 {
-            let count = 1 + random.below(250);
+        for length in 0..130 {
+            let count = 1 + random.below(900);
             let mut numbers = |count| (0..count).map(|_| random.below(99) as f64).collect::<Vec<_>>();
             let (taps, input) = (numbers(length), numbers(length + count + SLACK));
             let plain = |at: usize| taps.iter().zip(&input[at..]).map(|(tap, value)| tap * value).sum();
@@ -131,6 +150,13 @@ mod tests {
             for out in dispatch!(Level::baseline(), simd => at_every_width(simd, &taps, &input, count)) {
                 assert_eq!(out[..count], expected);
             }
+            let narrowed = |values: &[f64]| values.iter().map(|&value| value as f32).collect::<Vec<_>>();
+            at_every_level(|level| {
+                let (taps, input, mut out) =
+                    (narrowed(&taps), narrowed(&input), vec![f32::NAN; count + SLACK]);
+                dispatch!(level, simd => native(simd, &taps, &input, &mut out, count));
+                assert_eq!(out[..count], narrowed(&expected));
+            });
             assert_eq!(dot(&taps, &input), expected[0]);
         }
     }

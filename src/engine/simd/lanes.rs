@@ -15,23 +15,34 @@ pub fn lanes() -> usize {
     dispatch!(Level::new(), simd => of(simd))
 }
 
+/// With three taps and one input, twelve sums fill sixteen registers.
+pub(super) const FEW_SUMS: usize = 12;
+/// An Apple core needs sixteen to hide the latency of its four multiply-add units.
+pub(super) const MANY_SUMS: usize = 24;
+
+/// How many sums a loop keeps going at once. AVX-512 and NEON have 32 registers.
+#[inline(always)]
+pub(super) fn independent_sums<S: Simd>() -> usize {
+    if S::f64s::LEN == 8 || cfg!(target_arch = "aarch64") { MANY_SUMS } else { FEW_SUMS }
+}
+
 /// The instruction set in use.
 pub fn name() -> String {
     format!("{:?}", Level::new()).split('(').next().unwrap_or_default().to_uppercase()
 }
 
+const LINE_BYTES: usize = 64;
+
 /// The start of a scratch buffer, grown if need be and aligned to a cache line.
-pub fn at_least(buffer: &mut Vec<f64>, length: usize) -> &mut [f64] {
-    if buffer.len() < length + MOST_LANES {
-        buffer.resize(length + MOST_LANES, 0.0);
-    }
+pub fn at_least<T: Copy + Default>(buffer: &mut Vec<T>, length: usize) -> &mut [T] {
+    buffer.resize(buffer.len().max(length + LINE_BYTES / size_of::<T>()), T::default());
     let start = alignment(buffer);
     &mut buffer[start..start + length]
 }
 
 /// The entries before a buffer's first cache-line boundary.
-pub fn alignment(buffer: &[f64]) -> usize {
-    buffer.as_ptr().addr().wrapping_neg() / size_of::<f64>() % MOST_LANES
+pub fn alignment<T>(buffer: &[T]) -> usize {
+    buffer.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>()
 }
 
 #[inline(always)]

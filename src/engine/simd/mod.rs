@@ -11,5 +11,5 @@ pub use coarse::{CoarseWord, blend, coarse_bits, coarsen, peak};
 pub use convolve::{convolve, dot};
 pub use lanes::{MOST_LANES, SLACK, alignment, at_least, lanes, name};
 pub use roofs::{f32_multiply_adds, f64_multiply_adds, stream};
-pub use signs::{gaps_below, spread, word_below};
+pub use signs::{gaps_below, narrow_gaps_below, spread, widen, word_below};
 pub use slide::{Recurrence, Side, slide_bits, slide_values};

@@ -1,35 +1,38 @@
 //! Loops that do nothing but multiply-adds or loads, to find the CPU's roofs.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, SimdFloatElement, dispatch};
 use fearless_simd_macros::simd;
 
-use super::lanes::load;
-
-/// Enough independent chains to hide the latency of every multiply-add unit.
-const CHAINS: usize = 12;
+use super::lanes::{FEW_SUMS, MANY_SUMS, independent_sums, load};
 
 /// Returns the FLOPs done and a value that depends on all of them. `seed` should lie in (0, 1).
 pub fn f64_multiply_adds(steps: usize, seed: f64) -> (f64, f64) {
-    #[simd]
-    fn native<S: Simd>(simd: S, steps: usize, seed: f64) -> (f64, f64) {
-        chains::<S, S::f64s>(simd, steps, std::array::from_fn(|chain| seed / (chain + 1) as f64), -1.5)
-    }
-    dispatch!(Level::new(), simd => native(simd, steps, seed))
+    dispatch!(Level::new(), simd => multiply_adds(simd, steps, &|chain| seed / chain, -1.5))
 }
 
 /// See [`f64_multiply_adds`].
 pub fn f32_multiply_adds(steps: usize, seed: f64) -> (f64, f64) {
-    #[simd]
-    fn native<S: Simd>(simd: S, steps: usize, seed: f32) -> (f64, f64) {
-        chains::<S, S::f32s>(simd, steps, std::array::from_fn(|chain| seed / (chain + 1) as f32), -1.5)
+    dispatch!(Level::new(), simd => multiply_adds(simd, steps, &|chain| (seed / chain) as f32, -1.5))
+}
+
+#[simd]
+fn multiply_adds<S: Simd, T: SimdFloatElement + Into<f64>>(
+    simd: S,
+    steps: usize,
+    seed: &dyn Fn(f64) -> T,
+    constant: T,
+) -> (f64, f64) {
+    let seed = |chain: usize| seed((chain + 1) as f64);
+    match independent_sums::<S>() {
+        MANY_SUMS => chains::<S, T::Native<S>, MANY_SUMS>(simd, steps, std::array::from_fn(seed), constant),
+        _ => chains::<S, T::Native<S>, FEW_SUMS>(simd, steps, std::array::from_fn(seed), constant),
     }
-    dispatch!(Level::new(), simd => native(simd, steps, seed as f32))
 }
 
 /// `x ← x² + c` stays bounded and has no closed form, so no step can be optimised away.
 #[inline(always)]
-fn chains<S: Simd, V: SimdFloat<S, Element: Into<f64>>>(
+fn chains<S: Simd, V: SimdFloat<S, Element: Into<f64>>, const CHAINS: usize>(
     simd: S,
     steps: usize,
     seeds: [V::Element; CHAINS],

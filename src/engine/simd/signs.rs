@@ -29,6 +29,15 @@ fn spread_native<S: Simd>(simd: S, values: &[f64], ends: &[u32], bars: Range<usi
     }
 }
 
+/// Writes each value in fp64, times `unit`.
+pub fn widen(values: &[f32], unit: f64, out: &mut [f64]) {
+    #[simd]
+    fn native<S: Simd>(_: S, values: &[f32], unit: f64, out: &mut [f64]) {
+        out.iter_mut().zip(values).for_each(|(out, &value)| *out = f64::from(value) * unit);
+    }
+    dispatch!(Level::new(), simd => native(simd, values, unit, out));
+}
+
 /// A margin's own roundings, and those of its band, as a share of the band.
 const BAND_ERROR: f64 = 4.0 * f64::EPSILON;
 
@@ -74,6 +83,41 @@ fn gaps_below_native<S: Simd>(
         *word = below;
         if !nearest[0].min(nearest[1]).simd_gt(error).all_true() {
             doubt(index, word);
+        }
+    }
+}
+
+/// As [`gaps_below`] in fp32, with a band and an error for each word. `doubt` is also told which bars are too near.
+pub fn narrow_gaps_below(
+    gaps: &[f32],
+    bands: &[f32],
+    errors: &[f32],
+    words: &mut [u64],
+    mut doubt: impl FnMut(usize, u64, &mut u64),
+) {
+    dispatch!(Level::new(), simd => narrow_gaps_below_native(simd, gaps, bands, errors, words, &mut doubt));
+}
+
+#[simd]
+fn narrow_gaps_below_native<S: Simd>(
+    simd: S,
+    gaps: &[f32],
+    bands: &[f32],
+    errors: &[f32],
+    words: &mut [u64],
+    doubt: &mut dyn FnMut(usize, u64, &mut u64),
+) {
+    let per_word = gaps.as_chunks::<WORD_BITS>().0.iter().zip(bands.iter().zip(errors)).zip(words);
+    for (index, ((gaps, (&band, &error)), word)) in per_word.enumerate() {
+        let (mut below, mut above) = (0, 0);
+        for at in (0..WORD_BITS / S::f32s::LEN).map(|vector| vector * S::f32s::LEN) {
+            let gaps: S::f32s = load(simd, gaps, at);
+            below |= gaps.simd_lt(-band - error).to_bitmask() << at;
+            above |= gaps.simd_gt(error - band).to_bitmask() << at;
+        }
+        *word = below;
+        if below | above != u64::MAX {
+            doubt(index, !(below | above), word);
         }
     }
 }
@@ -132,6 +176,13 @@ mod tests {
                 set_bits(below << 3 >> 3).eq(bars(|margin| margin < 0.0))
                     && set_bits(doubts).eq(bars(|it| it.abs() < 0.6))
             );
+            for (error, near) in [(0.6, 0.6), (f32::NAN, 9.0)] {
+                let (narrowed, mut word, mut doubts) =
+                    (gaps.iter().map(|&gap| gap as f32).collect::<Vec<_>>(), [0], 0);
+                dispatch!(level, simd => narrow_gaps_below_native(simd, &narrowed, &[1.0], &[error], &mut word, &mut |_, bars, _| doubts = bars));
+                assert!(set_bits(word[0]).eq((0..64).filter(|&bar| gaps[bar] + 1.0 < -near)));
+                assert!(set_bits(doubts).eq((0..64).filter(|&bar| (gaps[bar] + 1.0).abs() < near)));
+            }
             let mut out = [0.0; 20 + SLACK];
             dispatch!(level, simd => spread_native(simd, &[1.0, 2.0, 3.0], &[12, 13, 40], 10..30, &mut out));
             assert_eq!(out[..20], [&[1.0, 1.0, 2.0][..], &[3.0; 17]].concat());

@@ -1,10 +1,12 @@
 //! The running-sum recurrence of `cpu-sliding`. Each vector lane works through its own run of candles.
 
+use std::ops::Sub;
+
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, f64x2, f64x4, f64x8, u32x4, u32x8, u32x16};
 use fearless_simd_macros::simd;
 
-use super::lanes::load;
+use super::lanes::{FEW_SUMS, independent_sums, load};
 use crate::bits::{WORD_BITS, set_bits};
 
 /// One average's inner sum as weights on a table of prefix sums, and the length of its outer WMA.
@@ -18,6 +20,7 @@ pub struct Side {
     pub outer: usize,
 }
 
+#[derive(Clone, Copy)]
 pub struct Recurrence<'a> {
     /// Rows of one value per lane.
     pub table: &'a [f64],
@@ -34,196 +37,244 @@ pub struct Recurrence<'a> {
 }
 
 /// Sets a bit for each negative result, lane after lane. A word with a result within its lane's `error`
-/// of zero has its position added to `doubts`.
+/// of zero has its position added to `doubts`, as may one with a result up to three times as far.
 pub fn slide_bits(recurrence: &Recurrence, error: &[f64], words: &mut [u64], doubts: &mut Vec<usize>) {
-    #[simd]
-    fn native<S: Simd, const TERMS: usize>(
-        simd: S,
-        recurrence: &Recurrence,
-        error: &[f64],
-        words: &mut [u64],
-        doubts: &mut Vec<usize>,
-    ) {
-        bits::<S, S::f64s, TERMS>(simd, recurrence, error, words, doubts);
-    }
+    let kernel = Bits { error, words, doubts };
     match recurrence.sides[0].lagged[2].0 {
-        0.0 => dispatch!(Level::new(), simd => native::<_, 2>(simd, recurrence, error, words, doubts)),
-        _ => dispatch!(Level::new(), simd => native::<_, 3>(simd, recurrence, error, words, doubts)),
+        0.0 => dispatch!(Level::new(), simd => at_native_width::<_, 2>(simd, recurrence, kernel)),
+        _ => dispatch!(Level::new(), simd => at_native_width::<_, 3>(simd, recurrence, kernel)),
     }
 }
 
 /// Writes the results, lane after lane, for as far as `out` reaches.
 pub fn slide_values(recurrence: &Recurrence, out: &mut [f64]) {
-    #[simd]
-    fn native<S: Simd>(simd: S, recurrence: &Recurrence, out: &mut [f64]) {
-        values::<S, S::f64s>(simd, recurrence, out);
-    }
-    dispatch!(Level::new(), simd => native(simd, recurrence, out));
+    dispatch!(Level::new(), simd => at_native_width::<_, 3>(simd, recurrence, Values(out)));
 }
 
-#[inline(always)]
-fn bits<S: Simd, V: SimdFloat<S, Element = f64>, const TERMS: usize>(
-    simd: S,
-    recurrence: &Recurrence,
-    error: &[f64],
-    words: &mut [u64],
-    doubts: &mut Vec<usize>,
-) {
-    let mut state = State::<V>::warm::<S, TERMS>(simd, recurrence);
-    let (error, sign): (V, _) = (load(simd, error, 0), V::splat(simd, -0.0).to_bits());
-    let lane_words = recurrence.steps / WORD_BITS;
-    for word in 0..lane_words {
-        let (mut long, mut nearest) = (V::splat(simd, 0.0).to_bits(), V::splat(simd, f64::INFINITY));
-        state.advance::<S, TERMS>(
-            simd,
-            WORD_BITS,
-            #[inline(always)]
-            |_, result| {
-                long = long >> 1 | result.to_bits() & sign;
-                nearest = nearest.min(result.abs());
-            },
-        );
-        for (lane, long) in V::from_bits(long).as_slice().iter().enumerate() {
-            words[lane * lane_words + word] = long.to_bits();
-        }
-        let doubtful = !nearest.simd_gt(error).to_bitmask() & ((1 << V::LEN) - 1);
-        if doubtful != 0 {
-            doubts.extend(set_bits(doubtful).map(|lane| lane * lane_words + word));
-        }
+/// A vector of `LANES` values. With a constant width, the table's rows are arrays and need no bounds checks.
+trait Lanes<S: Simd, const LANES: usize>: SimdFloat<S, Element = f64, Array = [f64; LANES]> {
+    /// The same bits, 32 to a lane.
+    type Halves: SimdInt<S, Element = u32, ByteVector = Self::ByteVector>;
+}
+
+impl<S: Simd> Lanes<S, 2> for f64x2<S> {
+    type Halves = u32x4<S>;
+}
+
+impl<S: Simd> Lanes<S, 4> for f64x4<S> {
+    type Halves = u32x8<S>;
+}
+
+impl<S: Simd> Lanes<S, 8> for f64x8<S> {
+    type Halves = u32x16<S>;
+}
+
+/// What becomes of the results. The first side has `TERMS` lagged terms.
+trait Kernel {
+    fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
+        self,
+        simd: S,
+        recurrence: &Recurrence,
+    );
+}
+
+#[simd]
+fn at_native_width<S: Simd, const TERMS: usize>(simd: S, recurrence: &Recurrence, kernel: impl Kernel) {
+    match S::f64s::LEN {
+        2 => kernel.run::<S, f64x2<S>, 2, TERMS>(simd, recurrence),
+        4 => kernel.run::<S, f64x4<S>, 4, TERMS>(simd, recurrence),
+        _ => kernel.run::<S, f64x8<S>, 8, TERMS>(simd, recurrence),
     }
 }
 
-#[inline(always)]
-fn values<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, recurrence: &Recurrence, out: &mut [f64]) {
-    let mut state = State::<V>::warm::<S, 3>(simd, recurrence);
-    let mut results = [V::splat(simd, 0.0); WORD_BITS];
-    for done in (0..recurrence.steps).step_by(WORD_BITS) {
-        state.advance::<S, 3>(
-            simd,
-            WORD_BITS,
-            #[inline(always)]
-            |step, result| results[step] = result,
-        );
-        for (lane, out) in out.chunks_mut(recurrence.steps).take(V::LEN).enumerate() {
-            for (out, result) in out.get_mut(done..).unwrap_or_default().iter_mut().zip(&results) {
-                *out = result[lane];
+struct Bits<'a> {
+    error: &'a [f64],
+    words: &'a mut [u64],
+    doubts: &'a mut Vec<usize>,
+}
+
+impl Kernel for Bits<'_> {
+    #[inline(always)]
+    fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
+        self,
+        simd: S,
+        recurrence: &Recurrence,
+    ) {
+        // Raised by the error, a doubtful result is a small positive number, which has the least bits of any.
+        let (error, lane_words): (V, _) = (load(simd, self.error, 0), recurrence.steps / WORD_BITS);
+        let mut state = State::<V, LANES, TERMS>::warm(simd, recurrence, error);
+        for word in 0..lane_words {
+            let (mut signs, mut least) = (V::splat(simd, 0.0).to_bits(), V::Halves::splat(simd, u32::MAX));
+            state.advance(
+                simd,
+                WORD_BITS,
+                #[inline(always)]
+                |_, result| {
+                    signs = signs << 1 | result.to_bits() >> 63;
+                    least = least.min(result.bitcast::<V::Halves>());
+                },
+            );
+            for (lane, signs) in V::from_bits(signs.reverse_bits()).as_slice().iter().enumerate() {
+                self.words[lane * lane_words + word] = signs.to_bits();
+            }
+            let doubtful =
+                !least.bitcast::<V>().abs().simd_gt(error + error).to_bitmask() & ((1 << LANES) - 1);
+            if doubtful != 0 {
+                self.doubts.extend(set_bits(doubtful).map(|lane| lane * lane_words + word));
             }
         }
     }
 }
 
-/// Steps between moves of the inner sums back to the start of their buffers, which keep those in the first cache.
-const RUN: usize = 256;
+struct Values<'a>(&'a mut [f64]);
 
-/// Three short loops over up to 64 steps each keep their weights in registers, where one long loop could not.
-struct State<'a, V> {
+impl Kernel for Values<'_> {
+    #[inline(always)]
+    fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
+        self,
+        simd: S,
+        recurrence: &Recurrence,
+    ) {
+        let mut results = [V::splat(simd, 0.0); WORD_BITS];
+        let mut state = State::<V, LANES, TERMS>::warm(simd, recurrence, results[0]);
+        for done in (0..recurrence.steps).step_by(WORD_BITS) {
+            state.advance(
+                simd,
+                WORD_BITS,
+                #[inline(always)]
+                |step, result| results[step] = result,
+            );
+            let squares = results.as_chunks_mut::<LANES>().0;
+            for square in &mut *squares {
+                transpose(square);
+            }
+            for (lane, out) in self.0.chunks_mut(recurrence.steps).take(LANES).enumerate() {
+                let (whole, rest) = out.get_mut(done..).unwrap_or_default().as_chunks_mut::<LANES>();
+                whole.iter_mut().zip(&*squares).for_each(|(out, square)| square[lane].store_array(out));
+                if let Some(square) = squares.get(whole.len()) {
+                    rest.copy_from_slice(&square[lane].as_slice()[..rest.len()]);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn transpose<S: Simd, V: SimdBase<S>, const LANES: usize>(square: &mut [V; LANES]) {
+    for _ in 0..LANES.ilog2() {
+        let rows = *square;
+        for row in 0..LANES / 2 {
+            (square[2 * row], square[2 * row + 1]) = rows[row].interleave(rows[row + LANES / 2]);
+        }
+    }
+}
+
+struct State<'a, V, const LANES: usize, const TERMS: usize> {
     recurrence: &'a Recurrence<'a>,
     step: usize,
-    /// Each side's inner sums: those in its outer window, then the `filled` newer ones.
-    inner: [Vec<V>; 2],
-    filled: usize,
+    /// Each side's outer window as a ring of inner sums, and the place of its newest.
+    rings: [Vec<V>; 2],
+    newest: [usize; 2],
+    /// The first side's next inner sums, where it has a loop of its own.
+    ahead: [V; WORD_BITS],
     /// The sum of the inner sums in both outer windows.
     windowed: V,
     result: V,
 }
 
-impl<'a, V> State<'a, V> {
+impl<'a, V, const LANES: usize, const TERMS: usize> State<'a, V, LANES, TERMS> {
+    /// Every result is raised by `bias`.
     #[inline(always)]
-    fn warm<S: Simd, const TERMS: usize>(simd: S, recurrence: &'a Recurrence) -> Self
+    fn warm<S: Simd>(simd: S, recurrence: &'a Recurrence, bias: V) -> Self
     where
-        V: SimdFloat<S, Element = f64>,
+        V: Lanes<S, LANES>,
     {
-        let (zero, [first, second]) = (V::splat(simd, 0.0), recurrence.sides);
-        let run = RUN.max(2 * first.outer.max(second.outer));
-        let inner = [vec![zero; first.outer + run], vec![zero; second.outer + run]];
-        let mut state = Self {
-            recurrence,
-            step: 0,
-            inner,
-            filled: 0,
-            windowed: zero,
-            result: load(simd, recurrence.origin, 0),
-        };
+        let (zero, result) = (V::splat(simd, 0.0), bias + load::<S, V>(simd, recurrence.origin, 0));
+        let rings = recurrence.sides.map(|side| vec![zero; side.outer]);
+        let mut state =
+            Self { recurrence, step: 0, rings, newest: [0; 2], ahead: [zero; _], windowed: zero, result };
         while state.step < recurrence.warm_up {
-            state.advance::<S, TERMS>(simd, WORD_BITS.min(recurrence.warm_up - state.step), |_, _| ());
+            state.advance(simd, WORD_BITS.min(recurrence.warm_up - state.step), |_, _| ());
         }
         state
     }
 
     /// A WMA gains `length` times its newest value and loses one of each value in its previous window.
     #[inline(always)]
-    fn advance<S: Simd, const TERMS: usize>(&mut self, simd: S, steps: usize, mut emit: impl FnMut(usize, V))
+    fn advance<S: Simd>(&mut self, simd: S, steps: usize, mut emit: impl FnMut(usize, V))
     where
-        V: SimdFloat<S, Element = f64>,
+        V: Lanes<S, LANES>,
     {
-        let ([first, second], [first_inner, second_inner]) = (&self.recurrence.sides, &mut self.inner);
-        if first.outer + self.filled + steps > first_inner.len() {
-            first_inner.copy_within(self.filled..self.filled + first.outer, 0);
-            second_inner.copy_within(self.filled..self.filled + second.outer, 0);
-            self.filled = 0;
-        }
-        let (first_inner, second_inner) = (&mut first_inner[self.filled..], &mut second_inner[self.filled..]);
-        inner_sums::<S, V, TERMS>(
-            simd,
-            self.recurrence,
-            first,
-            self.step,
-            &mut first_inner[first.outer..][..steps],
-        );
-        inner_sums::<S, V, 3>(
-            simd,
-            self.recurrence,
-            second,
-            self.step,
-            &mut second_inner[second.outer..][..steps],
-        );
-
-        let entering = first_inner[first.outer..][..steps].iter().zip(&second_inner[second.outer..][..steps]);
-        let leaving = first_inner[..steps].iter().zip(&second_inner[..steps]);
+        let Recurrence { table, current_rows, sides: [first, second], .. } = *self.recurrence;
+        let table = &table.as_chunks::<LANES>().0[self.step..];
+        let current = [&table[current_rows[0]..][..steps], &table[current_rows[1]..][..steps]];
+        let (first_rows, second_rows) = (first.rows(table, steps), second.rows(table, steps));
         let lengths = [V::splat(simd, first.outer as f64), V::splat(simd, second.outer as f64)];
-        let (mut windowed, mut result) = (self.windowed, self.result);
-        for (step, (entering, leaving)) in entering.zip(leaving).enumerate() {
-            result += entering.1.mul_add(lengths[1], entering.0.mul_sub(lengths[0], windowed));
-            windowed += (*entering.0 - *leaving.0) + (*entering.1 - *leaving.1);
+        let [first_ring, second_ring] = self.rings.each_mut().map(|ring| &mut ring[..]);
+        assert!(!first_ring.is_empty() && !second_ring.is_empty());
+        let (mut newest, mut windowed, mut result) = (self.newest, self.windowed, self.result);
+        // Sixteen registers cannot hold both sides' weights, so there the first side has a loop of its own.
+        let is_split = independent_sums::<S>() == FEW_SUMS;
+        let ahead = &mut self.ahead[..steps];
+        for (step, one) in ahead.iter_mut().enumerate().take(if is_split { steps } else { 0 }) {
+            *one = first.inner_sum(simd, current, &first_rows[..TERMS], step);
+        }
+        for step in 0..steps {
+            let one = if is_split {
+                ahead[step]
+            } else {
+                first.inner_sum(simd, current, &first_rows[..TERMS], step)
+            };
+            let other: V = second.inner_sum(simd, current, &second_rows, step);
+            result += other.mul_add(lengths[1], one.mul_sub(lengths[0], windowed));
+            windowed += swap(first_ring, &mut newest[0], one) + swap(second_ring, &mut newest[1], other);
             emit(step, result);
         }
-        (self.windowed, self.result) = (windowed, result);
+        (self.newest, self.windowed, self.result) = (newest, windowed, result);
         self.step += steps;
-        self.filled += steps;
     }
 }
 
+/// Puts a sum in place of the ring's oldest, and returns by how much that raises the ring's total.
 #[inline(always)]
-fn inner_sums<S: Simd, V: SimdFloat<S, Element = f64>, const TERMS: usize>(
-    simd: S,
-    recurrence: &Recurrence,
-    side: &Side,
-    step: usize,
-    out: &mut [V],
-) {
-    let (Side { current, lagged, .. }, size) = (*side, out.len() * V::LEN);
-    let rows = |row: usize| recurrence.table[(row + step) * V::LEN..][..size].chunks_exact(V::LEN);
-    let current_rows = rows(recurrence.current_rows[0]).zip(rows(recurrence.current_rows[1]));
-    let lagged_rows = rows(lagged[0].1).zip(rows(lagged[1].1)).zip(rows(lagged[2].1));
-    for ((out, (firsts, seconds)), ((a, b), c)) in out.iter_mut().zip(current_rows).zip(lagged_rows) {
-        let mut sum =
-            V::from_slice(simd, firsts).mul_add(current[0], V::from_slice(simd, seconds) * current[1]);
-        for (row, (weight, _)) in [a, b, c].into_iter().zip(lagged).take(TERMS) {
-            sum = V::from_slice(simd, row).mul_add(weight, sum);
+fn swap<V: Copy + Sub<Output = V>>(ring: &mut [V], place: &mut usize, sum: V) -> V {
+    // Counts down, so that stepping past the start wraps to the end with no branch and no bounds check.
+    *place = place.wrapping_sub(1).min(ring.len() - 1);
+    sum - std::mem::replace(&mut ring[*place], sum)
+}
+
+impl Side {
+    #[inline(always)]
+    fn rows<'t, Row>(&self, table: &'t [Row], steps: usize) -> [&'t [Row]; 3] {
+        let [(_, first), (_, second), (_, third)] = self.lagged;
+        [&table[first..][..steps], &table[second..][..steps], &table[third..][..steps]]
+    }
+
+    #[inline(always)]
+    fn inner_sum<S: Simd, V: Lanes<S, LANES>, const LANES: usize>(
+        &self,
+        simd: S,
+        current: [&[[f64; LANES]]; 2],
+        lagged: &[&[[f64; LANES]]],
+        step: usize,
+    ) -> V {
+        let (firsts, seconds) =
+            (V::load_array(simd, current[0][step]), V::load_array(simd, current[1][step]));
+        let mut sum = firsts.mul_add(self.current[0], seconds * self.current[1]);
+        for (rows, (weight, _)) in lagged.iter().zip(self.lagged) {
+            sum = V::load_array(simd, rows[step]).mul_add(weight, sum);
         }
-        *out = sum;
+        sum
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{f64x2, f64x4, f64x8};
-
     use super::*;
     use crate::market::random::Random;
 
     /// Small whole numbers, so that every sum is exact.
-    fn assert_width<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S) {
+    fn assert_width<S: Simd, V: Lanes<S, LANES>, const LANES: usize>(simd: S) {
         let (mut random, steps) = (Random::new(1), 640);
         let table: Vec<f64> = (0..800 * V::LEN).map(|_| random.below(19) as f64 - 9.0).collect();
         let side = |outer, weight| Side {
@@ -250,21 +301,29 @@ mod tests {
         let expected: Vec<f64> = (0..steps * V::LEN).map(plain).collect();
         let (mut found, mut words, mut doubts) =
             (vec![0.0; expected.len()], vec![0; expected.len() / WORD_BITS], Vec::new());
-        values::<S, V>(simd, &recurrence, &mut found);
-        assert_eq!(found, expected);
-        bits::<S, V, 3>(simd, &recurrence, &[100.0; 8], &mut words, &mut doubts);
+        let short = found.len() - 67;
+        Values(&mut found[..short]).run::<S, V, LANES, 3>(simd, &recurrence);
+        assert_eq!(found[..short], expected[..short]);
+        let kernel = Bits { error: &[100.0; 8], words: &mut words, doubts: &mut doubts };
+        kernel.run::<S, V, LANES, 3>(simd, &recurrence);
+        assert!(!doubts.is_empty() && doubts.len() < words.len());
         for (index, (word, results)) in words.into_iter().zip(expected.chunks(WORD_BITS)).enumerate() {
-            assert!(set_bits(word).eq((0..WORD_BITS).filter(|&bit| results[bit] < 0.0)));
-            assert_eq!(doubts.contains(&index), results.iter().any(|result| result.abs() <= 100.0));
+            let any_within = |distance: f64| results.iter().any(|result| result.abs() <= distance);
+            if doubts.contains(&index) {
+                assert!(any_within(300.1));
+            } else {
+                assert!(!any_within(100.0));
+                assert!(set_bits(word).eq((0..WORD_BITS).filter(|&bit| results[bit] < 0.0)));
+            }
         }
     }
 
     #[test]
     fn the_widths_of_neon_avx2_and_avx512_all_match_plain_sums() {
         fn every_width<S: Simd>(simd: S) {
-            assert_width::<S, f64x2<S>>(simd);
-            assert_width::<S, f64x4<S>>(simd);
-            assert_width::<S, f64x8<S>>(simd);
+            assert_width::<S, f64x2<S>, 2>(simd);
+            assert_width::<S, f64x4<S>, 4>(simd);
+            assert_width::<S, f64x8<S>, 8>(simd);
         }
         dispatch!(Level::baseline(), simd => every_width(simd));
     }

@@ -92,6 +92,30 @@ fn trades_and_figures_match_with_every_fill_and_stop() {
 }
 
 #[test]
+fn books_that_share_a_signal_keep_their_own_stops_and_lags() {
+    for seed in 0..120 {
+        with_scenario(seed, |wanted, terms| {
+            let mut random = Random::new(seed);
+            let mut varied = |_| Terms {
+                stops: Stops([(); 3].map(|()| [f64::INFINITY, 1.0, 2.0, 3.0, 5.0][random.below(5)])),
+                lag: terms.lag + usize::from(random.below(5) == 0),
+                tables: None,
+                ..terms
+            };
+            let all: Vec<Terms> = (0..12).map(&mut varied).collect();
+            let both = |&terms| (Account::<Journal>::new(terms), Account::<Stats>::new(terms));
+            for (terms, (journal, stats)) in
+                all.iter().zip(followed(wanted, all.iter().map(both).collect::<Vec<_>>()))
+            {
+                let expected = plain::book(wanted, terms, None);
+                assert_eq!(journal.finish().0, expected.trades, "seed {seed}");
+                assert_same(stats.metrics(), expected.metrics, seed);
+            }
+        });
+    }
+}
+
+#[test]
 fn each_fold_window_opens_at_its_first_bar_and_books_at_its_last() {
     for seed in 0..200 {
         with_scenario(seed, |wanted, terms| {
@@ -136,11 +160,12 @@ fn a_mirror_image_and_a_near_one_book_their_own_trades() {
     let series = series((0..640).map(|_| 1.0 + random.uniform()).collect());
     let prices = Prices::new(&series, Fill::Close, false).unwrap();
     let terms = plain_terms(&prices, 0);
-    for spared in [None, None, Some(300), None, Some(64), Some(63)] {
+    // Sparing every bar repeats the signal.
+    for spared in [0..0, 0..0, 0..640, 0..0, 300..301, 0..0, 64..65, 63..64] {
         wanted
             .iter_mut()
             .enumerate()
-            .filter(|(bar, _)| Some(*bar) != spared)
+            .filter(|(bar, _)| !spared.contains(bar))
             .for_each(|(_, side)| *side = -*side);
         let words = packed(&wanted, 1.0);
         // Each signal's first word is followed on another thread, so that only its rest is remembered here.

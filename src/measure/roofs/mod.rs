@@ -66,7 +66,8 @@ pub fn roofs(
             + (8 * coarser * workload.bars()) as f64
             + work.booked_bars / 8.0;
         let flops = (kind.description().flops)(&work) + work.other_line_bars + work.compared_bars;
-        KernelPlace::new(kind.name(), combos.len(), [flops, bytes], seconds, [cpu.fp64_flops, memory_bytes])
+        let peak = if kind.description().is_fp32 { cpu.fp32_flops } else { cpu.fp64_flops };
+        KernelPlace::new(kind.name(), combos.len(), [flops, bytes], seconds, [peak, memory_bytes])
     };
     let mut kernels: Vec<_> = engines.iter().zip(&best[peaks.len()..]).map(place).collect();
 

@@ -24,6 +24,7 @@ pub fn of_engine(name: &str) -> Colour {
         "cpu-per-bar" | "naive" => ORANGE,
         "cpu-collapsed" | "cpu" => BLUE,
         "cpu-sliding" => GREEN,
+        "cpu-fp32" => RED,
         "gpu" => PINK,
         _ => SKY,
     }

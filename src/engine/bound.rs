@@ -1,4 +1,4 @@
-//! The host's share of the certified mode's error bound. `docs/numerics.md` derives each term.
+//! The error bound of certified fp32, on the GPU and the CPU. `docs/numerics.md` derives each term.
 
 #[cfg(test)]
 mod tests;
@@ -14,7 +14,7 @@ const HEADROOM: f64 = 1.02;
 /// three in place of a cast and a product.
 const OTHER_ROUNDINGS: f64 = 9.0;
 /// Covers everything that flushing subnormal numbers can lose.
-const FLUSHED: f64 = 1.0 / (1u64 << 50) as f64;
+pub const FLUSHED: f64 = 1.0 / (1u64 << 50) as f64;
 
 /// A power of two, which rounds nothing, that brings `largest` to between 2^(exponent − 1) and 2^exponent.
 pub fn scale(largest: f64, exponent: i32) -> f64 {

@@ -1,0 +1,118 @@
+//! The positions that a piece's changes open and close, as they would be without stops.
+
+use std::ops::Range;
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::book::{PIECE_BARS, Piece, count_before};
+use super::terms::Terms;
+use super::trade::gain;
+
+/// A position from one change to the next.
+#[derive(Clone, Copy, Default)]
+pub struct Holding {
+    /// The bars at which it fills.
+    pub entry: u32,
+    pub exit: u32,
+    pub side: f64,
+}
+
+pub struct Holdings {
+    /// The changes that fill within the series, and the price at which each does.
+    changes: usize,
+    prices: Vec<f64>,
+    count: usize,
+    gains: Vec<f64>,
+    /// Where the signal is never flat, most books need only the gains, so these wait until one asks.
+    listed: Vec<Holding>,
+    is_listed: bool,
+}
+
+impl Default for Holdings {
+    fn default() -> Self {
+        let [prices, gains] = [(); 2].map(|()| vec![0.0; PIECE_BARS + 1]);
+        Self { changes: 0, prices, count: 0, gains, listed: Vec::new(), is_listed: false }
+    }
+}
+
+impl Holdings {
+    pub fn find(&mut self, piece: &Piece, terms: &Terms) {
+        let fills = &terms.prices.fills[terms.lag..];
+        let changes = &piece.changes[..piece.changes_before(fills.len())];
+        (self.changes, self.count, self.is_listed) = (changes.len(), changes.len() - 1, false);
+        if piece.short.is_none() {
+            dispatch!(Level::new(), simd => reversal_gains(simd, fills, changes, piece.side_before, self));
+        } else {
+            self.list(piece, terms);
+            dispatch!(Level::new(), simd => listed_gains(simd, terms.prices.fills, self));
+        }
+    }
+
+    /// Makes them those of the mirror image of a signal that is never flat.
+    pub fn reverse(&mut self) {
+        #[simd]
+        fn negate<S: Simd>(_: S, gains: &mut [f64]) {
+            gains.iter_mut().for_each(|gain| *gain = -*gain);
+        }
+        dispatch!(Level::new(), simd => negate(simd, &mut self.gains[..self.count]));
+        self.is_listed = false;
+    }
+
+    pub fn list(&mut self, piece: &Piece, terms: &Terms) {
+        if std::mem::replace(&mut self.is_listed, true) {
+            return;
+        }
+        self.listed.resize(self.listed.len().max(self.changes), Holding::default());
+        let (mut side, mut count, lag) = (piece.side_before, 0, terms.lag as u32);
+        for pair in piece.changes[..self.changes].windows(2) {
+            // Written even when flat, and then overwritten, which spares a branch.
+            self.listed[count] = Holding { entry: pair[0] + lag, exit: pair[1] + lag, side };
+            count += usize::from(side != 0.0);
+            side = piece.side(pair[1] as usize);
+        }
+        self.count = count;
+    }
+
+    /// They must have been listed.
+    pub fn listed(&self) -> &[Holding] {
+        &self.listed[..self.count]
+    }
+
+    pub fn gains(&self) -> &[f64] {
+        &self.gains[..self.count]
+    }
+
+    /// The places of those that some of the piece's changes open.
+    #[inline(always)]
+    pub fn opened_by(&self, piece: &Piece, terms: &Terms, changes: Range<usize>) -> Range<usize> {
+        let before = |change: usize| {
+            let bar = piece.changes[change] + terms.lag as u32;
+            count_before(self.listed(), |holding| holding.exit <= bar)
+        };
+        if piece.short.is_none() { changes } else { before(changes.start)..before(changes.end) }
+    }
+}
+
+/// Gathers the prices first, so that the divisions run as vectors.
+#[simd]
+fn reversal_gains<S: Simd>(_: S, fills: &[f64], changes: &[u32], side: f64, out: &mut Holdings) {
+    let filled = &mut out.prices[..changes.len()];
+    for (price, &bar) in filled.iter_mut().zip(changes) {
+        *price = fills[bar as usize];
+    }
+    for (trade, ((out, &entry), &exit)) in out.gains.iter_mut().zip(&*filled).zip(&filled[1..]).enumerate() {
+        *out = gain(f64::from_bits(side.to_bits() ^ (trade as u64) << 63), entry, exit);
+    }
+}
+
+#[simd]
+fn listed_gains<S: Simd>(_: S, fills: &[f64], out: &mut Holdings) {
+    let (listed, gains) = (&out.listed[..out.count], &mut out.gains[..out.count]);
+    for ((entry, exit), holding) in out.prices.iter_mut().zip(&mut *gains).zip(listed) {
+        (*entry, *exit) = (fills[holding.entry as usize], fills[holding.exit as usize]);
+    }
+    for ((exit, &entry), holding) in gains.iter_mut().zip(&out.prices).zip(listed) {
+        *exit = gain(holding.side, entry, *exit);
+    }
+}

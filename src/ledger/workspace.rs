@@ -1,0 +1,109 @@
+//! What the books of one signal share while they follow a piece. Each part is worked out by the first to ask.
+
+use std::ops::Range;
+
+use super::book::Piece;
+use super::holdings::{Holding, Holdings};
+use super::stopped::{Stopped, earliest_gains};
+use super::stops::Exit;
+use super::terms::Terms;
+use super::trade::{Reason, Trade};
+use crate::strategy::Stops;
+
+#[derive(Default)]
+pub struct Workspace {
+    /// The prices' serial and the lag for which the holdings were found.
+    found_for: Option<(u64, usize)>,
+    holdings: Holdings,
+    /// The first `known` are of these holdings. The rest are kept for their room.
+    stopped: Vec<Stopped>,
+    known: usize,
+    gains: Vec<f64>,
+    exits: Vec<Option<Exit>>,
+    trades: Vec<Trade>,
+}
+
+impl Workspace {
+    pub(super) fn begin(&mut self, is_mirror_image: bool) {
+        self.known = 0;
+        self.found_for = self.found_for.filter(|_| is_mirror_image);
+        if self.found_for.is_some() {
+            self.holdings.reverse();
+        }
+    }
+
+    /// The gains of the positions that some of the piece's changes open. Each must end at a change too.
+    #[inline(always)]
+    pub(super) fn gains(&mut self, piece: &Piece, terms: &Terms, changes: Range<usize>) -> &[f64] {
+        let opened = self.opened_by(piece, terms, changes);
+        if terms.stops == Stops::NONE {
+            &self.holdings.gains()[opened]
+        } else {
+            self.stopped_gains(piece, terms, opened)
+        }
+    }
+
+    /// The same positions in full.
+    pub(super) fn trades(&mut self, piece: &Piece, terms: &Terms, changes: Range<usize>) -> &[Trade] {
+        let (opened, fills) = (self.opened_by(piece, terms, changes), terms.prices.fills);
+        let (places, count) = self.stops(piece, terms);
+        let listed = self.holdings.listed();
+        self.trades.clear();
+        self.trades.extend(listed[opened.clone()].iter().map(|&Holding { entry, exit, side }| {
+            let (entry_bar, exit_bar) = (entry as usize, exit as usize);
+            let (entry_price, exit_price) = (fills[entry_bar], fills[exit_bar]);
+            Trade { side, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::Signal }
+        }));
+        self.exits.clear();
+        self.exits.resize(if count > 0 { listed.len() } else { 0 }, None);
+        let hits = places[..count].iter().flat_map(|&place| &self.stopped[place].hits);
+        for hit in hits.filter(|hit| opened.contains(&hit.holding)) {
+            let (trade, known) = (&mut self.trades[hit.holding - opened.start], &mut self.exits[hit.holding]);
+            let exit = Exit::first(trade.side, known.iter().copied().chain([hit.exit])).unwrap_or(hit.exit);
+            (*known, (trade.exit_bar, trade.exit_price, trade.reason)) = (Some(exit), exit.ending());
+        }
+        &self.trades
+    }
+
+    #[inline(always)]
+    fn opened_by(&mut self, piece: &Piece, terms: &Terms, changes: Range<usize>) -> Range<usize> {
+        let wanted = Some((terms.prices.serial, terms.lag));
+        if self.found_for != wanted {
+            (self.found_for, self.known) = (wanted, 0);
+            self.holdings.find(piece, terms);
+        }
+        self.holdings.opened_by(piece, terms, changes)
+    }
+
+    fn stopped_gains(&mut self, piece: &Piece, terms: &Terms, opened: Range<usize>) -> &[f64] {
+        let ((places, count), stopped) = (self.stops(piece, terms), &self.stopped);
+        self.gains.resize(self.gains.len().max(opened.len()), 0.0);
+        let out = &mut self.gains[..opened.len()];
+        match places[..count] {
+            [only] => return &stopped[only].gains[opened],
+            [first, second] => earliest_gains([&stopped[first], &stopped[second]], opened.start, out),
+            _ => earliest_gains(places.map(|place| &stopped[place]), opened.start, out),
+        }
+        out
+    }
+
+    /// Lists the holdings. Returns a place in `stopped` for each stop that is set, and how many are.
+    fn stops(&mut self, piece: &Piece, terms: &Terms) -> ([usize; 3], usize) {
+        self.holdings.list(piece, terms);
+        let (mut places, mut count) = ([0; 3], 0);
+        for wanted @ (stop, percent, _) in terms.set_stops() {
+            let is_wanted = |known: &Stopped| known.percent == percent && known.stop == stop;
+            places[count] = self.stopped[..self.known].iter().position(is_wanted).unwrap_or_else(|| {
+                self.stopped.resize_with(self.stopped.len().max(self.known + 1), Stopped::default);
+                let (known, spare) = self.stopped.split_at_mut(self.known);
+                let nearer = known.iter().filter(|known| known.stop == stop && known.percent < percent);
+                let nearest = nearer.max_by(|a, b| a.percent.total_cmp(&b.percent));
+                spare[0].find(terms.prices, &self.holdings, wanted, nearest);
+                self.known += 1;
+                self.known - 1
+            });
+            count += 1;
+        }
+        (places, count)
+    }
+}
