@@ -36,7 +36,7 @@ def duel(binary: Path, flags: list[str], rivals: list[Rung], combos: int) -> lis
     with tempfile.TemporaryDirectory() as out:
         for _ in range(DUELS):
             # No backend of this name is built in, so the ladder times the CPU alone.
-            arguments = "ladder", "--seconds", "0", "--format", "json", "--out", out, *flags
+            arguments = "ladder", "--seconds", "1", "--format", "json", "--out", out, *flags
             ours = speeds_of(roofline(binary, *arguments, WGPU_BACKEND="noop"))["cpu-sliding"]
             for rival, (seconds, _) in zip(rivals, medians([rival.run for rival in rivals], 3), strict=True):
                 ratios[rival.name].append(ours * seconds / combos)

@@ -3,6 +3,7 @@
 //! `cargo bench` runs them all, and `cargo bench -- threads search` runs those named.
 
 mod device;
+mod forecasts;
 mod process;
 
 use std::fmt::Write;
@@ -24,7 +25,7 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 12] = [
+    let groups: [Group; 13] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         ("host", device::host),
         ("audit", device::audit),
         ("hardware", device::hardware),
+        ("forecasts", forecasts::forecasts),
         ("sweep", sweep),
         ("scale", scale),
     ];
@@ -91,12 +93,12 @@ fn roofs(bench: &mut Bench) {
 fn threads(bench: &mut Bench) {
     let seconds = |threads: usize| {
         let arguments = format!(
-            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 2 --threads {threads} --format json"
+            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 6 --threads {threads} --format json"
         );
         // No backend of this name is built in, so the sweep times the CPU alone.
         run(bench.command(&arguments).env("WGPU_BACKEND", "noop")).json()["points"].take()
     };
-    let rounds: Vec<[Value; 2]> = (0..7).map(|_| [seconds(1), seconds(2)]).collect();
+    let rounds: Vec<[Value; 2]> = (0..5).map(|_| [seconds(1), seconds(2)]).collect();
     for engine in ["cpu-collapsed", "cpu-fp32", "cpu-sliding"] {
         for (point, batch) in [1, 64].into_iter().enumerate() {
             // Not the best runs: on a shared machine, one core is undisturbed far more often than two are.
@@ -192,7 +194,7 @@ fn stops(bench: &mut Bench) {
 
 fn fp32(bench: &mut Bench) {
     let ratio = |_| {
-        let rungs = run(bench.command("ladder --seconds 2 --format json").env("WGPU_BACKEND", "noop")).json()
+        let rungs = run(bench.command("ladder --seconds 4 --format json").env("WGPU_BACKEND", "noop")).json()
             ["rungs"]
             .take();
         let speed = |name| number(&named(&rungs, "name", name)["per_second"]);

@@ -2,17 +2,18 @@
 
 use std::fmt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::lab::Lab;
 use crate::cancel::Cancel;
 use crate::engine::gpu::DeviceHandle;
 use crate::error::Result;
 use crate::market::Series;
+use crate::measure::cards::Card;
 use crate::measure::model::Interval;
 use crate::measure::sweep::{SweepOptions, SweepRecord, sweep};
 use crate::plan::Workload;
-use crate::report::{self, OutputFolder, Record};
+use crate::report::{OutputFolder, Record, Study};
 use crate::setting::as_flags;
 use crate::strategy::{Grid, values};
 
@@ -24,19 +25,22 @@ pub struct Sweep<'a> {
     grid: &'a Grid,
     lab: Lab,
     cancel: Cancel,
-    batches: String,
+    batches: Option<String>,
+    cards: Option<String>,
     options: SweepOptions,
 }
 
 impl<'a> Sweep<'a> {
-    /// A sweep over batch sizes `1..64`, on a hardware GPU if there is one.
+    /// A sweep over batch sizes `1..64`. It takes a hardware GPU if there is one, and then as many more sizes as
+    /// show its ceiling.
     pub fn new(series: &'a Series, grid: &'a Grid) -> Self {
         Self {
             series,
             grid,
             lab: Lab::new(),
             cancel: Cancel::default(),
-            batches: "1..64".into(),
+            batches: None,
+            cards: None,
             options: SweepOptions::default(),
         }
     }
@@ -53,11 +57,17 @@ impl<'a> Sweep<'a> {
 
     /// The batch sizes, as a value list in which a bare range doubles.
     pub fn batches(mut self, list: &str) -> Self {
-        self.batches = list.into();
+        self.batches = Some(list.into());
         self
     }
 
-    /// Stops timing after about this long, though not before three rounds. The default is 20 seconds.
+    /// Estimates the search on these cards, as `--predict` does. Without a hardware GPU, three are taken anyway.
+    pub fn predict(mut self, cards: &str) -> Self {
+        self.cards = Some(cards.into());
+        self
+    }
+
+    /// Takes about this long after start-up, by sampling where need be. The default is 20 seconds.
     pub fn budget(mut self, budget: Duration) -> Self {
         self.options.budget_seconds = budget.as_secs_f64();
         self
@@ -66,24 +76,27 @@ impl<'a> Sweep<'a> {
     /// Gates the engines and times them. With no adapter, it measures the CPU alone.
     ///
     /// # Errors
-    /// The batch sizes are malformed, no combo warms up, an engine fails its gate, or the GPU fails.
+    /// The batch sizes or cards are malformed, no combo warms up, an engine fails its gate, or the GPU fails.
     pub fn run(&self) -> Result<SweepResult> {
-        let options = SweepOptions { batches: values::batches(&self.batches)?, ..self.options.clone() };
+        let batches = self.batches.as_deref().map(values::batches).transpose()?;
+        let cards = self.cards.as_deref().map(Card::list).transpose()?;
+        let (options, start) = (SweepOptions { batches, cards, ..self.options.clone() }, Instant::now());
         let job = |workload: &Workload, device: &DeviceHandle| {
-            sweep(workload, device.open()?.as_deref(), &options, &|_, _| ())
+            let preparation = start.elapsed().as_secs_f64();
+            sweep(workload, device.open()?.as_deref(), &options, preparation, &|_, _| ())
         };
         self.lab.run(self.series, self.grid, &self.cancel, job).map(SweepResult)
     }
 }
 
-/// What a [`Sweep`] measured. It displays as the report that `roofline sweep` prints.
+/// What a [`Sweep`] measured. It displays as the report that `roofline sweep --verbose` prints.
 #[derive(Clone, Debug)]
 pub struct SweepResult(SweepRecord);
 
 impl SweepResult {
-    /// From what batch size the GPU pays off, in plain words.
+    /// Whether a GPU pays off for this search, in plain words.
     pub fn verdict(&self) -> String {
-        as_flags(&report::verdict(&self.0.model(), report::device(&self.0.context)))
+        as_flags(&Study::of_sweep(&self.0).verdict())
     }
 
     /// The batch size from which the GPU beats the best CPU engine, infinite if it never does.

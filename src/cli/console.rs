@@ -90,8 +90,11 @@ impl Console {
 
     /// Does both even if one fails, so that a measurement is not lost.
     pub fn show_and_save(&self, record: &Record, format: Format, folder: &OutputFolder) -> Result<()> {
-        self.show(record, format)
-            .and(record.save(folder, Vec::new()).map(|saved| self.note_saved(folder, &saved)))
+        self.show(record, format).and(self.save(record, folder))
+    }
+
+    pub fn save(&self, record: &Record, folder: &OutputFolder) -> Result<()> {
+        record.save(folder, Vec::new()).map(|saved| self.note_saved(folder, &saved))
     }
 }
 

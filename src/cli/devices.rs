@@ -4,9 +4,10 @@ use super::console::Console;
 use super::flags::{DeviceFlags, Format};
 use crate::engine::gpu::no_adapter;
 use crate::error::Result;
-use crate::report::devices_table;
+use crate::measure::cards::Card;
+use crate::report::{cards_table, devices_table};
 
-/// List the GPU adapters, and show which would be used
+/// List the GPU adapters, the one that would be used, and the cards that can be estimated
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  roofline devices --backend vulkan")]
 pub struct Args {
@@ -23,13 +24,23 @@ impl Args {
         if adapters.is_empty() {
             console.note(&no_adapter().to_string());
         }
-        let table = devices_table(&adapters, chosen);
+        let (table, cards) = (devices_table(&adapters, chosen), Card::published());
         console.print(|out| match self.format {
-            Format::Table if adapters.is_empty() => Ok(()),
-            Format::Table => write!(out, "{table}"),
+            Format::Table => {
+                let adapters = if adapters.is_empty() { String::new() } else { format!("{table}\n") };
+                write!(
+                    out,
+                    "{adapters}Cards that sweep --predict can estimate, with their published peaks:\n{}",
+                    cards_table(&cards)
+                )
+            }
             Format::Csv => table.write_csv(out),
             Format::Json => {
-                writeln!(out, "{:#}", serde_json::json!({ "adapters": adapters, "chosen": chosen }))
+                writeln!(
+                    out,
+                    "{:#}",
+                    serde_json::json!({ "adapters": adapters, "chosen": chosen, "cards": cards })
+                )
             }
         })
     }

@@ -1,6 +1,7 @@
 //! The flags that say what to run and where, which every command that runs a grid takes.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::Args;
 
@@ -188,6 +189,17 @@ impl JobFlags {
         console: &Console,
         job: impl FnOnce(&Workload, Option<&Gpu>) -> Result<T> + Send,
     ) -> Result<T> {
+        self.measure_after(grid, adapter, console, |workload, gpu, _| job(workload, gpu))
+    }
+
+    /// The job is also told the seconds that it took to load the series and lay the grid over it.
+    pub fn measure_after<T: Send>(
+        &self,
+        grid: &Grid,
+        adapter: Adapter,
+        console: &Console,
+        job: impl FnOnce(&Workload, Option<&Gpu>, f64) -> Result<T> + Send,
+    ) -> Result<T> {
         let lab = Lab::choosing(self.device.choice());
         let gpu = lab.device().open()?;
         match (&gpu, adapter) {
@@ -195,9 +207,10 @@ impl JobFlags {
             (None, Adapter::Optional) => console.note(no_adapter().message()),
             (Some(_), _) => {}
         }
+        let start = Instant::now();
         lab.run(&self.series(grid, console)?, grid, &Cancel::default(), |workload, _| {
-            workload.host_lines().iter().filter(|_| gpu.is_some()).for_each(|note| console.note(note));
-            job(workload, gpu.as_deref())
+            workload.host_lines(false).iter().filter(|_| gpu.is_some()).for_each(|note| console.note(note));
+            job(workload, gpu.as_deref(), start.elapsed().as_secs_f64())
         })
     }
 }

@@ -18,13 +18,13 @@ pub struct Args {
     /// Add the peers that benches/peers/run wrote to this file
     #[arg(long, value_name = "FILE")]
     with: Option<PathBuf>,
-    /// Combos per call, wrapping around the grid if need be [default: the whole grid]
+    /// Combos per call, wrapping around the grid if need be [default: as many as backtest takes]
     #[arg(long, value_name = "B", value_parser = flags::batch_size())]
     batch: Option<usize>,
     /// The gpu rung's mode
     #[arg(long, value_name = "MODE", default_value = "certified", value_parser = flags::fp32_mode())]
     fp32: Formulation,
-    /// Stop timing after about this long, though not before three rounds
+    /// Take about this long after start-up, by sampling where need be
     #[arg(long, default_value_t = 10.0, value_parser = flags::at_least_zero)]
     seconds: f64,
     #[command(flatten)]

@@ -3,30 +3,36 @@
 use std::num::NonZeroUsize;
 
 use super::console::Console;
-use super::flags::{self, OutputFlags, ToleranceFlags};
+use super::flags::{self, Format, OutputFlags, ToleranceFlags};
 use super::job::{Adapter, JobFlags};
 use crate::engine::gpu::Formulation;
 use crate::error::Result;
+use crate::measure::cards::Card;
 use crate::measure::sweep::{SweepOptions, sweep};
 use crate::report::Record;
 use crate::strategy::{Grid, values};
 
-/// Find the batch size from which the GPU pays off, and what fp32 does to the fills
+/// Find whether a GPU pays off for a search, and what fp32 does to the fills
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  roofline sweep --batch 1..64\n  roofline sweep --data prices.csv --batch 1..4096 --combos 100000"
+    after_help = "Examples:\n  roofline sweep --batch 1..64\n  roofline sweep --data prices.csv --long-when 'sma(2..199) > sma(2..199)' --timeframes 1x --predict rtx-4090,h100"
 )]
 pub struct Args {
     /// Combos per call. A bare range doubles and keeps both ends: 1..61 is 1, 2, 4, 8, 16, 32, 61
-    #[arg(long, value_name = "LIST", default_value = "1..64")]
-    batch: String,
-    /// Also predict the time of a whole search of this many combos
+    /// [default: 1..64, and on a hardware GPU as many more as show its ceiling]
+    #[arg(long, value_name = "LIST")]
+    batch: Option<String>,
+    /// Estimate the search on cards from `roofline devices`, or on your own as name=TFLOPS/GBPS of fp32 and memory
+    /// [default: rtx-4090,m4-max,h100, unless there is a hardware GPU]
+    #[arg(long, value_name = "CARDS")]
+    predict: Option<String>,
+    /// Forecast a search of this many combos [default: the grid's]
     #[arg(long, value_name = "N")]
     combos: Option<NonZeroUsize>,
     /// The mode in which the GPU is timed
     #[arg(long, value_name = "MODE", default_value = "certified", value_parser = flags::fp32_mode())]
     fp32: Formulation,
-    /// Stop timing after about this long, though not before three rounds
+    /// Take about this long after start-up, by sampling where need be
     #[arg(long, default_value_t = SweepOptions::default().budget_seconds, value_parser = flags::at_least_zero)]
     seconds: f64,
     /// Time each engine's per-series set-up inside every call
@@ -35,6 +41,9 @@ pub struct Args {
     /// Run cpu-per-bar on every bar, instead of scaling from the last ones
     #[arg(long)]
     full_per_bar: bool,
+    /// Also print every engine's forecast, the timings and the fit
+    #[arg(long, short)]
+    verbose: bool,
     #[command(flatten)]
     job: JobFlags,
     #[command(flatten)]
@@ -46,7 +55,18 @@ pub struct Args {
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
         let options = SweepOptions {
-            batches: values::batches(&self.batch).map_err(|error| error.within("--batch"))?,
+            batches: self
+                .batch
+                .as_deref()
+                .map(values::batches)
+                .transpose()
+                .map_err(|error| error.within("--batch"))?,
+            cards: self
+                .predict
+                .as_deref()
+                .map(Card::list)
+                .transpose()
+                .map_err(|error| error.within("--predict"))?,
             budget_seconds: self.seconds,
             fp32: self.fp32,
             tolerance: self.tolerance.tolerance(),
@@ -57,9 +77,17 @@ impl Args {
         let grid = self.job.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16"))?;
         options.check()?;
         let folder = self.output.folder()?;
-        let record = self.job.measure(&grid, Adapter::Optional, console, |workload, gpu| {
-            sweep(workload, gpu, &options, &|doing, share| console.progress(doing, share))
-        })?;
-        console.show_and_save(&Record::Sweep(record.into()), self.output.format, &folder)
+        let record =
+            self.job.measure_after(&grid, Adapter::Optional, console, |workload, gpu, preparation| {
+                sweep(workload, gpu, &options, preparation, &|doing, share| console.progress(doing, share))
+            })?;
+        let record = Record::Sweep(record.into());
+        let shown = match self.output.format {
+            Format::Table if !self.verbose => {
+                console.print(|out| write!(out, "{}", record.document().brief()))
+            }
+            format => console.show(&record, format),
+        };
+        shown.and(console.save(&record, &folder))
     }
 }

@@ -27,7 +27,7 @@ pub fn call<'a, B: Book>(
     if tickets.is_empty() {
         return Ok((Vec::new(), effort));
     }
-    if workload.exit_tables_pay() {
+    if workload.exit_tables_pay {
         workload.exit_tables();
     }
     let fits = |call: &Call| {
@@ -111,7 +111,7 @@ impl<'a, B: Book> Desk<'a, B> {
         };
         Self {
             call,
-            bars: workload.bars(),
+            bars: workload.computed_bars().end,
             clerks: parts.into_par_iter().with_min_len(256).map(clerk).collect(),
             held,
         }

@@ -13,6 +13,11 @@ pub trait Engine: Send {
     /// any comparison after it. Every one must be defined at some bar.
     fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort>;
 
+    /// It computes this many bars at a time, so an excerpt should be a multiple of them, and must start at one.
+    fn stretch_bars(&self) -> usize {
+        WORD_BITS
+    }
+
     /// Books combos without handing their bits to the host. Those that it leaves `None`, the host books.
     fn outcomes(
         &mut self,

@@ -85,10 +85,9 @@ const TABLE_COST: f64 = 120.0;
 const OTHER_LINE_COST: f64 = 40.0;
 const COMPARE_COST: f64 = 2.0;
 const LEDGER_COST: f64 = 3.0;
-/// In fp32: a multiply-add, a candle of its tables, what a wider error adds to comparing a bar, and settling a tie.
+/// In fp32: a multiply-add, a candle of its tables, and settling a tie.
 const NARROW_SHARE: f64 = 0.55;
 const NARROW_TABLE_COST: f64 = 60.0;
-const NARROW_COMPARE_COST: f64 = 2.0;
 const RECHECK_COST: f64 = 2000.0;
 
 const DESCRIPTIONS: [Description; 6] = [
@@ -136,8 +135,9 @@ const DESCRIPTIONS: [Description; 6] = [
         is_fp32: true,
         candle_bytes: 4,
         cost: Some(|work| {
-            let doubted = work.compared_bars * NARROW_COMPARE_COST + work.tied_candles * RECHECK_COST;
-            NARROW_SHARE * work.convolved + NARROW_TABLE_COST * work.table_candles + doubted
+            // Comparing rows costs more in doubts than fp32 saves.
+            let share = if work.compared_bars > 0.0 { 1.0 } else { NARROW_SHARE };
+            share * work.convolved + NARROW_TABLE_COST * work.table_candles + RECHECK_COST * work.tied_candles
         }),
         build: |workload, _| Ok(Box::new(Vectorised::new(workload, Fp32::new(workload)))),
         ..USUAL
@@ -192,17 +192,24 @@ impl EngineKind {
         })
     }
 
-    /// In multiply-adds of the collapsed kernel. `None` from an engine that is not chosen by counting.
-    pub(crate) fn cost(self, work: &Work) -> Option<f64> {
+    /// Whether `auto` may choose it by counting its work.
+    pub(crate) fn is_counted(self) -> bool {
+        self.description().cost.is_some()
+    }
+
+    /// In multiply-adds of the collapsed kernel.
+    pub(crate) fn cost(self, work: &Work) -> f64 {
         let common = OTHER_LINE_COST * work.other_line_bars
             + COMPARE_COST * work.compared_bars
             + LEDGER_COST * work.booked_bars;
-        Some(self.description().cost?(work) + common)
+        let Description { cost, flops, .. } = self.description();
+        common + cost.map_or_else(|| flops(work) / 2.0, |cost| cost(work))
     }
 
     /// The CPU engine that should do this work soonest, and its cost.
     pub(crate) fn cheapest(workload: &Workload, work: &Work) -> (Self, f64) {
-        let costs = Self::able(workload, false).filter_map(|kind| Some((kind, kind.cost(work)?)));
+        let costs =
+            Self::able(workload, false).filter(|kind| kind.is_counted()).map(|kind| (kind, kind.cost(work)));
         costs.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the reference runs every workload")
     }
 

@@ -139,7 +139,9 @@ pub fn contrast(
         rechecked += effort.rechecked;
         let tickets = crate::plan::tickets(workload, combos);
         let entries = crate::plan::Call::new(workload, &tickets).entries;
-        bars += entries.iter().map(|entry| workload.defined(entry.comparison).len()).sum::<usize>();
+        let computed =
+            |entry: &Entry| workload.defined(entry.comparison).len().min(workload.computed_bars().len());
+        bars += entries.iter().map(computed).sum::<usize>();
         let pairs = (combos, &ours, &theirs).into_par_iter();
         found.par_extend(
             pairs.map(|(&combo, ours, theirs)| ComboDivergence::new(ours, theirs, workload.terms(combo))),

@@ -26,9 +26,8 @@ pub struct Account<'a, T> {
 impl<'a, T: Tally> Account<'a, T> {
     /// Trades wherever the signal is defined.
     pub fn new(terms: Terms<'a>) -> Self {
-        let bars = terms.prices.closes.len();
-        let tally = T::new(&terms, terms.first_bar..bars);
-        Self { terms, end: bars - terms.lag, entry: terms.first_bar, side: None, tally }
+        let tally = T::new(&terms, terms.first_bar..terms.prices.closes.len());
+        Self { terms, end: terms.end, entry: terms.first_bar, side: None, tally }
     }
 
     /// Its first fill is at the first of these bars.

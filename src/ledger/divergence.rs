@@ -52,7 +52,7 @@ pub fn moved_fills(reference: &Positions, candidate: &Positions) -> Vec<MovedFil
 pub struct ComboDivergence {
     pub fills: u64,
     pub moved: u64,
-    extra: u64,
+    pub extra: u64,
     /// The bars by which the moved fills moved, in all and at most.
     total_distance: u64,
     longest_distance: u64,
@@ -109,6 +109,10 @@ pub struct Divergence {
 }
 
 impl Divergence {
+    pub fn extra_bp(&self) -> f64 {
+        1e4 * self.extra as f64 / self.fills.max(1) as f64
+    }
+
     pub fn new(combos: &[ComboDivergence], rechecked: f64) -> Self {
         let sum = |figure: fn(&ComboDivergence) -> u64| combos.iter().map(figure).sum::<u64>();
         let ratio =

@@ -23,7 +23,7 @@ mod workspace;
 
 pub use account::Account;
 pub use book::Book;
-pub use divergence::{ComboDivergence, Divergence, GATE_PNL, moved_fills};
+pub use divergence::{ComboDivergence, Divergence, GATE_PNL, MovedFill, moved_fills};
 pub use exits::ExitTable;
 pub use follower::{Follower, Gates};
 pub use marked::{Marked, Marking};

@@ -12,6 +12,8 @@ pub struct Terms<'a> {
     pub prices: &'a Prices<'a>,
     /// The first bar whose wanted position is acted on.
     pub first_bar: usize,
+    /// The bar after the last one whose wanted position is acted on.
+    pub end: usize,
     /// The bars from a signal to its fill.
     pub lag: usize,
     pub fee: f64,

@@ -42,6 +42,9 @@ pub struct Machine {
     pub threads: usize,
     pub simd: String,
     pub os: String,
+    /// The share of its threads' time that other programs took during a measurement.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crowding: Option<f64>,
 }
 
 impl Context {
@@ -68,9 +71,15 @@ impl Context {
                 threads: rayon::current_num_threads(),
                 simd: simd::name(),
                 os: std::env::consts::OS.into(),
+                crowding: None,
             },
             adapter: gpu.map(|gpu| gpu.label.clone()),
         }
+    }
+
+    pub fn with_crowding(mut self, share: Option<f64>) -> Self {
+        self.machine.crowding = share;
+        self
     }
 
     pub fn is_software(&self) -> bool {

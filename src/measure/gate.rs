@@ -1,15 +1,63 @@
 //! No engine is timed until it has been seen to give the right fills.
 
+use std::ops::Range;
+
 use crate::bits::{WORD_BITS, word_mask};
 use crate::engine::gpu::Formulation;
 use crate::engine::{Contrast, Engine, EngineKind, Gate, PerBar, contrast, planes};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
-use crate::plan::{Call, Workload, tickets};
+use crate::plan::{Call, Work, Workload, tickets};
 use crate::setting::setting;
 
-/// What one pass of `cpu-per-bar` may cost each thread: about a tenth of a second.
-const PER_BAR_MULTIPLY_ADDS: usize = 100_000_000;
+/// What a gate may cost, in multiply-adds.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    /// For a pass of `cpu-per-bar`, on each thread.
+    per_bar: f64,
+    /// For a pass of the reference.
+    reference: f64,
+}
+
+impl Allowance {
+    /// For a run of this many seconds. The default grids on the default series are always gated whole.
+    pub fn new(seconds: f64) -> Self {
+        Self { per_bar: (2.5e6 * seconds).clamp(5e6, 1e8), reference: (4e8 * seconds).max(2e9) }
+    }
+
+    /// The first of the last bars on which `cpu-per-bar` is run, where the whole series would take too long.
+    pub fn per_bar_start(self, workload: &Workload, combos: &[usize]) -> usize {
+        let comparisons = combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
+        let cost: usize =
+            comparisons.map(|comparison| comparison.multiply_adds_by_definition() + PER_BAR_OVERHEAD).sum();
+        workload.bars().saturating_sub(rayon::current_num_threads() * (self.per_bar as usize / cost).max(1))
+    }
+
+    /// Sets two engines side by side on as many of the last bars as it can afford. Also returns how many that is.
+    pub fn contrast(
+        self,
+        reference: &mut dyn Engine,
+        candidate: &mut dyn Engine,
+        workload: &Workload,
+        combos: &[usize],
+    ) -> Result<(Contrast, usize)> {
+        let share = self.reference / EngineKind::REFERENCE.cost(&Work::of_call(workload, combos));
+        let first_bar = workload.bars().saturating_sub((share * workload.bars() as f64) as usize);
+        let bars = last_bars(workload, first_bar, candidate.stretch_bars());
+        Ok((
+            workload.on_excerpt(bars.clone(), || contrast(reference, candidate, workload, combos))?,
+            bars.len(),
+        ))
+    }
+}
+
+/// What a bar of a comparison costs `cpu-per-bar` besides its sums, in multiply-adds.
+const PER_BAR_OVERHEAD: usize = 40;
+
+/// From this bar or a little earlier, as an excerpt.
+fn last_bars(workload: &Workload, first_bar: usize, stretch_bars: usize) -> Range<usize> {
+    first_bar.min(workload.excerpt_limit().saturating_sub(1)) / stretch_bars * stretch_bars..workload.bars()
+}
 
 /// Fails unless every combo has the reference's trade count, and its PnL within the gate.
 pub fn require_exact(name: &str, workload: &Workload, combos: &[usize], found: &Contrast) -> Result<()> {
@@ -27,14 +75,6 @@ pub fn require_exact(name: &str, workload: &Workload, combos: &[usize], found: &
     )))
 }
 
-/// The first of the last bars on which `cpu-per-bar` is run, where the whole series would take too long.
-pub fn per_bar_start(workload: &Workload, combos: &[usize]) -> usize {
-    let threads = rayon::current_num_threads();
-    let comparisons = combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
-    let cost: usize = comparisons.map(|comparison| comparison.multiply_adds_by_definition()).sum();
-    workload.bars().saturating_sub(threads * (PER_BAR_MULTIPLY_ADDS / cost).max(1))
-}
-
 /// Builds the reference engine. Fails unless it gives the bits that the definitions do, from `first_bar` on.
 pub fn reference<'a>(
     workload: &'a Workload,
@@ -42,7 +82,8 @@ pub fn reference<'a>(
     first_bar: usize,
 ) -> Result<Box<dyn Engine + 'a>> {
     let mut reference = EngineKind::REFERENCE.build(workload, None)?;
-    require_definitions(&mut *reference, workload, combos, first_bar).map(|()| reference)
+    let check = || require_definitions(&mut *reference, workload, combos, first_bar);
+    workload.on_excerpt(last_bars(workload, first_bar, WORD_BITS), check).map(|()| reference)
 }
 
 fn require_definitions(
@@ -148,7 +189,7 @@ mod tests {
         let (series, grid) =
             (Series::synthetic(30_000, 1).unwrap(), Grid::builder().lengths("12000").build().unwrap());
         let workload = Workload::new(&series, &grid).unwrap();
-        let start = per_bar_start(&workload, &[0]);
+        let start = Allowance::new(20.0).per_bar_start(&workload, &[0]);
         assert_eq!(start, 30_000 - rayon::current_num_threads());
         require_definitions(
             &mut *EngineKind::CpuCollapsed.build(&workload, None).unwrap(),

@@ -1,25 +1,35 @@
 //! The speed ladder: one workload on every engine.
 
+use std::time::Instant;
+
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
 
-use super::rounds::{interleave, one_thread, wall_clock};
+use super::crowding::Crowding;
+use super::gate::{self, Allowance};
+use super::job::Job;
+use super::rehearsal::usual_search;
+use super::rounds::{PLANNED_ROUNDS, interleave, one_thread};
 use super::rung::{Inexact, Rung};
 use super::sample::Sample;
-use super::{Context, Peers, Tolerance, gate};
+use super::trial::{Trial, share_out};
+use super::{Context, Peers, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Gate, contrast, totals};
+use crate::engine::{Engine, EngineKind, Gate, timed, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
+use crate::limits::SEARCH_BATCH;
 use crate::plan::Workload;
 use crate::progress::Progress;
 use crate::statistics::median;
 
 pub const ONE_CORE: &str = "cpu-direct-1-core";
+/// Combos that share work are gated in blocks of this many.
+const GATED_BLOCK: usize = 64;
 
 pub struct LadderOptions {
     pub budget_seconds: f64,
-    /// The combos in a call, if not the sample once over.
+    /// The combos in a call, if not as many as `backtest` would take.
     pub batch: Option<usize>,
     pub fp32: Formulation,
     pub tolerance: Tolerance,
@@ -52,6 +62,7 @@ impl LadderRecord {
 /// A rung that passed its gate.
 struct Climber<'a> {
     rung: usize,
+    kind: EngineKind,
     engine: Box<dyn Engine + 'a>,
     one_core: Option<ThreadPool>,
     ledger_seconds: f64,
@@ -64,13 +75,13 @@ pub fn ladder(
     options: &LadderOptions,
     progress: Progress,
 ) -> Result<LadderRecord> {
-    // Peers ran the whole grid, and a two-length grid shows its sharing only in a large call.
-    let least = if options.peers.is_some() { workload.warm.len() } else { options.batch.unwrap_or(1) };
-    let sample = Sample::new(workload, if workload.shares_lines() { least.max(1024) } else { least });
-    let (combos, batch) = (&sample.combos, options.batch.unwrap_or(sample.combos.len()));
+    let (crowding, allowance) = (Crowding::watch(), Allowance::new(options.budget_seconds));
+    // Peers ran the whole grid.
+    let least = if options.peers.is_some() { workload.warm.len() } else { GATED_BLOCK };
+    let combos = &Sample::new(workload, least).combos;
     let context = Context::new(workload, combos.len(), gpu);
-    let reference = &mut *gate::reference(workload, combos, gate::per_bar_start(workload, combos))?;
-    let mut rungs = Vec::new();
+    let reference = &mut *gate::reference(workload, combos, allowance.per_bar_start(workload, combos))?;
+    let (mut rungs, start) = (Vec::new(), Instant::now());
     if let Some(peers) = &options.peers {
         peers.require_same_workload(workload, &context.workload)?;
         rungs.extend(peers.rungs(&totals(reference, workload, &workload.warm)?.0));
@@ -95,13 +106,14 @@ pub fn ladder(
             let mut engine: Box<dyn Engine> = match gpu.filter(|_| kind.description().on_device) {
                 Some(gpu) => {
                     let mut engine = GpuEngine::new(gpu, workload, options.fp32)?;
-                    engine.tune()?;
+                    engine.tune_on_hardware()?;
                     Box::new(engine)
                 }
                 None => kind.build(workload, None)?,
             };
-            let comparison = contrast(reference, &mut *engine, workload, combos)?;
+            let (comparison, bars) = allowance.contrast(reference, &mut *engine, workload, combos)?;
             rung.trades = Some(comparison.combos.iter().map(|combo| combo.candidate.trades).sum());
+            rung.gated_bars = (bars < workload.bars()).then_some(bars);
             let gated = if kind.description().on_device && options.fp32 != Formulation::Certified {
                 let found = Divergence::new(&comparison.combos, comparison.rechecked);
                 rung.inexact =
@@ -115,6 +127,7 @@ pub fn ladder(
                 let one_core = (name == ONE_CORE).then(one_thread).transpose()?;
                 climbers.push(Climber {
                     rung: rungs.len(),
+                    kind,
                     engine,
                     one_core,
                     ledger_seconds: 0.0,
@@ -125,37 +138,41 @@ pub fn ladder(
         rungs.push(rung);
     }
 
-    let calls = sample.calls(batch);
-    let samples = interleave(climbers.len(), options.budget_seconds, progress, |subject| {
-        climbers[subject].time(workload, &calls)
+    let (job, job_combos) = match options.batch {
+        Some(batch) => (Job::call(workload, &Sample::new(workload, batch), batch), batch),
+        None => (usual_search(workload), workload.warm.len()),
+    };
+    let batch = options.batch.unwrap_or(job_combos.min(SEARCH_BATCH));
+    let budget = (options.budget_seconds - start.elapsed().as_secs_f64()).max(options.budget_seconds / 2.0);
+    let trial = |climber: &Climber| Trial::new(workload, &job, climber.kind, climber.engine.stretch_bars());
+    let (mut trials, mut spent) = (climbers.iter().map(trial).collect::<Vec<_>>(), 0.0);
+    let mut run = |subject: usize, call: &[usize]| climbers[subject].run(workload, call);
+    timed(&mut spent, || share_out(&mut trials, budget / PLANNED_ROUNDS, &mut run))?;
+    let samples = interleave(trials.len(), budget - spent, progress, |subject| {
+        trials[subject].time(|call| run(subject, call))
     })?;
-    for (climber, samples) in climbers.iter().zip(samples) {
+    for ((climber, trial), samples) in climbers.iter().zip(&trials).zip(samples) {
         let rung = &mut rungs[climber.rung];
-        rung.per_second = Some(batch as f64 / median(&samples));
+        rung.per_second = Some(job_combos as f64 / median(&samples));
         // The host cannot see what the device's own ledger takes, which `roofs` measures.
         let books_itself = matches!(climber.engine.books(), Some(Ok(_)));
         rung.ledger_share = (!books_itself).then(|| climber.ledger_seconds / climber.seconds);
-        rung.samples = samples;
+        rung.samples = samples.iter().map(|seconds| seconds * batch as f64 / job_combos as f64).collect();
+        let combo_share = if options.batch.is_some() { 1.0 } else { 1.0 / trial.combo_scale() };
+        rung.timed_share = Some(combo_share * trial.bar_share()).filter(|&share| share < 1.0);
     }
-    Ok(LadderRecord { context, batch, rungs })
+    Ok(LadderRecord { context: context.with_crowding(crowding.share()), batch, rungs })
 }
 
 impl Climber<'_> {
-    fn time(&mut self, workload: &Workload, calls: &[Vec<usize>]) -> Result<(f64, f64)> {
+    fn run(&mut self, workload: &Workload, call: &[usize]) -> Result<()> {
         let Self { engine, one_core, ledger_seconds, seconds, .. } = self;
-        let mut measure = || {
-            wall_clock(|| {
-                for call in calls {
-                    *ledger_seconds += totals(&mut **engine, workload, call)?.1.phases.ledger;
-                }
-                Ok(())
-            })
+        let mut run = || timed(seconds, || totals(&mut **engine, workload, call));
+        let (_, effort) = match one_core {
+            Some(pool) => pool.install(run)?,
+            None => run()?,
         };
-        let (pass, spent) = match one_core {
-            Some(pool) => pool.install(measure)?,
-            None => measure()?,
-        };
-        *seconds += spent;
-        Ok((pass / calls.len() as f64, spent))
+        *ledger_seconds += effort.phases.ledger;
+        Ok(())
     }
 }

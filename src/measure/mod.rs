@@ -1,17 +1,25 @@
 //! The experiments. Each returns plain data, and prints nothing.
 
+pub mod cards;
 mod context;
+mod crowding;
+mod demand;
+pub mod estimate;
 mod gate;
+pub mod job;
 pub mod ladder;
 pub mod model;
+pub mod outlook;
 mod peers;
 pub mod precision;
+pub mod rehearsal;
 pub mod roofs;
 mod rounds;
 mod rung;
 mod sample;
 pub mod sweep;
 pub mod timings;
+mod trial;
 
 pub use context::Context;
 pub use gate::Tolerance;

@@ -10,12 +10,14 @@ use crate::progress::Progress;
 use crate::statistics::{median, median_error};
 
 const LEAST_ROUNDS: usize = 3;
+/// A budget is spread over this many, which leaves room for sizing the trials.
+pub const PLANNED_ROUNDS: f64 = 4.0;
 const SETTLED_ROUNDS: usize = 7;
 const MOST_ROUNDS: usize = 40;
 /// The standard error of a median, relative to it, at which more rounds are not worth their time.
 const PRECISION: f64 = 0.01;
 /// Shorter work is repeated, so that waking the threads does not count for much.
-const LEAST_SECONDS: f64 = 0.02;
+pub const LEAST_SECONDS: f64 = 0.02;
 
 /// Takes a sample of every subject in each round, in shuffled order, until all are precise or `budget`
 /// seconds are spent. `sample` returns its measurement and the seconds that it spent.
@@ -49,13 +51,18 @@ pub fn interleave(
 }
 
 /// The seconds that `work` takes, and the seconds spent finding out.
-pub fn wall_clock(mut work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
+pub fn wall_clock(work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
+    wall_clock_for(LEAST_SECONDS, work)
+}
+
+/// The same, repeating it for at least this many seconds.
+pub fn wall_clock_for(least: f64, mut work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
     let (start, mut repeats) = (Instant::now(), 0.0);
     loop {
         work()?;
         repeats += 1.0;
         let seconds = start.elapsed().as_secs_f64();
-        if seconds >= LEAST_SECONDS {
+        if seconds >= least {
             return Ok((seconds / repeats, seconds));
         }
     }

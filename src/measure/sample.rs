@@ -20,7 +20,7 @@ impl Sample {
         let warm = &workload.warm;
         let size =
             (MOST_COMBO_BARS / workload.bars()).clamp(LEAST_COMBOS, 1 << 12).max(block).min(warm.len());
-        if workload.shares_lines() || workload.grid.combos_per_signal() > 1 {
+        if workload.shares_work() {
             let (blocks, block) = if size == warm.len() { (1, size) } else { (size / block, block) };
             let start = |index: usize| (2 * index + 1) * (warm.len() - block) / (2 * blocks);
             return Self {
@@ -41,6 +41,12 @@ impl Sample {
         let mut dealt = self.combos.iter().copied().cycle();
         (0..self.combos.len().div_ceil(batch)).map(|_| dealt.by_ref().take(batch).collect()).collect()
     }
+}
+
+/// At most `count` items, each from the middle of an equal part.
+pub fn spread<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+    let count = count.min(items.len());
+    (0..count).map(|index| items[(2 * index + 1) * items.len() / (2 * count)]).collect()
 }
 
 /// At most `count` items, evenly spaced, the first and the last among them.

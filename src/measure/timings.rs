@@ -70,7 +70,7 @@ fn points(table: &NumberTable) -> Result<(bool, Vec<Point>)> {
         let batch = cell(0)?.filter(|batch| batch.fract() == 0.0);
         let batch =
             batch.ok_or_else(|| Error::input(format!("{place}: batch must be a whole number of combos")))?;
-        let Roles { naive, baseline } = Roles::TABLE;
+        let Roles { naive, baseline, .. } = Roles::TABLE;
         let times = if speedup_only {
             let speedup = cell(4)?;
             [(baseline, speedup.map(|_| batch)), (GPU, speedup.map(|speedup| batch / speedup)), (naive, None)]

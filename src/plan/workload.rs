@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
@@ -29,6 +30,8 @@ pub struct Workload<'a> {
     pub warm: Vec<usize>,
     pub families: Vec<Family>,
     pub cancel: Cancel,
+    /// Whether the host would spend less on exit tables than they save it.
+    pub exit_tables_pay: bool,
     /// For each clause.
     pub(super) standings: Vec<Standing>,
     candles: Vec<Candles<'a>>,
@@ -37,6 +40,8 @@ pub struct Workload<'a> {
     /// The distinct lines that have enough candles, in order.
     lines: Vec<Line>,
     from_bar: usize,
+    /// The start and the end of [`Self::computed_bars`].
+    computed: [AtomicUsize; 2],
     /// For each kind of stop and each of its values.
     exit_tables: OnceLock<[Vec<Option<ExitTable>>; 3]>,
 }
@@ -77,11 +82,13 @@ impl<'a> Workload<'a> {
             warm: Vec::new(),
             families,
             cancel: Cancel::default(),
+            exit_tables_pay: false,
             standings,
             candles,
             columns,
             lines,
             from_bar,
+            computed: [0, series.bars()].map(AtomicUsize::new),
             exit_tables: OnceLock::new(),
         };
         let warms_up = |&combo: &usize| {
@@ -89,6 +96,8 @@ impl<'a> Workload<'a> {
             workload.first_bar(combo).saturating_add(combo.lag()) < series.bars()
         };
         workload.warm = (0..grid.combos()).into_par_iter().filter(warms_up).collect();
+        let signals = workload.warm.len() / grid.combos_per_signal();
+        workload.exit_tables_pay = (1..=signals / SIGNALS_PER_TABLE).contains(&workload.stop_values());
         if workload.warm.is_empty() { Err(workload.too_short()) } else { Ok(workload) }
     }
 
@@ -121,6 +130,28 @@ impl<'a> Workload<'a> {
 
     pub fn bars(&self) -> usize {
         self.series.bars()
+    }
+
+    /// The bars that engines go over: all of them, except within [`Self::on_excerpt`].
+    pub fn computed_bars(&self) -> Range<usize> {
+        self.computed[0].load(Ordering::Relaxed)..self.computed[1].load(Ordering::Relaxed)
+    }
+
+    /// Has the calls in `work` trade these bars alone, with the same plan and with each line's whole history. They
+    /// must start a stretch of the engine, before [`Self::excerpt_limit`]. Folds are not cut to them.
+    pub fn on_excerpt<T>(&self, bars: Range<usize>, work: impl FnOnce() -> T) -> T {
+        let swap = |bars: Range<usize>| {
+            self.computed[0].swap(bars.start, Ordering::Relaxed)
+                ..self.computed[1].swap(bars.end, Ordering::Relaxed)
+        };
+        let before = swap(bars);
+        (work(), swap(before)).0
+    }
+
+    /// A signal before this bar is filled within the series, whatever its delay.
+    pub fn excerpt_limit(&self) -> usize {
+        let longest_delay = self.grid.delays().iter().copied().fold(0.0, f64::max);
+        self.bars().saturating_sub(longest_delay as usize).saturating_sub(1)
     }
 
     pub fn candles(&self, timeframe: usize) -> &Candles<'a> {
@@ -176,16 +207,17 @@ impl<'a> Workload<'a> {
     pub fn first_bar(&self, combo: Combo) -> usize {
         self.comparisons(combo)
             .map(|comparison| self.defined(comparison).start)
-            .fold(self.from_bar, usize::max)
+            .fold(self.from_bar.max(self.computed_bars().start), usize::max)
     }
 
     /// Of a combo that warms up.
     pub fn terms(&self, combo: usize) -> Terms<'_> {
         let combo = self.grid.combo(combo);
-        let tables = self.exit_tables.get().filter(|_| self.stop_values() > 0);
+        let tables = self.exit_tables.get().filter(|_| self.exit_tables_pay);
         Terms {
             prices: &self.prices,
             first_bar: self.first_bar(combo),
+            end: self.computed_bars().end.min(self.bars() - combo.lag()),
             lag: combo.lag(),
             fee: combo.fee(),
             stops: combo.stops(),
@@ -198,6 +230,11 @@ impl<'a> Workload<'a> {
     /// Whether a line serves several comparisons.
     pub fn shares_lines(&self) -> bool {
         self.families.iter().any(|family| family.shares)
+    }
+
+    /// Whether combos share lines or signals.
+    pub fn shares_work(&self) -> bool {
+        self.shares_lines() || self.grid.combos_per_signal() > 1
     }
 
     /// The fewest bars from a signal to its fill.
@@ -229,17 +266,13 @@ impl<'a> Workload<'a> {
         (bytes <= MOST_TABLE_BYTES).then(|| self.exit_tables.get_or_init(|| Stop::ALL.map(tables)))
     }
 
-    /// Whether the host would spend less on exit tables than they save it.
-    pub fn exit_tables_pay(&self) -> bool {
-        self.warm.len() / self.grid.combos_per_signal() >= SIGNALS_PER_TABLE * self.stop_values()
-    }
-
-    /// What the `gpu` engine leaves to the host, in words, if anything.
-    pub fn host_lines(&self) -> Option<String> {
+    /// What the `gpu` engine leaves to the host, in fp64, in words, if anything. Some modes run `ema` in fp32.
+    pub fn host_lines(&self, narrows_ema: bool) -> Option<String> {
         let mut names = Vec::new();
         for (clause, standing) in self.circuit.clauses.iter().zip(&self.standings) {
             for term in clause.sides() {
-                let on_host = term.indicator.convolution().is_none()
+                let is_narrowed = narrows_ema && term.indicator.average().is_some();
+                let on_host = term.indicator.convolution().is_none() && !is_narrowed
                     || self.families[usize::from(standing.family)].on_host;
                 let name = match term.indicator {
                     Indicator::Column(column) => Some(self.grid.rule_columns()[column].0.as_str()),
@@ -253,8 +286,9 @@ impl<'a> Workload<'a> {
         } else {
             "; the device compares the averages"
         };
+        let mode = if !narrows_ema && names.contains(&"ema") { "in certified mode, " } else { "" };
         (!names.is_empty())
-            .then(|| format!("the gpu engine takes {} from the host in fp64{rest}", names.join(", ")))
+            .then(|| format!("{mode}the gpu engine takes {} from the host in fp64{rest}", names.join(", ")))
     }
 
     /// How many combos' whole positions may be in memory together.

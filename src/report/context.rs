@@ -2,12 +2,16 @@
 
 use super::chart::Caption;
 use super::document::{Cell, Document, Table};
-use super::units::{count, several};
+use super::units::{count, metric, percent, several};
 use crate::engine::gpu::AdapterLabel;
 use crate::measure::Context;
+use crate::measure::cards::Card;
 use crate::strategy::{Fill, GridText, Side, StopTest};
 
 pub const SOFTWARE: &str = "a software adapter: it runs on the CPU, so its timings say nothing about any GPU";
+
+/// Programs that take less than this share of the cores are ordinary noise.
+const CROWDED: f64 = 0.15;
 
 pub fn workload(context: &Context) -> String {
     let (label, grid) = (&context.workload, &context.workload.grid);
@@ -65,16 +69,20 @@ pub fn device(context: &Context) -> &'static str {
     if context.is_software() { "software adapter" } else { "GPU" }
 }
 
+fn crowding(context: &Context) -> Option<String> {
+    let share = context.machine.crowding.filter(|&share| share > CROWDED)?;
+    Some(format!("other programs took {} of the cores", percent(share)))
+}
+
 pub fn caption(context: &Context, title: &str, method: &str) -> Caption {
+    let software =
+        context.adapter.as_ref().filter(|it| it.software).map(|it| format!("{} is {SOFTWARE}.", it.name));
+    let crowded = crowding(context).map(|crowding| format!("The machine was busy: {crowding}."));
     Caption {
         title: title.into(),
         subtitle: workload(context),
         footer: format!("{method}\n{}", machine(context)),
-        warning: context
-            .adapter
-            .as_ref()
-            .filter(|it| it.software)
-            .map(|it| format!("{} is {SOFTWARE}.", it.name)),
+        warning: software.into_iter().chain(crowded).reduce(|both, next| format!("{both} {next}")),
     }
 }
 
@@ -85,6 +93,9 @@ pub fn introduction(context: &Context) -> Document {
     if let Some(adapter) = context.adapter.as_ref().filter(|adapter| adapter.software) {
         document.warning(format!("{} is {SOFTWARE}.", adapter.name));
     }
+    if let Some(crowding) = crowding(context) {
+        document.warning(format!("{crowding}, so these timings may mislead. Stop them, and measure again."));
+    }
     if label.cold_combos > 0 {
         document.warning(format!(
             "no result for {} that this series is too short to warm up.",
@@ -93,11 +104,21 @@ pub fn introduction(context: &Context) -> Document {
     }
     if label.measured_combos.saturating_add(label.cold_combos) < label.combos {
         document.text(format!(
-            "The grid is too large to measure whole: this is a sample of {} combos.",
+            "The grid is large, so the gate and the small calls take a sample of {} combos.",
             count(label.measured_combos as f64)
         ));
     }
     document
+}
+
+pub fn cards_table(cards: &[Card]) -> Table {
+    let row = |card: &Card| {
+        let bandwidths =
+            [card.memory_bytes, card.link_bytes].map(|rate| Cell::Number(rate, |it| metric(it, "B/s")));
+        let first = [Cell::text(&card.name), Cell::Number(card.fp32_flops, |it| metric(it, "FLOP/s"))];
+        first.into_iter().chain(bandwidths).chain([Cell::text(&card.source)]).collect()
+    };
+    Table::titled(["card", "fp32", "memory", "link", "published in"], cards.iter().map(row))
 }
 
 pub fn devices_table(adapters: &[AdapterLabel], chosen: Option<usize>) -> Table {

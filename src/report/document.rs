@@ -1,6 +1,7 @@
 //! A report's words and tables, apart from how they are shown.
 
 use super::spelling::readable;
+use crate::setting::setting;
 
 #[derive(Default)]
 pub struct Document {
@@ -11,12 +12,34 @@ pub(super) enum Part {
     Heading(String),
     Text(String),
     Warning(String),
+    /// The terminal shows what follows only when asked.
+    Fold,
     /// The answer. The terminal shows it where it stands, and the page shows it first.
     Verdict(String),
     Table(Table),
 }
 
 impl Document {
+    /// Without what follows its fold.
+    pub fn brief(mut self) -> Self {
+        if let Some(fold) = self.parts.iter().position(|part| matches!(part, Part::Fold)) {
+            self.parts.truncate(fold);
+            self.text(format!(
+                "{} adds every engine's forecast, the timings and the fit.",
+                setting("verbose")
+            ));
+        }
+        self
+    }
+
+    pub(super) fn fold(&mut self) {
+        self.parts.push(Part::Fold);
+    }
+
+    pub(super) fn append(&mut self, more: Self) {
+        self.parts.extend(more.parts);
+    }
+
     pub(super) fn heading(&mut self, text: impl Into<String>) {
         self.parts.push(Part::Heading(text.into()));
     }

@@ -114,16 +114,25 @@ pub fn document(record: &LadderRecord) -> Document {
         "Medians, in calls of {} with their trades. A step is a rung's speed over the one before it.",
         several(record.batch, "combo")
     ));
+    let sampled =
+        record.rungs.iter().filter_map(|rung| Some(format!("{} {}", rung.name, percent(rung.timed_share?))));
+    if let Some(shares) = sampled.reduce(|all, next| format!("{all}, {next}")) {
+        document
+            .text(format!("To keep to the time, these ran a share of the work and are scaled: {shares}."));
+    }
+    if record.rungs.iter().any(|rung| rung.gated_bars.is_some()) {
+        document.text("The trades are those of the gate, which ran only the last bars.");
+    }
     if let Some(it) = Split::of(record).split {
         document.text(format!(
-            "From {} to {}: {} = {} engine × {} orchestration. Published, from pandas to 12 processes on an {}: {}.",
+            "From {} to {}: {} = {} engine × {} orchestration. Published, from pandas to 12 processes: {}. {}",
             it.slowest,
             it.fastest,
             factor(it.total),
             factor(it.engine),
             factor(it.orchestration),
-            published::MACHINE,
             published::LADDER,
+            published::introduction(),
         ));
     }
     let fastest = |peer: bool| {

@@ -21,9 +21,9 @@ mod terminal;
 mod units;
 
 pub use backtest::{DEFAULT_TOP, caveats, top_document, trades_csv};
-pub use context::{device, devices_table};
+pub use context::{cards_table, devices_table};
 pub use files::{File, OutputFolder, Saved, hold_writes};
 pub use html::page;
 pub use overlay::{Run, overlay};
 pub use record::{Record, read_versioned};
-pub use sweep::verdict;
+pub use sweep::Study;

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::chart::colour::{BLUE, GREEN, GREY, ORANGE, PINK, RED, SKY};
-use super::chart::{Chart, Colour, Plot, Scale};
+use super::chart::colour::{BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY};
+use super::chart::{Chart, Colour, Mark, Plot, Scale, Stroke};
 use super::context;
 use super::document::{Cell, Document, Table};
 use super::units::{count, number, percent, several, short};
 use crate::engine::gpu::Formulation;
 use crate::ledger::Divergence;
-use crate::measure::precision::{Explanation, Findings, PrecisionRecord};
+use crate::measure::precision::{Explanation, Findings, MovedFill, PrecisionRecord};
 
 const MOST_EXPLAINED: usize = 200;
 
 pub fn colour_of(formulation: Formulation) -> Colour {
-    [RED, ORANGE, BLUE, GREEN, PINK, GREY, SKY][formulation as usize]
+    [RED, ORANGE, BLUE, GREEN, PINK, GREY, SKY, INK][formulation as usize]
 }
 
 /// A column's name in CSV, its title, and its cell.
@@ -31,6 +31,8 @@ const DIVERGENCE: [Column<Divergence>; 8] = [
     ("rechecked", "bars rechecked", |it| Cell::Number(it.rechecked, percent)),
 ];
 
+const EXTRA: Column<Divergence> = ("extra", "extra", |it| Cell::count(it.extra));
+/// In CSV, extra fills have their place among these.
 const FINDINGS: [Column<Findings>; 7] = [
     ("worst_relative_error", "worst relative error", |it| {
         Cell::Number(it.worst_relative_error, |error| format!("{error:.1e}"))
@@ -60,7 +62,12 @@ fn by_formulation<'a, T: 'a>(
 }
 
 pub fn divergence_table(modes: &BTreeMap<Formulation, Divergence>) -> Table {
-    by_formulation(&DIVERGENCE, modes.iter().map(|(&mode, found)| (mode, found)))
+    fills_table(modes.iter().map(|(&mode, found)| (mode, found)))
+}
+
+/// For people, who need extra fills beside moved ones: either changes the PnL.
+fn fills_table<'a>(rows: impl IntoIterator<Item = (Formulation, &'a Divergence)>) -> Table {
+    by_formulation(&[&DIVERGENCE[..2], &[EXTRA], &DIVERGENCE[2..]].concat(), rows)
 }
 
 fn tables(record: &PrecisionRecord) -> [Table; 2] {
@@ -78,7 +85,10 @@ pub fn table(record: &PrecisionRecord) -> Table {
 
 pub fn document(record: &PrecisionRecord) -> Document {
     let mut document = context::introduction(&record.context);
-    let [fills, rest] = tables(record);
+    let fills =
+        fills_table(record.measured().map(|(formulation, findings)| (formulation, &findings.divergence)));
+    let rest: Vec<_> = FINDINGS.into_iter().filter(|column| column.0 != EXTRA.0).collect();
+    let rest = by_formulation(&rest, record.measured());
     document.heading("Fills, against fp64 on the CPU");
     document.table(fills);
     document.heading("Averages, ranking and speed");
@@ -102,16 +112,24 @@ pub fn document(record: &PrecisionRecord) -> Document {
             number(delta.divergence.moved_bp),
         ));
     }
-    if let Some(explanation) = &record.explanation {
-        describe_explanation(explanation, &mut document);
+    if findings(Formulation::Running).is_some() {
+        document.text("Each step of running needs the one before, so the host takes them, and its speed is not a device's.");
+    }
+    if let Some(Explanation { formulation, combo, moved, extra }) = &record.explanation {
+        let name = formulation.name();
+        describe_fills(format!("Fills that {name} moves in ({combo})"), name, moved, &mut document);
+        if !extra.is_empty() {
+            describe_fills(format!("Extra fills that {name} makes there"), name, extra, &mut document);
+        }
     }
     let moves = |formulation: Formulation| {
         let found = &findings(formulation)?.divergence;
         Some(format!(
-            "{} moves {} ({} bp)",
+            "{} moves {} ({} bp) and makes {} extra",
             formulation.name(),
             count(found.moved as f64),
-            number(found.moved_bp)
+            number(found.moved_bp),
+            count(found.extra as f64)
         ))
     };
     let moved: Vec<_> = Formulation::FP32_MODES.into_iter().filter_map(moves).collect();
@@ -130,9 +148,8 @@ fn price(value: f64) -> String {
     format!("{value:.9e}").parse().unwrap_or(value).to_string()
 }
 
-fn describe_explanation(explanation: &Explanation, document: &mut Document) {
-    let (name, moved) = (explanation.formulation.name(), &explanation.moved);
-    document.heading(format!("Fills that {name} moves in ({})", explanation.combo));
+fn describe_fills(heading: String, name: &str, moved: &[MovedFill], document: &mut Document) {
+    document.heading(heading);
     if moved.is_empty() {
         return document.text("None.");
     }
@@ -162,10 +179,11 @@ fn describe_explanation(explanation: &Explanation, document: &mut Document) {
 }
 
 pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
-    type Curve = fn(&Findings) -> &Vec<(f64, f64)>;
+    /// A solid curve, and a dashed one.
+    type Curve = fn(&Findings) -> [&[(f64, f64)]; 2];
     let chart =
         |file: &str, [title, method, y_title]: [&str; 3], curve: Curve, x: &dyn Fn(Vec<f64>) -> Scale| {
-            let points = || record.measured().flat_map(|(_, findings)| curve(findings));
+            let points = || record.measured().flat_map(|(_, findings)| curve(findings)).flatten();
             let y = Scale::log(y_title, points().map(|point| point.1), short);
             let mut plot = Plot::new(
                 context::caption(&record.context, title, method),
@@ -176,11 +194,13 @@ pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
             let mut rows: Vec<_> = record.measured().collect();
             rows.sort_by_key(|row| row.0 == Formulation::Certified);
             for (formulation, findings) in rows {
-                plot.curve(formulation.name(), curve(findings).clone(), colour_of(formulation));
+                let ([solid, dashed], colour) = (curve(findings), colour_of(formulation));
+                plot.marks.push(Mark::Line(dashed.into(), Stroke::dashed(colour)));
+                plot.curve(formulation.name(), solid.into(), colour);
             }
             plot.draw(file)
         };
-    let moved = "moved fills, in basis points";
+    let moved = "moved fills, and extra ones dashed, in bp of fp64's";
     let shifted =
         format!("The same price moves with a constant added, on {}.", several(record.level_combos, "combo"));
     vec![
@@ -191,19 +211,19 @@ pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
                 "delta and certified have the same error; certified then rechecks.",
                 "worst relative error of an average",
             ],
-            |it| &it.error_by_bar,
+            |it| [&it.error_by_bar, &[]],
             &|bars| Scale::linear("bar", bars, count),
         ),
         chart(
             "moved-by-length.svg",
             ["Moved fills by length", "Curves at zero lie on top of each other.", moved],
-            |it| &it.moved_bp_by_length,
+            |it| [&it.moved_bp_by_length, &it.extra_bp_by_length],
             &|lengths| Scale::linear("length", lengths, short),
         ),
         chart(
             "moved-by-level.svg",
             ["Moved fills by price level", &shifted, moved],
-            |it| &it.moved_bp_by_level,
+            |it| [&it.moved_bp_by_level, &it.extra_bp_by_level],
             &|prices| Scale::log("median close", prices, short),
         ),
     ]

@@ -13,7 +13,7 @@ use super::{backtest, ladder, precision, roofs, sweep};
 use crate::error::{Error, Result};
 use crate::measure::Context;
 use crate::measure::ladder::LadderRecord;
-use crate::measure::model::Point;
+use crate::measure::model::{GPU, Point};
 use crate::measure::precision::PrecisionRecord;
 use crate::measure::roofs::RoofsRecord;
 use crate::measure::sweep::SweepRecord;
@@ -155,7 +155,7 @@ impl Record {
             _ => return Err(damaged(format!("its kind is not one of {}", Self::KINDS.join(", ")))),
         };
         match &record {
-            Self::Sweep(sweep) => check_points(&sweep.points)?,
+            Self::Sweep(sweep) => check_points(&sweep.points).and_then(|()| check_rehearsal(sweep))?,
             Self::Fit(fit) => check_points(&fit.points)?,
             _ => {}
         }
@@ -190,6 +190,16 @@ fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::input(format!("it is damaged, or not the JSON that is wanted here: {cause}"))
+}
+
+fn check_rehearsal(record: &SweepRecord) -> Result<()> {
+    let Some(rehearsal) = &record.rehearsal else { return Ok(()) };
+    let mut samples = rehearsal.engines.values().flat_map(|found| [&found.samples, &found.table_samples]);
+    let are_times = samples.all(|all| !all.is_empty() && all.iter().all(|time| PLAUSIBLE.contains(time)));
+    if rehearsal.combos == 0 || !are_times || rehearsal.engines.keys().all(|name| name == GPU) {
+        return Err(damaged("its rehearsal has no CPU engine, or times that are not above zero"));
+    }
+    Ok(())
 }
 
 fn check_points(points: &[Point]) -> Result<()> {

@@ -88,12 +88,13 @@ fn published_count(record: &RoofsRecord) -> Option<PublishedCount> {
 fn describe_published_count(counted: PublishedCount, document: &mut Document) {
     document.text(format!(
         "Counted the published way, at 2p FLOP per 8-byte read for each window of length p, this grid is {} and {}: {} FLOP/byte, \
-         or {} with no pass shared. The published figure, for the single grid, is {}.",
+         or {} with no pass shared. The published figure, for the single grid, is {}. {}",
         metric(counted.flops, "FLOP"),
         metric(counted.bytes, "B"),
         two_places(counted.flops / counted.bytes),
         two_places(counted.intensity_over_all_passes),
         published::INTENSITY,
+        published::introduction(),
     ));
 }
 

@@ -36,7 +36,9 @@ impl fmt::Display for Document {
                 }
                 Part::Text(text) => writeln!(out, "{}", readable(text)),
                 Part::Warning(text) => writeln!(out, "Warning: {}", readable(text)),
+                Part::Verdict(text) if index == 0 => writeln!(out, "Verdict: {}\n", readable(text)),
                 Part::Verdict(text) => writeln!(out, "{gap}Verdict: {}", readable(text)),
+                Part::Fold => Ok(()),
                 Part::Table(table) => write!(out, "{table}"),
             }
         })

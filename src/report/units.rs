@@ -14,6 +14,12 @@ pub fn at_least_one(value: f64) -> String {
     count(value.ceil().max(1.0))
 }
 
+/// A size to two digits, since no more are known.
+pub fn roughly(value: f64) -> String {
+    let unit = 10f64.powf((value.max(1.0).log10().floor() - 1.0).max(0.0));
+    at_least_one((value / unit).round() * unit)
+}
+
 /// A count with its noun.
 pub fn several(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", count(number as f64), if number == 1 { "" } else { "s" })
@@ -73,6 +79,11 @@ const TIMES: [(f64, &str); 4] = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9,
 
 pub fn seconds(value: f64) -> String {
     if value == 0.0 { "0".into() } else { scaled(value, &TIMES, number) }
+}
+
+/// As [`seconds`], with minutes and hours.
+pub fn duration(value: f64) -> String {
+    if value < 120.0 { seconds(value) } else { scaled(value, &[(3600.0, "h"), (60.0, "min")], number) }
 }
 
 pub fn short_seconds(value: f64) -> String {

@@ -51,7 +51,11 @@ pub(super) fn conclude(
         fp32: gpu.is_some().then_some(options.fp32),
         chosen_because: reason,
         host_work: gpu.map_or(Vec::new(), |(_, obstacle)| {
-            workload.host_lines().into_iter().chain(host_booking(&search, obstacle)).collect()
+            workload
+                .host_lines(options.fp32.narrows_ema())
+                .into_iter()
+                .chain(host_booking(&search, obstacle))
+                .collect()
         }),
         audited,
         audit_seconds,

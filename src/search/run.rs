@@ -1,4 +1,4 @@
-//! A search in progress. Any engine can take it further, so measuring one, or losing one, wastes no work.
+//! A search in progress. Any engine can take it further, so losing one wastes no work.
 
 use super::audit::Audit;
 use super::options::SearchOptions;
@@ -7,12 +7,12 @@ use super::walk_forward::Selection;
 use crate::engine::gpu::Formulation;
 use crate::engine::{Engine, outcomes};
 use crate::error::Result;
+use crate::limits::SEARCH_BATCH;
 use crate::plan::Workload;
 use crate::progress::Progress;
 
 /// Bounds the accounts in memory at once.
 const MOST_ACCOUNTS: usize = 1 << 21;
-const MOST_BATCH: usize = 1 << 16;
 
 pub struct Search<'a> {
     pub workload: &'a Workload<'a>,
@@ -57,7 +57,7 @@ impl<'a> Search<'a> {
     pub fn largest_batch(&self) -> usize {
         let folds = self.selection.as_ref().map_or(0, |selection| selection.folds.count());
         let accounts = 2 + if self.options.ranking.sort.is_marked() { 4 * folds } else { folds / 8 };
-        (MOST_ACCOUNTS / accounts).min(MOST_BATCH).min(self.workload.warm.len())
+        (MOST_ACCOUNTS / accounts).min(SEARCH_BATCH).min(self.workload.warm.len())
     }
 
     /// Runs the next combos in one call. If that fails, the search is as it was.

@@ -15,11 +15,11 @@ fn job() -> (Series, Grid) {
     (Series::synthetic(5000, 1).unwrap(), Grid::builder().build().unwrap())
 }
 
-/// As `auto` goes on, once it has timed the CPU at this many seconds a combo.
+/// As `auto` goes on, once it has timed the CPU at this many seconds.
 fn handed_over(
     workload: &Workload,
     gpu: &Arc<Gpu>,
-    cpu_per_combo: f64,
+    on_cpu: f64,
     progress: crate::progress::Progress,
 ) -> Result<BacktestRecord> {
     let options =
@@ -27,7 +27,8 @@ fn handed_over(
     let (mut search, cpu) =
         (Search::new(workload, &options, progress)?, &mut *EngineKind::CpuSliding.build(workload, None)?);
     search.advance(cpu, 10)?;
-    let ending = auto::hand_over(&mut search, (EngineKind::CpuSliding, cpu), gpu, 10, cpu_per_combo)?;
+    let job = crate::measure::job::Job::search(workload, search.largest_batch());
+    let ending = auto::hand_over(&mut search, (EngineKind::CpuSliding, cpu), gpu, &job, on_cpu)?;
     let record = conclude(search, ending)?.0;
     let (expected, _) = backtest(workload, &options, &DeviceHandle::default(), &|_, _| ())?;
     for row in 0..expected.combos.len() {
@@ -43,14 +44,14 @@ fn handed_over(
 }
 
 #[test]
-fn auto_hands_over_to_a_faster_gpu_and_keeps_what_timed_a_slower_one() {
+fn auto_hands_over_to_a_faster_gpu_and_not_to_a_slower_one() {
     let (Some(gpu), (series, grid)) = (test_gpu().map(Arc::new), job()) else { return };
     let workload = Workload::new(&series, &grid).unwrap();
-    for (cpu_per_combo, engine) in [(1e3, EngineKind::Gpu), (0.0, EngineKind::CpuSliding)] {
-        let record = handed_over(&workload, &gpu, cpu_per_combo, &|_, _| ()).unwrap();
+    for (on_cpu, engine) in [(1e3, EngineKind::Gpu), (0.0, EngineKind::CpuSliding)] {
+        let record = handed_over(&workload, &gpu, on_cpu, &|_, _| ()).unwrap();
         assert!(
             record.engine == engine
-                && record.audited > 0
+                && (record.audited > 0) == (engine == EngineKind::Gpu)
                 && record.chosen_because.unwrap().contains("forecast")
         );
     }
@@ -61,9 +62,9 @@ fn auto_finishes_on_the_cpu_if_the_gpu_fails() {
     let (Some(gpu), (series, grid)) = (test_gpu().map(Arc::new), job()) else { return };
     let workload = Workload::new(&series, &grid).unwrap();
     let stops_short = ["id.x >= booking.tasks * booking.chunks", "id.x >= 1u"];
-    // Only the last call, which comes after the hand-over, starts this late.
+    // This call comes after the hand-over.
     let break_it = |_: &str, share: f64| {
-        if share > 0.3 && gpu.check().is_ok() {
+        if share > 0.1 && gpu.check().is_ok() {
             sabotage(&gpu, &workload, "book", stops_short);
         }
     };

@@ -54,6 +54,16 @@ fn a_ceiling_beyond_the_data_is_called_out() {
 }
 
 #[test]
+fn a_gpu_time_that_does_not_grow_gets_a_warning_and_no_forecast() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "batch,cpu_s,gpu_s\n1,0.001,2e-5\n8,0.008,2e-5\n64,0.064,2e-5\n");
+    scratch.run("fit t.csv --combos 1000000").ok().says("Verdict: none").says("synchronise");
+    let advice = scratch.run("fit t.csv --combos 1000000 --format json").json()["advice"].take();
+    assert!(advice["engines"].as_array().unwrap().iter().map(|it| &it["engine"]).eq(&["cpu"]));
+    assert!(advice["gpu_wins_from"].is_null());
+}
+
+#[test]
 fn unusable_tables_are_refused() {
     for (table, cause) in [
         ("batch,cpu_s,gpu_s\n1,1,1\n2,2,1\n2,2,1\n", "too few batch sizes"),

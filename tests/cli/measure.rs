@@ -30,10 +30,16 @@ fn a_sweep_stores_its_samples_and_labels_a_software_adapter_on_every_chart() {
             < 1e-12
     );
     assert!(
+        (number(&split["precision"]) * number(&split["device"]) / number(&split["hardware"]) - 1.0).abs()
+            < 1e-12
+    );
+    assert_eq!(number(&split["precision"]), number(&seconds["cpu-collapsed"]) / number(&seconds["cpu-fp32"]));
+    assert!(found["advice"]["combos"] == 1000 && found["advice"]["engines"].as_array().unwrap().len() == 5);
+    assert!(
         found["divergence"]["certified"]["moved"] == 0
             && number(&found["divergence"]["level"]["moved"]) > 0.0
     );
-    for chart in ["speedup", "decomposition", "timing", "divergence"] {
+    for chart in ["payoff", "speedup", "decomposition", "timing", "divergence"] {
         assert_eq!(
             scratch.chart_text(&format!("o/{chart}.svg")).contains("is a software adapter"),
             found["adapter"]["software"] == true
@@ -49,7 +55,7 @@ fn with_no_adapter_a_sweep_measures_the_cpu_half() {
     scratch.write("o/divergence.svg", "from that run");
     let ran = scratch
         .run_without_adapter(&format!(
-            "sweep {SMALL} --batch 1..4 --include-setup --long-when sma(2..9)>ema(n) --stop-loss 1,2"
+            "sweep {SMALL} --batch 1..4 --include-setup --verbose --long-when sma(2..9)>ema(n) --stop-loss 1,2"
         ))
         .ok();
     ran.says("mesa-vulkan-drivers").says("inside every call");
@@ -61,6 +67,64 @@ fn with_no_adapter_a_sweep_measures_the_cpu_half() {
     );
     assert!(scratch.chart_text("o/speedup.svg").contains("cpu-collapsed over cpu-per-bar"));
     assert!(!scratch.path("o/divergence.svg").exists());
+}
+
+#[test]
+fn a_sweep_answers_in_one_screen_and_calls_its_estimates_estimates() {
+    let scratch = Scratch::new();
+    let ran = scratch.run_without_adapter(&format!("sweep {SMALL}")).ok();
+    assert!(ran.stdout.starts_with("Verdict: this search of 16 combos") && ran.stdout.lines().count() <= 30);
+    assert!(!ran.says("marketmaker.cc").says("--verbose").stdout.contains("The fit"));
+    for card in ["rtx-4090", "m4-max", "h100"] {
+        let row = ran.stdout.lines().find(|line| line.trim_start().starts_with(card)).unwrap();
+        assert!(row.contains("estimate"));
+        for chart in ["o/payoff.svg", "o/speedup.svg"] {
+            assert!(scratch.chart_text(chart).contains(&format!("{card}, estimate")));
+        }
+    }
+    scratch.run("devices").ok().says("H100 datasheet");
+    scratch.run("sweep --predict rtx-4080").fails(2, "mine=29.1/504");
+}
+
+#[test]
+fn an_estimate_is_bound_by_a_cards_weakest_part() {
+    let scratch = Scratch::new();
+    let cards = "slow=0.000001/1000,<narrow>=100/0.000001,far=100/1000/0.000001";
+    let found = scratch
+        .run_without_adapter(&format!("sweep {SMALL} --timeframes 1x --predict {cards} --format json"))
+        .json();
+    let estimates = found["predictions"].as_array().unwrap();
+    assert!(estimates.iter().map(|it| &it["bound_by"]).eq(&["compute", "memory", "link"]));
+    // Lengths 6, 17, 29 and 40 have this many taps, and the ledger adds less than a tenth.
+    let convolving = [6.0, 19.0, 32.0, 44.0].map(|taps| 2.0 * taps * (6000.0 - taps)).iter().sum::<f64>();
+    assert!((1.0..1.2).contains(&(number(&found["prospects"]["search"]["operations"]) / convolving)));
+    assert!(number(&estimates[0]["at_best_seconds"]) > convolving / 1e6);
+    assert!(scratch.chart_text("o/payoff.svg").contains("<narrow>, estimate"));
+}
+
+#[test]
+fn released_columns_of_a_sweep_keep_their_places() {
+    if skips_gpu() {
+        return;
+    }
+    let ran = Scratch::new().run(&format!("sweep {SMALL} --batch 1,2 --format csv")).ok();
+    let header = "batch,cpu_per_bar_s,cpu_collapsed_s,cpu_sliding_s,gpu_s,speedup_over_cpu_per_bar,\
+                  speedup_over_cpu_collapsed,speedup_over_cpu_sliding,cpu_fp32_s,speedup_over_cpu_fp32";
+    assert_eq!(ran.stdout.lines().next(), Some(header));
+}
+
+#[test]
+fn ema_runs_in_each_formulations_own_precision() {
+    if skips_gpu() {
+        return;
+    }
+    let flags = "--bars 40000 --long-when ema(20..27)<ema(28) --only running,level,f16,certified --seconds 0";
+    let found = Scratch::new().run(&format!("precision {flags} --format json")).json();
+    for row in found["rows"].as_array().unwrap() {
+        let fills = &row["findings"]["divergence"];
+        let differing = number(&fills["moved"]) + number(&fills["extra"]);
+        assert_eq!(differing == 0.0, row["formulation"] == "certified", "{}", row["formulation"]);
+    }
 }
 
 #[test]
@@ -99,7 +163,7 @@ fn precision_explains_moved_fills_and_gates_on_a_tolerance() {
     let workload = "--bars 30000 --lengths 40,90 --timeframes 1x,3x --seconds 0 --out o";
     let found =
         scratch.run(&format!("precision {workload} --fp32 level --explain 1x,90 --format json")).json();
-    assert_eq!(found["rows"].as_array().unwrap().len(), 7);
+    assert_eq!(found["rows"].as_array().unwrap().len(), 8);
     let moved = found["explanation"]["moved"].as_array().unwrap();
     assert!(!moved.is_empty());
     for fill in moved {

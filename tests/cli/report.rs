@@ -31,6 +31,18 @@ fn a_stored_file_of_each_kind_still_opens() {
 }
 
 #[test]
+fn a_busy_machine_is_named_in_the_text_and_on_the_chart() {
+    let (scratch, mut ladder) = (Scratch::new(), stored("ladder"));
+    for (crowding, is_named) in [(0.05, false), (0.4, true)] {
+        ladder["machine"]["crowding"] = crowding.into();
+        scratch.write("ladder.json", ladder.to_string());
+        report(&scratch, &[&scratch.path("ladder.json")]).ok();
+        assert_eq!(scratch.read("o/report.html").contains("Warning: other programs took"), is_named);
+        assert_eq!(scratch.chart_text("o/ladder.svg").contains("The machine was busy"), is_named);
+    }
+}
+
+#[test]
 fn the_committed_charts_are_what_their_json_draws() {
     let mut compared = 0;
     for machine in std::fs::read_dir(in_project("plots")).unwrap().map(|entry| entry.unwrap().path()) {

@@ -20,7 +20,7 @@ pub const BLOCK_COMPARISONS: usize = 128;
 
 pub struct Cells {
     /// A multiple of 64.
-    stretch_bars: usize,
+    pub stretch_bars: usize,
     words: Vec<u64>,
 }
 

@@ -55,6 +55,10 @@ impl<'a> Direct<'a> {
 }
 
 impl Engine for Direct<'_> {
+    fn stretch_bars(&self) -> usize {
+        self.cells.stretch_bars
+    }
+
     fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
         let Self { workload, frames, padded, reach, cells } = self;
         // Every timeframe is the bars themselves, so the one that reaches furthest serves all.
@@ -80,7 +84,7 @@ impl Engine for Direct<'_> {
             let referee = Referee::new(workload, frames, entries, group);
             effort.rechecked += cells.run(
                 referee.group.members.clone(),
-                0..workload.bars(),
+                workload.computed_bars(),
                 sink,
                 |member, bars, words| {
                     SCRATCH.with_borrow_mut(|[gaps, inner, pass]| {

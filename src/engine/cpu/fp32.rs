@@ -89,6 +89,10 @@ impl Method for Fp32 {
         if shared { 7680 } else { 3072 }
     }
 
+    fn is_narrow(&self) -> bool {
+        true
+    }
+
     fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate {
         let Some(convolution) = evaluator.convolution() else { return evaluator.values(stretch, rest) };
         let (moves, unit) = (&self.moves[evaluator.frame.timeframe], 1.0 / self.scale);

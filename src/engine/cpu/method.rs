@@ -11,6 +11,11 @@ pub trait Method: Send + Sync {
     /// The bars that it is asked for at a time, where lines are `shared` between comparisons or not.
     fn stretch_bars(&self, shared: bool) -> usize;
 
+    /// Whether its error is so wide that a line which several comparisons share is better taken in fp64.
+    fn is_narrow(&self) -> bool {
+        false
+    }
+
     /// `rest` has [`SLACK`] spare entries.
     fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate;
 

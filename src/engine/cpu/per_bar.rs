@@ -61,12 +61,10 @@ impl Plain<'_> {
 
 impl Engine for PerBar<'_> {
     fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
-        let (workload, frames, first_bar) = (self.workload, &self.frames, self.first_bar);
-        let bars = if first_bar < workload.bars() {
-            first_bar / WORD_BITS * WORD_BITS..workload.bars()
-        } else {
-            0..0
-        };
+        let (workload, frames, computed) = (self.workload, &self.frames, self.workload.computed_bars());
+        let first_bar = self.first_bar.max(computed.start);
+        let bars =
+            if first_bar < computed.end { first_bar / WORD_BITS * WORD_BITS..computed.end } else { 0..0 };
         // A recursive line keeps a value for each candle, so those are taken a comparison at a time.
         let group_size =
             if workload.families.iter().all(|family| family.collapses) { BLOCK_COMPARISONS } else { 1 };

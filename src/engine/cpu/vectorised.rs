@@ -1,7 +1,7 @@
 //! What `cpu-collapsed`, `cpu-fp32` and `cpu-sliding` share: all but the way in which a convolution's values are found.
 
 use super::cells::{BLOCK_COMPARISONS, Cells};
-use super::method::Method;
+use super::method::{Collapsed, Method};
 use super::shared::SharedRows;
 use crate::engine::contract::{Effort, Engine, Sink};
 use crate::engine::fp64::{Frame, Referee};
@@ -25,12 +25,19 @@ impl<'a, M: Method> Vectorised<'a, M> {
 }
 
 impl<M: Method> Engine for Vectorised<'_, M> {
+    fn stretch_bars(&self) -> usize {
+        self.method.stretch_bars(true)
+    }
+
     fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
-        let (mut effort, bars) = (Effort::default(), 0..self.workload.bars());
+        let (mut effort, bars) = (Effort::default(), self.workload.computed_bars());
         for group in Grouping::new(self.workload, BLOCK_COMPARISONS, self.shared.most_rows()).groups(entries)
         {
             let referee = Referee::new(self.workload, &self.frames, entries, group);
-            effort.rechecked += match referee.group.form {
+            effort.rechecked += match &referee.group.form {
+                Form::Rows { rows, pairs, .. } if self.method.is_narrow() && pairs.len() > rows.len() => {
+                    self.shared.run(&Collapsed, &referee, bars.clone(), sink)?
+                }
                 Form::Rows { .. } => self.shared.run(&self.method, &referee, bars.clone(), sink)?,
                 Form::Collapsed(..) => self.cells.run(
                     referee.group.members.clone(),

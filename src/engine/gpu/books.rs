@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::basis::Basis;
 use super::kernel::Kernel;
 use super::layout::{Account, Booking, Combo, GROUP_SIZE, NONE, Packed, Step, UNSETTLED};
-use super::resident::{Loaded, Resident};
+use super::resident::Loaded;
 use super::scales::{GainUnits, LEAST_CHUNK_BARS, MOST_CHUNK_BARS};
 use super::scratch::Area;
 use super::segment::strips_for;
@@ -25,7 +26,7 @@ const BOOK_COST: f64 = 20.0;
 const SHORT: u32 = 2;
 
 pub struct Books<'a> {
-    resident: &'a Resident<'a>,
+    basis: &'a Basis<'a>,
     units: GainUnits,
     call: &'a Call<'a>,
     folds: Option<&'a Folds>,
@@ -47,8 +48,8 @@ pub fn accounts_per_combo(folds: Option<&Folds>) -> usize {
 
 impl<'a> Books<'a> {
     /// Does the host's work, and needs no device.
-    pub fn new(resident: &'a Resident, units: GainUnits, call: &'a Call, folds: Option<&'a Folds>) -> Self {
-        let (workload, grid) = (resident.workload, resident.workload.grid);
+    pub fn new(basis: &'a Basis, units: GainUnits, call: &'a Call, folds: Option<&'a Folds>) -> Self {
+        let (workload, grid) = (basis.workload, basis.workload.grid);
         let (circuit, signals) = (&workload.circuit, call.signals.len());
         let plane = |signal: usize, wire: Wire| match wire.source {
             Source::Clause(clause) => call.inputs(signal)[clause],
@@ -98,7 +99,7 @@ impl<'a> Books<'a> {
         let gate_tasks = (0..circuit.gates.len() * signals).into_par_iter().with_min_len(512).map(gate_task);
         let first_gate = table.push(&gate_tasks.collect::<Vec<_>>());
         Self {
-            resident,
+            basis,
             units,
             call,
             folds,
@@ -131,7 +132,7 @@ impl<'a> Books<'a> {
         let table = self.buffer.clone().expect("the books were begun");
         let inputs = Inputs { table: &table, segment: &loaded.buffer };
         self.run_gates(stream, inputs, stretch, header)?;
-        let (workload, mut chunks) = (self.resident.workload, 0);
+        let (workload, mut chunks) = (self.basis.workload, 0);
         let (circuit, (decisive, tolerance)) = (&workload.circuit, self.units.decisive());
         for (lag, tasks) in &self.lags {
             let (first_fill, count) = (stretch.start + lag, self.tasks.len() as u32);
@@ -143,7 +144,7 @@ impl<'a> Books<'a> {
                 fills: loaded.segment.fills + within,
                 exits: loaded.segment.exits + 3 * within,
                 moment: workload.prices.fill_moment(first_fill).0,
-                side_exits: self.resident.capacity.fill_bars as u32,
+                side_exits: self.basis.capacity.fill_bars as u32,
                 coarsening: self.units.coarsening(),
                 masks: circuit.outputs.map(|wire| wire.mask() as u32),
                 allowed: circuit.allowed.map(|allowed| if allowed { NONE } else { 0 }),
@@ -163,7 +164,7 @@ impl<'a> Books<'a> {
                 let booking = Booking {
                     start: (part.start - first_fill) as u32,
                     end: (part.end - first_fill) as u32,
-                    last_close: self.resident.scales.wide_price(workload.prices.closes[part.end - 1]),
+                    last_close: self.basis.scales.wide_price(workload.prices.closes[part.end - 1]),
                     closed: fold
                         .filter(|_| part.end == fills.end)
                         .map_or(NONE, |fold| (1 + fold as u32) * count),
@@ -182,7 +183,7 @@ impl<'a> Books<'a> {
 
     /// The bars at which fills happen, cut at the edges of the blocks that folds choose on.
     fn periods(&self) -> Vec<(Range<usize>, Option<usize>)> {
-        let bars = self.resident.workload.bars();
+        let bars = self.basis.workload.bars();
         let Some(folds) = self.folds else { return vec![(0..bars, None)] };
         let blocks = (0..folds.count()).map(|fold| (folds.block(fold), Some(fold)));
         [(0..folds.block(0).start, None)]
@@ -199,8 +200,8 @@ impl<'a> Books<'a> {
         stretch: &Range<usize>,
         header: usize,
     ) -> Result<()> {
-        let (workgroups, signals) = (self.resident.capacity.limits.workgroups, self.call.signals.len());
-        let (gates, strips) = (&self.resident.workload.circuit.gates, strips_for(stretch.len()));
+        let (workgroups, signals) = (self.basis.capacity.limits.workgroups, self.call.signals.len());
+        let (gates, strips) = (&self.basis.workload.circuit.gates, strips_for(stretch.len()));
         let (planes, runs) = (self.call.entries.len() + gates.len() * signals, strips.div_ceil(RUN_STRIPS));
         for (place, gate) in gates.iter().enumerate() {
             let most_tasks = if gate.until.is_some() { workgroups * GROUP_SIZE / runs } else { workgroups };
@@ -237,7 +238,7 @@ impl<'a> Books<'a> {
         tasks: Range<usize>,
         accounts: usize,
     ) -> Result<usize> {
-        let (capacity, bars) = (&self.resident.capacity, (booking.end - booking.start) as usize);
+        let (capacity, bars) = (&self.basis.capacity, (booking.end - booking.start) as usize);
         let chunk_bars = (bars * tasks.len() / WANTED_CHUNKS.min(capacity.summaries))
             .clamp(LEAST_CHUNK_BARS, MOST_CHUNK_BARS);
         let chunks = bars.div_ceil(chunk_bars);
@@ -278,7 +279,7 @@ impl<'a> Books<'a> {
     /// Each combo's place in the caller's list with its outcome, where the device is sure of it. Also returns how
     /// many bars the second stage decided.
     pub fn outcomes(&self, received: &[u64]) -> (Vec<(u32, Option<Outcome>)>, u64) {
-        let (count, workload) = (self.tasks.len(), self.resident.workload);
+        let (count, workload) = (self.tasks.len(), self.basis.workload);
         let (accounts, doubts) = bytemuck::cast_slice::<_, u8>(received)
             .split_at(self.closed_accounts() * count * Capacity::ACCOUNT);
         let (accounts, doubts): (&[Account], &[u32]) =

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::basis::Basis;
 use super::host_rows;
 use super::kernel::Kernel;
 use super::layout::Step;
-use super::resident::{Loaded, Resident};
+use super::resident::Loaded;
 use super::scratch::Area;
 use super::segment::strips_for;
 use super::stage::{Launch, Stage};
@@ -25,8 +26,11 @@ const PREFIX_SCANNERS: usize = 256;
 /// The host takes its own comparisons this many bars at a time.
 const HOST_STRETCH_BARS: usize = 8192;
 
+/// Takes bytes for an offset in one of the device's buffers.
+type Write<'a> = &'a mut dyn FnMut(Area, usize, &[u8]) -> Result<()>;
+
 pub struct Comparisons<'a> {
-    resident: &'a Resident<'a>,
+    basis: &'a Basis<'a>,
     pub stages: Vec<Stage<'a>>,
     /// The entries' planes come first among these.
     pub planes: usize,
@@ -38,23 +42,20 @@ pub struct Comparisons<'a> {
 
 impl<'a> Comparisons<'a> {
     /// Does the host's work, and needs no device. The capacity must admit the entries and the other planes.
-    pub fn new(resident: &'a Resident, entries: &'a [Entry], other_planes: usize) -> Self {
-        let grouping =
-            resident.capacity.grouping(resident.workload).apart_if(resident.formulation.uses_levels());
-        Self::of_groups(resident, entries, grouping.groups(entries).collect(), other_planes, false)
+    pub fn new(basis: &'a Basis, entries: &'a [Entry], other_planes: usize) -> Self {
+        let grouping = basis.capacity.grouping(basis.workload).apart_if(basis.formulation.uses_levels());
+        Self::of_groups(basis, entries, grouping.groups(entries).collect(), other_planes, false)
     }
 
     pub fn of_groups(
-        resident: &'a Resident,
+        basis: &'a Basis,
         entries: &'a [Entry],
         groups: Vec<Group>,
         other_planes: usize,
         probes: bool,
     ) -> Self {
-        let Resident { workload, frames, formulation, capacity, .. } = resident;
-        let stage = |group| {
-            Stage::new(Referee::new(workload, frames, entries, group), *formulation, capacity, probes)
-        };
+        let Basis { workload, frames, capacity, .. } = basis;
+        let stage = |group| Stage::new(Referee::new(workload, frames, entries, group), basis, probes);
         let stages: Vec<Stage> = groups.into_par_iter().map(stage).collect();
         let needs = Needs {
             rows: stages.iter().map(|stage| stage.rows).max().unwrap_or(0),
@@ -62,12 +63,12 @@ impl<'a> Comparisons<'a> {
         };
         let (stretch_bars, on_host) =
             (capacity.stretch_bars(needs, workload.bars()), SharedRows::new(HOST_STRETCH_BARS));
-        Self { resident, stages, planes: needs.planes, stretch_bars, needs, tables: Vec::new(), on_host }
+        Self { basis, stages, planes: needs.planes, stretch_bars, needs, tables: Vec::new(), on_host }
     }
 
     /// Uploads its tables, and makes room on the device.
     pub fn begin(&mut self, stream: &mut Stream) -> Result<()> {
-        let (capacity, gpu) = (&self.resident.capacity, self.resident.gpu);
+        let (capacity, gpu) = (&self.basis.capacity, stream.gpu);
         let listing = self
             .stages
             .iter()
@@ -103,13 +104,9 @@ impl<'a> Comparisons<'a> {
 
     pub fn run(&mut self, stream: &mut Stream, loaded: &Loaded, stretch: &Range<usize>) -> Result<()> {
         for place in 0..self.stages.len() {
-            if self.stages[place].referee.group.family.on_host {
-                self.write_host_planes(stream, place, stretch)?;
-                continue;
-            }
+            self.host_share(place, stretch, &mut |area, offset, bytes| stream.write(area, offset, bytes))?;
             let (stage, inputs) =
                 (&self.stages[place], Inputs { table: &self.tables[place], segment: &loaded.buffer });
-            self.write_host_rows(stream, stage, stretch)?;
             for launch in &stage.launches {
                 let step = Step {
                     row_strips: self.row_strips() as u32,
@@ -117,7 +114,7 @@ impl<'a> Comparisons<'a> {
                     operands: stage.operands,
                     scratch: (stage.plain_rows * Capacity::BANKS * self.row_strips() * 4) as u32,
                     lanes: self.lanes(launch.kernel, stage.most_taps),
-                    ..loaded.segment.step(&self.resident.frames[launch.timeframe], stretch)
+                    ..loaded.segment.step(&self.basis.frames[launch.timeframe], stretch)
                 };
                 self.launch(stream, launch, step, inputs)?;
             }
@@ -130,12 +127,12 @@ impl<'a> Comparisons<'a> {
     fn lanes(&self, kernel: Kernel, taps: usize) -> u32 {
         let lanes =
             if kernel == Kernel::Compare { taps.div_ceil(128) } else { taps.div_ceil(256).min(STRIP) };
-        lanes.clamp(1, self.resident.capacity.limits.workgroups) as u32
+        lanes.clamp(1, self.basis.capacity.limits.workgroups) as u32
     }
 
     /// In as many dispatches as the limits and the pace ask for.
     fn launch(&self, stream: &mut Stream, launch: &Launch, step: Step, inputs: Inputs) -> Result<()> {
-        let (capacity, kernel) = (&self.resident.capacity, launch.kernel);
+        let (capacity, kernel) = (&self.basis.capacity, launch.kernel);
         let strips = if matches!(kernel, Kernel::ConvolveRows | Kernel::PrefixRows) {
             step.candle_strips
         } else {
@@ -166,26 +163,29 @@ impl<'a> Comparisons<'a> {
         Ok(())
     }
 
-    fn write_host_rows(&self, stream: &mut Stream, stage: &Stage, stretch: &Range<usize>) -> Result<()> {
-        let (resident, row_strips) = (self.resident, self.row_strips());
+    /// Computes the rows or planes of a stage that the device does not.
+    pub fn host_share(&mut self, stage: usize, stretch: &Range<usize>, write: Write) -> Result<()> {
+        match self.stages[stage].referee.group.family.on_host {
+            true => self.write_host_planes(write, stage, stretch),
+            false => self.write_host_rows(write, &self.stages[stage], stretch),
+        }
+    }
+
+    fn write_host_rows(&self, write: Write, stage: &Stage, stretch: &Range<usize>) -> Result<()> {
+        let (basis, row_strips) = (self.basis, self.row_strips());
         let by_line: Vec<_> = stage.host_rows.chunk_by(|a, b| a.plan.line == b.plan.line).collect();
         let encode = |rows: &&[_]| {
-            host_rows::encode(
-                &stage.referee,
-                rows,
-                (stretch, row_strips),
-                (resident.formulation, resident.scales),
-            )
+            host_rows::encode(&stage.referee, rows, (stretch, row_strips), (basis.formulation, basis.scales))
         };
         for lines in by_line.chunks(4 * rayon::current_num_threads()) {
             for (row, bytes) in lines.par_iter().map(encode).collect::<Vec<_>>().into_iter().flatten() {
-                stream.write(Area::Rows, resident.capacity.row_bytes(row, self.stretch_bars), &bytes)?;
+                write(Area::Rows, basis.capacity.row_bytes(row, self.stretch_bars), &bytes)?;
             }
         }
         Ok(())
     }
 
-    fn write_host_planes(&mut self, stream: &mut Stream, stage: usize, stretch: &Range<usize>) -> Result<()> {
+    fn write_host_planes(&mut self, write: Write, stage: usize, stretch: &Range<usize>) -> Result<()> {
         let (referee, words) = (&self.stages[stage].referee, strips_for(stretch.len()) / 2);
         let members = &referee.group.members;
         let mut planes = vec![0u64; members.len() * words];
@@ -198,10 +198,6 @@ impl<'a> Comparisons<'a> {
             }
             Ok(())
         })?;
-        stream.write(
-            Area::Planes,
-            4 * self.header() + 8 * members.start * words,
-            bytemuck::cast_slice(&planes),
-        )
+        write(Area::Planes, 4 * self.header() + 8 * members.start * words, bytemuck::cast_slice(&planes))
     }
 }

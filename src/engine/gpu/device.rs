@@ -151,13 +151,18 @@ impl Gpu {
         let size = contents.len().max(256).next_multiple_of(32) as u64;
         let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: true };
         let buffer = self.guard(|| self.device.create_buffer(&descriptor))?;
+        self.fill(&buffer, contents).map(|()| buffer)
+    }
+
+    /// Writes the start of a mapped buffer, and unmaps it.
+    pub(super) fn fill(&self, buffer: &wgpu::Buffer, contents: &[u8]) -> Result<()> {
         let filled = self.guard(|| {
             buffer
                 .get_mapped_range_mut(..)
                 .map(|mut view| view.slice(..contents.len()).copy_from_slice(contents))
         })?;
         filled.map_err(|error| self.fail(&error.to_string()))?;
-        self.guard(|| buffer.unmap()).map(|()| buffer)
+        self.guard(|| buffer.unmap())
     }
 
     /// Takes effect after every earlier submission, and before the next.
@@ -236,39 +241,54 @@ impl Gpu {
         self.read(mapping.expect("the copy was encoded"), readback, bytes, reader)
     }
 
-    /// Runs one compute pass by itself.
-    pub(super) fn time_pass(&self, dispatch: impl FnOnce(&mut wgpu::ComputePass)) -> Result<PassTime> {
-        let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 };
+    /// Runs a compute pass `repeats` times in one submission, each after `prepare`, and gives the time of one.
+    pub(super) fn time_pass(
+        &self,
+        repeats: u32,
+        prepare: impl Fn(&mut wgpu::CommandEncoder),
+        dispatch: impl Fn(&mut wgpu::ComputePass),
+    ) -> Result<PassTime> {
+        let count = 2 * repeats;
+        let descriptor = wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count };
         let has_timestamps = self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         let queries = self.guard(|| has_timestamps.then(|| self.device.create_query_set(&descriptor)))?;
         let start = Instant::now();
         self.run(|encoder| {
-            let timestamp_writes = queries.as_ref().map(|query_set| wgpu::ComputePassTimestampWrites {
-                query_set,
-                beginning_of_pass_write_index: Some(0),
-                end_of_pass_write_index: Some(1),
-            });
-            dispatch(
-                &mut encoder
-                    .begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }),
-            );
+            for repeat in 0..repeats {
+                let timestamp_writes = queries.as_ref().map(|query_set| wgpu::ComputePassTimestampWrites {
+                    query_set,
+                    beginning_of_pass_write_index: Some(2 * repeat),
+                    end_of_pass_write_index: Some(2 * repeat + 1),
+                });
+                prepare(encoder);
+                dispatch(
+                    &mut encoder
+                        .begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }),
+                );
+            }
         })?;
-        let wall = start.elapsed().as_secs_f64();
-        let Some(queries) = queries else { return Ok(PassTime { wall, stamped: None }) };
-        let resolved = self.buffer(16, Usage::QUERY_RESOLVE | Usage::COPY_SRC)?;
-        self.run(|encoder| encoder.resolve_query_set(&queries, 0..2, &resolved, 0))?;
-        let ticks: [u64; 2] =
-            self.download(&resolved, &self.readback_buffer(16)?, 16, bytemuck::pod_read_unaligned)?;
-        Ok(PassTime { wall, stamped: sound_seconds(ticks, self.queue.get_timestamp_period(), wall) })
+        let (wall, mut stamped) = (start.elapsed().as_secs_f64(), None);
+        if let Some(queries) = queries {
+            let bytes = count as usize * size_of::<u64>();
+            let resolved = self.buffer(bytes, Usage::QUERY_RESOLVE | Usage::COPY_SRC)?;
+            self.run(|encoder| encoder.resolve_query_set(&queries, 0..count, &resolved, 0))?;
+            let ticks = self.download(&resolved, &self.readback_buffer(bytes)?, bytes, |read| {
+                read.chunks(16).map(bytemuck::pod_read_unaligned).collect::<Vec<_>>()
+            })?;
+            stamped = sound_seconds(&ticks, self.queue.get_timestamp_period(), wall);
+        }
+        Ok(PassTime { wall: wall / f64::from(repeats), stamped: stamped.map(|all| all / f64::from(repeats)) })
     }
 }
 
-/// Some drivers return zeros, or stamp the start of the work twice.
-fn sound_seconds([begin, end]: [u64; 2], nanoseconds_per_tick: f32, wall: f64) -> Option<f64> {
-    /// More than submitting and waking can add to a pass.
-    const OVERHEAD: f64 = 1e-3;
-    let seconds = end.checked_sub(begin)? as f64 * f64::from(nanoseconds_per_tick) * 1e-9;
-    (begin > 0 && seconds > 0.0 && (0.5 * wall - OVERHEAD..=wall).contains(&seconds)).then_some(seconds)
+/// The time within all the passes. Some drivers return zeros, or stamp the start of the work twice.
+fn sound_seconds(passes: &[[u64; 2]], nanoseconds_per_tick: f32, wall: f64) -> Option<f64> {
+    /// More than submitting and waking can add, and than the step from one pass to the next.
+    const OVERHEADS: [f64; 2] = [1e-3, 5e-5];
+    let ticks = passes.iter().map(|&[begin, end]| Some(end.checked_sub(begin).filter(|_| begin > 0)? as f64));
+    let seconds = ticks.sum::<Option<f64>>()? * f64::from(nanoseconds_per_tick) * 1e-9;
+    let least = 0.5 * wall - OVERHEADS[0] - OVERHEADS[1] * passes.len() as f64;
+    (seconds > 0.0 && (least..=wall).contains(&seconds)).then_some(seconds)
 }
 
 #[cfg(test)]
@@ -277,9 +297,12 @@ mod tests {
 
     #[test]
     fn timestamps_that_contradict_the_wall_clock_are_dropped() {
-        assert!((sound_seconds([5, 45_000_005], 2.0, 0.1).unwrap() - 0.09).abs() < 1e-12);
+        assert!(
+            (sound_seconds(&[[5, 5_000_005], [6_000_000, 46_000_000]], 2.0, 0.1).unwrap() - 0.09).abs()
+                < 1e-12
+        );
         for ticks in [[0, 0], [0, 45_000_000], [9, 5], [5, 500], [5, 90_000_000]] {
-            assert_eq!(sound_seconds(ticks, 2.0, 0.1), None);
+            assert_eq!(sound_seconds(&[ticks], 2.0, 0.1), None);
         }
     }
 }

@@ -20,7 +20,8 @@ use crate::engine::contract::{Block, Effort, Engine, Sink};
 use crate::engine::stopwatch::timed;
 use crate::error::{Error, Result};
 use crate::ledger::{Folds, Outcome};
-use crate::plan::{Call, Entry, Workload, tickets};
+use crate::plan::{Entry, Workload, tickets};
+use crate::strategy::Average;
 
 /// Where bits come back, a pass has at most this many planes, so that the host books one stretch while the device
 /// runs the next.
@@ -43,12 +44,21 @@ impl Formulation {
             .iter()
             .flat_map(|it| it.sides())
             .filter_map(|term| term.indicator.average());
-        let unsupported = averages.find(|average| self.uses_prefix_sums() && average.stack().is_none());
-        unsupported.map(|average| format!("prefix sums cannot compute {}", average.name()))
+        let lacking = |average: Average| match self {
+            Self::Running if !average.is_recursive() => Some("running"),
+            _ => self.uses_prefix_sums().then_some("prefix"),
+        };
+        averages.find_map(|average| {
+            let sums = lacking(average).filter(|_| average.stack().is_none())?;
+            Some(format!("{sums} sums cannot compute {}", average.name()))
+        })
     }
 }
 
 impl<'a> GpuEngine<'a> {
+    /// Fewer bars would be mostly the cost of launching.
+    pub const LEAST_EXCERPT_BARS: usize = 4096;
+
     /// Uploads the series. Each shader is compiled by the first call that needs it.
     pub fn new(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
         match formulation.obstacle(gpu, workload) {
@@ -65,13 +75,20 @@ impl<'a> GpuEngine<'a> {
 
     pub(super) fn stream(&mut self) -> (&Resident<'a>, Stream<'_>) {
         let resident = &self.resident;
-        (resident, Stream::new(resident.gpu, &mut self.pace, resident.variant(), &resident.workload.cancel))
+        (
+            resident,
+            Stream::new(resident.gpu, &mut self.pace, resident.variant(), &resident.basis.workload.cancel),
+        )
     }
 }
 
 impl Engine for GpuEngine<'_> {
+    fn stretch_bars(&self) -> usize {
+        Self::LEAST_EXCERPT_BARS
+    }
+
     fn books(&self) -> Option<Result<(), String>> {
-        Some(self.resident.ledger.map(drop).map_err(Into::into))
+        Some(self.resident.basis.ledger.map(drop).map_err(Into::into))
     }
 
     fn outcomes(
@@ -80,21 +97,16 @@ impl Engine for GpuEngine<'_> {
         folds: Option<&Folds>,
     ) -> Result<(Vec<Option<Outcome>>, Effort)> {
         let ((resident, mut stream), mut effort) = (self.stream(), Effort::default());
-        let (workload, capacity) = (resident.workload, &resident.capacity);
+        let (workload, capacity) = (resident.basis.workload, &resident.basis.capacity);
         let mut outcomes = vec![None; combos.len()];
-        let (Ok(units), most_books @ 1..) = (resident.ledger, capacity.most_books(accounts_per_combo(folds)))
+        let (Ok(units), most_books @ 1..) =
+            (resident.basis.ledger, capacity.most_books(accounts_per_combo(folds)))
         else {
             return Ok((outcomes, effort));
         };
-        let gate_planes = |call: &Call| workload.circuit.gates.len() * call.signals.len();
-        let tickets = timed(&mut effort.phases.taps, || tickets(workload, combos));
-        let fits = |call: &Call| capacity.admits(&call.entries, gate_planes(call));
-        let parts =
-            tickets.par_chunks(tickets.len().div_ceil(tickets.len().div_ceil(most_books).max(1)).max(1));
-        let calls: Vec<Call> = timed(&mut effort.phases.taps, || {
-            parts.flat_map_iter(|part| Call::cut(workload, part, &fits)).collect()
-        });
-
+        let (basis, tickets) =
+            (&resident.basis, timed(&mut effort.phases.taps, || tickets(workload, combos)));
+        let calls = timed(&mut effort.phases.taps, || basis.passes(&tickets, most_books));
         let mut waiting: VecDeque<Books> = VecDeque::new();
         let mut collect = |books: Books, stream: &mut Stream, effort: &mut Effort| {
             let received = stream.receive()?;
@@ -107,8 +119,8 @@ impl Engine for GpuEngine<'_> {
         for calls in calls.chunks(rayon::current_num_threads().min(8)) {
             let passes = calls.par_iter().map(|call| {
                 rayon::join(
-                    || Comparisons::new(resident, &call.entries, gate_planes(call)),
-                    || Books::new(resident, units, call, folds),
+                    || Comparisons::new(basis, &call.entries, basis.gate_planes(call)),
+                    || Books::new(basis, units, call, folds),
                 )
             });
             for (mut comparisons, mut books) in timed(&mut effort.phases.taps, || passes.collect::<Vec<_>>())
@@ -139,9 +151,10 @@ impl Engine for GpuEngine<'_> {
             });
             let size = sizes
                 .take_while(|&size| size > 1)
-                .find(|&size| resident.capacity.admits(&entries[start..][..size], 0));
+                .find(|&size| resident.basis.capacity.admits(&entries[start..][..size], 0));
             let pass = &entries[start..][..size.unwrap_or(1)];
-            let mut comparisons = timed(&mut effort.phases.taps, || Comparisons::new(resident, pass, 0));
+            let mut comparisons =
+                timed(&mut effort.phases.taps, || Comparisons::new(&resident.basis, pass, 0));
             comparisons.begin(&mut stream)?;
             let mut waiting = None;
             let mut deliver = |comparisons: &Comparisons, stream: &mut Stream, stretch: Range<usize>| {

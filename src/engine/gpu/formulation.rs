@@ -20,16 +20,26 @@ pub enum Formulation {
     Fp64,
     /// prefix in fp64
     Fp64Prefix,
+    /// fp32 running sums of prices: what most people write
+    Running,
 }
 
 impl Formulation {
-    pub const ALL: [Self; 7] =
-        [Self::Prefix, Self::Level, Self::Delta, Self::Certified, Self::F16, Self::Fp64, Self::Fp64Prefix];
+    pub const ALL: [Self; 8] = [
+        Self::Prefix,
+        Self::Level,
+        Self::Delta,
+        Self::Certified,
+        Self::F16,
+        Self::Fp64,
+        Self::Fp64Prefix,
+        Self::Running,
+    ];
     /// The modes of the `gpu` engine.
     pub const FP32_MODES: [Self; 3] = [Self::Level, Self::Delta, Self::Certified];
 
     pub fn name(self) -> &'static str {
-        ["prefix", "level", "delta", "certified", "f16", "fp64", "fp64-prefix"][self as usize]
+        ["prefix", "level", "delta", "certified", "f16", "fp64", "fp64-prefix", "running"][self as usize]
     }
 
     pub(super) fn format(self) -> Format {
@@ -46,7 +56,12 @@ impl Formulation {
 
     /// The device sees prices, not differences, and so computes each average by itself.
     pub(super) fn uses_levels(self) -> bool {
-        self == Self::Level || self.uses_prefix_sums()
+        matches!(self, Self::Level | Self::Running) || self.uses_prefix_sums()
+    }
+
+    /// Whether `ema`'s recurrence runs in fp32.
+    pub fn narrows_ema(self) -> bool {
+        self != Self::Certified && self.format() != Format::F64
     }
 
     /// The bytes that each bar's price takes on the device.

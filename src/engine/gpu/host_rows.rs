@@ -1,4 +1,4 @@
-//! Rows that are not convolutions, which the host computes in fp64 and writes as the kernels would have.
+//! Rows that are not convolutions, which the host computes and writes as the kernels would have.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use super::layout::{Packed, wide};
 use super::scales::Scales;
 use super::stage::HostRow;
 use crate::engine::bound;
-use crate::engine::fp64::{ROUNDING, Referee};
+use crate::engine::fp64::{Estimate, ROUNDING, Referee};
 use crate::engine::simd::{SLACK, peak};
 use crate::plan::{Capacity, Form, MOST_DEVICE_MULTIPLE, STRIP};
 use crate::strategy::Band;
@@ -30,7 +30,13 @@ pub fn encode(
     let (line, band) = (rows[0].plan.line, referee.group.family.band);
     let (evaluator, closes) = (&referee.evaluators[line], &referee.workload.series.closes()[stretch.clone()]);
     let mut own = vec![0.0; row_strips * STRIP + SLACK];
-    let estimate = evaluator.values(stretch.clone(), &mut own);
+    let estimate = match rows[0].recurrence.as_ref().and_then(|recurrence| recurrence.lock().ok()) {
+        Some(mut recurrence) => {
+            recurrence.offsets(evaluator.frame, stretch, &mut own);
+            Estimate::default()
+        }
+        None => evaluator.values(stretch.clone(), &mut own),
+    };
     let (furthest, unit_scale) = (FURTHEST * 2f64.powi(62) / scales.wide, scales.wide / PRICE_OVER_UNIT);
     let mut written = Vec::new();
     for host in rows {

@@ -112,6 +112,10 @@ impl GroupShape {
         Self { strips: 32, tasks: 4 },
         Self { strips: 64, tasks: 4 },
     ];
+
+    pub fn text(self) -> String {
+        format!("{} × {}", self.strips, self.tasks)
+    }
 }
 
 /// All that a compiled kernel depends on.

@@ -1,10 +1,12 @@
 //! Everything that touches wgpu.
 
 mod adapters;
+mod basis;
 mod books;
 mod comparisons;
 mod compile;
 mod device;
+mod dry_run;
 mod engine;
 mod formulation;
 mod handle;
@@ -15,6 +17,7 @@ mod layout;
 mod peaks;
 mod probe;
 mod profile;
+mod recurrence;
 mod resident;
 mod scales;
 mod scratch;
@@ -27,6 +30,7 @@ mod tuning;
 
 pub use adapters::{AdapterChoice, Backend, DRIVER_HELP, no_adapter};
 pub use device::Gpu;
+pub use dry_run::DryRun;
 pub use engine::GpuEngine;
 pub use formulation::Formulation;
 pub use handle::DeviceHandle;

@@ -1,5 +1,6 @@
 //! Measures the device's roofs.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use wgpu::BufferUsages as Usage;
 
@@ -66,7 +67,7 @@ impl<'a> Peak<'a> {
     }
 
     fn seconds(&self, groups: usize, repeats: usize) -> Result<f64> {
-        let time = self.gpu.time_pass(|pass| self.dispatch(pass, groups, repeats))?;
+        let time = self.gpu.time_pass(1, |_| (), |pass| self.dispatch(pass, groups, repeats))?;
         Ok(time.stamped.unwrap_or(time.wall))
     }
 
@@ -94,6 +95,31 @@ fn wall_seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
     timed(&mut seconds, work).map(|()| seconds)
 }
 
+/// Through staging buffers that exist already. Either filling them or copying from them crosses the link,
+/// depending on where the driver put them, so the slower step is its speed.
+fn upload_seconds(gpu: &Gpu, bytes: &[u8], to: &wgpu::Buffer) -> Result<f64> {
+    let share = bytes.len().div_ceil(rayon::current_num_threads()).next_multiple_of(256);
+    let staging = bytes.chunks(share).map(|part| gpu.buffer(part.len(), Usage::MAP_WRITE | Usage::COPY_SRC));
+    let staging = staging.collect::<Result<Vec<_>>>()?;
+    least(|| {
+        gpu.guard(|| staging.iter().for_each(|buffer| buffer.map_async(wgpu::MapMode::Write, .., drop)))?;
+        gpu.run(|_| ())?;
+        let filling = wall_seconds(|| {
+            staging
+                .par_iter()
+                .zip(bytes.par_chunks(share))
+                .try_for_each(|(buffer, part)| gpu.fill(buffer, part))
+        })?;
+        let copy = |encoder: &mut wgpu::CommandEncoder| {
+            for ((buffer, part), offset) in staging.iter().zip(bytes.chunks(share)).zip((0..).step_by(share))
+            {
+                encoder.copy_buffer_to_buffer(buffer, 0, to, offset, part.len() as u64);
+            }
+        };
+        Ok(filling.max(wall_seconds(|| gpu.run(copy))?))
+    })
+}
+
 impl GpuRoofs {
     pub fn measure(gpu: &Gpu) -> Result<Self> {
         let flops = |real| -> Result<f64> {
@@ -115,9 +141,8 @@ impl GpuRoofs {
                 .and_then(|()| gpu.run(|_| ()))
         };
         (0..pieces).try_for_each(upload)?;
-        let (readback, mut copy) = (gpu.readback_buffer(transfer_bytes)?, vec![0; transfer_bytes]);
-        let mut download =
-            || gpu.download(&source, &readback, transfer_bytes, |bytes| copy.copy_from_slice(bytes));
+        let readback = gpu.readback_buffer(transfer_bytes)?;
+        let download = || gpu.download(&source, &readback, transfer_bytes, |_| ());
         let group_bytes = GROUP_SIZE * STREAM_STEPS as usize * 16;
         let groups = (pieces * transfer_bytes / group_bytes).min(most_groups(gpu));
         let stream = Peak::new(gpu, "f32", STREAM_STEPS, Some(&source))?;
@@ -131,8 +156,8 @@ impl GpuRoofs {
             fp64_flops: offered(wgpu::Features::SHADER_F64, "f64")?,
             fp16_flops: offered(wgpu::Features::SHADER_F16, "f16")?,
             memory_bytes: stream.groups_per_second(groups, groups)? * group_bytes as f64,
-            upload_bytes: transfer_bytes as f64 / least(|| wall_seconds(|| upload(0)))?,
-            readback_bytes: transfer_bytes as f64 / least(|| wall_seconds(&mut download))?,
+            upload_bytes: transfer_bytes as f64 / upload_seconds(gpu, bytemuck::cast_slice(&noise), &source)?,
+            readback_bytes: transfer_bytes as f64 / least(|| wall_seconds(download))?,
             empty_dispatch_seconds: median(&round_trips),
         })
     }

@@ -13,11 +13,12 @@ impl GpuEngine<'_> {
     /// here, in fp64. `None` for one that the host makes.
     pub fn probe_gap(&mut self, entry: &Entry) -> Result<Option<Vec<f64>>> {
         let (resident, entries) = (&self.resident, std::slice::from_ref(entry));
-        let family = resident.workload.families[usize::from(entry.family)];
+        let family = resident.basis.workload.families[usize::from(entry.family)];
         let grouping = resident
+            .basis
             .capacity
-            .grouping(resident.workload)
-            .apart_if(resident.formulation.uses_levels() || family.shares);
+            .grouping(resident.basis.workload)
+            .apart_if(resident.basis.formulation.uses_levels() || family.shares);
         let Some(group) = grouping.groups(entries).next().filter(|_| !family.on_host) else {
             return Ok(None);
         };
@@ -38,10 +39,10 @@ impl GpuEngine<'_> {
             pairs: Vec::new(),
         };
         let mut offsets = self.probe(&[], Group { members: 0..0, family, form }, &[0])?.remove(0);
-        if self.resident.formulation.uses_levels() {
+        if self.resident.basis.formulation.uses_levels() {
             offsets
                 .iter_mut()
-                .zip(self.resident.workload.series.closes())
+                .zip(self.resident.basis.workload.series.closes())
                 .for_each(|(value, close)| *value -= close);
         }
         Ok(offsets)
@@ -49,20 +50,23 @@ impl GpuEngine<'_> {
 
     fn probe(&mut self, entries: &[Entry], group: Group, rows: &[usize]) -> Result<Vec<Vec<f64>>> {
         let (resident, mut stream) = self.stream();
-        let mut comparisons = Comparisons::of_groups(resident, entries, vec![group], 1, true);
+        let mut comparisons = Comparisons::of_groups(&resident.basis, entries, vec![group], 1, true);
         let (stretch_bars, mut values) = (comparisons.stretch_bars, vec![Vec::new(); rows.len()]);
-        let place = |row: usize| resident.capacity.row_bytes(row, stretch_bars);
+        let place = |row: usize| resident.basis.capacity.row_bytes(row, stretch_bars);
         comparisons.begin(&mut stream)?;
         resident.each_stretch(&mut stream, stretch_bars, |stream, loaded, stretch| {
             comparisons.run(stream, loaded, &stretch)?;
             for (&row, values) in rows.iter().zip(&mut values) {
                 stream.read(&[(Area::Rows, place(row)..place(row + 1))])?;
-                let row =
-                    resident.formulation.format().working().decode(bytemuck::cast_slice(&stream.receive()?));
-                values.extend(
-                    (0..stretch.len())
-                        .map(|bar| row[bank_position(bar, comparisons.row_strips())] / resident.scales.real),
-                );
+                let row = resident
+                    .basis
+                    .formulation
+                    .format()
+                    .working()
+                    .decode(bytemuck::cast_slice(&stream.receive()?));
+                values.extend((0..stretch.len()).map(|bar| {
+                    row[bank_position(bar, comparisons.row_strips())] / resident.basis.scales.real
+                }));
             }
             Ok(())
         })?;

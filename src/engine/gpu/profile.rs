@@ -2,8 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::device::PassTime;
+use wgpu::BufferUsages as Usage;
+
+use super::device::Gpu;
 use super::kernel::Kernel;
+use crate::error::Result;
+
+/// A shorter pass is repeated: the card's clock has not risen yet, and the wall clock cannot vouch for its stamps.
+const TRUSTED_SECONDS: f64 = 0.02;
+const MOST_REPEATS: f64 = 256.0;
 
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
@@ -19,8 +26,30 @@ pub struct Profile {
 }
 
 impl Profile {
-    pub(super) fn add(&mut self, kernel: Kernel, time: PassTime) {
+    /// Runs and times one dispatch. `state` is the start of each buffer that a repeat must find as the first run did.
+    pub(super) fn time(
+        &mut self,
+        gpu: &Gpu,
+        kernel: Kernel,
+        state: &[(&wgpu::Buffer, u64)],
+        dispatch: impl Fn(&mut wgpu::ComputePass),
+    ) -> Result<()> {
+        let backups = state.iter().map(|it| gpu.buffer(it.1 as usize, Usage::COPY_SRC | Usage::COPY_DST));
+        let backups = backups.collect::<Result<Vec<_>>>()?;
+        let pairs = || state.iter().zip(&backups);
+        gpu.run(|encoder| {
+            pairs().for_each(|(it, backup)| encoder.copy_buffer_to_buffer(it.0, 0, backup, 0, it.1))
+        })?;
+        let mut time = gpu.time_pass(1, |_| (), &dispatch)?;
+        if time.wall < TRUSTED_SECONDS {
+            let restore = |encoder: &mut wgpu::CommandEncoder| {
+                pairs().for_each(|(it, backup)| encoder.copy_buffer_to_buffer(backup, 0, it.0, 0, it.1));
+            };
+            let repeats = (TRUSTED_SECONDS / time.stamped.unwrap_or(time.wall)).ceil().min(MOST_REPEATS);
+            time = gpu.time_pass(repeats as u32, restore, &dispatch)?;
+        }
         *self.stage_seconds.entry(kernel.stage()).or_default() += time.stamped.unwrap_or(time.wall);
         self.used_wall_clock |= time.stamped.is_none();
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! What stays the same from call to call on one series.
+//! A series on a device.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,16 +6,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use wgpu::BufferUsages as Usage;
 
+use super::basis::Basis;
 use super::device::Gpu;
 use super::formulation::Formulation;
 use super::kernel::{Kernel, Variant};
-use super::scales::{GainUnits, Scales};
-use super::segment::{Encoder, Segment};
+use super::segment::Segment;
 use super::stream::Stream;
-use crate::engine::fp64::Frame;
 use crate::error::{Error, Result};
-use crate::ledger::ExitTable;
-use crate::plan::{Capacity, DeviceLimits, Workload};
+use crate::plan::{DeviceLimits, Workload};
 
 /// Segments are encoded this many at a time, which bounds the staging memory.
 const UPLOAD_BATCH: usize = 4;
@@ -27,15 +25,7 @@ pub struct Loaded {
 
 pub struct Resident<'a> {
     pub gpu: &'a Gpu,
-    pub workload: &'a Workload<'a>,
-    pub formulation: Formulation,
-    pub frames: Vec<Frame<'a>>,
-    pub capacity: Capacity,
-    pub scales: Scales,
-    /// Or why the host books instead.
-    pub ledger: Result<GainUnits, &'static str>,
-    /// In the order of the stops and their values.
-    exit_tables: Vec<&'a ExitTable>,
+    pub basis: Basis<'a>,
     /// Empty where the series is too long to stay on the device.
     segments: Vec<Arc<Loaded>>,
 }
@@ -50,83 +40,42 @@ impl<'a> Resident<'a> {
             real_bytes: formulation.format().working().bytes(),
             uses_prefix_sums: formulation.uses_prefix_sums(),
         };
-        let capacity = Capacity::new(workload, limits).ok_or_else(|| {
+        let basis = Basis::new(workload, formulation, limits).ok_or_else(|| {
             let (name, bytes) = (&gpu.label.name, limits.binding_bytes);
             Error::device(format!(
                 "{name}'s storage bindings of {bytes} bytes are too small for these lengths"
             ))
         })?;
-        let frames = Frame::all(workload);
-        let scales = Scales::new(workload, &frames, formulation);
-        let ledger = capacity
-            .ledger_obstacle
-            .map_or(scales.gains.ok_or("its prices range too widely for 64-bit integers"), Err);
-        let tables = ledger
-            .and_then(|_| workload.exit_tables().ok_or("the tables of its stops would take too much memory"));
-        let (ledger, exit_tables) =
-            (tables.and(ledger), tables.into_iter().flatten().flatten().flatten().collect());
-        let mut resident = Self {
-            gpu,
-            workload,
-            formulation,
-            frames,
-            capacity,
-            scales,
-            ledger,
-            exit_tables,
-            segments: Vec::new(),
-        };
-        let kept: Vec<usize> =
-            (0..resident.segment_count()).filter(|_| resident.capacity.is_resident).collect();
+        let kept: Vec<usize> = (0..basis.segment_count()).filter(|_| basis.capacity.is_resident).collect();
+        let mut segments = Vec::new();
         for indices in kept.chunks(UPLOAD_BATCH) {
-            for (segment, bytes) in
-                indices.par_iter().map(|&index| resident.encode(index)).collect::<Vec<_>>()
-            {
-                resident
-                    .segments
+            for (segment, bytes) in indices.par_iter().map(|&index| basis.encode(index)).collect::<Vec<_>>() {
+                segments
                     .push(Arc::new(Loaded { segment, buffer: gpu.filled_buffer(&bytes, Usage::STORAGE)? }));
             }
             gpu.run(|_| ())?;
         }
-        Ok(resident)
+        Ok(Self { gpu, basis, segments })
     }
 
-    pub fn segment_count(&self) -> usize {
-        self.workload.bars().div_ceil(self.capacity.segment_bars)
-    }
-
-    fn encode(&self, index: usize) -> (Segment, Vec<u8>) {
-        let &Self { workload, formulation, scales, .. } = self;
-        let ledger = self.ledger.ok().map(|units| (units, &self.exit_tables[..]));
-        let encoded =
-            Encoder { workload, frames: &self.frames, capacity: &self.capacity, formulation, scales, ledger }
-                .encode(index);
-        assert!(
-            encoded.1.len() <= self.capacity.limits.binding_bytes,
-            "a segment was planned past one binding"
-        );
-        encoded
-    }
-
-    /// Visits the whole series in order, at most this many bars at a time.
+    /// Visits the bars in order, at most this many at a time.
     pub fn each_stretch(
         &self,
         stream: &mut Stream,
         stretch_bars: usize,
         mut visit: impl FnMut(&mut Stream, &Loaded, Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        for index in 0..self.segment_count() {
+        for index in 0..self.basis.segment_count() {
+            let mut stretches = self.basis.stretches(index, stretch_bars).peekable();
             let loaded = match self.segments.get(index) {
+                _ if stretches.peek().is_none() => continue,
                 Some(loaded) => Arc::clone(loaded),
                 None => {
-                    let (segment, bytes) = self.encode(index);
+                    let (segment, bytes) = self.basis.encode(index);
                     Arc::new(Loaded { segment, buffer: stream.upload(&bytes)? })
                 }
             };
-            let bars = &loaded.segment.bars;
-            for start in bars.clone().step_by(stretch_bars) {
-                visit(stream, &loaded, start..bars.end.min(start + stretch_bars))?;
-            }
+            stretches.try_for_each(|stretch| visit(stream, &loaded, stretch))?;
         }
         Ok(())
     }
@@ -134,9 +83,9 @@ impl<'a> Resident<'a> {
     pub fn variant(&self) -> Variant {
         Variant {
             kernel: Kernel::ConvolveBits,
-            format: self.formulation.format(),
-            is_certified: self.formulation == Formulation::Certified,
-            has_stops: !self.exit_tables.is_empty(),
+            format: self.basis.formulation.format(),
+            is_certified: self.basis.formulation == Formulation::Certified,
+            has_stops: !self.basis.exit_tables.is_empty(),
             has_int64: self.gpu.has_int64(),
             shape: self.gpu.kept().shape,
         }

@@ -1,13 +1,17 @@
 //! A group as the kernels read it: one table of tasks and taps, and the dispatches that go over each stretch.
 
+use std::sync::Mutex;
+
 use rustc_hash::FxHashMap;
 
+use super::basis::Basis;
 use super::formulation::Formulation;
 use super::kernel::Kernel;
 use super::layout::{NONE, Operand, Packed, Task, Tile, wide};
+use super::recurrence::Recurrence;
 use crate::engine::bound;
 use crate::engine::fp64::{Convolution, Referee};
-use crate::plan::{Capacity, Form, Row};
+use crate::plan::{Form, Row};
 use crate::strategy::Window;
 
 /// Taps in the second stage have this many bits after the point.
@@ -31,6 +35,8 @@ pub struct HostRow {
     pub row: usize,
     /// The first of the two rows that hold its wide values.
     pub wide_row: usize,
+    /// With a line's first row, where the formulation does not take that line in fp64.
+    pub recurrence: Option<Mutex<Recurrence>>,
 }
 
 pub struct Stage<'a> {
@@ -68,7 +74,8 @@ struct Builder {
 
 impl<'a> Stage<'a> {
     /// A collapsed group's gaps go to their planes, or with `probes` to rows.
-    pub fn new(referee: Referee<'a>, formulation: Formulation, capacity: &Capacity, probes: bool) -> Self {
+    pub fn new(referee: Referee<'a>, basis: &Basis, probes: bool) -> Self {
+        let (formulation, capacity) = (basis.formulation, &basis.capacity);
         let (group, workload) = (&referee.group, referee.workload);
         let whole_gaps: Vec<Row>;
         let (rows, pairs) = match &group.form {
@@ -97,7 +104,12 @@ impl<'a> Stage<'a> {
                 Form::Rows { lines, .. } => workload.line_defined(lines[same_line[0].line]).start,
                 Form::Collapsed(..) => workload.defined(referee.entries[first].comparison).start,
             };
-            if let Some(convolution) = evaluator.convolution() {
+            let mut recurrence = match &group.form {
+                Form::Rows { lines, .. } => lines[same_line[0].line].indicator.average(),
+                Form::Collapsed(..) => None,
+            }
+            .and_then(|average| Recurrence::new(average, evaluator.frame, formulation, basis.scales.real));
+            if let Some(convolution) = evaluator.convolution().filter(|_| recurrence.is_none()) {
                 let (timeframe, are_bars) = (evaluator.frame.timeframe, evaluator.frame.candles.are_bars());
                 let outputs = places.clone().zip(same_line.iter().map(|row| row.multiple)).collect();
                 let item = Item { convolution, timeframe, are_bars, first_bar, outputs };
@@ -112,7 +124,12 @@ impl<'a> Stage<'a> {
                         span: NONE,
                         ..Operand::default()
                     };
-                    host_rows.push(HostRow { plan, row, wide_row });
+                    host_rows.push(HostRow {
+                        plan,
+                        row,
+                        wide_row,
+                        recurrence: recurrence.take().map(Mutex::new),
+                    });
                 }
             }
             first = places.end;

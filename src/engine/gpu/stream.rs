@@ -84,7 +84,7 @@ struct InFlight {
 }
 
 pub struct Stream<'a> {
-    gpu: &'a Gpu,
+    pub gpu: &'a Gpu,
     pace: &'a mut Pace,
     variant: Variant,
     cancel: &'a Cancel,
@@ -274,7 +274,10 @@ impl<'a> Stream<'a> {
             for command in std::mem::take(&mut together) {
                 match command {
                     Command::Dispatch { kernel, .. } => {
-                        profile.add(*kernel, gpu.time_pass(|pass| command.dispatch(pass))?)
+                        let mut state = vec![(control, Capacity::LIST_HEADER as u64)];
+                        let accounts = (*kernel == Kernel::Merge).then(|| pace.scratch.get(Area::Accounts));
+                        state.extend(accounts.map(|accounts| (accounts, accounts.size())));
+                        profile.time(gpu, *kernel, &state, |pass| command.dispatch(pass))?;
                     }
                     _ => timed(&mut profile.copy_seconds, || {
                         gpu.run(|encoder| encode(encoder, std::slice::from_ref(command)))

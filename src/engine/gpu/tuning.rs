@@ -19,22 +19,28 @@ const SEARCH_OVER_TRIALS: usize = 300;
 impl GpuEngine<'_> {
     fn trial_combos(&self) -> usize {
         let count = if self.resident.gpu.label.software { SOFTWARE_COMBOS } else { HARDWARE_COMBOS };
-        count.min(MOST_COMBO_BARS / self.resident.workload.bars()).max(1)
+        count.min(MOST_COMBO_BARS / self.resident.basis.workload.bars()).max(1)
     }
 
     /// For a search, which pays for its own tuning.
     pub fn tune_if_worthwhile(&mut self) -> Result<()> {
         let trials = TRIALS * GroupShape::CANDIDATES.len() * self.trial_combos();
-        let workload = self.resident.workload;
+        let workload = self.resident.basis.workload;
         if workload.warm.len() / workload.grid.combos_per_signal() >= SEARCH_OVER_TRIALS * trials {
             self.tune()?;
         }
         Ok(())
     }
 
+    /// For a measurement. On a software adapter the trials would take longer than what is measured.
+    pub fn tune_on_hardware(&mut self) -> Result<String> {
+        let gpu = self.resident.gpu;
+        if gpu.label.software { Ok(gpu.kept().shape.text()) } else { self.tune() }
+    }
+
     /// Keeps the fastest shape on a sample of the workload, and returns it as `strips × tasks`.
     pub fn tune(&mut self) -> Result<String> {
-        let (workload, gpu, count) = (self.resident.workload, self.resident.gpu, self.trial_combos());
+        let (workload, gpu, count) = (self.resident.basis.workload, self.resident.gpu, self.trial_combos());
         let sample: Vec<usize> =
             (0..count).map(|index| workload.warm[index * workload.warm.len() / count]).collect();
         let tickets = tickets(workload, &sample);
@@ -48,7 +54,7 @@ impl GpuEngine<'_> {
             // The first trial also compiles the shaders, and so never wins.
             for _ in 0..TRIALS {
                 let mut seconds = 0.0;
-                timed(&mut seconds, || match self.resident.ledger {
+                timed(&mut seconds, || match self.resident.basis.ledger {
                     Ok(_) => self.outcomes(&sample, None).map(drop),
                     Err(_) => self.planes(&entries, &mut |_| Ok(())).map(drop),
                 })?;
@@ -58,6 +64,6 @@ impl GpuEngine<'_> {
             }
         }
         gpu.kept().shape = best.1;
-        Ok(format!("{} × {}", best.1.strips, best.1.tasks))
+        Ok(best.1.text())
     }
 }

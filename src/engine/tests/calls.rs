@@ -45,6 +45,38 @@ fn a_call_returns_books_in_the_order_asked_with_repeats() {
 }
 
 #[test]
+fn an_excerpt_books_what_a_job_over_its_period_does() {
+    let (series, gpu) = (Series::synthetic(320_000, 3).unwrap(), test_gpu());
+    let grid = || {
+        let rule = "sma(2..5) > sma(9,30) and close > ema(20)@1h";
+        Grid::builder().long_when(rule).stop_loss("none,0.3").delays("0,2")
+    };
+    let (whole, time) =
+        (grid().build().unwrap(), |bar: usize| crate::market::time::time_text(series.times()[bar]));
+    let workload = Workload::new(&series, &whole).unwrap();
+    for kind in EngineKind::able(&workload, gpu.is_some()) {
+        let engine = &mut *kind.build(&workload, gpu.as_ref()).unwrap();
+        // Across the end of the device's first segment.
+        let [start, end] = [250_000, 270_000].map(|bar: usize| bar.next_multiple_of(engine.stretch_bars()));
+        let (found, effort) =
+            workload.on_excerpt(start..end, || totals(engine, &workload, &workload.warm)).unwrap();
+        for (combo, found) in found.iter().enumerate() {
+            let last = end - 1 + whole.combo(combo).lag();
+            let period = grid().from(&time(start)).to(&time(last)).build().unwrap();
+            let clipped = Workload::clip(&series, &period).unwrap();
+            let job = Workload::new(&clipped, &period).unwrap();
+            let expected =
+                totals(&mut *EngineKind::REFERENCE.build(&job, None).unwrap(), &job, &[combo]).unwrap().0[0];
+            assert!(found.trades == expected.trades && found.trades > 100, "{kind:?}, {combo}");
+            assert!((found.pnl_pct() - expected.pnl_pct()).abs() < 1e-6 && effort.left_to_host == 0);
+        }
+        let (none, _) =
+            workload.on_excerpt(start..start, || totals(engine, &workload, &workload.warm)).unwrap();
+        assert!(none.iter().all(|totals| totals.trades == 0) && workload.computed_bars() == (0..320_000));
+    }
+}
+
+#[test]
 fn a_cancelled_call_stops_on_every_engine() {
     let (series, grid, gpu) =
         (Series::synthetic(50_000, 1).unwrap(), Grid::builder().build().unwrap(), test_gpu());

@@ -31,7 +31,7 @@ fn series(closes: Vec<f64>) -> Series {
 }
 
 fn plain_terms<'a>(prices: &'a Prices, first_bar: usize) -> Terms<'a> {
-    Terms { prices, first_bar, lag: 0, fee: 0.0, stops: Stops::NONE, tables: None }
+    Terms { prices, first_bar, end: prices.closes.len(), lag: 0, fee: 0.0, stops: Stops::NONE, tables: None }
 }
 
 /// Whole-number prices near 100, so that gains land exactly on the stops. Every other one has tables of exits.
@@ -64,7 +64,7 @@ fn with_scenario(seed: u64, test: impl FnOnce(&[f64], Terms)) {
     });
     let (first_bar, lag) = (random.below(bars / 3), random.below(3) + usize::from(fill == Fill::NextOpen));
     let tables = seed.is_multiple_of(2).then(|| tables.each_ref().map(Option::as_ref));
-    test(&wanted, Terms { prices: &prices, first_bar, lag, fee: 0.1, stops, tables });
+    test(&wanted, Terms { prices: &prices, first_bar, end: bars - lag, lag, fee: 0.1, stops, tables });
 }
 
 #[track_caller]
@@ -96,9 +96,10 @@ fn books_that_share_a_signal_keep_their_own_stops_and_lags() {
     for seed in 0..120 {
         with_scenario(seed, |wanted, terms| {
             let mut random = Random::new(seed);
-            let mut varied = |_| Terms {
+            let mut varied = |book: usize| Terms {
+                end: terms.end - book / 9,
                 stops: Stops([(); 3].map(|()| [f64::INFINITY, 1.0, 2.0, 3.0, 5.0][random.below(5)])),
-                lag: terms.lag + usize::from(random.below(5) == 0),
+                lag: terms.lag + book / 9,
                 tables: None,
                 ..terms
             };

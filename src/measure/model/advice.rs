@@ -40,7 +40,8 @@ impl Model {
         let startup = |name: &str| startup.get(name).copied().unwrap_or(0.0);
         // Calls are never smaller than the largest that was timed: there the line is known to hold.
         let batch = |name: &str| self.fits[name].line.ample_batch().max(self.largest_batch());
-        let engines = self.fits.iter().map(|(name, fit)| {
+        let is_known = |name: &str| name != GPU || !self.is_gpu_flat();
+        let engines = self.fits.iter().filter(|(name, _)| is_known(name)).map(|(name, fit)| {
             let batch = batch(name).min(combos);
             let search = |line: Line| {
                 startup(name) + combos.div_ceil(batch) as f64 * line.intercept + combos as f64 * line.slope
@@ -59,7 +60,7 @@ impl Model {
         };
         let gpu_wins_from =
             self.versus(cpu, GPU, |ours, theirs| over_search(cpu, ours).crossing(over_search(GPU, theirs)));
-        Advice { combos, engines: engines.collect(), gpu_wins_from }
+        Advice { combos, engines: engines.collect(), gpu_wins_from: gpu_wins_from.filter(|_| is_known(GPU)) }
     }
 }
 

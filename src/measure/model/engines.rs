@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::line::{Interval, Line, LineFit};
-use crate::statistics::median;
+use crate::statistics::{extent, median};
 
 /// Seconds per call at one batch size, by engine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,11 +34,13 @@ pub struct Roles {
     pub naive: &'static str,
     /// It runs the same algorithm as the GPU.
     pub baseline: &'static str,
+    /// The same in the GPU's precision.
+    pub narrow: &'static str,
 }
 
 impl Roles {
-    pub const SWEEP: Self = Self { naive: "cpu-per-bar", baseline: "cpu-collapsed" };
-    pub const TABLE: Self = Self { naive: "naive", baseline: "cpu" };
+    pub const SWEEP: Self = Self { naive: "cpu-per-bar", baseline: "cpu-collapsed", narrow: "cpu-fp32" };
+    pub const TABLE: Self = Self { naive: "naive", baseline: "cpu", narrow: "cpu-fp32" };
 }
 
 /// The figures of `S(B) = aB / (O + bB)`. Those of an engine that was not measured are absent.
@@ -60,6 +62,9 @@ pub struct Decomposition {
     pub algorithm: f64,
     pub hardware: Option<f64>,
     pub total: Option<f64>,
+    /// Their product is `hardware`.
+    pub precision: Option<f64>,
+    pub device: Option<f64>,
 }
 
 pub struct Model {
@@ -141,13 +146,25 @@ impl Model {
         self.points.iter().rev().find_map(|point| {
             let (naive, baseline) =
                 (point.seconds.get(self.roles.naive)?, point.seconds.get(self.roles.baseline)?);
-            let gpu = point.seconds.get(GPU);
+            let (narrow, gpu) = (point.seconds.get(self.roles.narrow), point.seconds.get(GPU));
             Some(Decomposition {
                 batch: point.batch,
                 algorithm: naive / baseline,
                 hardware: gpu.map(|gpu| baseline / gpu),
                 total: gpu.map(|gpu| naive / gpu),
+                precision: narrow.map(|narrow| baseline / narrow),
+                device: narrow.zip(gpu).map(|(narrow, gpu)| narrow / gpu),
             })
+        })
+    }
+
+    /// Whether the GPU's time hardly grows over the sizes timed, which then say nothing of its cost per combo.
+    pub fn is_gpu_flat(&self) -> bool {
+        const LEAST_GROWTH: f64 = 1.1;
+        self.fits.get(GPU).is_some_and(|fit| {
+            let (smallest, largest) = extent(fit.batches.iter().copied());
+            // Sizes that lie close together could not show growth anyway.
+            largest >= 2.0 * smallest && fit.line.at(largest) < LEAST_GROWTH * fit.line.at(smallest)
         })
     }
 

@@ -5,7 +5,7 @@ mod engines;
 mod faults;
 mod line;
 
-pub use advice::Advice;
+pub use advice::{Advice, Forecast};
 pub use engines::{Decomposition, GPU, Model, Point, Roles, Summary};
 pub use faults::Fault;
 pub use line::{Interval, Line, LineFit};

@@ -1,4 +1,4 @@
-//! One combo's moved fills, each with the gaps that moved it.
+//! One combo's moved and extra fills, each with the gaps that moved it.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::setting::setting;
 
 pub struct Explain {
     pub formulation: Formulation,
-    /// Its value on each axis, such as `5m,20`. `None` takes the combo with the most moved fills.
+    /// Its value on each axis, such as `5m,20`. `None` takes the combo with the most moved and extra fills.
     pub combo: Option<String>,
 }
 
@@ -22,6 +22,9 @@ pub struct Explanation {
     pub formulation: Formulation,
     pub combo: String,
     pub moved: Vec<MovedFill>,
+    /// The formulation's fills that fp64 lacks.
+    #[serde(default)]
+    pub extra: Vec<MovedFill>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,7 +53,7 @@ impl Explain {
                 sample
                     .iter()
                     .zip(comparison.combos)
-                    .max_by_key(|(_, found)| found.moved)
+                    .max_by_key(|(_, found)| found.moved + found.extra)
                     .map_or(0, |(&combo, _)| combo)
             }
         };
@@ -73,7 +76,7 @@ impl Explain {
                 Some((word * WORD_BITS + differing.checked_ilog2()? as usize, entry))
             })
         };
-        let moved = moved_fills(&ours, &theirs).into_iter().filter_map(|fill| {
+        let describe = |fill: crate::ledger::MovedFill| {
             let last = ours.first_difference(&theirs, &(fill.bar..fill.bar + 1)).unwrap_or(fill.bar - 1);
             let (deciding_bar, entry) =
                 (0..entries.len()).filter_map(|entry| last_difference(entry, last)).max()?;
@@ -87,11 +90,12 @@ impl Explain {
                 gap_fp64: gaps[entry][0][deciding_bar],
                 gap_device: *gaps[entry][1].get(deciding_bar)?,
             })
-        });
+        };
         Ok(Explanation {
             formulation: self.formulation,
             combo: workload.grid.combo(combo).describe(),
-            moved: moved.collect(),
+            moved: moved_fills(&ours, &theirs).into_iter().filter_map(describe).collect(),
+            extra: moved_fills(&theirs, &ours).into_iter().filter_map(describe).collect(),
         })
     }
 }

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use explain::{Explain, Explanation};
+pub use explain::{Explain, Explanation, MovedFill};
 
+use super::crowding::Crowding;
 use super::rounds::{interleave, wall_clock};
 use super::sample::{Sample, evenly};
 use super::{Context, Tolerance, gate};
@@ -65,6 +66,11 @@ pub struct Findings {
     pub moved_bp_by_length: Vec<(f64, f64)>,
     /// By the median close, with the same price moves at a shifted level.
     pub moved_bp_by_level: Vec<(f64, f64)>,
+    /// The same for extra fills, in basis points of the fp64 fills.
+    #[serde(default)]
+    pub extra_bp_by_length: Vec<(f64, f64)>,
+    #[serde(default)]
+    pub extra_bp_by_level: Vec<(f64, f64)>,
 }
 
 impl PrecisionRecord {
@@ -99,11 +105,15 @@ pub fn precision(
     options: &PrecisionOptions,
     progress: Progress,
 ) -> Result<PrecisionRecord> {
-    let sample = Sample::new(workload, 1);
+    let (sample, crowding) = (Sample::new(workload, 1), Crowding::watch());
     let combos = &sample.combos;
     let explanation =
         options.explain.as_ref().map(|explain| explain.run(workload, gpu, combos)).transpose()?;
-    let reference = &mut *gate::reference(workload, combos, gate::per_bar_start(workload, combos))?;
+    let reference = &mut *gate::reference(
+        workload,
+        combos,
+        gate::Allowance::new(options.budget_seconds).per_bar_start(workload, combos),
+    )?;
     let sides = combos
         .iter()
         .flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)))
@@ -123,6 +133,9 @@ pub fn precision(
             let mut engine = GpuEngine::new(gpu, workload, formulation)?;
             let comparison = contrast(reference, &mut engine, workload, combos)?;
             let error_by_bar = error_by_bar(&mut engine, workload, &frames, &averages)?;
+            let [moved_bp_by_length, extra_bp_by_length] = curves(&by_length(workload, combos, &comparison));
+            let [moved_bp_by_level, extra_bp_by_level] =
+                curves(&by_level(workload, gpu, formulation, &level_combos)?);
             row.findings = Some(Findings {
                 worst_relative_error: extent(error_by_bar.iter().map(|part| part.1).chain([0.0])).1,
                 divergence: Divergence::new(&comparison.combos, comparison.rechecked),
@@ -131,11 +144,13 @@ pub fn precision(
                     .map(|it| it.to_string()),
                 per_second: 0.0,
                 error_by_bar,
-                moved_bp_by_length: moved_by_length(workload, combos, &comparison),
-                moved_bp_by_level: moved_by_level(workload, gpu, formulation, &level_combos)?,
+                moved_bp_by_length,
+                moved_bp_by_level,
+                extra_bp_by_length,
+                extra_bp_by_level,
             });
-            // Prefix sums cost the same at any length, so a few combos time them as well as all.
-            let timed = if formulation.uses_prefix_sums() {
+            // Prefix and running sums cost the same at any length, so a few combos time them as well as all.
+            let timed = if formulation.uses_prefix_sums() || formulation == Formulation::Running {
                 evenly(combos, PREFIX_TIMED_COMBOS)
             } else {
                 combos.clone()
@@ -152,7 +167,7 @@ pub fn precision(
     for (findings, samples) in rows.iter_mut().filter_map(|row| row.findings.as_mut()).zip(samples) {
         findings.per_second = 1.0 / median(&samples);
     }
-    let context = Context::new(workload, combos.len(), Some(gpu));
+    let context = Context::new(workload, combos.len(), Some(gpu)).with_crowding(crowding.share());
     Ok(PrecisionRecord {
         context,
         averages: averages.len(),
@@ -183,7 +198,13 @@ fn error_by_bar(
     Ok(worst.into_iter().map(|(bar, error)| (bar as f64, error)).collect())
 }
 
-fn moved_by_length(workload: &Workload, combos: &[usize], comparison: &Contrast) -> Vec<(f64, f64)> {
+/// The moved fills and the extra ones, in basis points.
+fn curves(found: &[(f64, Divergence)]) -> [Vec<(f64, f64)>; 2] {
+    let figures: [fn(&Divergence) -> f64; 2] = [|it| it.moved_bp, Divergence::extra_bp];
+    figures.map(|figure| found.iter().map(|(place, divergence)| (*place, figure(divergence))).collect())
+}
+
+fn by_length(workload: &Workload, combos: &[usize], comparison: &Contrast) -> Vec<(f64, Divergence)> {
     let mut by_length: BTreeMap<u32, Vec<_>> = BTreeMap::new();
     let Some(axis) = workload.grid.axes().iter().position(|axis| axis.role == Role::Length) else {
         return Vec::new();
@@ -191,19 +212,16 @@ fn moved_by_length(workload: &Workload, combos: &[usize], comparison: &Contrast)
     for (&combo, found) in combos.iter().zip(&comparison.combos) {
         by_length.entry(workload.grid.combo(combo).value(axis) as u32).or_default().push(found.clone());
     }
-    by_length
-        .into_iter()
-        .map(|(length, found)| (length.into(), Divergence::new(&found, 0.0).moved_bp))
-        .collect()
+    by_length.into_iter().map(|(length, found)| (length.into(), Divergence::new(&found, 0.0))).collect()
 }
 
 /// Scaling prices would change nothing in floating point. What costs precision is the level under the moves.
-fn moved_by_level(
+fn by_level(
     workload: &Workload,
     gpu: &Gpu,
     formulation: Formulation,
     combos: &[usize],
-) -> Result<Vec<(f64, f64)>> {
+) -> Result<Vec<(f64, Divergence)>> {
     let closes = workload.series.closes();
     let (lowest, middle) = (extent(closes.iter().copied()).0, median(closes));
     let mut moved = Vec::new();
@@ -214,7 +232,7 @@ fn moved_by_level(
         let reference = &mut *EngineKind::REFERENCE.build(&workload, None)?;
         let comparison =
             contrast(reference, &mut GpuEngine::new(gpu, &workload, formulation)?, &workload, combos)?;
-        moved.push((middle + shift, Divergence::new(&comparison.combos, 0.0).moved_bp));
+        moved.push((middle + shift, Divergence::new(&comparison.combos, 0.0)));
     }
     Ok(moved)
 }

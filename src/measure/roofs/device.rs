@@ -4,13 +4,11 @@ use super::record::{GpuCall, KernelPlace};
 use crate::engine::gpu::{GpuEngine, GpuRoofs, Profile};
 use crate::engine::{Effort, Engine, EngineKind, Phases, timed, totals};
 use crate::error::Result;
+use crate::measure::demand::{Needs, needs};
 use crate::measure::rounds::one_thread;
 use crate::plan::{Work, Workload};
 
 const MOST_TRIALS: usize = 5;
-/// What the method needs for a trade, in 32-bit operations: a 64-bit product and a square of six each, and ten
-/// 64-bit sums or comparisons of two.
-const TRADE_OPERATIONS: f64 = 32.0;
 
 /// The quickest of several trials, of which there are fewer once `budget` seconds are spent.
 fn quickest<T>(budget: f64, mut trial: impl FnMut() -> Result<(f64, T)>) -> Result<(f64, T)> {
@@ -77,43 +75,18 @@ pub fn profile(
         cpu_seconds_per_combo: Some(cpu_seconds / batch as f64),
         host_books_because: engine.books().and_then(Result::err),
     };
-    let places = needs(workload, &work, (trades, usual.rechecked))
-        .into_iter()
-        .filter(|(name, [operations, _])| stage(name) > 0.0 && *operations > 0.0);
-    let places = places.map(|(name, needs)| {
+    let ran = |needs: &Needs| stage(needs.stage) > 0.0 && needs.operations > 0.0;
+    let places = needs(workload, &work, trades as f64, usual.rechecked as f64).into_iter().filter(ran);
+    let places = places.map(|Needs { stage: name, operations, bytes, .. }| {
         // The convolution is the engine's own kernel, and carries its name.
         let label = if name == "convolve" { EngineKind::Gpu.name().into() } else { format!("gpu-{name}") };
-        KernelPlace::new(&label, batch, needs, stage(name), [roofs.fp32_flops, roofs.memory_bytes])
+        KernelPlace::new(
+            &label,
+            batch,
+            [operations, bytes],
+            stage(name),
+            [roofs.fp32_flops, roofs.memory_bytes],
+        )
     });
     Ok((call, places.collect()))
-}
-
-/// Each stage's operations and bytes.
-fn needs(workload: &Workload, work: &Work, (trades, doubts): (u64, u64)) -> [(&'static str, [f64; 2]); 6] {
-    let (trades, doubts, bars) = (trades as f64, doubts as f64, workload.bars() as f64);
-    let gate_bars =
-        (workload.circuit.gates.len() as f64) * work.booked_bars / workload.grid.combos_per_signal() as f64;
-    let taps = work.convolved / work.slid_candles.max(1.0) * if work.compared_bars > 0.0 { 2.0 } else { 1.0 };
-    [
-        (
-            "convolve",
-            [2.0 * work.convolved, 4.0 * (work.table_candles + work.row_candles) + work.direct_bars / 8.0],
-        ),
-        (
-            "spread",
-            [
-                2.0 * work.spread_bars,
-                4.0 * (bars + work.row_candles) + 4.0 * work.row_bars + work.spread_bars / 8.0,
-            ],
-        ),
-        // A subtraction and a test for each pair and bar.
-        ("compare", [2.0 * work.compared_bars, 4.0 * work.row_bars + work.compared_bars / 8.0]),
-        // A 64-bit product, a difference and a sum for each tap. It reads prices and the list, and mends a strip.
-        ("settle", [10.0 * doubts * taps, 8.0 * (doubts * taps).min(bars) + 12.0 * doubts]),
-        ("gates", [gate_bars / 32.0, 3.0 * gate_bars / 8.0]),
-        (
-            "book",
-            [TRADE_OPERATIONS * trades + 2.0 * work.booked_bars / 32.0, 16.0 * bars + work.booked_bars / 8.0],
-        ),
-    ]
 }

@@ -7,6 +7,7 @@ mod record;
 
 pub use record::{CpuRoofs, GpuCall, KernelPlace, PublishedCount, RoofsRecord};
 
+use super::crowding::Crowding;
 use super::rounds::{interleave, wall_clock};
 use super::sample::Sample;
 use super::{Context, gate};
@@ -32,6 +33,7 @@ pub fn roofs(
     options: &RoofsOptions,
     progress: Progress,
 ) -> Result<RoofsRecord> {
+    let crowding = Crowding::watch();
     let least = options.batch.unwrap_or(if workload.shares_lines() { LARGE_BATCH / 4 } else { 1 });
     let sample = Sample::new(workload, least);
     let combos = &sample.calls(options.batch.unwrap_or(sample.combos.len()))[0];
@@ -39,7 +41,11 @@ pub fn roofs(
     progress("reading memory", 0.0);
     let memory_bytes = cpu::memory_bandwidth()?;
 
-    let reference = &mut *gate::reference(workload, gated, gate::per_bar_start(workload, gated))?;
+    let reference = &mut *gate::reference(
+        workload,
+        gated,
+        gate::Allowance::new(options.budget_seconds).per_bar_start(workload, gated),
+    )?;
     let mut engines = Vec::new();
     for kind in EngineKind::able(workload, false).filter(|kind| kind.description().gate != Gate::IsDefinition)
     {
@@ -85,7 +91,9 @@ pub fn roofs(
         kernels.extend(places);
         (gpu_roofs, gpu_call) = (Some(roofs), Some(call));
     }
-    let (context, published_count) =
-        (Context::new(workload, gated.len(), gpu), published::published_count(workload));
+    let (context, published_count) = (
+        Context::new(workload, gated.len(), gpu).with_crowding(crowding.share()),
+        published::published_count(workload),
+    );
     Ok(RoofsRecord { context, cpu, gpu: gpu_roofs, kernels, gpu_call, published_count })
 }

@@ -14,7 +14,7 @@ use crate::report::{context, csv};
 use crate::search::{BacktestRecord, Results, TradeRow};
 use crate::setting::setting;
 
-pub const DEFAULT_TOP: usize = 100;
+pub const DEFAULT_TOP: usize = crate::limits::TABLE_ROWS;
 
 #[derive(Clone, Copy)]
 enum Column {

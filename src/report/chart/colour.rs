@@ -18,6 +18,11 @@ pub fn nth(index: usize) -> Colour {
     [BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY][index % 7]
 }
 
+/// Apart from those of the engines that are drawn beside cards.
+pub fn of_card(index: usize) -> Colour {
+    [INK, SKY, Colour(140, 86, 75), Colour(106, 61, 154), GREY][index % 5]
+}
+
 /// An engine has the same colour on every chart.
 pub fn of_engine(name: &str) -> Colour {
     match name {

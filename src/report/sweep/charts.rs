@@ -3,9 +3,10 @@
 use super::study::{Source, Study};
 use crate::engine::gpu::Formulation;
 use crate::ledger::Divergence;
-use crate::measure::model::{GPU, Model};
+use crate::measure::estimate::CALL_SECONDS;
+use crate::measure::model::{GPU, Line, Model};
 use crate::measure::sweep::SweepRecord;
-use crate::report::chart::colour::{self, BLUE, GREY, INK, ORANGE, PINK};
+use crate::report::chart::colour::{self, BLUE, GREY, INK, ORANGE, PINK, RED};
 use crate::report::chart::{
     Anchor, Bar, Caption, Chart, Colour, Key, Mark, Panel, Plot, Scale, Stroke, bars,
 };
@@ -15,8 +16,13 @@ use crate::report::{context, precision, published};
 const CURVE_POINTS: usize = 48;
 
 /// Across the whole axis.
-fn batches(scale: &Scale) -> impl Iterator<Item = f64> + use<> {
+pub(super) fn across(scale: &Scale) -> impl Iterator<Item = f64> + use<> {
     (0..=CURVE_POINTS).map(|step| scale.at(step as f64 / CURVE_POINTS as f64)).collect::<Vec<_>>().into_iter()
+}
+
+/// The geometric middle of a likely range.
+pub(super) fn middle([low, high]: [Line; 2], size: f64) -> f64 {
+    (low.at(size) * high.at(size)).sqrt()
 }
 
 impl Model {
@@ -52,7 +58,7 @@ pub fn speedup_curve(
     let at = |batch: f64| {
         Some((batch, model.versus(slower, faster, |slow, fast| slow.at(batch) / fast.at(batch))?))
     };
-    let fitted: Vec<_> = batches(&plot.x).filter_map(at).collect();
+    let fitted: Vec<_> = across(&plot.x).filter_map(at).collect();
     plot.keys.push(Key(colour, label));
     plot.marks.extend([
         Mark::Band(fitted.iter().map(|(batch, it)| (*batch, it.low, it.high)).collect(), colour),
@@ -68,10 +74,14 @@ impl Study<'_> {
             _ => None,
         };
         let timing = (!self.speedup_only()).then(|| self.timing());
-        [Some(self.speedup()), self.decomposition(), timing, divergence].into_iter().flatten().collect()
+        let payoff = self.outlook.as_ref().map(|outlook| self.payoff(outlook));
+        [payoff, Some(self.speedup()), self.decomposition(), timing, divergence]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
-    fn caption(&self, title: &str, method: &str) -> Caption {
+    pub(super) fn caption(&self, title: &str, method: &str) -> Caption {
         match self.source {
             Source::Sweep(record) => context::caption(&record.context, title, method),
             Source::Table(record) => {
@@ -83,6 +93,21 @@ impl Study<'_> {
 
     fn batch_axis(&self) -> Scale {
         Scale::batch_sizes(self.model.points.iter().map(|point| point.batch as f64))
+    }
+
+    /// Each card's likely speedup over the best CPU engine, by the batch size.
+    fn estimated_speedups(&self) -> Vec<(&str, Vec<(f64, f64)>)> {
+        let (Source::Sweep(SweepRecord { prospects: Some(prospects), .. }), Some(cpu)) =
+            (self.source, self.model.fits.get(self.model.best_cpu()))
+        else {
+            return Vec::new();
+        };
+        let curves = prospects.cards.iter().map(|card| {
+            let lines = prospects.call.call_lines(card, self.model.largest_batch());
+            let speedup = |batch| (batch, cpu.line.at(batch) / middle(lines, batch));
+            (card.name.as_str(), across(&self.batch_axis()).map(speedup).collect())
+        });
+        curves.collect()
     }
 
     fn speedup(&self) -> Chart {
@@ -102,20 +127,31 @@ impl Study<'_> {
             .collect();
         let measured =
             curves.iter().flat_map(|&[slower, faster]| model.speedups(slower, faster)).map(|point| point.1);
-        let mut values: Vec<f64> =
-            measured.chain(ceilings.iter().map(|it| it.1)).filter(|&value| value > 0.0).collect();
+        let estimated = self.estimated_speedups();
+        let mut values: Vec<f64> = measured
+            .chain(estimated.iter().flat_map(|it| &it.1).map(|point| point.1))
+            .chain(ceilings.iter().map(|it| it.1))
+            .filter(|&value| value > 0.0)
+            .collect();
         // Parity is shown unless it is so far below that it would flatten the curves.
         values.extend(values.iter().any(|&value| value < 20.0).then_some(1.0));
         let bare = Scale::log("", values, times);
         let y = Scale::log("speedup S(B)", [bare.at(-0.02), bare.at(1.01)], times);
 
         let title = if has_gpu {
-            format!("When does the {} pay off?", self.device())
+            format!("From what batch size is a call quicker on the {}?", self.device())
         } else {
-            "No GPU was found: the CPU engines alone".into()
+            "No GPU was found: the CPU engines, and estimates".into()
         };
-        let caption =
-            self.caption(&title, "Dots are medians, lines are fits, and bands are their 95% intervals.");
+        let mut method =
+            "Dots are medians, solid lines are fits, and bands are their 95% intervals.".to_owned();
+        if !estimated.is_empty() {
+            let [quick, slow] = CALL_SECONDS.map(short_seconds);
+            method += &format!(
+                " Dashed curves are estimates from each card's peaks, with {quick} to {slow} a call, not measurements."
+            );
+        }
+        let caption = self.caption(&title, &method);
         let mut plot = Plot::new(caption, self.batch_axis(), y);
         if plot.y.holds(1.0) {
             plot.marks
@@ -134,6 +170,12 @@ impl Study<'_> {
                 (faster, colour::of_engine(faster))
             };
             speedup_curve(&mut plot, model, [slower, faster], format!("{faster_name} over {slower}"), colour);
+        }
+        for (index, (card, points)) in estimated.into_iter().enumerate() {
+            let colour = colour::of_card(index);
+            plot.keys.push(Key(colour, format!("{card} over {}, estimate", model.best_cpu())));
+            plot.marks.push(Mark::SideLabel(points[points.len() - 1].1, format!("{card}, estimate"), colour));
+            plot.marks.push(Mark::Line(points, Stroke::dashed(colour)));
         }
         for (cpu, ceiling) in ceilings {
             plot.level(ceiling, format!("ceiling {}", factor(ceiling)), colour::of_engine(cpu));
@@ -201,7 +243,7 @@ impl Study<'_> {
             let colour = colour::of_engine(name);
             plot.keys.push(Key(colour, if name == GPU { self.device().into() } else { name.into() }));
             plot.marks.push(Mark::Line(
-                batches(&plot.x).map(|batch| (batch, fit.line.at(batch))).collect(),
+                across(&plot.x).map(|batch| (batch, fit.line.at(batch))).collect(),
                 Stroke::solid(colour),
             ));
             plot.marks.push(Mark::Dots(
@@ -214,37 +256,49 @@ impl Study<'_> {
 
     fn decomposition(&self) -> Option<Chart> {
         let split = self.model.decomposition()?;
-        let scale =
-            Scale::log("", [1.0, split.algorithm, split.total.unwrap_or(1.0), published::TOTAL], times);
-        let panel = |heading: String, algorithm: f64, rest: Option<(f64, f64)>, hardware_label: &str| {
-            let bar = |label: &str, span, colour, value| Bar {
-                label: label.into(),
-                span: Some(span),
-                colour,
-                note: times(value),
-            };
-            let mut bars = vec![bar("algorithm", (1.0, algorithm), ORANGE, algorithm)];
-            bars.extend(rest.into_iter().flat_map(|(hardware, total)| {
-                [
-                    bar(hardware_label, (algorithm, total), PINK, hardware),
-                    bar("= total", (1.0, total), BLUE, total),
-                ]
-            }));
-            Panel { heading, scale: scale.clone(), bars }
+        let device = self.device();
+        let factors = match (split.precision, split.device, split.hardware) {
+            (Some(precision), on_device, _) => [("× precision (fp32)".into(), precision, RED)]
+                .into_iter()
+                .chain(on_device.map(|factor| (format!("× device ({device})"), factor, PINK)))
+                .collect(),
+            (None, _, hardware) => {
+                Vec::from_iter(hardware.map(|factor| (format!("× hardware ({device})"), factor, PINK)))
+            }
         };
+        let ends =
+            [split.algorithm * split.precision.unwrap_or(1.0), split.total.unwrap_or(1.0), published::TOTAL];
+        let scale = Scale::log("", [1.0, split.algorithm].into_iter().chain(ends), times);
+        let panel =
+            |heading: String, algorithm: f64, factors: Vec<(String, f64, Colour)>, total: Option<f64>| {
+                let (mut bars, mut product) = (Vec::new(), 1.0);
+                for (label, factor, colour) in
+                    [("algorithm".into(), algorithm, ORANGE)].into_iter().chain(factors)
+                {
+                    bars.push(Bar {
+                        label,
+                        span: Some((product, product * factor)),
+                        colour,
+                        note: times(factor),
+                    });
+                    product *= factor;
+                }
+                bars.extend(total.map(|it| Bar {
+                    label: "= total".into(),
+                    span: Some((1.0, it)),
+                    colour: BLUE,
+                    note: times(it),
+                }));
+                Panel { heading, scale: scale.clone(), bars }
+            };
         let origin = if matches!(self.source, Source::Sweep(_)) { "Measured here" } else { "From the table" };
         let panels = [
-            panel(
-                format!("{origin}, at B = {}", split.batch),
-                split.algorithm,
-                split.hardware.zip(split.total),
-                &format!("× hardware ({})", self.device()),
-            ),
+            panel(format!("{origin}, at B = {}", split.batch), split.algorithm, factors, split.total),
             panel(
                 format!("Published, on an {} (marketmaker.cc)", published::MACHINE),
                 published::ALGORITHM,
-                Some((published::HARDWARE, published::TOTAL)),
-                "× hardware (GPU)",
+                vec![("× hardware (fp32 and GPU)".into(), published::HARDWARE, PINK)],
+                Some(published::TOTAL),
             ),
         ];
         let method = "Each factor starts where the last ended, and one below 1× runs backwards. The published baseline differs from this one.";
@@ -278,6 +332,7 @@ fn divergence(record: &SweepRecord) -> Chart {
             |it| it.moved_bp,
             |it| format!(" ({} of {})", count(it.moved as f64), count(it.fills as f64)),
         ),
+        panel("Extra fills", Divergence::extra_bp, |it| format!(" ({})", count(it.extra as f64))),
         panel(
             "Count shift",
             |it| it.count_shift_bp,

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::verdict::verdict;
+use crate::measure::estimate::Estimate;
 use crate::measure::model::{Advice, Decomposition, Fault, GPU, LineFit, Model, Summary};
+use crate::measure::outlook::Outlook;
 use crate::measure::sweep::SweepRecord;
 use crate::measure::timings::FitRecord;
 use crate::report::context;
@@ -20,6 +22,9 @@ pub struct Study<'a> {
     pub source: Source<'a>,
     pub model: Model,
     pub(super) advice: Option<Advice>,
+    /// Where the search itself was rehearsed.
+    pub(super) outlook: Option<Outlook>,
+    pub(super) estimates: Vec<Estimate>,
 }
 
 /// The derived figures in a result file.
@@ -31,6 +36,7 @@ pub struct Conclusions {
     /// By engine.
     goodness: BTreeMap<String, Goodness>,
     advice: Option<Advice>,
+    predictions: Vec<Estimate>,
 }
 
 #[derive(Serialize)]
@@ -43,15 +49,38 @@ struct Goodness {
 impl<'a> Study<'a> {
     pub fn of_sweep(record: &'a SweepRecord) -> Self {
         let model = record.model();
-        let advice = record.advice_combos.map(|combos| model.advice(combos.get(), &record.startup_seconds()));
-        Self { source: Source::Sweep(record), model, advice }
+        let outlook = record.outlook(&model);
+        let from_calls = |combos| model.advice(combos, &record.startup_seconds(!record.setup_is_in_calls));
+        let advice = match &outlook {
+            Some(outlook) => Some(outlook.correct(from_calls(outlook.combos))),
+            None => record.advice_combos.map(|combos| from_calls(combos.get())),
+        };
+        let estimates = outlook.iter().flat_map(|outlook| record.estimates(outlook)).collect();
+        Self { source: Source::Sweep(record), model, advice, outlook, estimates }
     }
 
     pub fn of_fit(record: &'a FitRecord) -> Self {
         let model = record.model();
         let combos = record.advice_combos.filter(|_| !record.speedup_only);
         let advice = combos.map(|combos| model.advice(combos.get(), &record.startup_seconds()));
-        Self { source: Source::Table(record), model, advice }
+        Self { source: Source::Table(record), model, advice, outlook: None, estimates: Vec::new() }
+    }
+
+    /// On the whole search where that was rehearsed, and else on batch sizes.
+    pub fn verdict(&self) -> String {
+        match (self.source, &self.outlook) {
+            (Source::Sweep(record), Some(outlook)) => self.search_verdict(record, outlook),
+            _ => self.batch_verdict(),
+        }
+    }
+
+    pub(super) fn batch_verdict(&self) -> String {
+        match self.source {
+            Source::Table(_) if self.model.is_gpu_flat() => {
+                "none, since the GPU's time does not grow with the batch size.".into()
+            }
+            _ => verdict(&self.model, self.device()),
+        }
     }
 
     pub fn speedup_only(&self) -> bool {
@@ -80,11 +109,12 @@ impl<'a> Study<'a> {
             (name.to_owned(), Goodness { worst_batch: batch as usize, worst_residual, fault: fit.fault() })
         });
         Conclusions {
-            verdict: verdict(&self.model, self.device()),
+            verdict: self.verdict(),
             fit: self.summary(),
             decomposition: self.model.decomposition(),
             goodness: goodness.collect(),
             advice: self.advice.clone(),
+            predictions: self.estimates.clone(),
         }
     }
 

@@ -1,76 +1,104 @@
 //! A study's words and tables.
 
+use super::method::{describe_method, describe_rehearsal};
 use super::study::{Source, Study};
-use super::verdict::verdict;
-use crate::engine::EngineKind;
-use crate::measure::model::{Advice, Fault, GPU, Interval};
+use crate::measure::model::{Fault, GPU, Interval};
 use crate::measure::sweep::SweepRecord;
+use crate::measure::timings::FitRecord;
 use crate::report::document::{Cell, Document, Table};
-use crate::report::units::{
-    at_least_one, count, factor, number, seconds, several, signed_percent, span, times,
-};
+use crate::report::units::{at_least_one, factor, number, seconds, several, signed_percent, span, times};
 use crate::report::{context, precision, published};
 use crate::setting::setting;
 
 impl Study<'_> {
     pub fn document(&self) -> Document {
-        let mut document = match self.source {
-            Source::Sweep(record) => context::introduction(&record.context),
-            Source::Table(record) => {
-                let mut document = Document::default();
-                document.text(format!("Timings: {}", record.source));
-                document
-            }
-        };
-        document.heading(if self.speedup_only() { "Speedups" } else { "Time per call, and speedup" });
-        document.table(self.timings());
-        if let Source::Sweep(record) = self.source {
-            describe_method(record, &mut document);
-        }
-        self.describe_fit(&mut document);
-        self.describe_goodness(&mut document);
-        self.describe_decomposition(&mut document);
+        let mut document = Document::default();
+        document.verdict(self.verdict());
         match self.source {
-            Source::Sweep(record) if !record.divergence.is_empty() => {
-                document.heading("What fp32 does to the fills");
-                document.table(precision::divergence_table(&record.divergence));
-                document.text(format!(
-                    "The published account reports {} bp, which compares with the count shift, not with moved fills.",
-                    published::COUNT_SHIFT_BP
-                ));
-            }
-            Source::Table(record) if record.speedup_only && record.advice_combos.is_some() => {
-                document
-                    .warning(format!("{} needs times, and this table has only speedups.", setting("combos")));
-            }
-            _ => {}
+            Source::Sweep(record) => self.describe_sweep(record, &mut document),
+            Source::Table(record) => self.describe_table(record, &mut document),
         }
-        if let Some(advice) = &self.advice {
-            self.describe_advice(advice, &mut document);
-        }
-        document.verdict(verdict(&self.model, self.device()));
         document
     }
 
-    pub fn timings(&self) -> Table {
-        let engines: Vec<&str> =
-            self.fitted().map(|(name, _)| name).filter(|_| !self.speedup_only()).collect();
-        let rivals = if self.model.fits.contains_key(GPU) { self.model.rivals() } else { Vec::new() };
-        let key = |name: &str| name.replace('-', "_");
-        let columns = [("batch".to_owned(), "B".to_owned())]
-            .into_iter()
-            .chain(engines.iter().map(|&name| (format!("{}_s", key(name)), name.into())))
-            .chain(
-                rivals.iter().map(|name| (format!("speedup_over_{}", key(name)), format!("S over {name}"))),
+    fn describe_sweep(&self, record: &SweepRecord, document: &mut Document) {
+        document.append(context::introduction(&record.context));
+        if let Some(outlook) = &self.outlook {
+            self.describe_search(record, outlook, document);
+        }
+        self.describe_decomposition(document);
+        if !record.divergence.is_empty() {
+            let bars = record.divergence_bars.map(|bars| format!(", over the last {}", several(bars, "bar")));
+            document.heading(format!("What fp32 does to the fills{}", bars.unwrap_or_default()));
+            document.table(precision::divergence_table(&record.divergence));
+        }
+        document.fold();
+        if !record.divergence.is_empty() {
+            document.text(format!(
+                "The published account reports {} bp, which compares with the count shift, not with moved fills.",
+                published::COUNT_SHIFT_BP
+            ));
+        }
+        document.text(format!(
+            "The published 27× covers one average's precompute. Here cpu-per-bar recomputes both averages, which is {} \
+             the multiply-adds, cpu-collapsed is vector code, and every call books its trades.",
+            factor(record.multiply_add_ratio)
+        ));
+        self.describe_advice(document);
+        describe_rehearsal(record, document);
+        document.heading("Time per call, and speedup");
+        document.table(self.timings());
+        describe_method(record, document);
+        self.describe_fit(document);
+        if let Some(rehearsal) = record.rehearsal.as_ref().filter(|_| record.context.adapter.is_some()) {
+            let caveat = " This grid's combos share work, which calls this small hardly do, so the verdict above is the one for a search.";
+            let caveat = if rehearsal.shares_work { caveat } else { "" };
+            document.text(format!("Call by call, {}{caveat}", self.batch_verdict()));
+        }
+        self.describe_goodness(document);
+    }
+
+    fn describe_table(&self, record: &FitRecord, document: &mut Document) {
+        document.text(format!("Timings: {}", record.source));
+        if self.model.is_gpu_flat() {
+            document.warning(
+                "the GPU's time does not grow with the batch size, so nothing is forecast for it. Either the clock stopped \
+                 before the device had finished (synchronise, and bring the results back), or the batches are too small to fill it.",
             );
+        }
+        document.heading(if self.speedup_only() { "Speedups" } else { "Time per call, and speedup" });
+        document.table(self.timings());
+        self.describe_fit(document);
+        self.describe_goodness(document);
+        self.describe_decomposition(document);
+        if record.speedup_only && record.advice_combos.is_some() {
+            document.warning(format!("{} needs times, and this table has only speedups.", setting("combos")));
+        }
+        self.describe_advice(document);
+    }
+
+    /// Columns keep their places from one release to the next, so those of `cpu-fp32` come last.
+    pub fn timings(&self) -> Table {
+        let engines: Vec<&str> = self.fitted().map(|(name, _)| name).collect();
+        let times = engines.iter().filter(|_| !self.speedup_only()).map(|&name| (name, false));
+        let cpus = self.model.fits.keys().map(String::as_str).filter(|&name| name != GPU);
+        let mut rivals: Vec<_> = cpus.filter(|_| self.model.fits.contains_key(GPU)).collect();
+        rivals.sort_by_key(|&name| name != self.model.roles.naive);
+        let mut figures: Vec<_> = times.chain(rivals.into_iter().map(|name| (name, true))).collect();
+        figures.sort_by_key(|figure| figure.0 == self.model.roles.narrow);
+        let column = |&(name, is_speedup): &(&str, bool)| match (name.replace('-', "_"), is_speedup) {
+            (key, true) => (format!("speedup_over_{key}"), format!("S over {name}")),
+            (key, false) => (format!("{key}_s"), name.into()),
+        };
         let rows = self.model.points.iter().map(|point| {
             let time = |name: &str| point.seconds.get(name).copied();
-            let speedup =
-                |name: &&str| Cell::optional(time(name).zip(time(GPU)).map(|(cpu, gpu)| cpu / gpu), factor);
-            let medians = engines.iter().map(|name| Cell::optional(time(name), seconds));
-            [Cell::count(point.batch)].into_iter().chain(medians).chain(rivals.iter().map(speedup)).collect()
+            let cell = |&(name, is_speedup): &(&str, bool)| match is_speedup {
+                true => Cell::optional(time(name).zip(time(GPU)).map(|(cpu, gpu)| cpu / gpu), factor),
+                false => Cell::optional(time(name), seconds),
+            };
+            [Cell::count(point.batch)].into_iter().chain(figures.iter().map(cell)).collect()
         });
-        Table::new(columns, rows)
+        Table::new([("batch".into(), "B".into())].into_iter().chain(figures.iter().map(column)), rows)
     }
 
     fn describe_fit(&self, document: &mut Document) {
@@ -149,34 +177,25 @@ impl Study<'_> {
 
     fn describe_decomposition(&self, document: &mut Document) {
         let Some(split) = self.model.decomposition() else { return };
-        let row = |name: String, factors: [Option<f64>; 3], unit: fn(f64) -> String| {
+        let row = |name: String, factors: [Option<f64>; 5], unit: fn(f64) -> String| {
             [Cell::text(name)].into_iter().chain(factors.map(|value| Cell::optional(value, unit))).collect()
         };
+        let measured = [Some(split.algorithm), split.precision, split.device, split.total, split.hardware];
+        let published =
+            [Some(published::ALGORITHM), None, None, Some(published::TOTAL), Some(published::HARDWARE)];
         let rows = [
-            row(
-                format!("measured, at B = {}", split.batch),
-                [Some(split.algorithm), split.hardware, split.total],
-                factor,
-            ),
-            row(
-                format!("published, on an {}", published::MACHINE),
-                [published::ALGORITHM, published::HARDWARE, published::TOTAL].map(Some),
-                times,
-            ),
+            row(format!("measured, at B = {}", split.batch), measured, factor),
+            row("published".into(), published, times),
         ];
-        document.heading("Algorithm × hardware = total");
-        document.table(Table::titled(["source", "algorithm", "× hardware", "= total"], rows));
-        if let Source::Sweep(record) = self.source {
-            document.text(format!(
-                "They differ because the published 27× covers one average's precompute. Here cpu-per-bar recomputes both averages, \
-                 which is {} the multiply-adds, cpu-collapsed is vector code, and every call books its trades. \
-                 In both, hardware includes the step from fp64 to fp32.",
-                factor(record.multiply_add_ratio)
-            ));
-        }
+        let three_ways =
+            ["source", "algorithm", "× precision", "× device", "= total", "hardware: precision × device"];
+        document.heading("Where the speedup over the obvious loop comes from");
+        document.table(Table::titled(three_ways, rows));
+        document.text(published::introduction());
     }
 
-    fn describe_advice(&self, advice: &Advice, document: &mut Document) {
+    fn describe_advice(&self, document: &mut Document) {
+        let Some(advice) = &self.advice else { return };
         let rows = advice.engines.iter().map(|it| {
             let forecast = [
                 Cell::Number(it.startup_seconds, seconds),
@@ -185,15 +204,15 @@ impl Study<'_> {
             ];
             [Cell::text(&it.engine), Cell::count(it.batch)].into_iter().chain(forecast).collect()
         });
-        document.heading(format!("A search of {}", several(advice.combos, "combo")));
+        document.heading(format!("A search of {}, on each engine", several(advice.combos, "combo")));
         document.table(Table::titled(
-            ["engine", "batch size to use", "start-up", "predicted time", "95% interval"],
+            ["engine", "batch size to use", "start-up", "predicted time", "likely range"],
             rows,
         ));
         let (device, cpu) = (self.device(), self.model.best_cpu());
         match advice.gpu_wins_from {
             Some(size) if size.value.is_finite() => document.text(format!(
-                "Start-up included, the {device} wins over {cpu} from {} combos (95%: {}).",
+                "Start-up included, the {device} wins over {cpu} from {} combos (likely {}).",
                 at_least_one(size.value),
                 span(size, at_least_one)
             )),
@@ -208,48 +227,4 @@ impl Study<'_> {
 
 fn break_even(batch: f64) -> String {
     if batch.is_finite() { number(batch) } else { "never".into() }
-}
-
-fn describe_method(record: &SweepRecord, document: &mut Document) {
-    let workload = &record.context.workload;
-    let rounds = record.holdout.samples.values().map(Vec::len).max().unwrap_or(0);
-    let mut method =
-        format!("Medians of {rounds} rounds. A call takes B combos and returns their trades and PnL.");
-    if record.per_bar_bars < workload.bars {
-        method += &format!(
-            " cpu-per-bar ran the last {} bars, and is scaled to the whole series.",
-            count(record.per_bar_bars as f64)
-        );
-    }
-    if let Some(shape) = &record.tile_shape {
-        method += &format!(" gpu ran in {} mode, with tiles of {shape}.", record.fp32.name());
-    }
-    if !record.setup_seconds.contains_key(EngineKind::CpuSliding.name()) {
-        method += " cpu-sliding cannot run this rule.";
-    }
-    document.text(method);
-    let wrapped = record
-        .points
-        .iter()
-        .map(|point| point.batch)
-        .filter(|batch| !workload.measured_combos.is_multiple_of(*batch));
-    let wrapped: Vec<_> = wrapped.map(|batch| batch.to_string()).collect();
-    if !wrapped.is_empty() {
-        document.text(format!(
-            "At B = {}, calls wrap around the grid's {} and compute the repeats again.",
-            wrapped.join(", "),
-            several(workload.measured_combos, "combo")
-        ));
-    }
-    let setups: Vec<_> =
-        record.setup_seconds.iter().map(|(name, &time)| format!("{name} {}", seconds(time))).collect();
-    let place = if record.setup_is_in_calls { "inside every call" } else { "outside the calls" };
-    let startup = record
-        .device_startup_seconds
-        .map(|time| format!(" Starting the device and compiling shaders took {}.", seconds(time)));
-    document.text(format!(
-        "Per-series set-up, {place}: {}.{}",
-        setups.join(", "),
-        startup.unwrap_or_default()
-    ));
 }

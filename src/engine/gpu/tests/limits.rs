@@ -33,7 +33,7 @@ fn assert_exact(gpu: &Gpu, series: &Series, grid: GridBuilder) -> (usize, Effort
     {
         assert_eq!(found.difference(expected), None);
     }
-    (engine.resident.segment_count(), effort)
+    (engine.resident.basis.segment_count(), effort)
 }
 
 fn assert_style(gpu: &Gpu, rule: &str, style: Style) -> usize {
@@ -99,7 +99,8 @@ fn a_long_series_is_streamed_and_its_sums_are_coarsened() {
     let workload = Workload::new(&series, &built).unwrap();
     let resident = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap().resident;
     assert!(
-        resident.ledger.unwrap().coarsening() > 0 && (!resident.capacity.is_resident || !gpu.label.software)
+        resident.basis.ledger.unwrap().coarsening() > 0
+            && (!resident.basis.capacity.is_resident || !gpu.label.software)
     );
     assert_eq!(assert_exact(&gpu, &series, grid).1.left_to_host, 0);
 }

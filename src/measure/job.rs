@@ -1,0 +1,109 @@
+//! The calls that something would make, and ever smaller samples of them.
+
+use super::sample::{Sample, spread};
+use crate::plan::{Work, Workload, tickets};
+
+/// Each sample has about this many times fewer combos than the one before.
+const THINNING: usize = 3;
+const LEAST_COMBOS: usize = 8;
+/// A search of more calls is judged by this many, spread over it.
+const MOST_CALLS: usize = 4;
+/// Signals that share lines are sampled in runs: eight lengths by eight, with their mirror images.
+const RUN_SIGNALS: usize = 128;
+const MOST_RUN_COMBOS: usize = 1024;
+
+pub struct Job {
+    /// The fullest first.
+    pub levels: Vec<Level>,
+    /// How often the fullest level goes into the job.
+    pub repeats: f64,
+    /// Whether fewer bars distort it less than fewer combos do.
+    pub keeps_combos: bool,
+}
+
+pub struct Level {
+    pub calls: Vec<Vec<usize>>,
+    /// Each call's.
+    pub work: Vec<Work>,
+}
+
+impl Level {
+    fn new(workload: &Workload, calls: Vec<Vec<usize>>) -> Self {
+        Self { work: calls.iter().map(|call| Work::of_call(workload, call)).collect(), calls }
+    }
+
+    pub fn combos(&self) -> usize {
+        self.calls.iter().map(Vec::len).sum()
+    }
+}
+
+impl Job {
+    /// One average call of `batch` combos.
+    pub fn call(workload: &Workload, sample: &Sample, batch: usize) -> Self {
+        let (calls, least) = (sample.calls(batch), LEAST_COMBOS.div_ceil(batch));
+        let fewer = |&count: &usize| (count > least).then(|| (count / THINNING).max(least));
+        let counts = std::iter::successors(Some(calls.len()), fewer);
+        let levels = counts.map(|count| Level::new(workload, calls[..count].to_vec())).collect();
+        Self { levels, repeats: 1.0 / calls.len() as f64, keeps_combos: false }
+    }
+
+    /// The whole grid in calls of `batch`, as `backtest` makes them.
+    pub fn search(workload: &Workload, batch: usize) -> Self {
+        Self::of(workload, &workload.warm, batch)
+    }
+
+    pub fn of(workload: &Workload, all: &[usize], batch: usize) -> Self {
+        let calls: Vec<Vec<usize>> = match all.len() / batch {
+            whole @ MOST_CALLS.. => {
+                let start = |call: usize| (2 * call + 1) * whole / (2 * MOST_CALLS) * batch;
+                (0..MOST_CALLS).map(|call| all[start(call)..][..batch].to_vec()).collect()
+            }
+            _ => all.chunks(batch).map(Vec::from).collect(),
+        };
+        let signals = if workload.shares_lines() { RUN_SIGNALS } else { 1 };
+        let run = (signals * workload.grid.combos_per_signal()).min(MOST_RUN_COMBOS);
+        let ordered: Vec<_> = calls.iter().map(|call| tickets(workload, call)).collect();
+        let most_runs = calls[0].len().div_ceil(run);
+        let least_runs = LEAST_COMBOS.div_ceil(run);
+        let fewer = |&runs: &usize| (runs > least_runs).then(|| (runs / THINNING).max(least_runs));
+        let thinned = std::iter::successors(fewer(&most_runs), fewer).map(|kept| {
+            let calls = ordered.iter().map(|tickets| {
+                let runs: Vec<_> = tickets.chunks(run).collect();
+                let kept = (kept * runs.len()).div_ceil(most_runs);
+                let mut combos: Vec<usize> =
+                    spread(&runs, kept).into_iter().flatten().map(|ticket| ticket.combo as usize).collect();
+                combos.sort_unstable();
+                combos
+            });
+            calls.collect()
+        });
+        let levels: Vec<_> =
+            [calls].into_iter().chain(thinned).map(|calls| Level::new(workload, calls)).collect();
+        Self { repeats: all.len() as f64 / levels[0].combos() as f64, levels, keeps_combos: true }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Grid, Series};
+
+    #[test]
+    fn a_search_keeps_its_real_calls_and_its_samples_keep_mirror_images() {
+        let series = Series::synthetic(5000, 1).unwrap();
+        let grid = Grid::builder().long_when("sma(2..199) > sma(2..199)").build().unwrap();
+        let workload = Workload::new(&series, &grid).unwrap();
+        let job = Job::search(&workload, 1 << 16);
+        assert!(job.levels[0].calls == [workload.warm.clone()] && job.repeats == 1.0);
+        assert_eq!(
+            job.levels.iter().map(|level| level.combos() / 128).collect::<Vec<_>>(),
+            [306, 102, 34, 11, 3, 1]
+        );
+        let sample = &job.levels[2].calls[0];
+        let is_mirrored = |&&combo: &&usize| sample.contains(&(combo % 198 * 198 + combo / 198));
+        assert!(sample.iter().filter(is_mirrored).count() > sample.len() * 95 / 100);
+        let long = Job::search(&workload, 1000);
+        assert!(long.levels[0].calls.iter().map(|call| call[0]).eq([4000, 14_000, 24_000, 34_000]));
+        assert_eq!(long.repeats, 39_204.0 / 4000.0);
+    }
+}

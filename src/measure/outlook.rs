@@ -1,0 +1,138 @@
+//! What a whole search of any size would take on each engine, from its rehearsal.
+
+use std::collections::BTreeMap;
+
+use super::model::{Advice, Forecast, GPU, Interval, Line, Model};
+use super::rehearsal::{Rehearsal, Rehearsed};
+use crate::limits::{SEARCH_BATCH, TABLE_ROWS};
+use crate::statistics::{median, median_error};
+
+/// A forecast's range is this many standard errors of its rounds' median, and no less than this share.
+const ERRORS: f64 = 3.0;
+const LEAST_SPREAD: f64 = 0.1;
+
+pub struct Outlook {
+    /// Of the search that is forecast, and of the grid that was rehearsed.
+    pub combos: usize,
+    pub measured: usize,
+    pub engines: BTreeMap<String, SearchLine>,
+}
+
+/// Seconds by the number of combos, start-up included.
+#[derive(Clone, Copy)]
+pub struct SearchLine {
+    pub line: Line,
+    startup_seconds: f64,
+    /// The share by which it may be off.
+    spread: f64,
+}
+
+impl SearchLine {
+    fn scaled(self, direction: f64) -> Line {
+        let factor = (1.0 + self.spread).powf(direction);
+        Line { intercept: factor * self.line.intercept, slope: factor * self.line.slope }
+    }
+
+    pub fn seconds(self, combos: usize) -> Interval {
+        let [low, value, high] = [-1.0, 0.0, 1.0].map(|direction| self.scaled(direction).at(combos as f64));
+        Interval { value, low, high }
+    }
+}
+
+impl Outlook {
+    /// `startup` holds each engine's one-off cost in seconds.
+    pub fn new(rehearsal: &Rehearsal, model: &Model, startup: &BTreeMap<String, f64>, combos: usize) -> Self {
+        let measured = rehearsal.combos as f64;
+        let line = |(name, found): (&String, &Rehearsed)| {
+            let (seconds, calls) = (median(&found.samples), model.fits.get(name).map(|fit| fit.line));
+            // Only the part that grows with the combos is scaled to another size of search.
+            let fixed = match calls {
+                Some(calls) if !rehearsal.shares_work && rehearsal.combos <= model.largest_batch() => {
+                    calls.intercept / calls.at(measured) * seconds
+                }
+                _ => calls.map_or(0.0, |calls| calls.intercept).min(seconds / 2.0),
+            };
+            let startup_seconds = rehearsal.preparation_seconds + startup.get(name).unwrap_or(&0.0);
+            // A search that fits the table gets its marked figures in the one pass.
+            let spared = if combos.max(rehearsal.combos) <= TABLE_ROWS { seconds } else { 0.0 };
+            let intercept = startup_seconds + (median(&found.table_samples) - spared).max(0.0) + fixed;
+            let spread = (ERRORS * median_error(&found.samples) / seconds).max(LEAST_SPREAD);
+            (
+                name.clone(),
+                SearchLine {
+                    line: Line { intercept, slope: (seconds - fixed) / measured },
+                    startup_seconds,
+                    spread,
+                },
+            )
+        };
+        Self { combos, measured: rehearsal.combos, engines: rehearsal.engines.iter().map(line).collect() }
+    }
+
+    /// The CPU engine that finishes first.
+    pub fn best_cpu(&self) -> (&str, SearchLine) {
+        let seconds = |search: &SearchLine| search.line.at(self.combos as f64);
+        let cpus = self.engines.iter().filter(|(name, _)| *name != GPU);
+        let (name, &search) =
+            cpus.min_by(|a, b| seconds(a.1).total_cmp(&seconds(b.1))).expect("a CPU engine was rehearsed");
+        (name, search)
+    }
+
+    /// The size of search from which the GPU beats that engine.
+    pub fn gpu_wins_from(&self) -> Option<Interval> {
+        let (cpu, gpu) = (self.best_cpu().1, self.engines.get(GPU)?);
+        let [low, value, high] = [1.0, 0.0, -1.0].map(|luck| cpu.scaled(luck).crossing(gpu.scaled(-luck)));
+        Some(Interval { value, low, high })
+    }
+
+    /// Corrects what small calls alone would advise.
+    pub fn correct(&self, mut advice: Advice) -> Advice {
+        advice.engines.retain(|forecast| !self.engines.contains_key(&forecast.engine));
+        advice.engines.extend(self.engines.iter().map(|(name, search)| Forecast {
+            engine: name.clone(),
+            batch: self.combos.min(SEARCH_BATCH),
+            startup_seconds: search.startup_seconds,
+            seconds: search.seconds(self.combos),
+        }));
+        advice.engines.sort_by(|a, b| a.engine.cmp(&b.engine));
+        Advice { gpu_wins_from: self.gpu_wins_from(), ..advice }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::measure::model::{Point, Roles};
+
+    #[test]
+    fn the_rehearsal_overrules_small_calls_and_a_small_grid_keeps_its_cost_per_call() {
+        let point = |batch: usize| {
+            let (cpu, gpu) = (0.008 * batch as f64, 0.09 + 0.001 * batch as f64);
+            Point::new(batch, [("cpu".into(), vec![cpu]), ("gpu".into(), vec![gpu])].into())
+        };
+        let model = Model::new([1, 4, 16].map(point).into(), Roles::TABLE);
+        let advice = |measured, shares_work, seconds: [f64; 2], combos| {
+            let rehearsed = |seconds| Rehearsed {
+                samples: vec![seconds],
+                combo_share: 1.0,
+                bar_share: 1.0,
+                table_samples: vec![0.25],
+            };
+            let engines =
+                [("cpu".into(), rehearsed(seconds[0])), ("gpu".into(), rehearsed(seconds[1]))].into();
+            let rehearsal = Rehearsal { combos: measured, shares_work, preparation_seconds: 0.25, engines };
+            let startup = [("gpu".into(), 3.0)].into();
+            Outlook::new(&rehearsal, &model, &startup, combos).correct(model.advice(combos, &startup))
+        };
+        for (advice, expected) in [
+            (advice(1000, true, [1.0, 2.0], 1000), [1.5, 5.5, f64::INFINITY]),
+            (advice(10, false, [0.08, 0.1], 1000), [8.5, 4.59, 3.09 / 0.007]),
+        ] {
+            let found = [advice.engines[0].seconds, advice.engines[1].seconds, advice.gpu_wins_from.unwrap()];
+            for (found, expected) in found.into_iter().zip(expected) {
+                assert!(found.value == expected || (found.value - expected).abs() < 1e-6, "{found:?}");
+                assert!([found.low, found.value, found.high].is_sorted());
+            }
+        }
+    }
+}

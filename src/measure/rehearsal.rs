@@ -1,0 +1,122 @@
+//! Times the search that `backtest` would run, with its real calls.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::demand::{Demand, HostShare};
+use super::job::Job;
+use super::rounds::{PLANNED_ROUNDS, interleave};
+use super::sample::spread;
+use super::trial::{Trial, share_out};
+use crate::bits::WORD_BITS;
+use crate::engine::{Engine, EngineKind, outcomes, timed};
+use crate::error::Result;
+use crate::limits::{SEARCH_BATCH, TABLE_ROWS};
+use crate::plan::Workload;
+use crate::progress::Progress;
+
+const TABLE_BLOCKS: usize = 4;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rehearsal {
+    /// Those that warm up.
+    pub combos: usize,
+    /// Whether they share lines or signals, so that small calls say little about them.
+    pub shares_work: bool,
+    /// Loading the series and laying the grid over it.
+    pub preparation_seconds: f64,
+    pub engines: BTreeMap<String, Rehearsed>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rehearsed {
+    /// Seconds for the whole grid.
+    pub samples: Vec<f64>,
+    /// The shares of the combos and of the bars that were really run.
+    pub combo_share: f64,
+    pub bar_share: f64,
+    /// Seconds for as many combos as `backtest`'s table has, with their marked figures.
+    pub table_samples: Vec<f64>,
+}
+
+pub type Engines<'a> = [(EngineKind, Box<dyn Engine + 'a>)];
+
+/// Also returns what the search would ask of a card, if there is a host's share to time.
+pub fn rehearse(
+    workload: &Workload,
+    (job, engines): (&Job, &mut Engines),
+    host: Option<&HostShare>,
+    budget: f64,
+    progress: Progress,
+) -> Result<(BTreeMap<String, Rehearsed>, Option<Demand>)> {
+    // The best combos tend to lie together.
+    let blocks: Vec<_> = workload.warm.chunks(TABLE_ROWS / TABLE_BLOCKS).collect();
+    let (table, count) =
+        (Job::of(workload, &spread(&blocks, TABLE_BLOCKS).concat(), TABLE_ROWS), engines.len());
+    let jobs = [job, &table].into_iter();
+    let of_job = |job| {
+        engines.iter().map(move |(kind, engine)| Trial::new(workload, job, *kind, engine.stretch_bars()))
+    };
+    let mut trials: Vec<Trial> = jobs.flat_map(of_job).collect();
+    let on_engines = trials.len();
+    trials.extend(host.map(|host| host.trial(workload, job)));
+    let mut run = |trial: usize, call: &[usize]| match host.filter(|_| trial == on_engines) {
+        Some(host) => host.call(call),
+        None => outcomes(&mut *engines[trial % count].1, workload, call, None, trial >= count).map(drop),
+    };
+    let mut spent = 0.0;
+    timed(&mut spent, || share_out(&mut trials, budget / PLANNED_ROUNDS, &mut run))?;
+    let samples = interleave(trials.len(), budget - spent, progress, |trial| {
+        trials[trial].time(|call| run(trial, call))
+    })?;
+    let rehearsed = |(index, (kind, _)): (usize, &(EngineKind, _))| {
+        let rehearsed = Rehearsed {
+            samples: samples[index].clone(),
+            combo_share: 1.0 / trials[index].combo_scale(),
+            bar_share: trials[index].bar_share(),
+            table_samples: samples[count + index].clone(),
+        };
+        (kind.name().to_owned(), rehearsed)
+    };
+    let found = engines.iter().enumerate().map(rehearsed).collect();
+    let demand = host.map(|host| {
+        let on_cpu = (0..count).filter(|&index| !engines[index].0.description().on_device);
+        let quickest = on_cpu.min_by(|&a, &b| samples[a][0].total_cmp(&samples[b][0])).unwrap_or(0);
+        let (cpu_trials, host_trial) = trials.split_at_mut(on_engines);
+        let cpu = (&mut cpu_trials[quickest], &mut *engines[quickest].1 as &mut dyn Engine);
+        host.demand(workload, job, cpu, (&mut host_trial[0], &samples[on_engines]))
+    });
+    Ok((found, demand.transpose()?))
+}
+
+/// The calls of a search with no folds.
+pub fn usual_search(workload: &Workload) -> Job {
+    Job::search(workload, SEARCH_BATCH)
+}
+
+/// The seconds that one engine would take over a job, from about `allowance` seconds of it.
+pub fn forecast(
+    workload: &Workload,
+    (job, marked): (&Job, bool),
+    (kind, engine): (EngineKind, &mut dyn Engine),
+    allowance: f64,
+) -> Result<f64> {
+    let mut trial = [Trial::new(workload, job, kind, engine.stretch_bars())];
+    let mut run = |call: &[usize]| outcomes(engine, workload, call, None, marked).map(drop);
+    share_out(&mut trial, allowance, |_, call| run(call))?;
+    Ok(trial[0].time(run)?.0)
+}
+
+/// Has a device compile the kernels of a job, and returns what a first call took over a second.
+pub fn warm_up(workload: &Workload, job: &Job, engine: &mut dyn Engine) -> Result<f64> {
+    // Enough combos for the real plan, over the last word of bars, where the most lines are defined.
+    let level = job.levels.iter().rfind(|level| level.combos() >= 1024).unwrap_or(&job.levels[0]);
+    let start = workload.excerpt_limit().saturating_sub(WORD_BITS) / WORD_BITS * WORD_BITS;
+    let mut seconds = [0.0; 2];
+    for seconds in &mut seconds {
+        let mut call = || outcomes(engine, workload, &level.calls[0], None, false);
+        timed(seconds, || workload.on_excerpt(start..workload.bars().min(start + WORD_BITS), &mut call))?;
+    }
+    Ok((seconds[0] - seconds[1]).max(0.0))
+}

@@ -1,0 +1,235 @@
+//! The sweep: gates the engines, rehearses the search on each, and times each at every batch size.
+
+mod per_bar;
+mod record;
+mod sizes;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+pub use record::{Prospects, SweepRecord};
+
+use self::sizes::{Sizes, USUAL_BATCHES, resolving};
+use super::cards::Card;
+use super::crowding::Crowding;
+use super::demand::HostShare;
+use super::gate::{self, Allowance};
+use super::rehearsal::{Engines, Rehearsal, rehearse, usual_search, warm_up};
+use super::rounds::wall_clock;
+use super::sample::Sample;
+use super::{Context, Tolerance};
+use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
+use crate::engine::{Engine, EngineKind, Gate, timed, totals};
+use crate::error::{Error, Result};
+use crate::ledger::Divergence;
+use crate::plan::{Work, Workload};
+use crate::progress::Progress;
+use crate::setting::setting;
+
+/// Of the time that the gate leaves, the rehearsal's share.
+const REHEARSAL_SHARE: f64 = 0.5;
+/// No batch size is added whose call takes more than this share of the budget.
+const LONGEST_CALL_SHARE: f64 = 0.005;
+
+#[derive(Clone, Debug)]
+pub struct SweepOptions {
+    /// `None` takes 1 to 64, and on a hardware GPU as many more as show its ceiling.
+    pub batches: Option<Vec<usize>>,
+    pub budget_seconds: f64,
+    /// The mode in which the GPU is timed.
+    pub fp32: Formulation,
+    pub tolerance: Tolerance,
+    pub include_setup: bool,
+    pub per_bar_whole: bool,
+    /// The size of search to forecast, if not the grid's.
+    pub combos: Option<NonZeroUsize>,
+    /// `None` takes typical ones, unless there is a hardware GPU.
+    pub cards: Option<Vec<Card>>,
+}
+
+impl SweepOptions {
+    pub fn check(&self) -> Result<()> {
+        if self.batches.as_ref().is_some_and(|batches| batches.len() < 2) {
+            let batch = setting("batch");
+            return Err(Error::usage(format!(
+                "{batch} needs two sizes or more to fit a line, such as 1..64"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl Default for SweepOptions {
+    fn default() -> Self {
+        Self {
+            batches: None,
+            budget_seconds: 20.0,
+            fp32: Formulation::Certified,
+            tolerance: Tolerance::default(),
+            include_setup: false,
+            per_bar_whole: false,
+            combos: None,
+            cards: None,
+        }
+    }
+}
+
+struct Bench<'a> {
+    workload: &'a Workload<'a>,
+    gpu: Option<&'a Gpu>,
+    options: &'a SweepOptions,
+}
+
+/// `preparation_seconds` is what it took to load the series and make the workload.
+pub fn sweep(
+    workload: &Workload,
+    gpu: Option<&Gpu>,
+    options: &SweepOptions,
+    preparation_seconds: f64,
+    progress: Progress,
+) -> Result<SweepRecord> {
+    options.check()?;
+    let (bench, crowding, search) =
+        (Bench { workload, gpu, options }, Crowding::watch(), usual_search(workload));
+    let hardware = gpu.filter(|gpu| !gpu.label.software);
+    let cards =
+        options.cards.clone().or_else(|| Card::list(Card::TYPICAL).ok().filter(|_| hardware.is_none()));
+
+    progress("setting up", 0.0);
+    let (mut engines, mut setup_seconds, mut table_seconds) = (Vec::new(), BTreeMap::new(), 0.0);
+    if gpu.is_some() || cards.is_some() || workload.exit_tables_pay {
+        timed(&mut table_seconds, || workload.exit_tables());
+    }
+    for kind in EngineKind::able(workload, gpu.is_some()).filter(|kind| kind.description().is_swept) {
+        let uses_tables = kind.description().on_device || workload.exit_tables_pay;
+        let seconds =
+            setup_seconds.entry(kind.name().to_owned()).or_insert(f64::from(uses_tables) * table_seconds);
+        let engine = timed(seconds, || bench.build(kind))?;
+        engines.extend((kind.description().gate != Gate::IsDefinition).then_some((kind, engine)));
+    }
+    let mut host = cards.as_ref().and_then(|_| HostShare::new(workload));
+    host.iter_mut().for_each(|host| host.setup_seconds += table_seconds);
+    let on_device = engines.iter_mut().find(|(kind, _)| kind.description().on_device);
+    let startup = |(gpu, (_, engine)): (&Gpu, &mut (_, Box<dyn Engine>))| {
+        warm_up(workload, &search, &mut **engine).map(|compiling| gpu.open_seconds + compiling)
+    };
+    let device_startup_seconds = gpu.zip(on_device).map(startup).transpose()?;
+
+    let (start, allowance) = (Instant::now(), Allowance::new(options.budget_seconds));
+    let usual_largest = USUAL_BATCHES[USUAL_BATCHES.len() - 1];
+    let gated = Sample::new(
+        workload,
+        options.batches.iter().flatten().last().map_or(usual_largest, |&it| it.min(usual_largest)),
+    );
+    let (divergence, divergence_bars) = bench.gate(&mut engines, &gated.combos, allowance, progress)?;
+    let budget = (options.budget_seconds - start.elapsed().as_secs_f64()).max(options.budget_seconds / 2.0);
+
+    let rehearsing = |doing: &str, share| progress(&format!("the search: {doing}"), REHEARSAL_SHARE * share);
+    let (rehearsed, search_demand) =
+        rehearse(workload, (&search, &mut engines), host.as_ref(), REHEARSAL_SHARE * budget, &rehearsing)?;
+
+    let tile_shape =
+        gpu.map(|gpu| GpuEngine::new(gpu, workload, options.fp32)?.tune_on_hardware()).transpose()?;
+    let mut batches = match (&options.batches, hardware.and(engines.last_mut())) {
+        (Some(batches), _) => batches.clone(),
+        (None, Some((_, engine))) => bench.resolving_batches(&mut **engine)?,
+        (None, None) => USUAL_BATCHES.to_vec(),
+    };
+    let (below, largest) = (batches[batches.len() - 2], batches[batches.len() - 1]);
+    let between = ((below * largest) as f64).sqrt().round() as usize;
+    batches.push(if between > below && between < largest { between } else { largest + largest.div_ceil(2) });
+    let sample = &Sample::new(workload, largest);
+    let per_bar_start =
+        if options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, &sample.combos) };
+    let budget_seconds = (1.0 - REHEARSAL_SHARE) * budget;
+    let sizing = |doing: &str, share| progress(doing, REHEARSAL_SHARE + (1.0 - REHEARSAL_SHARE) * share);
+    let run = |engines: &mut Engines, index: usize, call: &[usize]| match options.include_setup {
+        true => totals(&mut *bench.build(engines[index].0)?, workload, call).map(drop),
+        false => totals(&mut *engines[index].1, workload, call).map(drop),
+    };
+    let sizes = Sizes { workload, sample, batches: &batches, per_bar_start, budget_seconds };
+    let mut timings = sizes.time(&mut engines, &run, host.as_ref(), &sizing)?;
+
+    let (work, demands) = (Work::of_call(workload, &sample.combos), search_demand.zip(timings.demand));
+    Ok(SweepRecord {
+        context: Context::new(workload, gated.combos.len(), gpu).with_crowding(crowding.share()),
+        fp32: options.fp32,
+        tile_shape,
+        per_bar_bars: workload.bars() - per_bar_start,
+        multiply_add_ratio: work.by_definition / (work.convolved + work.other_line_bars + work.compared_bars),
+        setup_seconds,
+        setup_is_in_calls: options.include_setup,
+        device_startup_seconds,
+        holdout: timings.points.remove(batches.len() - 1),
+        points: timings.points,
+        scaled_batches: timings.scaled,
+        divergence,
+        divergence_bars,
+        advice_combos: options.combos,
+        rehearsal: Some(Rehearsal {
+            combos: workload.warm.len(),
+            shares_work: workload.shares_work(),
+            preparation_seconds,
+            engines: rehearsed,
+        }),
+        prospects: cards.zip(demands).map(|(cards, (search, call))| Prospects { cards, search, call }),
+    })
+}
+
+impl<'a> Bench<'a> {
+    fn build(&self, kind: EngineKind) -> Result<Box<dyn Engine + 'a>> {
+        match self.gpu.filter(|_| kind.description().on_device) {
+            Some(gpu) => Ok(Box::new(GpuEngine::new(gpu, self.workload, self.options.fp32)?)),
+            None => kind.build(self.workload, None),
+        }
+    }
+
+    fn resolving_batches(&self, engine: &mut dyn Engine) -> Result<Vec<usize>> {
+        let seconds = |batch: usize| {
+            let call = &Sample::new(self.workload, batch).calls(batch)[0];
+            // The first run may grow buffers or compile a kernel.
+            totals(engine, self.workload, call)?;
+            Ok(wall_clock(|| totals(engine, self.workload, call).map(drop))?.0)
+        };
+        resolving(seconds, LONGEST_CALL_SHARE * self.options.budget_seconds)
+    }
+
+    /// Gates every engine. Returns each fp32 mode's divergence, and its bars unless those are all.
+    fn gate(
+        &self,
+        engines: &mut Engines,
+        combos: &[usize],
+        allowance: Allowance,
+        progress: Progress,
+    ) -> Result<(BTreeMap<Formulation, Divergence>, Option<usize>)> {
+        progress("gating the CPU engines", 0.0);
+        let (workload, mut divergence, mut bars) = (self.workload, BTreeMap::new(), self.workload.bars());
+        let first_bar =
+            if self.options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, combos) };
+        let reference = &mut *gate::reference(workload, combos, first_bar)?;
+        let is_held =
+            |kind: EngineKind| kind.description().gate == Gate::Reference && !kind.description().on_device;
+        for (kind, engine) in engines.iter_mut().filter(|(kind, _)| is_held(*kind)) {
+            let (found, _) = allowance.contrast(reference, &mut **engine, workload, combos)?;
+            gate::require_exact(kind.name(), workload, combos, &found)?;
+        }
+        for (gpu, mode) in
+            self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
+        {
+            progress(&format!("comparing the fills of {}", mode.name()), 0.0);
+            let comparison;
+            (comparison, bars) =
+                allowance.contrast(reference, &mut GpuEngine::new(gpu, workload, mode)?, workload, combos)?;
+            let found = Divergence::new(&comparison.combos, comparison.rechecked);
+            if mode == Formulation::Certified {
+                gate::require_exact("gpu", workload, combos, &comparison)?;
+            }
+            if mode == self.options.fp32 {
+                self.options.tolerance.check(mode, &found)?;
+            }
+            divergence.insert(mode, found);
+        }
+        Ok((divergence, (bars < workload.bars()).then_some(bars)))
+    }
+}

@@ -1,0 +1,89 @@
+//! What `sweep` stores.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::EngineKind;
+use crate::engine::gpu::Formulation;
+use crate::ledger::Divergence;
+use crate::measure::cards::Card;
+use crate::measure::context::Context;
+use crate::measure::demand::Demand;
+use crate::measure::estimate::Estimate;
+use crate::measure::model::{Model, Point, Roles};
+use crate::measure::outlook::Outlook;
+use crate::measure::rehearsal::Rehearsal;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SweepRecord {
+    #[serde(flatten)]
+    pub context: Context,
+    pub fp32: Formulation,
+    pub tile_shape: Option<String>,
+    /// The last bars, on which `cpu-per-bar` was timed before scaling.
+    pub per_bar_bars: usize,
+    /// `cpu-per-bar`'s multiply-adds over `cpu-collapsed`'s.
+    pub multiply_add_ratio: f64,
+    /// Per series, by engine.
+    pub setup_seconds: BTreeMap<String, f64>,
+    pub setup_is_in_calls: bool,
+    /// Opening the device and compiling its shaders.
+    pub device_startup_seconds: Option<f64>,
+    pub points: Vec<Point>,
+    /// Timed like the others, and left out of the fit.
+    pub holdout: Point,
+    /// By engine, the batch sizes that were timed on excerpts of the series and scaled.
+    #[serde(default)]
+    pub scaled_batches: BTreeMap<String, Vec<usize>>,
+    pub divergence: BTreeMap<Formulation, Divergence>,
+    /// The last bars, on which that was found, unless it was found on all.
+    #[serde(default)]
+    pub divergence_bars: Option<usize>,
+    pub advice_combos: Option<NonZeroUsize>,
+    #[serde(default)]
+    pub rehearsal: Option<Rehearsal>,
+    #[serde(default)]
+    pub prospects: Option<Prospects>,
+}
+
+/// What estimates are made from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Prospects {
+    pub cards: Vec<Card>,
+    /// Of the rehearsed search, and of a call of the largest batch size.
+    pub search: Demand,
+    pub call: Demand,
+}
+
+impl SweepRecord {
+    pub fn model(&self) -> Model {
+        Model::new(self.points.clone(), Roles::SWEEP)
+    }
+
+    /// What each engine costs once in a search.
+    pub fn startup_seconds(&self, with_setup: bool) -> BTreeMap<String, f64> {
+        let once = |(name, &setup): (&String, &f64)| {
+            let device =
+                self.device_startup_seconds.filter(|_| name == EngineKind::Gpu.name()).unwrap_or(0.0);
+            (name.clone(), device + if with_setup { setup } else { 0.0 })
+        };
+        self.setup_seconds.iter().map(once).collect()
+    }
+
+    pub fn outlook(&self, model: &Model) -> Option<Outlook> {
+        let rehearsal = self.rehearsal.as_ref()?;
+        let combos = self.advice_combos.map_or(rehearsal.combos, NonZeroUsize::get);
+        Some(Outlook::new(rehearsal, model, &self.startup_seconds(true), combos))
+    }
+
+    pub fn estimates(&self, outlook: &Outlook) -> Vec<Estimate> {
+        let Some((prospects, rehearsal)) = self.prospects.as_ref().zip(self.rehearsal.as_ref()) else {
+            return Vec::new();
+        };
+        let (sizes, cpu) = ([outlook.combos, outlook.measured], outlook.best_cpu().1.line);
+        let estimate = |card| prospects.search.estimate(card, sizes, rehearsal.preparation_seconds, cpu);
+        prospects.cards.iter().map(estimate).collect()
+    }
+}

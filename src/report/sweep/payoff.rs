@@ -1,0 +1,66 @@
+//! The chart of a search's time by its size, on the CPU and on each card.
+
+use super::answer::winning_sizes;
+use super::charts::{across, middle};
+use super::study::Study;
+use crate::limits::MAX_COMBOS;
+use crate::measure::model::{GPU, Line};
+use crate::measure::outlook::Outlook;
+use crate::report::chart::colour::{self, GREY};
+use crate::report::chart::{Chart, Key, Mark, Plot, Scale, Stroke};
+use crate::report::units::{count, roughly, short_seconds};
+
+impl Study<'_> {
+    pub(super) fn payoff(&self, outlook: &Outlook) -> Chart {
+        let sizes = [10, MAX_COMBOS, outlook.combos, outlook.measured].map(|size| size as f64);
+        let x = Scale::log("combos in the search", sizes, count);
+        let (cpu_name, cpu) = outlook.best_cpu();
+        let gpu = outlook.engines.get(GPU).map(|gpu| (GPU, self.device(), gpu.line));
+        let timed: Vec<_> = [(cpu_name, cpu_name, cpu.line)].into_iter().chain(gpu).collect();
+        let lines =
+            timed.iter().map(|it| it.2).chain(self.estimates.iter().flat_map(|estimate| estimate.lines));
+        let y = Scale::log(
+            "time, start-up included",
+            lines.flat_map(|it| [0.0, 1.0].map(|end| it.at(x.at(end)))),
+            short_seconds,
+        );
+        let method = match self.estimates.is_empty() {
+            true => "Dots were timed here, and the lines scale them to other sizes.",
+            false => {
+                "Dots were timed here, and solid lines scale them to other sizes. Dashed lines are estimates from each \
+                 card's peaks, not measurements, and bands are their likely ranges."
+            }
+        };
+        let mut plot = Plot::new(self.caption("When does a GPU pay off?", method), x, y);
+        let points =
+            |plot: &Plot, line: &dyn Fn(f64) -> f64| across(&plot.x).map(|size| (size, line(size))).collect();
+        for (index, estimate) in self.estimates.iter().enumerate() {
+            let ([low, high], colour) = (estimate.lines, colour::of_card(index));
+            plot.keys.push(Key(
+                colour,
+                format!("{}, estimate: pays off {}", estimate.card, winning_sizes(estimate)),
+            ));
+            plot.marks
+                .push(Mark::Band(across(&plot.x).map(|it| (it, low.at(it), high.at(it))).collect(), colour));
+            let likely = |size| middle(estimate.lines, size);
+            plot.marks.push(Mark::Line(points(&plot, &likely), Stroke::dashed(colour)));
+            plot.marks.push(Mark::SideLabel(likely(plot.x.at(1.0)), estimate.card.clone(), colour));
+        }
+        for (name, label, line) in timed {
+            let (colour, measured, line): (_, _, Line) =
+                (colour::of_engine(name), outlook.measured as f64, line);
+            plot.marks.push(Mark::Line(points(&plot, &|size| line.at(size)), Stroke::solid(colour)));
+            plot.marks.push(Mark::Dots(vec![(measured, line.at(measured))], colour));
+            plot.marks.push(Mark::SideLabel(line.at(plot.x.at(1.0)), label.into(), colour));
+        }
+        plot.post(outlook.combos as f64, format!("this search: {}", count(outlook.combos as f64)), GREY);
+        if let Some(size) = outlook.gpu_wins_from().map(|size| size.value).filter(|size| size.is_finite()) {
+            plot.post(
+                size,
+                format!("the {} wins from {}", self.device(), roughly(size)),
+                colour::of_engine(GPU),
+            );
+        }
+        plot.draw("payoff.svg")
+    }
+}
