@@ -2,10 +2,6 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
-use fearless_simd_macros::simd;
-
 pub const WORD_BITS: usize = 64;
 
 /// The bits of a word whose bars lie in a range.
@@ -24,24 +20,10 @@ pub fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// A bit for each of up to 64 words, set where the word has any. Visiting those needs no branch per word.
-pub fn nonzero_words(words: &[u64]) -> u64 {
-    dispatch!(Level::new(), simd => nonzero_words_with(simd, words))
-}
-
-#[simd]
-pub fn nonzero_words_with<S: Simd>(simd: S, words: &[u64]) -> u64 {
-    let vectors = words.chunks_exact(S::u64s::LEN);
-    let mut bits = vectors.remainder().iter().rev().fold(0, |bits, &word| bits << 1 | u64::from(word != 0));
-    for vector in vectors.rev() {
-        bits = bits << S::u64s::LEN | S::u64s::from_slice(simd, vector).simd_ne(0).to_bitmask();
-    }
-    bits
-}
-
 /// Runs a test with each instruction set that this machine has, and so at each of its vector widths.
 #[cfg(test)]
-pub fn at_every_level(mut test: impl FnMut(Level)) {
+pub fn at_every_level(mut test: impl FnMut(fearless_simd::Level)) {
+    use fearless_simd::Level;
     let best = Level::new();
     test(best);
     test(Level::baseline());

@@ -104,9 +104,10 @@ fn list_changes<S: Simd>(
     bars[long.len()..].fill(0);
     mark_nonzero_bytes(simd, bars, bytes);
     mark_nonzero_bytes(simd, bytes, words);
-    let count = list_bits(simd, words, 0..long.len().div_ceil(8) as u32, 0, listed_words);
-    let count = list_bits(simd, bytes, listed_words[..count].iter().copied(), 0, listed_bytes);
-    list_bits(simd, bars, listed_bytes[..count].iter().copied(), first_bar as u32, changes)
+    let all: [u32; PIECE_WORDS / 8] = std::array::from_fn(|place| place as u32);
+    let count = list_bits(simd, words, &all[..long.len().div_ceil(8)], 0, listed_words);
+    let count = list_bits(simd, bytes, &listed_words[..count], 0, listed_bytes);
+    list_bits(simd, bars, &listed_bytes[..count], first_bar as u32, changes)
 }
 
 #[inline(always)]
@@ -126,19 +127,35 @@ fn mark_nonzero_bytes<S: Simd>(simd: S, words: &[u64], out: &mut [u64]) {
 
 /// Writes the positions of the set bits in some of the words' bytes, and returns how many there are.
 #[inline(always)]
-fn list_bits<S: Simd>(
+fn list_bits<S: Simd>(simd: S, words: &[u64], places: &[u32], origin: u32, out: &mut [u32]) -> usize {
+    let (bytes, mut count): (&[u8], _) = (bytemuck::cast_slice(words), 0);
+    let (groups, rest) = places.as_chunks::<4>();
+    for group in groups {
+        count += list_group(simd, bytes, group, origin, &mut out[count..]);
+    }
+    for &place in rest {
+        count += list_group(simd, bytes, &[place], origin, &mut out[count..]);
+    }
+    count
+}
+
+/// All its loads come before its stores, whose addresses some cores would make a later load wait for.
+#[inline(always)]
+fn list_group<S: Simd, const SIZE: usize>(
     simd: S,
-    words: &[u64],
-    places: impl Iterator<Item = u32>,
+    bytes: &[u8],
+    places: &[u32; SIZE],
     origin: u32,
     out: &mut [u32],
 ) -> usize {
-    let (bytes, mut count): (&[u8], _) = (bytemuck::cast_slice(words), 0);
-    for place in places {
-        let byte = usize::from(bytes[place as usize]);
-        let positions = u32x8::load_array(simd, BYTE_BITS[byte]) + (u32x8::splat(simd, place) << 3) + origin;
-        positions.store_slice(&mut out[count..count + 8]);
+    let (mut listed, mut count, out) = ([(0, u32x8::splat(simd, 0)); SIZE], 0, &mut out[..8 * SIZE]);
+    for (listed, &place) in listed.iter_mut().zip(places) {
+        let byte = bytes[place as usize];
+        *listed = (count, u32x8::load_array(simd, BYTE_BITS[usize::from(byte)]) + (origin + 8 * place));
         count += byte.count_ones() as usize;
+    }
+    for (at, positions) in listed {
+        positions.store_slice(&mut out[at..at + 8]);
     }
     count
 }

@@ -9,7 +9,7 @@ mod group;
 mod work;
 mod workload;
 
-pub use call::{Call, Entry, tickets};
+pub use call::{Call, Entry, Ticket, tickets};
 pub use capacity::{Capacity, DeviceLimits, Needs, STRIP};
 pub use family::{Family, MOST_DEVICE_MULTIPLE};
 pub use group::{Form, Group, Grouping, Row};

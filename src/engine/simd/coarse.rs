@@ -65,36 +65,75 @@ fn coarsen_native<S: Simd>(_: S, values: &[f64], scale: f64, out: &mut [CoarseWo
     }
 }
 
-/// Sets a bar's bit in `below` where `left` is below `right`, and instead in `close` where the two are within
-/// one step of each other.
-pub fn coarse_bits(left: &[CoarseWord], right: &[CoarseWord], below: &mut [u64], close: &mut [u64]) {
-    dispatch!(Level::new(), simd => coarse_bits_native(simd, left, right, below, close));
+/// A row's share of what the first cache holds for some neighbouring pairs.
+pub const CHUNK_WORDS: usize = 8;
+
+/// Compares up to 64 pairs of rows over one chunk. Each pair has a place in `words`, which gets a bit for each bar
+/// at which its left row is below its right. Returns a bit for each pair that comes within a step anywhere.
+pub fn coarse_chunk(pairs: &[(usize, [&[CoarseWord]; 2])], first_word: usize, words: &mut [u64]) -> u64 {
+    dispatch!(Level::new(), simd => coarse_chunk_native(simd, pairs, first_word, words))
 }
 
 #[simd]
-fn coarse_bits_native<S: Simd>(
+fn coarse_chunk_native<S: Simd>(
     simd: S,
-    left: &[CoarseWord],
-    right: &[CoarseWord],
-    below: &mut [u64],
-    close: &mut [u64],
-) {
-    let lanes = S::i16s::LEN;
-    for ((CoarseWord(left), CoarseWord(right)), (below, close)) in
-        left.iter().zip(right).zip(below.iter_mut().zip(close))
-    {
-        let (mut lower, mut higher) = (0, 0);
-        for at in (0..WORD_BITS / (2 * lanes)).map(|part| part * 2 * lanes) {
-            let early =
-                load::<S, S::i16s>(simd, left, at).saturating_sub(load::<S, S::i16s>(simd, right, at));
-            let late = load::<S, S::i16s>(simd, left, at + lanes);
-            let gaps =
-                early.saturating_narrow(late.saturating_sub(load::<S, S::i16s>(simd, right, at + lanes)));
-            lower |= gaps.simd_lt(-1).to_bitmask() << at;
-            higher |= gaps.simd_gt(1).to_bitmask() << at;
+    pairs: &[(usize, [&[CoarseWord]; 2])],
+    first_word: usize,
+    words: &mut [u64],
+) -> u64 {
+    let mut close = 0;
+    for &(place, [left, right]) in pairs.iter().rev() {
+        let (left, right) = (&left[first_word..][..CHUNK_WORDS], &right[first_word..][..CHUNK_WORDS]);
+        let (out, mut nearest) =
+            (&mut words[place + first_word..][..CHUNK_WORDS], S::u8s::splat(simd, u8::MAX));
+        for word in 0..CHUNK_WORDS {
+            let mut below = 0;
+            for at in (0..WORD_BITS / S::i8s::LEN).map(|part| part * S::i8s::LEN) {
+                let gaps = narrow_gaps(simd, &left[word], &right[word], at);
+                below |= gaps.simd_lt(0).to_bitmask() << at;
+                // Unsigned, −1, 0 and 1 are now the three least values.
+                nearest = nearest.min((gaps + 1).bitcast::<S::u8s>());
+            }
+            out[word] = below;
         }
-        (*below, *close) = (lower, !(lower | higher));
+        close = close << 1 | u64::from(nearest.simd_le(2).any_true());
     }
+    close
+}
+
+#[inline(always)]
+fn narrow_gaps<S: Simd>(
+    simd: S,
+    CoarseWord(left): &CoarseWord,
+    CoarseWord(right): &CoarseWord,
+    at: usize,
+) -> S::i8s {
+    let later = at + S::i16s::LEN;
+    let early = load::<S, S::i16s>(simd, left, at).saturating_sub(load::<S, S::i16s>(simd, right, at));
+    let late = load::<S, S::i16s>(simd, left, later).saturating_sub(load::<S, S::i16s>(simd, right, later));
+    early.saturating_narrow(late)
+}
+
+/// For each word of a chunk, the bars at which two rows are within one step of each other.
+pub fn close_bars(rows: [&[CoarseWord]; 2], first_word: usize) -> [u64; CHUNK_WORDS] {
+    dispatch!(Level::new(), simd => close_bars_native(simd, rows, first_word))
+}
+
+#[simd]
+fn close_bars_native<S: Simd>(
+    simd: S,
+    [left, right]: [&[CoarseWord]; 2],
+    first_word: usize,
+) -> [u64; CHUNK_WORDS] {
+    let (left, right) = (&left[first_word..][..CHUNK_WORDS], &right[first_word..][..CHUNK_WORDS]);
+    let mut close = [0; CHUNK_WORDS];
+    for word in 0..CHUNK_WORDS {
+        for at in (0..WORD_BITS / S::i8s::LEN).map(|part| part * S::i8s::LEN) {
+            let raised = (narrow_gaps(simd, &left[word], &right[word], at) + 1).bitcast::<S::u8s>();
+            close[word] |= raised.simd_le(2).to_bitmask() << at;
+        }
+    }
+    close
 }
 
 #[cfg(test)]
@@ -114,17 +153,17 @@ mod tests {
             (0..WORD_BITS).filter(|&bar| test(left[bar].round() - right[bar].round())).collect::<Vec<_>>()
         };
         at_every_level(|level| {
-            let (mut rows, mut below, mut close) = ([[CoarseWord::ZERO]; 2], [0], [0]);
-            dispatch!(level, simd => {
+            let (mut rows, mut below) =
+                ([[CoarseWord([999; _]); CHUNK_WORDS], [CoarseWord::ZERO; _]], [0; 2 * CHUNK_WORDS]);
+            let (flagged, close) = dispatch!(level, simd => {
                 coarsen_native(simd, &left, 1.0, &mut rows[0]);
                 coarsen_native(simd, &right, 1.0, &mut rows[1]);
-                coarse_bits_native(simd, &rows[0], &rows[1], &mut below, &mut close);
                 assert_eq!(peak_native(simd, &left[..61]), left[..61].iter().fold(0.0, |peak, it| it.abs().max(peak)));
+                let (near, far) = ([&rows[0][..], &rows[1]], [&[CoarseWord([2; _]); CHUNK_WORDS][..], &[CoarseWord::ZERO; CHUNK_WORDS]]);
+                (coarse_chunk_native(simd, &[(0, near), (CHUNK_WORDS, far)], 0, &mut below), close_bars_native(simd, near, 0))
             });
-            assert!(
-                set_bits(below[0]).eq(bars(|gap| gap < -1.0))
-                    && set_bits(close[0]).eq(bars(|gap| gap.abs() <= 1.0))
-            );
+            assert!(flagged == 1 && set_bits(below[0]).eq(bars(|gap| gap < 0.0)) && below[1..] == [0; 15]);
+            assert!(set_bits(close[0]).eq(bars(|gap| gap.abs() <= 1.0)) && close[1..] == [0; 7]);
         });
     }
 }

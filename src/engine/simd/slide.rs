@@ -48,7 +48,10 @@ pub fn slide_bits(recurrence: &Recurrence, error: &[f64], words: &mut [u64], dou
 
 /// Writes the results, lane after lane, for as far as `out` reaches.
 pub fn slide_values(recurrence: &Recurrence, out: &mut [f64]) {
-    dispatch!(Level::new(), simd => at_native_width::<_, 3>(simd, recurrence, Values(out)));
+    match recurrence.sides.iter().all(|side| side.outer == 1 && side.lagged[1].0 == 0.0) {
+        true => dispatch!(Level::new(), simd => at_native_width::<_, 1>(simd, recurrence, Windows(out))),
+        false => dispatch!(Level::new(), simd => at_native_width::<_, 3>(simd, recurrence, Values(out))),
+    }
 }
 
 /// A vector of `LANES` values. With a constant width, the table's rows are arrays and need no bounds checks.
@@ -144,17 +147,55 @@ impl Kernel for Values<'_> {
                 #[inline(always)]
                 |step, result| results[step] = result,
             );
-            let squares = results.as_chunks_mut::<LANES>().0;
-            for square in &mut *squares {
-                transpose(square);
+            deal::<S, V, LANES>(&mut results, self.0, recurrence.steps, done);
+        }
+    }
+}
+
+/// The values where each side is one window with no WMA over it, so that nothing need slide.
+struct Windows<'a>(&'a mut [f64]);
+
+impl Kernel for Windows<'_> {
+    #[inline(always)]
+    fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
+        self,
+        simd: S,
+        recurrence: &Recurrence,
+    ) {
+        let Recurrence { table, current_rows, sides: [first, second], steps, .. } = *recurrence;
+        let current = [first.current[0] + second.current[0], first.current[1] + second.current[1]];
+        let both = Side { current, lagged: [first.lagged[0], second.lagged[0], (0.0, 0)], outer: 1 };
+        let (origin, mut results) =
+            (load::<S, V>(simd, recurrence.origin, 0), [V::splat(simd, 0.0); WORD_BITS]);
+        for done in (0..steps).step_by(WORD_BITS) {
+            let table = &table.as_chunks::<LANES>().0[done..];
+            let current = [&table[current_rows[0]..][..WORD_BITS], &table[current_rows[1]..][..WORD_BITS]];
+            let lagged = both.rows(table, WORD_BITS);
+            for (step, result) in results.iter_mut().enumerate() {
+                *result = origin + both.inner_sum::<S, V, LANES>(simd, current, &lagged[..2], step);
             }
-            for (lane, out) in self.0.chunks_mut(recurrence.steps).take(LANES).enumerate() {
-                let (whole, rest) = out.get_mut(done..).unwrap_or_default().as_chunks_mut::<LANES>();
-                whole.iter_mut().zip(&*squares).for_each(|(out, square)| square[lane].store_array(out));
-                if let Some(square) = squares.get(whole.len()) {
-                    rest.copy_from_slice(&square[lane].as_slice()[..rest.len()]);
-                }
-            }
+            deal::<S, V, LANES>(&mut results, self.0, steps, done);
+        }
+    }
+}
+
+/// Puts the results of the steps from `done` on in each lane's run of `steps`.
+#[inline(always)]
+fn deal<S: Simd, V: Lanes<S, LANES>, const LANES: usize>(
+    results: &mut [V],
+    out: &mut [f64],
+    steps: usize,
+    done: usize,
+) {
+    let squares = results.as_chunks_mut::<LANES>().0;
+    for square in &mut *squares {
+        transpose(square);
+    }
+    for (lane, out) in out.chunks_mut(steps).take(LANES).enumerate() {
+        let (whole, rest) = out.get_mut(done..).unwrap_or_default().as_chunks_mut::<LANES>();
+        whole.iter_mut().zip(&*squares).for_each(|(out, square)| square[lane].store_array(out));
+        if let Some(square) = squares.get(whole.len()) {
+            rest.copy_from_slice(&square[lane].as_slice()[..rest.len()]);
         }
     }
 }

@@ -17,13 +17,13 @@ use crate::engine::simd;
 use crate::error::Result;
 use crate::plan::{Form, Row};
 
-/// Pairs that follow each other on the Z curve, and whose rows fit in the second cache together.
-const NEIGHBOURS: usize = 32;
+/// Pairs that follow each other on the Z curve, and whose rows' chunks fit in the first cache together.
+const NEIGHBOURS: usize = 64;
 const ROW_BYTES: usize = 64 << 20;
 const BLOCK_WORDS: usize = 1 << 18;
 
 pub struct SharedRows {
-    /// A multiple of [`SCALE_BARS`].
+    /// A multiple of [`SCALE_BARS`], and of the bars in [`simd::CHUNK_WORDS`].
     stretch_bars: usize,
     rows: Vec<RowValues>,
     words: Vec<u64>,

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::row::RowValues;
-use crate::bits::{WORD_BITS, nonzero_words, set_bits, word_mask};
+use crate::bits::{WORD_BITS, set_bits, word_mask};
 use crate::engine::fp64::{ROUNDING, Referee};
-use crate::engine::simd;
+use crate::engine::simd::{self, CHUNK_WORDS};
 
 /// Above this many close calls in a word, comparing all 64 in fp64 vectors is cheaper.
 const SPARSE_BARS: u32 = 16;
@@ -20,8 +20,8 @@ pub struct Neighbours<'a> {
 
 #[derive(Default)]
 pub struct Scratch {
-    /// The latest pair's.
-    close_words: Vec<u64>,
+    /// A pair, a word, and its bars that 16 bits cannot decide.
+    close_words: Vec<(usize, usize, u64)>,
     close_calls: Vec<CloseCall>,
 }
 
@@ -35,38 +35,21 @@ struct CloseCall {
 impl Neighbours<'_> {
     /// Writes each pair's words, and returns how many bars were rechecked.
     pub fn compare(&self, words: &mut [u64], Scratch { close_words, close_calls }: &mut Scratch) -> u64 {
-        let (stride, used) = (words.len() / self.pairs.len(), self.stretch.len().div_ceil(WORD_BITS));
-        let mut rechecked = 0;
-        close_words.resize(used, 0);
+        let (stride, mut rechecked) = (words.len() / self.pairs.len(), 0);
+        self.compare_coarsely(words, stride, close_words);
         close_calls.clear();
-        for (pair, &[left, right]) in self.pairs.iter().enumerate() {
-            let (earlier, own) = words.split_at_mut(pair * stride);
-            if left == right {
-                // A row always ties with itself.
-                own[..used].fill(0);
-                continue;
-            } else if self.pairs[..pair].last() == Some(&[right, left]) {
-                // The pair before was its mirror image, and has the same close calls.
-                let mirrored = earlier[(pair - 1) * stride..].iter().zip(close_words.iter());
-                own.iter_mut().zip(mirrored).for_each(|(word, (above, close))| *word = !(above | close));
-            } else {
-                let [left, right] = self.rows_of(pair);
-                simd::coarse_bits(&left.coarse, &right.coarse, own, close_words);
-            }
-            for (start, chunk) in (0..).step_by(WORD_BITS).zip(close_words.chunks(WORD_BITS)) {
-                for index in set_bits(nonzero_words(chunk)).map(|offset| start + offset) {
-                    let close = close_words[index] & word_mask(index, &(0..self.stretch.len()));
-                    if close.count_ones() <= SPARSE_BARS {
-                        set_bits(close).for_each(|bit| {
-                            close_calls.push(CloseCall {
-                                pair,
-                                bar: index * WORD_BITS + bit,
-                                values: [0.0; 2],
-                            })
-                        });
-                    } else {
-                        rechecked += self.settle_word(pair, index, &mut words[pair * stride + index]);
-                    }
+        for &(pair, index, close) in close_words.iter() {
+            for pair in pair..=pair + usize::from(self.is_mirror_image(pair + 1)) {
+                let word = &mut words[pair * stride + index];
+                if close.count_ones() > SPARSE_BARS {
+                    rechecked += self.settle_word(pair, index, word);
+                } else {
+                    *word &= !close;
+                    close_calls.extend(set_bits(close).map(|bit| CloseCall {
+                        pair,
+                        bar: index * WORD_BITS + bit,
+                        values: [0.0; 2],
+                    }));
                 }
             }
         }
@@ -84,6 +67,43 @@ impl Neighbours<'_> {
             }
         }
         rechecked
+    }
+
+    /// Whether it has the same close calls as the pair before, and elsewhere the opposite bits.
+    fn is_mirror_image(&self, pair: usize) -> bool {
+        let reverses = |pair: usize| match self.pairs.get(pair.wrapping_sub(1)..=pair) {
+            Some(&[before, [left, right]]) => before == [right, left] && left != right,
+            _ => false,
+        };
+        reverses(pair) && !reverses(pair - 1)
+    }
+
+    /// Takes every pair over one chunk before the next, so that each row is fetched once.
+    fn compare_coarsely(&self, words: &mut [u64], stride: usize, close_words: &mut Vec<(usize, usize, u64)>) {
+        let is_tie = |pair: usize| self.pairs[pair][0] == self.pairs[pair][1];
+        let distinct: Vec<_> =
+            (0..self.pairs.len()).filter(|&pair| !is_tie(pair) && !self.is_mirror_image(pair)).collect();
+        let placed = |&pair: &usize| (pair * stride, self.rows_of(pair).map(|row| &row.coarse[..]));
+        let (placed, bars): (Vec<_>, _) = (distinct.iter().map(placed).collect(), 0..self.stretch.len());
+        close_words.clear();
+        for first_word in (0..bars.end.div_ceil(WORD_BITS)).step_by(CHUNK_WORDS) {
+            for flagged in set_bits(simd::coarse_chunk(&placed, first_word, words)) {
+                let close = simd::close_bars(placed[flagged].1, first_word);
+                let any = close.iter().rev().fold(0, |any, &close| any << 1 | u64::from(close != 0));
+                close_words.extend(set_bits(any).map(|offset| {
+                    let index = first_word + offset;
+                    (distinct[flagged], index, close[offset] & word_mask(index, &bars))
+                }));
+            }
+        }
+        for pair in 0..self.pairs.len() {
+            let (earlier, own) = words.split_at_mut(pair * stride);
+            if is_tie(pair) {
+                own[..stride].fill(0);
+            } else if self.is_mirror_image(pair) {
+                own.iter_mut().zip(&earlier[(pair - 1) * stride..]).for_each(|(word, above)| *word = !above);
+            }
+        }
     }
 
     fn settle_word(&self, pair: usize, index: usize, word: &mut u64) -> u64 {

@@ -150,7 +150,8 @@ mod tests {
             let closes = closes(style, 13_000, &mut Random::new(2));
             let differences: Vec<f64> = closes.windows(2).map(|pair| pair[1] - pair[0]).collect();
             let table = Table::new(&closes, 700..12_988, 300);
-            for gap in [hull(2), hull(6), hull(200), Gap::offset(named("sma", 9))] {
+            let windows = Gap { left: named("wma", 250), right: named("sma", 3) };
+            for gap in [hull(2), hull(6), hull(200), Gap::offset(named("sma", 9)), windows] {
                 let ((recurrence, errors), taps) = (table.recurrence(gap, &[0.0; MOST_LANES]), gap.taps());
                 let mut found = vec![0.0; 12_288];
                 simd::slide_values(&recurrence, &mut found);
