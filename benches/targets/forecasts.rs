@@ -23,9 +23,7 @@ fn grids() -> [(&'static str, Vec<String>); 4] {
 
 /// How far a sweep went past its start-up, in budgets.
 fn budgets(seconds: f64, sweep: &Value, budget: f64) -> f64 {
-    let setups = sweep["setup_seconds"].as_object().into_iter().flat_map(|all| all.values()).map(number);
-    let device = sweep["device_startup_seconds"].as_f64().unwrap_or(0.0);
-    (seconds - device - setups.sum::<f64>() - number(&sweep["rehearsal"]["preparation_seconds"])) / budget
+    (seconds - number(&sweep["startup_seconds"])) / budget
 }
 
 pub fn forecasts(bench: &mut Bench) {

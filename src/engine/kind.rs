@@ -79,10 +79,11 @@ const USUAL: Description = Description {
 };
 
 /// Costs in multiply-adds of the collapsed kernel, from `roofline ladder`: a candle of the sliding recurrence and
-/// of its tables, and a bar of another line, of comparing two rows, and of booking.
+/// of its tables, and a bar of another line, of rounding a row, of comparing two rows, and of booking.
 const SLIDE_COST: f64 = 24.0;
 const TABLE_COST: f64 = 120.0;
 const OTHER_LINE_COST: f64 = 40.0;
+const ROW_COST: f64 = 50.0;
 const COMPARE_COST: f64 = 2.0;
 const LEDGER_COST: f64 = 3.0;
 /// In fp32: a multiply-add, a candle of its tables, and settling a tie.
@@ -200,6 +201,7 @@ impl EngineKind {
     /// In multiply-adds of the collapsed kernel.
     pub(crate) fn cost(self, work: &Work) -> f64 {
         let common = OTHER_LINE_COST * work.other_line_bars
+            + ROW_COST * work.row_bars
             + COMPARE_COST * work.compared_bars
             + LEDGER_COST * work.booked_bars;
         let Description { cost, flops, .. } = self.description();

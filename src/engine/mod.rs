@@ -20,5 +20,5 @@ pub use contract::{Effort, Engine};
 pub use cpu::PerBar;
 pub use fp64::{Evaluator, Frame};
 pub use kind::{EngineKind, Gate};
-pub use requests::{Contrast, contrast, outcomes, planes, positions, totals};
+pub use requests::{Contrast, contrast, contrast_fills, outcomes, planes, positions, totals};
 pub use stopwatch::{Phases, timed};

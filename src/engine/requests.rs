@@ -125,8 +125,23 @@ pub struct Contrast {
     pub rechecked: f64,
 }
 
-/// Sets two engines side by side, fill by fill. A candidate that books its own combos is held to those figures.
+/// As [`contrast_fills`], but a candidate that books its own combos is held to those figures.
 pub fn contrast(
+    reference: &mut dyn Engine,
+    candidate: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+) -> Result<Contrast> {
+    let mut found = contrast_fills(reference, candidate, workload, combos)?;
+    if candidate.books() == Some(Ok(())) {
+        let booked = totals(candidate, workload, combos)?.0;
+        found.combos.iter_mut().zip(booked).for_each(|(found, totals)| found.candidate = totals);
+    }
+    Ok(found)
+}
+
+/// Sets two engines side by side, fill by fill.
+pub fn contrast_fills(
     reference: &mut dyn Engine,
     candidate: &mut dyn Engine,
     workload: &Workload,
@@ -146,12 +161,6 @@ pub fn contrast(
         found.par_extend(
             pairs.map(|(&combo, ours, theirs)| ComboDivergence::new(ours, theirs, workload.terms(combo))),
         );
-    }
-    if candidate.books() == Some(Ok(())) {
-        found
-            .iter_mut()
-            .zip(totals(candidate, workload, combos)?.0)
-            .for_each(|(found, totals)| found.candidate = totals);
     }
     Ok(Contrast { combos: found, rechecked: rechecked as f64 / bars as f64 })
 }

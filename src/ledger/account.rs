@@ -55,6 +55,9 @@ impl<'a, T: Tally> Account<'a, T> {
 
     /// Returns whether a position lasted to the end.
     fn end_position(&mut self, reason: Reason) -> bool {
+        if self.side.is_none() {
+            return false;
+        }
         let end = self.end + self.terms.lag;
         let exit =
             (end - usize::from(reason == Reason::WindowEnd), self.terms.prices.closes[end - 1], reason);

@@ -10,6 +10,9 @@ use crate::ledger::Divergence;
 use crate::plan::{Call, Work, Workload, tickets};
 use crate::setting::setting;
 
+/// A whole grid that costs less is gated on every bar, as the default ones are.
+const SMALL_GRID: f64 = 2e9;
+
 /// What a gate may cost, in multiply-adds.
 #[derive(Clone, Copy)]
 pub struct Allowance {
@@ -20,9 +23,9 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    /// For a run of this many seconds. The default grids on the default series are always gated whole.
+    /// For a run of this many seconds.
     pub fn new(seconds: f64) -> Self {
-        Self { per_bar: (2.5e6 * seconds).clamp(5e6, 1e8), reference: (4e8 * seconds).max(2e9) }
+        Self { per_bar: (2.5e6 * seconds).clamp(5e6, 1e8), reference: (2e8 * seconds).max(2e8) }
     }
 
     /// The first of the last bars on which `cpu-per-bar` is run, where the whole series would take too long.
@@ -33,21 +36,16 @@ impl Allowance {
         workload.bars().saturating_sub(rayon::current_num_threads() * (self.per_bar as usize / cost).max(1))
     }
 
-    /// Sets two engines side by side on as many of the last bars as it can afford. Also returns how many that is.
-    pub fn contrast(
-        self,
-        reference: &mut dyn Engine,
-        candidate: &mut dyn Engine,
-        workload: &Workload,
-        combos: &[usize],
-    ) -> Result<(Contrast, usize)> {
-        let share = self.reference / EngineKind::REFERENCE.cost(&Work::of_call(workload, combos));
+    /// The last bars, on which an engine can be gated within this, as an excerpt.
+    pub fn bars(self, workload: &Workload, combos: &[usize], engine: &dyn Engine) -> Range<usize> {
+        let cost = EngineKind::REFERENCE.cost(&Work::of_call(workload, combos));
+        let share = if combos.len() == workload.warm.len() && cost < SMALL_GRID {
+            1.0
+        } else {
+            self.reference / cost
+        };
         let first_bar = workload.bars().saturating_sub((share * workload.bars() as f64) as usize);
-        let bars = last_bars(workload, first_bar, candidate.stretch_bars());
-        Ok((
-            workload.on_excerpt(bars.clone(), || contrast(reference, candidate, workload, combos))?,
-            bars.len(),
-        ))
+        last_bars(workload, first_bar, engine.stretch_bars())
     }
 }
 

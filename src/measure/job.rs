@@ -2,6 +2,7 @@
 
 use super::sample::{Sample, spread};
 use crate::plan::{Work, Workload, tickets};
+use crate::statistics::mean;
 
 /// Each sample has about this many times fewer combos than the one before.
 const THINNING: usize = 3;
@@ -40,11 +41,18 @@ impl Level {
 impl Job {
     /// One average call of `batch` combos.
     pub fn call(workload: &Workload, sample: &Sample, batch: usize) -> Self {
-        let (calls, least) = (sample.calls(batch), LEAST_COMBOS.div_ceil(batch));
+        let (all, least) = (Level::new(workload, sample.calls(batch)), LEAST_COMBOS.div_ceil(batch));
+        let mean = |work: &[Work]| mean(work.iter().map(|work| work.convolved));
+        let (total, usual) = (all.calls.len(), mean(&all.work));
         let fewer = |&count: &usize| (count > least).then(|| (count / THINNING).max(least));
-        let counts = std::iter::successors(Some(calls.len()), fewer);
-        let levels = counts.map(|count| Level::new(workload, calls[..count].to_vec())).collect();
-        Self { levels, repeats: 1.0 / calls.len() as f64, keeps_combos: false }
+        // The run of calls that is most like all of them.
+        let typical = |count: usize| {
+            let distance = |first: &usize| (mean(&all.work[*first..][..count]) - usual).abs();
+            let first = (0..=total - count).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
+            Level { calls: all.calls[first..][..count].to_vec(), work: all.work[first..][..count].to_vec() }
+        };
+        let levels = std::iter::successors(Some(total), fewer).map(typical).collect();
+        Self { levels, repeats: 1.0 / total as f64, keeps_combos: false }
     }
 
     /// The whole grid in calls of `batch`, as `backtest` makes them.

@@ -15,7 +15,7 @@ use super::sample::Sample;
 use super::trial::{Trial, share_out};
 use super::{Context, Peers, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Gate, timed, totals};
+use crate::engine::{Engine, EngineKind, Gate, contrast, timed, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::limits::SEARCH_BATCH;
@@ -111,9 +111,11 @@ pub fn ladder(
                 }
                 None => kind.build(workload, None)?,
             };
-            let (comparison, bars) = allowance.contrast(reference, &mut *engine, workload, combos)?;
+            let bars = allowance.bars(workload, combos, &*engine);
+            rung.gated_bars = (bars.start > 0).then_some(bars.len());
+            let comparison =
+                workload.on_excerpt(bars, || contrast(reference, &mut *engine, workload, combos))?;
             rung.trades = Some(comparison.combos.iter().map(|combo| combo.candidate.trades).sum());
-            rung.gated_bars = (bars < workload.bars()).then_some(bars);
             let gated = if kind.description().on_device && options.fp32 != Formulation::Certified {
                 let found = Divergence::new(&comparison.combos, comparison.rechecked);
                 rung.inexact =

@@ -10,6 +10,8 @@ use crate::statistics::{median, median_error};
 /// A forecast's range is this many standard errors of its rounds' median, and no less than this share.
 const ERRORS: f64 = 3.0;
 const LEAST_SPREAD: f64 = 0.1;
+/// The least where combos that share work were thinned, so that their sharing had to be counted.
+const THINNED_SPREAD: f64 = 0.5;
 
 pub struct Outlook {
     /// Of the search that is forecast, and of the grid that was rehearsed.
@@ -56,7 +58,10 @@ impl Outlook {
             // A search that fits the table gets its marked figures in the one pass.
             let spared = if combos.max(rehearsal.combos) <= TABLE_ROWS { seconds } else { 0.0 };
             let intercept = startup_seconds + (median(&found.table_samples) - spared).max(0.0) + fixed;
-            let spread = (ERRORS * median_error(&found.samples) / seconds).max(LEAST_SPREAD);
+            let is_thinned =
+                rehearsal.shares_work && found.combo_share < 1.0f64.min(SEARCH_BATCH as f64 / measured);
+            let least = if is_thinned { THINNED_SPREAD } else { LEAST_SPREAD };
+            let spread = (ERRORS * median_error(&found.samples) / seconds).max(least);
             (
                 name.clone(),
                 SearchLine {

@@ -1,6 +1,7 @@
 //! Times the search that `backtest` would run, with its real calls.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,8 @@ use crate::limits::{SEARCH_BATCH, TABLE_ROWS};
 use crate::plan::Workload;
 use crate::progress::Progress;
 
+/// The time of more is better spent on the batch sizes.
+const ENOUGH_ROUNDS: f64 = 5.0;
 const TABLE_BLOCKS: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,10 +69,10 @@ pub fn rehearse(
         None => outcomes(&mut *engines[trial % count].1, workload, call, None, trial >= count).map(drop),
     };
     let mut spent = 0.0;
-    timed(&mut spent, || share_out(&mut trials, budget / PLANNED_ROUNDS, &mut run))?;
-    let samples = interleave(trials.len(), budget - spent, progress, |trial| {
-        trials[trial].time(|call| run(trial, call))
-    })?;
+    let round = timed(&mut spent, || share_out(&mut trials, budget / PLANNED_ROUNDS, &mut run))?;
+    let budget = (budget - spent).min(ENOUGH_ROUNDS * round);
+    let samples =
+        interleave(trials.len(), budget, progress, |trial| trials[trial].time(|call| run(trial, call)))?;
     let rehearsed = |(index, (kind, _)): (usize, &(EngineKind, _))| {
         let rehearsed = Rehearsed {
             samples: samples[index].clone(),
@@ -108,15 +111,20 @@ pub fn forecast(
     Ok(trial[0].time(run)?.0)
 }
 
+/// The shortest excerpt on which a device launches every kernel.
+pub fn last_word(workload: &Workload) -> Range<usize> {
+    let start = workload.excerpt_limit().saturating_sub(WORD_BITS) / WORD_BITS * WORD_BITS;
+    start..workload.bars().min(start + WORD_BITS)
+}
+
 /// Has a device compile the kernels of a job, and returns what a first call took over a second.
 pub fn warm_up(workload: &Workload, job: &Job, engine: &mut dyn Engine) -> Result<f64> {
-    // Enough combos for the real plan, over the last word of bars, where the most lines are defined.
+    // Enough combos for the real plan.
     let level = job.levels.iter().rfind(|level| level.combos() >= 1024).unwrap_or(&job.levels[0]);
-    let start = workload.excerpt_limit().saturating_sub(WORD_BITS) / WORD_BITS * WORD_BITS;
     let mut seconds = [0.0; 2];
     for seconds in &mut seconds {
         let mut call = || outcomes(engine, workload, &level.calls[0], None, false);
-        timed(seconds, || workload.on_excerpt(start..workload.bars().min(start + WORD_BITS), &mut call))?;
+        timed(seconds, || workload.on_excerpt(last_word(workload), &mut call))?;
     }
     Ok((seconds[0] - seconds[1]).max(0.0))
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::job::{Job, Level};
 use super::rounds::{LEAST_SECONDS, wall_clock_for};
+use crate::bits::WORD_BITS;
 use crate::engine::EngineKind;
 use crate::error::Result;
 use crate::plan::Workload;
@@ -12,6 +13,8 @@ use crate::plan::Workload;
 const LEAST_ALLOWANCE: f64 = 0.005;
 /// The share of its allowance with which a trial is tried, before its size is settled.
 const PROBE_SHARE: f64 = 0.25;
+/// A trial may run this far past its allowance to keep all of a search's combos, or all of a small call's bars.
+const SLACK: f64 = 2.0;
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
 pub struct Trial<'a> {
@@ -20,6 +23,8 @@ pub struct Trial<'a> {
     /// Each level's counted cost.
     weights: Vec<f64>,
     stretch_bars: usize,
+    /// The bars of the run that shows the fixed cost. On a device they are a few, so that every kernel is launched.
+    least_bars: usize,
     level: usize,
     /// The stretches in its excerpt. `None` runs every bar.
     stretches: Option<usize>,
@@ -40,6 +45,7 @@ impl<'a> Trial<'a> {
             job,
             weights,
             stretch_bars,
+            least_bars: if kind.description().on_device { WORD_BITS } else { 0 },
             level,
             stretches: None,
             rates,
@@ -59,7 +65,7 @@ impl<'a> Trial<'a> {
         Some(stretches.max(1)).filter(|&stretches| stretches <= self.most_stretches() / 2)
     }
 
-    /// An excerpt is also run over no bars.
+    /// An excerpt is also run for its fixed cost.
     fn cost(&self, level: usize, stretches: Option<usize>) -> f64 {
         let (runs, bars) = stretches.map_or((1.0, self.workload.bars()), |it| (2.0, it * self.stretch_bars));
         self.weights[level] * (runs * self.rates[0] + bars as f64 * self.rates[1])
@@ -67,10 +73,13 @@ impl<'a> Trial<'a> {
 
     fn fit(&mut self, allowance: f64) {
         let (least, last) = (self.excerpt_of(1).filter(|_| self.job.keeps_combos), self.weights.len() - 1);
-        self.level = (0..last).find(|&level| self.cost(level, least) <= allowance).unwrap_or(last);
+        let [combo_slack, bar_slack] = if self.job.keeps_combos { [SLACK, 1.0] } else { [1.0, SLACK] };
+        self.level =
+            (0..last).find(|&level| self.cost(level, least) <= combo_slack * allowance).unwrap_or(last);
         let spare = allowance / self.weights[self.level] - 2.0 * self.rates[0];
         let stretches = (spare / self.rates[1] / self.stretch_bars as f64) as usize;
-        let is_whole = self.cost(self.level, None) <= allowance.max(self.cost(self.level, Some(1)));
+        let is_whole =
+            self.cost(self.level, None) <= (bar_slack * allowance).max(self.cost(self.level, Some(1)));
         self.stretches = self.excerpt_of(stretches).filter(|_| !is_whole);
     }
 
@@ -106,8 +115,10 @@ impl<'a> Trial<'a> {
         let (workload, level) = (self.workload, self.level());
         let Some(bars) = self.next_excerpt() else { return Ok([amount(level)?, 0.0]) };
         let within = workload.on_excerpt(bars.clone(), || amount(level))?;
-        let fixed = workload.on_excerpt(bars.start..bars.start, || amount(level))?.min(within);
-        Ok([fixed + (within - fixed) / self.bar_share(), fixed])
+        let fixed =
+            workload.on_excerpt(bars.start..bars.start + self.least_bars, || amount(level))?.min(within);
+        let scale = (workload.bars() - self.least_bars) as f64 / (bars.len() - self.least_bars) as f64;
+        Ok([fixed + (within - fixed) * scale, fixed])
     }
 
     /// The seconds that the job would take, and those spent finding out.
@@ -126,11 +137,12 @@ impl<'a> Trial<'a> {
 }
 
 /// Sizes the trials so that timing each once takes about `seconds` in all. `run` makes one trial's call.
+/// Returns the seconds that this is planned to take, which are fewer if all fit whole.
 pub fn share_out(
     trials: &mut [Trial],
     seconds: f64,
     mut run: impl FnMut(usize, &[usize]) -> Result<()>,
-) -> Result<()> {
+) -> Result<f64> {
     for share in [PROBE_SHARE, 1.0] {
         for (index, trial) in trials.iter_mut().enumerate() {
             trial.time(|call| run(index, call))?;
@@ -143,7 +155,7 @@ pub fn share_out(
         }
     }
     trials.iter_mut().for_each(|trial| trial.turns = 0);
-    Ok(())
+    Ok(trials.iter().map(|trial| trial.cost(trial.level, trial.stretches).max(trial.least_seconds)).sum())
 }
 
 /// The most that one may have, when the modest get all that they want and the others share the rest.
@@ -178,7 +190,7 @@ mod tests {
         for (job, allowance, expected) in [
             (&jobs[0], 1.01, (80, None)),
             (&jobs[0], 0.355, (80, Some(35))),
-            (&jobs[0], 0.002, (8, Some(1))),
+            (&jobs[0], 0.001, (8, Some(1))),
             (&jobs[1], 0.4, (26, None)),
         ] {
             let mut trial = Trial::new(&workload, job, EngineKind::CpuSliding, 1000);

@@ -68,6 +68,7 @@ impl Work {
         for &Line { timeframe, indicator } in
             (0..workload.all_candles().len()).flat_map(|it| workload.lines(it))
         {
+            work.row_bars += f64::from(is_paired) * workload.bars() as f64;
             match indicator.convolution() {
                 Some(average) => {
                     work.add(workload, timeframe, Gap::offset(average), if is_paired { 1.0 } else { 0.5 })

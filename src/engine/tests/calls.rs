@@ -70,8 +70,7 @@ fn an_excerpt_books_what_a_job_over_its_period_does() {
             assert!(found.trades == expected.trades && found.trades > 100, "{kind:?}, {combo}");
             assert!((found.pnl_pct() - expected.pnl_pct()).abs() < 1e-6 && effort.left_to_host == 0);
         }
-        let (none, _) =
-            workload.on_excerpt(start..start, || totals(engine, &workload, &workload.warm)).unwrap();
+        let (none, _) = workload.on_excerpt(0..0, || totals(engine, &workload, &workload.warm)).unwrap();
         assert!(none.iter().all(|totals| totals.trades == 0) && workload.computed_bars() == (0..320_000));
     }
 }

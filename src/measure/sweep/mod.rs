@@ -15,12 +15,12 @@ use super::cards::Card;
 use super::crowding::Crowding;
 use super::demand::HostShare;
 use super::gate::{self, Allowance};
-use super::rehearsal::{Engines, Rehearsal, rehearse, usual_search, warm_up};
+use super::rehearsal::{Engines, Rehearsal, last_word, rehearse, usual_search, warm_up};
 use super::rounds::wall_clock;
 use super::sample::Sample;
 use super::{Context, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Gate, timed, totals};
+use crate::engine::{Engine, EngineKind, Gate, contrast, contrast_fills, positions, timed, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::plan::{Work, Workload};
@@ -90,6 +90,7 @@ pub fn sweep(
     progress: Progress,
 ) -> Result<SweepRecord> {
     options.check()?;
+    let began = Instant::now();
     let (bench, crowding, search) =
         (Bench { workload, gpu, options }, Crowding::watch(), usual_search(workload));
     let hardware = gpu.filter(|gpu| !gpu.label.software);
@@ -116,18 +117,24 @@ pub fn sweep(
     };
     let device_startup_seconds = gpu.zip(on_device).map(startup).transpose()?;
 
-    let (start, allowance) = (Instant::now(), Allowance::new(options.budget_seconds));
     let usual_largest = USUAL_BATCHES[USUAL_BATCHES.len() - 1];
     let gated = Sample::new(
         workload,
         options.batches.iter().flatten().last().map_or(usual_largest, |&it| it.min(usual_largest)),
     );
+    bench.compile_small_calls(&gated)?;
+
+    let (start, allowance) = (Instant::now(), Allowance::new(options.budget_seconds));
+    let startup_seconds =
+        preparation_seconds + gpu.map_or(0.0, |gpu| gpu.open_seconds) + (start - began).as_secs_f64();
     let (divergence, divergence_bars) = bench.gate(&mut engines, &gated.combos, allowance, progress)?;
-    let budget = (options.budget_seconds - start.elapsed().as_secs_f64()).max(options.budget_seconds / 2.0);
+    let left = |least_share: f64| {
+        (options.budget_seconds - start.elapsed().as_secs_f64()).max(least_share * options.budget_seconds)
+    };
 
     let rehearsing = |doing: &str, share| progress(&format!("the search: {doing}"), REHEARSAL_SHARE * share);
     let (rehearsed, search_demand) =
-        rehearse(workload, (&search, &mut engines), host.as_ref(), REHEARSAL_SHARE * budget, &rehearsing)?;
+        rehearse(workload, (&search, &mut engines), host.as_ref(), REHEARSAL_SHARE * left(0.5), &rehearsing)?;
 
     let tile_shape =
         gpu.map(|gpu| GpuEngine::new(gpu, workload, options.fp32)?.tune_on_hardware()).transpose()?;
@@ -142,13 +149,12 @@ pub fn sweep(
     let sample = &Sample::new(workload, largest);
     let per_bar_start =
         if options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, &sample.combos) };
-    let budget_seconds = (1.0 - REHEARSAL_SHARE) * budget;
     let sizing = |doing: &str, share| progress(doing, REHEARSAL_SHARE + (1.0 - REHEARSAL_SHARE) * share);
     let run = |engines: &mut Engines, index: usize, call: &[usize]| match options.include_setup {
         true => totals(&mut *bench.build(engines[index].0)?, workload, call).map(drop),
         false => totals(&mut *engines[index].1, workload, call).map(drop),
     };
-    let sizes = Sizes { workload, sample, batches: &batches, per_bar_start, budget_seconds };
+    let sizes = Sizes { workload, sample, batches: &batches, per_bar_start, budget_seconds: left(0.25) };
     let mut timings = sizes.time(&mut engines, &run, host.as_ref(), &sizing)?;
 
     let (work, demands) = (Work::of_call(workload, &sample.combos), search_demand.zip(timings.demand));
@@ -161,6 +167,7 @@ pub fn sweep(
         setup_seconds,
         setup_is_in_calls: options.include_setup,
         device_startup_seconds,
+        startup_seconds: Some(startup_seconds),
         holdout: timings.points.remove(batches.len() - 1),
         points: timings.points,
         scaled_batches: timings.scaled,
@@ -185,6 +192,21 @@ impl<'a> Bench<'a> {
         }
     }
 
+    /// The gate and the smallest calls use kernels that the search may not.
+    fn compile_small_calls(&self, sample: &Sample) -> Result<()> {
+        for (gpu, mode) in
+            self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
+        {
+            let (workload, engine) = (self.workload, &mut GpuEngine::new(gpu, self.workload, mode)?);
+            workload.on_excerpt(last_word(workload), || {
+                positions(engine, workload, &sample.combos)?;
+                let lone = &sample.combos[..usize::from(mode == self.options.fp32)];
+                totals(engine, workload, lone).map(drop)
+            })?;
+        }
+        Ok(())
+    }
+
     fn resolving_batches(&self, engine: &mut dyn Engine) -> Result<Vec<usize>> {
         let seconds = |batch: usize| {
             let call = &Sample::new(self.workload, batch).calls(batch)[0];
@@ -204,23 +226,26 @@ impl<'a> Bench<'a> {
         progress: Progress,
     ) -> Result<(BTreeMap<Formulation, Divergence>, Option<usize>)> {
         progress("gating the CPU engines", 0.0);
-        let (workload, mut divergence, mut bars) = (self.workload, BTreeMap::new(), self.workload.bars());
+        let (workload, mut divergence, mut bars) = (self.workload, BTreeMap::new(), 0..0);
         let first_bar =
             if self.options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, combos) };
         let reference = &mut *gate::reference(workload, combos, first_bar)?;
         let is_held =
             |kind: EngineKind| kind.description().gate == Gate::Reference && !kind.description().on_device;
         for (kind, engine) in engines.iter_mut().filter(|(kind, _)| is_held(*kind)) {
-            let (found, _) = allowance.contrast(reference, &mut **engine, workload, combos)?;
+            let bars = allowance.bars(workload, combos, &**engine);
+            let found = workload.on_excerpt(bars, || contrast(reference, &mut **engine, workload, combos))?;
             gate::require_exact(kind.name(), workload, combos, &found)?;
         }
         for (gpu, mode) in
             self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
         {
             progress(&format!("comparing the fills of {}", mode.name()), 0.0);
-            let comparison;
-            (comparison, bars) =
-                allowance.contrast(reference, &mut GpuEngine::new(gpu, workload, mode)?, workload, combos)?;
+            let engine = &mut GpuEngine::new(gpu, workload, mode)?;
+            let contrast = if mode == Formulation::Certified { contrast } else { contrast_fills };
+            bars = allowance.bars(workload, combos, engine);
+            let comparison =
+                workload.on_excerpt(bars.clone(), || contrast(reference, engine, workload, combos))?;
             let found = Divergence::new(&comparison.combos, comparison.rechecked);
             if mode == Formulation::Certified {
                 gate::require_exact("gpu", workload, combos, &comparison)?;
@@ -230,6 +255,6 @@ impl<'a> Bench<'a> {
             }
             divergence.insert(mode, found);
         }
-        Ok((divergence, (bars < workload.bars()).then_some(bars)))
+        Ok((divergence, (bars.start > 0).then_some(bars.len())))
     }
 }

@@ -31,6 +31,9 @@ pub struct SweepRecord {
     pub setup_is_in_calls: bool,
     /// Opening the device and compiling its shaders.
     pub device_startup_seconds: Option<f64>,
+    /// All that came before the budget: loading, setting up, and compiling the gate's shaders too.
+    #[serde(default)]
+    pub startup_seconds: Option<f64>,
     pub points: Vec<Point>,
     /// Timed like the others, and left out of the fit.
     pub holdout: Point,
@@ -63,7 +66,7 @@ impl SweepRecord {
     }
 
     /// What each engine costs once in a search.
-    pub fn startup_seconds(&self, with_setup: bool) -> BTreeMap<String, f64> {
+    pub fn once_seconds(&self, with_setup: bool) -> BTreeMap<String, f64> {
         let once = |(name, &setup): (&String, &f64)| {
             let device =
                 self.device_startup_seconds.filter(|_| name == EngineKind::Gpu.name()).unwrap_or(0.0);
@@ -75,7 +78,7 @@ impl SweepRecord {
     pub fn outlook(&self, model: &Model) -> Option<Outlook> {
         let rehearsal = self.rehearsal.as_ref()?;
         let combos = self.advice_combos.map_or(rehearsal.combos, NonZeroUsize::get);
-        Some(Outlook::new(rehearsal, model, &self.startup_seconds(true), combos))
+        Some(Outlook::new(rehearsal, model, &self.once_seconds(true), combos))
     }
 
     pub fn estimates(&self, outlook: &Outlook) -> Vec<Estimate> {

@@ -6,8 +6,8 @@ use super::study::Study;
 use crate::limits::MAX_COMBOS;
 use crate::measure::model::{GPU, Line};
 use crate::measure::outlook::Outlook;
-use crate::report::chart::colour::{self, GREY};
-use crate::report::chart::{Chart, Key, Mark, Plot, Scale, Stroke};
+use crate::report::chart::colour::{self, GREY, INK};
+use crate::report::chart::{Anchor, Chart, Key, Mark, Plot, Scale, Stroke};
 use crate::report::units::{count, roughly, short_seconds};
 
 impl Study<'_> {
@@ -60,6 +60,22 @@ impl Study<'_> {
                 format!("the {} wins from {}", self.device(), roughly(size)),
                 colour::of_engine(GPU),
             );
+        }
+        let soonest = self
+            .estimates
+            .iter()
+            .map(|it| (it.wins_from[0] * it.wins_from[1]).sqrt())
+            .fold(f64::INFINITY, f64::min);
+        if soonest.is_finite() {
+            let (at, label) = (
+                (soonest, cpu.line.at(soonest)),
+                format!("by estimate, a card wins from about {} combos", roughly(soonest)),
+            );
+            let (beside, anchor) =
+                if plot.x.share(soonest) < 0.55 { (0.008, Anchor::Start) } else { (-0.008, Anchor::End) };
+            let foot = (plot.x.at(plot.x.share(soonest) + beside), plot.y.at(0.04));
+            plot.marks.push(Mark::Line(vec![(soonest, plot.y.at(0.0)), at], Stroke::thin(INK)));
+            plot.marks.extend(plot.x.holds(soonest).then_some(Mark::Label(foot, label, INK, anchor)));
         }
         plot.draw("payoff.svg")
     }

@@ -50,7 +50,7 @@ impl<'a> Study<'a> {
     pub fn of_sweep(record: &'a SweepRecord) -> Self {
         let model = record.model();
         let outlook = record.outlook(&model);
-        let from_calls = |combos| model.advice(combos, &record.startup_seconds(!record.setup_is_in_calls));
+        let from_calls = |combos| model.advice(combos, &record.once_seconds(!record.setup_is_in_calls));
         let advice = match &outlook {
             Some(outlook) => Some(outlook.correct(from_calls(outlook.combos))),
             None => record.advice_combos.map(|combos| from_calls(combos.get())),
