@@ -3,7 +3,8 @@
 #[cfg(test)]
 mod tests;
 
-use crate::strategy::TIE_BAND;
+use crate::plan::STRIP;
+use crate::strategy::{Gap, TIE_BAND};
 
 /// WGSL may round either way, so one operation can be off by a whole unit in the last place.
 const ROUNDING: f64 = f32::EPSILON as f64;
@@ -29,6 +30,19 @@ pub fn convolution_factor(taps: &[f64], tap_error: f64) -> f32 {
     let count = taps.len() as f64;
     let norm = taps.iter().map(|tap| tap * tap).sum::<f64>().sqrt();
     (HEADROOM * ((count + OTHER_ROUNDINGS) * ROUNDING * norm + tap_error * count.sqrt())) as f32
+}
+
+/// The share of bars that the bound leaves in doubt on a random walk, where a gap is normal with the norm of its
+/// taps as its deviation. Its sides may be convolved `apart`.
+pub fn expected_doubts(gap: Gap, apart: bool) -> f64 {
+    let error = |gap: Gap| {
+        let taps = gap.taps();
+        f64::from(convolution_factor(&taps, gap.tap_error())) * ((taps.len() + STRIP) as f64).sqrt()
+    };
+    let error =
+        if apart { gap.sides().map(|side| error(Gap::offset(side))).iter().sum() } else { error(gap) };
+    let deviation = gap.taps().iter().map(|tap| tap * tap).sum::<f64>().sqrt();
+    if deviation > 0.0 { (std::f64::consts::FRAC_2_PI.sqrt() * error / deviation).min(1.0) } else { 0.0 }
 }
 
 /// In the second stage's units, what the taps of a multiple may be off by for each 2³² that a wide price moves.

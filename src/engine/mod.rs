@@ -13,6 +13,7 @@ mod stopwatch;
 #[cfg(test)]
 pub mod tests;
 
+pub use bound::expected_doubts;
 pub use call::call;
 #[cfg(test)]
 pub use contract::{Block, Sink};

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::book::{Book, Piece};
+use super::book::Book;
 use super::metrics::Metrics;
+use super::piece::Piece;
 use super::prices::{Moment, Phase};
 use super::stops::Exit;
 use super::tally::{Stats, Summary, Tally};

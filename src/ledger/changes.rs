@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64, u32x8};
 use fearless_simd_macros::simd;
 
-use super::book::{PIECE_BARS, PIECE_WORDS};
+use super::piece::{PIECE_BARS, PIECE_WORDS};
 use crate::bits::WORD_BITS;
 
 /// Where a signal stands between two pieces.
@@ -48,7 +48,7 @@ impl Changes {
         is_mirror_image
     }
 
-    /// As [`Piece::changes`](super::book::Piece::changes).
+    /// As [`Piece::changes`](super::piece::Piece::changes).
     pub fn bars(&self) -> &[u32] {
         &self.bars[..=self.count]
     }

@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 
-use super::book::{Book, PIECE_BARS, PIECE_WORDS, Piece};
+use super::book::Book;
 use super::changes::{Changes, Standing};
+use super::piece::{PIECE_BARS, PIECE_WORDS, Piece};
 use super::workspace::Workspace;
 use crate::bits::{WORD_BITS, word_mask};
 use crate::strategy::{Circuit, Source, Wire};

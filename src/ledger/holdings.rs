@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::book::{PIECE_BARS, Piece, count_before};
+use super::piece::{PIECE_BARS, Piece, count_before};
 use super::terms::Terms;
 use super::trade::gain;
 

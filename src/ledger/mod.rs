@@ -9,6 +9,7 @@ mod follower;
 mod holdings;
 mod marked;
 mod metrics;
+mod piece;
 mod positions;
 mod prices;
 mod stopped;

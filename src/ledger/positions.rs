@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::account::Account;
-use super::book::{Book, Piece};
+use super::book::Book;
 use super::follower::Follower;
+use super::piece::Piece;
 use super::tally::Tally;
 use super::terms::Terms;
 use super::workspace::Workspace;

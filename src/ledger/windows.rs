@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::account::Account;
-use super::book::{Book, Piece};
+use super::book::Book;
 use super::marked::Marked;
 use super::metrics::{Metrics, Ranking};
+use super::piece::Piece;
 use super::tally::Stats;
 use super::terms::Terms;
 use super::workspace::Workspace;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::book::Piece;
 use super::holdings::{Holding, Holdings};
+use super::piece::Piece;
 use super::stopped::{Stopped, earliest_gains};
 use super::stops::Exit;
 use super::terms::Terms;

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Level};
+use super::sample::spread;
 use super::trial::Trial;
 use crate::engine::gpu::{DryRun, GpuEngine};
-use crate::engine::{Engine, EngineKind, timed, totals};
+use crate::engine::{Engine, EngineKind, expected_doubts, timed, totals};
 use crate::error::Result;
 use crate::plan::{Work, Workload};
 use crate::statistics::extent;
@@ -38,8 +39,9 @@ pub struct Needs {
 }
 
 pub fn needs(workload: &Workload, work: &Work, trades: f64, doubts: f64) -> [Needs; 6] {
-    /// From `make kernel-stats`: for a multiply-add, a pair and bar, and a trade without stops and with them.
-    const INSTRUCTIONS: [f64; 4] = [1.11, 4.96, 132.0, 231.0];
+    /// From `make kernel-stats`: for a multiply-add, a pair and bar, a trade without stops and with them, and a
+    /// doubt's tap.
+    const INSTRUCTIONS: [f64; 5] = [1.11, 4.96, 132.0, 231.0, 45.0];
     /// The lesser stages are taken to be like booking.
     const OTHERS: f64 = INSTRUCTIONS[2] / TRADE_OPERATIONS;
     let (bars, signal_bars) =
@@ -60,7 +62,12 @@ pub fn needs(workload: &Workload, work: &Work, trades: f64, doubts: f64) -> [Nee
             INSTRUCTIONS[1] / 2.0,
         ),
         // A 64-bit product, a difference and a sum for each tap. It reads prices and the list, and mends a strip.
-        ("settle", 10.0 * doubts * taps, 8.0 * (doubts * taps).min(bars) + 12.0 * doubts, OTHERS),
+        (
+            "settle",
+            10.0 * doubts * taps,
+            8.0 * (doubts * taps).min(bars) + 12.0 * doubts,
+            INSTRUCTIONS[4] / 10.0,
+        ),
         ("gates", gate_bars / 32.0, 3.0 * gate_bars / 8.0, OTHERS),
         (
             "book",
@@ -75,6 +82,14 @@ pub fn needs(workload: &Workload, work: &Work, trades: f64, doubts: f64) -> [Nee
         bytes,
         instructions_per_operation,
     })
+}
+
+/// The bars that a call would leave to the second stage, judged by a few of its combos.
+fn doubts(workload: &Workload, call: &[usize], work: &Work) -> f64 {
+    let (sample, apart) = (spread(call, 63), work.compared_bars > 0.0);
+    let comparisons = sample.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
+    let shares: f64 = comparisons.filter_map(|it| Some(expected_doubts(it.collapsed()?.1, apart))).sum();
+    shares / sample.len() as f64 * work.booked_bars / workload.grid.combos_per_signal() as f64
 }
 
 /// The host's part in the `gpu` engine, with no device.
@@ -127,13 +142,36 @@ impl<'a> HostShare<'a> {
         let (fullest, books) = (&job.levels[0], !self.dry_run.host_books());
         let trades_per_combo = trades / cpu_trial.level().combos() as f64;
         for (call, work) in fullest.calls.iter().zip(&fullest.work) {
-            let stages = needs(workload, work, trades_per_combo * call.len() as f64, 0.0);
+            let stages =
+                needs(workload, work, trades_per_combo * call.len() as f64, doubts(workload, call, work));
             for needs in stages.iter().filter(|needs| books || !["gates", "book"].contains(&needs.stage)) {
-                demand.operations += job.repeats * needs.operations;
+                // The doubts are a guess, so the least time does not count on them.
+                let sure = f64::from(needs.stage != "settle") * job.repeats;
+                demand.operations += sure * needs.operations;
                 demand.instructions += job.repeats * needs.operations * needs.instructions_per_operation;
-                demand.memory_bytes += job.repeats * needs.bytes;
+                demand.memory_bytes += sure * needs.bytes;
             }
         }
         Ok(demand)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::gpu::tests::test_gpu;
+    use crate::{Grid, Series};
+
+    #[test]
+    fn the_doubts_that_are_expected_are_near_those_that_the_device_has() {
+        let (Some(gpu), series) = (test_gpu(), Series::synthetic(30_000, 1).unwrap()) else { return };
+        for rule in ["hma(n) < hma3(n)", "sma(30..90:4) > sma(100..200:10)"] {
+            let grid = Grid::builder().long_when(rule).build().unwrap();
+            let workload = Workload::new(&series, &grid).unwrap();
+            let (engine, all) = (&mut *EngineKind::Gpu.build(&workload, Some(&gpu)).unwrap(), &workload.warm);
+            let found = totals(engine, &workload, all).unwrap().1.rechecked as f64;
+            let expected = doubts(&workload, all, &Work::of_call(&workload, all));
+            assert!((0.7..1.4).contains(&(expected / found)), "{rule}: {expected} for {found}");
+        }
     }
 }

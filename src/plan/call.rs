@@ -140,6 +140,11 @@ impl<'a> Call<'a> {
         &self.inputs[signal * clauses..][..clauses]
     }
 
+    /// A signal's comparison for each clause.
+    pub fn comparisons(&self, signal: usize) -> impl Iterator<Item = Comparison> {
+        self.inputs(signal).iter().map(|&input| self.entries[input as usize].comparison)
+    }
+
     /// The last of a signal's entries. Once its bits arrive, the signal's position is known.
     pub fn trigger(&self, signal: usize) -> usize {
         self.inputs(signal).iter().fold(0, |last, &input| last.max(input as usize))

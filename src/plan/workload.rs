@@ -205,7 +205,12 @@ impl<'a> Workload<'a> {
 
     /// The first bar whose wanted position is acted on.
     pub fn first_bar(&self, combo: Combo) -> usize {
-        self.comparisons(combo)
+        self.first_bar_of(self.comparisons(combo))
+    }
+
+    /// The same, from a combo's comparisons.
+    pub fn first_bar_of(&self, comparisons: impl Iterator<Item = Comparison>) -> usize {
+        comparisons
             .map(|comparison| self.defined(comparison).start)
             .fold(self.from_bar.max(self.computed_bars().start), usize::max)
     }

@@ -82,7 +82,7 @@ pub fn caption(context: &Context, title: &str, method: &str) -> Caption {
         title: title.into(),
         subtitle: workload(context),
         footer: format!("{method}\n{}", machine(context)),
-        warning: software.into_iter().chain(crowded).reduce(|both, next| format!("{both} {next}")),
+        warning: crowded.into_iter().chain(software).reduce(|both, next| format!("{both} {next}")),
     }
 }
 

@@ -80,7 +80,7 @@ impl<'a> Books<'a> {
             planes: circuit.outputs.map(|wire| plane(signal as usize, wire)),
             fee: units.gain(combo(ticket).fee()),
             tables: Stop::ALL.map(|stop| tables[stop as usize][combo(ticket).stop_position(stop)]),
-            first_bar: workload.first_bar(combo(ticket)) as u32,
+            first_bar: workload.first_bar_of(call.comparisons(signal as usize)) as u32,
         };
         let gate_task = |task: usize| {
             let (gate, signal) = (&circuit.gates[task / signals], task % signals);

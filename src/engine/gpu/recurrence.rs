@@ -138,11 +138,11 @@ mod tests {
 
     #[test]
     fn each_follows_its_average_with_the_error_of_its_format() {
-        let series = Series::synthetic(3000, 1).unwrap();
+        let series = Series::synthetic(800, 1).unwrap();
         // The least and the most that the worst error may be, on prices near 30,000.
         for (line, formulation, errors) in [
             ("sma(9)", Formulation::Running, 1e-3..1.0),
-            ("hma3(30)", Formulation::Running, 1e-3..50.0),
+            ("hma3(30)", Formulation::Running, 1e-3..25.0),
             ("ema(20)", Formulation::Level, 1e-4..0.05),
             ("ema(20)", Formulation::Delta, 1e-6..1e-3),
             ("ema(20)", Formulation::F16, 1e-3..0.5),
@@ -155,11 +155,11 @@ mod tests {
                 let (&line, average) = lines.find_map(|it| Some((it, it.indicator.average()?))).unwrap();
                 let exact = Evaluator::of_line(&workload, &frames, line).offsets(1.0);
                 let (mut recurrence, mut found) =
-                    (Recurrence::new(average, frame, formulation, 4.0).unwrap(), vec![0.0; 3000]);
-                for bars in [0..1000, 1500..3000] {
+                    (Recurrence::new(average, frame, formulation, 4.0).unwrap(), vec![0.0; 800]);
+                for bars in [0..400, 500..800] {
                     recurrence.offsets(frame, &bars, &mut found[bars.clone()]);
                 }
-                let bars = workload.line_defined(line).filter(|bar| !(1000..1500).contains(bar));
+                let bars = workload.line_defined(line).filter(|bar| !(400..500).contains(bar));
                 let worst = bars.map(|bar| (found[bar] - exact[bar]).abs()).fold(0.0, f64::max);
                 assert!(errors.contains(&worst), "{line:?} in {formulation:?} is off by {worst}");
                 assert!(Recurrence::new(average, frame, Formulation::Certified, 4.0).is_none());

@@ -172,6 +172,7 @@ fn timeframe_of(clause: Clause, term: Term, own: usize) -> usize {
 }
 
 impl Combo<'_> {
+    #[inline]
     pub fn position(self, axis: usize) -> usize {
         // Division is the cost here, and is faster in 32 bits.
         match self.grid.axes[axis].values.len() as u32 {
@@ -180,6 +181,7 @@ impl Combo<'_> {
         }
     }
 
+    #[inline]
     pub fn value(self, axis: usize) -> f64 {
         self.grid.axes[axis].values[self.position(axis)]
     }
@@ -193,6 +195,7 @@ impl Combo<'_> {
         self.place / self.grid.combos_per_signal() as u32
     }
 
+    #[inline]
     pub fn comparison(self, clause: Clause) -> Comparison {
         let own = self.timeframe();
         let operand = |term: Term| {

@@ -1,0 +1,48 @@
+//! The bars of a signal that are booked at once.
+
+use std::ops::Range;
+
+use crate::bits::WORD_BITS;
+
+/// Words are followed this many at a time, so that the working set stays in the first cache.
+pub const PIECE_WORDS: usize = 192;
+pub const PIECE_BARS: usize = PIECE_WORDS * WORD_BITS;
+
+/// A signal's wanted positions over some whole words.
+pub struct Piece<'a> {
+    pub bars: Range<usize>,
+    pub long: &'a [u64],
+    /// `None` where it is short whenever it is not long.
+    pub short: Option<&'a [u64]>,
+    /// The bars whose position differs from that of the bar before. The first is the last one before the piece, or 0.
+    pub changes: &'a [u32],
+    /// The position since that first one.
+    pub side_before: f64,
+}
+
+impl Piece<'_> {
+    /// 1 where long, −1 where short, and 0 where flat.
+    #[inline(always)]
+    pub fn side(&self, bar: usize) -> f64 {
+        let at = bar - self.bars.start;
+        let bit = |words: &[u64]| (words[at / WORD_BITS] >> (at % WORD_BITS) & 1) as i32;
+        let long = bit(self.long);
+        f64::from(long - self.short.map_or(1 - long, bit))
+    }
+
+    /// How many of its changes come before a bar. The first always counts.
+    #[inline(always)]
+    pub fn changes_before(&self, bar: usize) -> usize {
+        1 + count_before(&self.changes[1..], |&change| (change as usize) < bar)
+    }
+}
+
+/// As `partition_point`, where the answer is usually none or all.
+#[inline(always)]
+pub fn count_before<T>(sorted: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+    match sorted {
+        [first, ..] if !is_before(first) => 0,
+        [.., last] if is_before(last) => sorted.len(),
+        _ => sorted.partition_point(is_before),
+    }
+}
