@@ -7,7 +7,7 @@ use crate::{APART, Bench, PAIRS, STOPS, named, number};
 
 const ENGINES: [&str; 4] = ["cpu-collapsed", "cpu-fp32", "cpu-sliding", "gpu"];
 const ROUNDS: usize = 3;
-const SECONDS: f64 = 10.0;
+const SECONDS: f64 = 20.0;
 
 /// Each grid's name and flags.
 fn grids() -> [(&'static str, Vec<String>); 4] {
@@ -39,15 +39,17 @@ pub fn forecasts(bench: &mut Bench) {
     for (grid, flags) in grids() {
         let job = |command: String| run(bench.command(&format!("{command} --timeframes 1x")).args(&flags));
         let sweep = |budget: f64| job(format!("sweep --seconds {budget} --predict {card} --format json"));
+        let mut latest = [0.0; ENGINES.len()];
         let round = |_| {
             let swept = sweep(SECONDS);
-            let real = ENGINES.map(|engine| {
-                let backtest = || job(format!("backtest --engine {engine}")).seconds;
-                let first = backtest();
+            latest = std::array::from_fn(|index| {
+                let backtest = || job(format!("backtest --engine {}", ENGINES[index])).seconds;
+                // A long run averages its own noise.
+                let first = if latest[index] > SECONDS { latest[index] } else { backtest() };
                 // A short run is repeated, since one is mostly noise.
-                median((1..(2.0 / first).min(9.0) as usize).map(|_| backtest()).chain([first]))
+                median((1..(4.0 / first).min(9.0) as usize).map(|_| backtest()).chain([first]))
             });
-            (swept.json(), swept.seconds, real)
+            (swept.json(), swept.seconds, latest)
         };
         let (rounds, brief): (Vec<_>, _) = ((0..ROUNDS).map(round).collect(), sweep(3.0));
         for (index, engine) in ENGINES.into_iter().enumerate() {

@@ -24,7 +24,7 @@ pub struct Args {
     /// List one combo's moved fills. Name it as LENGTH or TIMEFRAME,LENGTH,LENGTH2 [default: the one with the most]
     #[arg(long, value_name = "COMBO")]
     explain: Option<Option<String>>,
-    /// Stop timing after about this long, though not before three rounds
+    /// Stop timing after about this long
     #[arg(long, default_value_t = 5.0, value_parser = flags::at_least_zero)]
     seconds: f64,
     #[command(flatten)]

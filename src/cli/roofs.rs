@@ -17,7 +17,7 @@ pub struct Args {
     /// Combos per call, wrapping around the grid if need be [default: the grid or a sample, and enough to fill a GPU]
     #[arg(long, value_name = "B", value_parser = flags::batch_size())]
     batch: Option<usize>,
-    /// Stop timing the CPU after about this long, though not before three rounds
+    /// Stop timing the CPU after about this long
     #[arg(long, default_value_t = 6.0, value_parser = flags::at_least_zero)]
     seconds: f64,
     #[command(flatten)]

@@ -9,6 +9,7 @@ mod gate;
 pub mod job;
 pub mod ladder;
 pub mod model;
+mod needs;
 pub mod outlook;
 mod peers;
 pub mod precision;

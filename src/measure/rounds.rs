@@ -10,6 +10,9 @@ use crate::progress::Progress;
 use crate::statistics::{median, median_error};
 
 const LEAST_ROUNDS: usize = 3;
+/// There are fewer only where those would take this many times the budget, and these seconds.
+const OVERRUN: f64 = 1.5;
+const FREE_SECONDS: f64 = 1.0;
 /// A budget is spread over this many, which leaves room for sizing the trials.
 pub const PLANNED_ROUNDS: f64 = 4.0;
 const SETTLED_ROUNDS: usize = 7;
@@ -43,7 +46,8 @@ pub fn interleave(
         }
         let precise = samples.iter().all(|values| median_error(values) <= PRECISION * median(values));
         let next_round_ends = spent + spent / round as f64;
-        if round >= LEAST_ROUNDS && next_round_ends > budget || round >= SETTLED_ROUNDS && precise {
+        let limit = if round >= LEAST_ROUNDS { budget } else { (OVERRUN * budget).max(FREE_SECONDS) };
+        if next_round_ends > limit || round >= SETTLED_ROUNDS && precise {
             break;
         }
     }
@@ -106,5 +110,8 @@ mod tests {
         let mut noise = Random::new(3);
         let samples = interleave(2, 11.0, &|_, _| (), |_| Ok((noise.uniform(), 1.0))).unwrap();
         assert_eq!(samples[1].len(), 5);
+        for (budget, seconds, rounds) in [(0.0, 0.01, 3), (4.0, 1.0, 3), (3.0, 1.0, 2), (0.0, 1.0, 1)] {
+            assert_eq!(interleave(2, budget, &|_, _| (), |_| Ok((1.0, seconds))).unwrap()[0].len(), rounds);
+        }
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::job::{Job, Level};
+use super::needs::instructions;
 use super::rounds::{LEAST_SECONDS, wall_clock_for};
-use crate::bits::WORD_BITS;
 use crate::engine::EngineKind;
 use crate::error::Result;
 use crate::plan::Workload;
@@ -15,6 +15,8 @@ const LEAST_ALLOWANCE: f64 = 0.005;
 const PROBE_SHARE: f64 = 0.25;
 /// A trial may run this far past its allowance to keep all of a search's combos, or all of a small call's bars.
 const SLACK: f64 = 2.0;
+/// Eight strips. No device runs fewer invocations together, so fewer bars would cost as much.
+const DEVICE_LEAST_BARS: usize = 256;
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
 pub struct Trial<'a> {
@@ -37,15 +39,19 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     /// It starts as small as it can be.
     pub fn new(workload: &'a Workload, job: &'a Job, kind: EngineKind, stretch_bars: usize) -> Self {
+        let on_device = kind.description().on_device;
+        let weight = |(call, work): (&Vec<usize>, _)| {
+            if on_device { instructions(workload, call, work) } else { kind.cost(work) }
+        };
         let weights =
-            job.levels.iter().map(|level| level.work.iter().map(|work| kind.cost(work)).sum()).collect();
+            job.levels.iter().map(|level| level.calls.iter().zip(&level.work).map(weight).sum()).collect();
         let (level, rates) = (job.levels.len() - 1, [0.0; 2]);
         let mut trial = Self {
             workload,
             job,
             weights,
             stretch_bars,
-            least_bars: if kind.description().on_device { WORD_BITS } else { 0 },
+            least_bars: if on_device { DEVICE_LEAST_BARS } else { 0 },
             level,
             stretches: None,
             rates,

@@ -21,7 +21,7 @@ fn a_sweep_stores_its_samples_and_labels_a_software_adapter_on_every_chart() {
     assert!(
         found["format"] == 1
             && found["holdout"]["batch"] == 5
-            && points[0]["samples"]["gpu"].as_array().unwrap().len() == 3
+            && points[0]["samples"]["gpu"].as_array().is_some_and(|all| !all.is_empty())
     );
     let (split, seconds) = (&found["decomposition"], &points[3]["seconds"]);
     assert_eq!(number(&split["hardware"]), number(&seconds["cpu-collapsed"]) / number(&seconds["gpu"]));

@@ -57,7 +57,7 @@ impl Formulation {
 
 impl<'a> GpuEngine<'a> {
     /// Fewer bars would be mostly the cost of launching.
-    pub const LEAST_EXCERPT_BARS: usize = 4096;
+    pub const LEAST_EXCERPT_BARS: usize = 2048;
 
     /// Uploads the series. Each shader is compiled by the first call that needs it.
     pub fn new(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {

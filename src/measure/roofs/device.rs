@@ -4,7 +4,7 @@ use super::record::{GpuCall, KernelPlace};
 use crate::engine::gpu::{GpuEngine, GpuRoofs, Profile};
 use crate::engine::{Effort, Engine, EngineKind, Phases, timed, totals};
 use crate::error::Result;
-use crate::measure::demand::{Needs, needs};
+use crate::measure::needs::{Needs, needs};
 use crate::measure::rounds::one_thread;
 use crate::plan::{Work, Workload};
 

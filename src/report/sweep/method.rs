@@ -24,8 +24,10 @@ pub fn describe_rehearsal(record: &SweepRecord, document: &mut Document) {
 pub fn describe_method(record: &SweepRecord, document: &mut Document) {
     let workload = &record.context.workload;
     let rounds = record.holdout.samples.values().map(Vec::len).max().unwrap_or(0);
-    let mut method =
-        format!("Medians of {rounds} rounds. A call takes B combos and returns their trades and PnL.");
+    let mut method = format!(
+        "Medians of {}. A call takes B combos and returns their trades and PnL.",
+        several(rounds, "round")
+    );
     if record.per_bar_bars < workload.bars {
         method += &format!(
             " cpu-per-bar ran the last {} bars, and is scaled to the whole series.",
