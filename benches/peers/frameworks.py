@@ -52,7 +52,7 @@ def vectorbt_grid(stops: tuple[float, float]) -> list[Result]:
     import vectorbt
 
     frame, pairs = bars(), list(itertools.product(FAST, SLOW))
-    prices = {name.lower(): frame[name].to_numpy()[:, None] for name in frame}
+    prices = {name.lower(): frame[name].to_numpy()[:, None] for name in frame.columns}
     entries, exits = signals(pairs)
     portfolio = vectorbt.Portfolio.from_signals(
         entries=entries, exits=exits, sl_stop=stops[0] / 100, tp_stop=stops[1] / 100, size=1, init_cash=1e9, **prices

@@ -260,12 +260,9 @@ impl<'a, V, const LANES: usize, const TERMS: usize> State<'a, V, LANES, TERMS> {
         for (step, one) in ahead.iter_mut().enumerate().take(if is_split { steps } else { 0 }) {
             *one = first.inner_sum(simd, current, &first_rows[..TERMS], step);
         }
-        for step in 0..steps {
-            let one = if is_split {
-                ahead[step]
-            } else {
-                first.inner_sum(simd, current, &first_rows[..TERMS], step)
-            };
+        for (step, known) in ahead.iter().enumerate() {
+            let one =
+                if is_split { *known } else { first.inner_sum(simd, current, &first_rows[..TERMS], step) };
             let other: V = second.inner_sum(simd, current, &second_rows, step);
             result += other.mul_add(lengths[1], one.mul_sub(lengths[0], windowed));
             windowed += swap(first_ring, &mut newest[0], one) + swap(second_ring, &mut newest[1], other);
