@@ -109,6 +109,8 @@ def run(binary: Path) -> bool:
         # The workers compile vectorbt's kernels outside the timed region.
         vectorbt()
         (seconds, expected), *peers = medians([ours, vectorbt, lambda: pool.map(backtesting_combo, SAMPLE, 1)], 3)
+        pool.close()
+        pool.join()
     print(f"roofline, reading the file too: {len(COMBOS) / seconds:,.0f} backtests/s over {len(COMBOS)} combos")
     for name, combos, (their_seconds, found) in zip(
         ("vectorbt", "backtesting.py"), (COMBOS, SAMPLE), peers, strict=True
