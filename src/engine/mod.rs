@@ -18,7 +18,7 @@ pub use call::call;
 #[cfg(test)]
 pub use contract::{Block, Sink};
 pub use contract::{Effort, Engine};
-pub use cpu::PerBar;
+pub use cpu::{PerBar, sliding_stretch_bars};
 pub use fp64::{Evaluator, Frame};
 pub use kind::{EngineKind, Gate};
 pub use requests::{Contrast, contrast, contrast_fills, outcomes, planes, positions, totals};

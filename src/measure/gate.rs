@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::bits::{WORD_BITS, word_mask};
 use crate::engine::gpu::Formulation;
-use crate::engine::{Contrast, Engine, EngineKind, Gate, PerBar, contrast, planes};
+use crate::engine::{Contrast, Engine, EngineKind, Gate, PerBar, contrast, planes, sliding_stretch_bars};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::plan::{Call, Work, Workload, tickets};
@@ -36,8 +36,8 @@ impl Allowance {
         workload.bars().saturating_sub(rayon::current_num_threads() * (self.per_bar as usize / cost).max(1))
     }
 
-    /// The last bars, on which an engine can be gated within this, as an excerpt.
-    pub fn bars(self, workload: &Workload, combos: &[usize], engine: &dyn Engine) -> Range<usize> {
+    /// The last bars, on which engines can be gated within this, as an excerpt.
+    pub fn bars(self, workload: &Workload, combos: &[usize]) -> Range<usize> {
         let cost = EngineKind::REFERENCE.cost(&Work::of_call(workload, combos));
         let share = if combos.len() == workload.warm.len() && cost < SMALL_GRID {
             1.0
@@ -45,7 +45,7 @@ impl Allowance {
             self.reference / cost
         };
         let first_bar = workload.bars().saturating_sub((share * workload.bars() as f64) as usize);
-        last_bars(workload, first_bar, engine.stretch_bars())
+        last_bars(workload, first_bar, sliding_stretch_bars(workload))
     }
 }
 

@@ -42,6 +42,9 @@ pub struct LadderRecord {
     pub context: Context,
     pub batch: usize,
     pub rungs: Vec<Rung>,
+    /// The last bars, on which the engines were gated and their trades counted, unless that was done on all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gated_bars: Option<usize>,
 }
 
 impl LadderRecord {
@@ -88,7 +91,7 @@ pub fn ladder(
     }
 
     let kinds = EngineKind::ALL.into_iter().filter(|kind| kind.description().gate != Gate::IsDefinition);
-    let mut climbers = Vec::new();
+    let (mut climbers, bars) = (Vec::new(), allowance.bars(workload, combos));
     for (name, kind) in
         [(ONE_CORE, EngineKind::CpuDirect)].into_iter().chain(kinds.map(|kind| (kind.name(), kind)))
     {
@@ -111,10 +114,8 @@ pub fn ladder(
                 }
                 None => kind.build(workload, None)?,
             };
-            let bars = allowance.bars(workload, combos, &*engine);
-            rung.gated_bars = (bars.start > 0).then_some(bars.len());
             let comparison =
-                workload.on_excerpt(bars, || contrast(reference, &mut *engine, workload, combos))?;
+                workload.on_excerpt(bars.clone(), || contrast(reference, &mut *engine, workload, combos))?;
             rung.trades = Some(comparison.combos.iter().map(|combo| combo.candidate.trades).sum());
             let gated = if kind.description().on_device && options.fp32 != Formulation::Certified {
                 let found = Divergence::new(&comparison.combos, comparison.rechecked);
@@ -163,7 +164,12 @@ pub fn ladder(
         let combo_share = if options.batch.is_some() { 1.0 } else { 1.0 / trial.combo_scale() };
         rung.timed_share = Some(combo_share * trial.bar_share()).filter(|&share| share < 1.0);
     }
-    Ok(LadderRecord { context: context.with_crowding(crowding.share()), batch, rungs })
+    Ok(LadderRecord {
+        context: context.with_crowding(crowding.share()),
+        batch,
+        rungs,
+        gated_bars: (bars.start > 0).then_some(bars.len()),
+    })
 }
 
 impl Climber<'_> {

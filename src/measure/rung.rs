@@ -18,9 +18,6 @@ pub struct Rung {
     /// The share of the work that was timed and then scaled, unless all was timed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timed_share: Option<f64>,
-    /// The last bars, on which it was gated and its trades counted, unless that was done on all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub gated_bars: Option<usize>,
     /// For an uncertified fp32 rung.
     pub inexact: Option<Inexact>,
     pub failure: Option<String>,

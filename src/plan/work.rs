@@ -12,7 +12,7 @@ const USUAL_ROWS: usize = 512;
 pub struct Work {
     /// Multiply-adds with each gap or line as one convolution: every tap for each candle, the first for each bar.
     pub convolved: f64,
-    /// With a windowed pass for each WMA.
+    /// With a windowed pass for each WMA of each comparison.
     pub passed: f64,
     /// With both sides of each comparison from their definitions at every bar.
     pub by_definition: f64,
@@ -54,13 +54,19 @@ impl Work {
             convolutions.into_iter().for_each(|(timeframe, gap)| work.add(workload, timeframe, gap, 1.0));
         }
         for entry in &call.entries {
-            work.by_definition += entry.comparison.multiply_adds_by_definition() as f64
-                * workload.defined(entry.comparison).len() as f64;
+            let bars = workload.defined(entry.comparison).len() as f64;
+            let stacks = entry
+                .comparison
+                .sides()
+                .into_iter()
+                .filter_map(|side| side.line.indicator.average()?.stack());
+            work.passed += bars * stacks.flat_map(|stack| stack.passes()).sum::<usize>() as f64;
+            work.by_definition += bars * entry.comparison.multiply_adds_by_definition() as f64;
         }
         work
     }
 
-    /// From the distinct lines alone, so that it takes no time for each combo. It counts no definitions.
+    /// From the distinct lines alone, so that it takes no time for each combo. It counts no passes or definitions.
     pub fn of_search(workload: &Workload) -> Self {
         let mut work = Self::new(workload, workload.warm.len());
         // Unless they are shared, a comparison's two averages collapse into one convolution.
@@ -93,7 +99,6 @@ impl Work {
         // Each side has an inner sum of 2 + terms products, and four operations to slide its outer WMA.
         let slide_flops: usize = stacks().map(|stack| 2 * (2 + stack.terms().count()) - 1 + 4).sum();
         self.convolved += share * (bars + (window.saturating_sub(2) * (candles.count() + 1 - window)) as f64);
-        self.passed += share * bars * stacks().flat_map(|stack| stack.passes()).sum::<usize>() as f64;
         self.slide_flops +=
             share * ((slide_flops * candles.count()) as f64 + f64::from(!candles.are_bars()) * 2.0 * bars);
         self.slid_candles += share * candles.count() as f64;

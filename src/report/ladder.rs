@@ -120,8 +120,11 @@ pub fn document(record: &LadderRecord) -> Document {
         document
             .text(format!("To keep to the time, these ran a share of the work and are scaled: {shares}."));
     }
-    if record.rungs.iter().any(|rung| rung.gated_bars.is_some()) {
-        document.text("The trades are those of the gate, which ran only the last bars.");
+    if let Some(bars) = record.gated_bars {
+        document.text(format!(
+            "The engines' trades are those of the gate, which ran the last {}.",
+            several(bars, "bar")
+        ));
     }
     if let Some(it) = Split::of(record).split {
         document.text(format!(

@@ -226,15 +226,16 @@ impl<'a> Bench<'a> {
         progress: Progress,
     ) -> Result<(BTreeMap<Formulation, Divergence>, Option<usize>)> {
         progress("gating the CPU engines", 0.0);
-        let (workload, mut divergence, mut bars) = (self.workload, BTreeMap::new(), 0..0);
+        let (workload, mut divergence, bars) =
+            (self.workload, BTreeMap::new(), allowance.bars(self.workload, combos));
         let first_bar =
             if self.options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, combos) };
         let reference = &mut *gate::reference(workload, combos, first_bar)?;
         let is_held =
             |kind: EngineKind| kind.description().gate == Gate::Reference && !kind.description().on_device;
         for (kind, engine) in engines.iter_mut().filter(|(kind, _)| is_held(*kind)) {
-            let bars = allowance.bars(workload, combos, &**engine);
-            let found = workload.on_excerpt(bars, || contrast(reference, &mut **engine, workload, combos))?;
+            let found =
+                workload.on_excerpt(bars.clone(), || contrast(reference, &mut **engine, workload, combos))?;
             gate::require_exact(kind.name(), workload, combos, &found)?;
         }
         for (gpu, mode) in
@@ -243,7 +244,6 @@ impl<'a> Bench<'a> {
             progress(&format!("comparing the fills of {}", mode.name()), 0.0);
             let engine = &mut GpuEngine::new(gpu, workload, mode)?;
             let contrast = if mode == Formulation::Certified { contrast } else { contrast_fills };
-            bars = allowance.bars(workload, combos, engine);
             let comparison =
                 workload.on_excerpt(bars.clone(), || contrast(reference, engine, workload, combos))?;
             let found = Divergence::new(&comparison.combos, comparison.rechecked);

@@ -16,8 +16,8 @@ const FAST_ENOUGH: f64 = 5.0;
 pub(super) fn winning_sizes(estimate: &Estimate) -> String {
     match estimate.wins_from {
         [f64::INFINITY, _] => "at no size".into(),
-        [low, f64::INFINITY] => format!("from {} combos, if ever", roughly(low)),
-        [low, high] => format!("from {} to {} combos", roughly(low), roughly(high)),
+        [low, f64::INFINITY] => format!("past {} combos, if ever", roughly(low)),
+        [low, high] => format!("past {}–{} combos", roughly(low), roughly(high)),
     }
 }
 
@@ -75,7 +75,7 @@ impl Study<'_> {
                 (outlook.engines.get(name)?.seconds(outlook.combos), outlook.gpu_wins_from());
             let wins = search.filter(|_| name == GPU).map(|size| match size.value {
                 f64::INFINITY => "at no size".into(),
-                size => format!("from {} combos", roughly(size)),
+                size => format!("past {} combos", roughly(size)),
             });
             let cells = [
                 Cell::text(label),

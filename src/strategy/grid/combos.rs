@@ -18,6 +18,8 @@ pub struct Grid {
     /// Slowest first: the timeframe, the rules' own, then the [`TERMS`] that say how a signal is traded.
     axes: Vec<Axis>,
     strides: Vec<u32>,
+    /// 2⁶⁴ over the places after which each axis repeats, rounded up.
+    cycle_reciprocals: Vec<u64>,
     timeframes: Vec<Timeframe>,
     columns: Vec<(String, Place)>,
     notes: Vec<String>,
@@ -47,8 +49,11 @@ impl Grid {
     ) -> Self {
         let Names { axes, timeframes, columns, notes, .. } = names;
         let stride = |axis: usize| axes[axis + 1..].iter().map(|axis| axis.values.len() as u32).product();
-        let strides = (0..axes.len()).map(stride).collect();
-        Self { text, rules, axes, strides, timeframes, columns, notes, period, kept: None }
+        let strides: Vec<u32> = (0..axes.len()).map(stride).collect();
+        let cycles =
+            axes.iter().zip(&strides).map(|(axis, &stride)| axis.values.len() as u64 * u64::from(stride));
+        let cycle_reciprocals = cycles.map(|cycle| (u64::MAX / cycle).wrapping_add(1)).collect();
+        Self { text, rules, axes, strides, cycle_reciprocals, timeframes, columns, notes, period, kept: None }
     }
 
     pub(super) fn keep(&mut self, wanted: impl Fn(Combo) -> bool + Sync) {
@@ -174,11 +179,9 @@ fn timeframe_of(clause: Clause, term: Term, own: usize) -> usize {
 impl Combo<'_> {
     #[inline]
     pub fn position(self, axis: usize) -> usize {
-        // Division is the cost here, and is faster in 32 bits.
-        match self.grid.axes[axis].values.len() as u32 {
-            1 => 0,
-            size => (self.place / self.grid.strides[axis] % size) as usize,
-        }
+        // Division would be the cost here. The product's low half is how far the place is through the axis's cycle.
+        let fraction = self.grid.cycle_reciprocals[axis].wrapping_mul(self.place.into());
+        ((u128::from(fraction) * self.grid.axes[axis].values.len() as u128) >> u64::BITS) as usize
     }
 
     #[inline]
@@ -243,5 +246,21 @@ impl Combo<'_> {
             .zip(&labels[1..])
             .map(|((_, axis), label)| format!(", {} {label}", axis.name));
         labels[0].clone() + &named.collect::<String>()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_are_those_that_division_gives() {
+        let grid =
+            Grid::builder().long_when("sma(1..1999) > sma(1..73)").timeframes("1x,2x,3x").fees("0,1,2");
+        let grid = grid.stop_loss("1..3").build().unwrap();
+        for (place, (axis, &stride)) in grid.axes.iter().zip(&grid.strides).enumerate() {
+            let divided = |number: usize| number / stride as usize % axis.values.len();
+            assert!((0..grid.combos()).all(|number| grid.combo(number).position(place) == divided(number)));
+        }
     }
 }

@@ -26,18 +26,24 @@ pub struct Sliding {
     tables: Vec<Vec<Table>>,
 }
 
+/// For each timeframe, the candles that a recurrence looks back over.
+fn histories(workload: &Workload) -> impl Iterator<Item = usize> {
+    (0..workload.all_candles().len()).map(|timeframe| {
+        let stacks = || workload.lines(timeframe).iter().filter_map(|line| line.indicator.average()?.stack());
+        let outer = stacks().map(|stack| stack.outer).max().unwrap_or(1);
+        outer + stacks().map(|stack| stack.longest_inner()).max().unwrap_or(1)
+    })
+}
+
+/// Its tables fix where its stretches start. Other engines can start at any word, so a multiple of this suits all.
+pub fn sliding_stretch_bars(workload: &Workload) -> usize {
+    (RUN_OVER_HISTORY * histories(workload).max().unwrap_or(1) * simd::lanes()).next_multiple_of(STRETCH_BARS)
+}
+
 impl Sliding {
     pub fn new(workload: &Workload) -> Self {
-        let history = |timeframe| {
-            let stacks =
-                || workload.lines(timeframe).iter().filter_map(|line| line.indicator.average()?.stack());
-            let outer = stacks().map(|stack| stack.outer).max().unwrap_or(1);
-            outer + stacks().map(|stack| stack.longest_inner()).max().unwrap_or(1)
-        };
-        let histories: Vec<usize> = (0..workload.all_candles().len()).map(history).collect();
-        let longest = histories.iter().copied().max().unwrap_or(1);
-        let stretch_bars = (RUN_OVER_HISTORY * longest * simd::lanes()).next_multiple_of(STRETCH_BARS);
-        let tables = workload.all_candles().iter().zip(histories).map(|(candles, history)| {
+        let stretch_bars = sliding_stretch_bars(workload);
+        let tables = workload.all_candles().iter().zip(histories(workload)).map(|(candles, history)| {
             let starts = (0..workload.bars()).into_par_iter().step_by(stretch_bars);
             let stretches = starts.map(|start| start..workload.bars().min(start + stretch_bars));
             stretches.map(|bars| Table::new(candles.finals(), candles.covering(&bars), history)).collect()
