@@ -36,6 +36,16 @@ impl Allowance {
         workload.bars().saturating_sub(rayon::current_num_threads() * (self.per_bar as usize / cost).max(1))
     }
 
+    /// How many of these combos `cpu-per-bar` can be timed on, even on one bar. A recursive line takes all its bars.
+    pub fn per_bar_combos(self, workload: &Workload, combos: &[usize]) -> usize {
+        let comparisons = combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
+        let recurs = workload.families.iter().any(|family| !family.collapses);
+        let cost: usize = comparisons
+            .map(|it| it.multiply_adds_by_definition() + usize::from(recurs) * workload.bars())
+            .sum();
+        ((combos.len() as f64 * self.per_bar / cost as f64) as usize).max(2).min(combos.len())
+    }
+
     /// The last bars, on which engines can be gated within this, as an excerpt.
     pub fn bars(self, workload: &Workload, combos: &[usize]) -> Range<usize> {
         let cost = EngineKind::REFERENCE.cost(&Work::of_call(workload, combos));

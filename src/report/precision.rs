@@ -216,13 +216,13 @@ pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
         ),
         chart(
             "moved-by-length.svg",
-            ["Moved fills by length", "Curves at zero lie on top of each other.", moved],
+            ["Moved and extra fills by length", "Curves at zero lie on top of each other.", moved],
             |it| [&it.moved_bp_by_length, &it.extra_bp_by_length],
             &|lengths| Scale::linear("length", lengths, short),
         ),
         chart(
             "moved-by-level.svg",
-            ["Moved fills by price level", &shifted, moved],
+            ["Moved and extra fills by price level", &shifted, moved],
             |it| [&it.moved_bp_by_level, &it.extra_bp_by_level],
             &|prices| Scale::log("median close", prices, short),
         ),

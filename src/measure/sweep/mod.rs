@@ -147,14 +147,24 @@ pub fn sweep(
     let between = ((below * largest) as f64).sqrt().round() as usize;
     batches.push(if between > below && between < largest { between } else { largest + largest.div_ceil(2) });
     let sample = &Sample::new(workload, largest);
-    let per_bar_start =
-        if options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, &sample.combos) };
+    let (mut per_bar_combos, mut per_bar_start) = (sample.combos.len(), 0);
+    if !options.per_bar_whole {
+        per_bar_combos = allowance.per_bar_combos(workload, &sample.combos);
+        per_bar_start = allowance.per_bar_start(workload, &sample.combos[..per_bar_combos]);
+    }
     let sizing = |doing: &str, share| progress(doing, REHEARSAL_SHARE + (1.0 - REHEARSAL_SHARE) * share);
     let run = |engines: &mut Engines, index: usize, call: &[usize]| match options.include_setup {
         true => totals(&mut *bench.build(engines[index].0)?, workload, call).map(drop),
         false => totals(&mut *engines[index].1, workload, call).map(drop),
     };
-    let sizes = Sizes { workload, sample, batches: &batches, per_bar_start, budget_seconds: left(0.25) };
+    let sizes = Sizes {
+        workload,
+        sample,
+        batches: &batches,
+        per_bar_combos,
+        per_bar_start,
+        budget_seconds: left(0.25),
+    };
     let mut timings = sizes.time(&mut engines, &run, host.as_ref(), &sizing)?;
 
     let (work, demands) = (Work::of_call(workload, &sample.combos), search_demand.zip(timings.demand));

@@ -8,25 +8,36 @@ use crate::plan::Workload;
 
 pub struct PerBarTimer<'a> {
     workload: &'a Workload<'a>,
-    sample: &'a Sample,
+    sample: Sample,
     engine: PerBar<'a>,
     first_bar: usize,
     /// The whole series' multiply-adds over those of the bars that are timed.
     scale: f64,
+    /// Those of a usual combo over those of one that is timed.
+    mix: f64,
 }
 
 impl<'a> PerBarTimer<'a> {
-    pub fn new(workload: &'a Workload, sample: &'a Sample, first_bar: usize) -> Self {
-        let (mut whole, mut timed) = (0.0, 0.0);
-        for comparison in
-            sample.combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)))
-        {
-            let (defined, cost) =
-                (workload.defined(comparison), comparison.multiply_adds_by_definition() as f64);
-            whole += cost * defined.len() as f64;
-            timed += cost * (defined.end - defined.start.max(first_bar)) as f64;
+    /// It runs the sample's first `count` combos, from `first_bar` on.
+    pub fn new(workload: &'a Workload, sample: &Sample, count: usize, first_bar: usize) -> Self {
+        let mean_cost = |combos: &[usize], first_bar: usize| {
+            let comparisons =
+                combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
+            let bars = |comparison| workload.bars() - workload.defined(comparison).start.max(first_bar);
+            let costs = comparisons.map(|it| it.multiply_adds_by_definition() as f64 * bars(it) as f64);
+            costs.sum::<f64>() / combos.len() as f64
+        };
+        let combos = sample.combos[..count].to_vec();
+        let whole = mean_cost(&combos, 0);
+        let (scale, mix) = (whole / mean_cost(&combos, first_bar), mean_cost(&sample.combos, 0) / whole);
+        Self {
+            workload,
+            sample: Sample { combos },
+            engine: PerBar::new(workload, first_bar),
+            first_bar,
+            scale,
+            mix,
         }
-        Self { workload, sample, engine: PerBar::new(workload, first_bar), first_bar, scale: whole / timed }
     }
 
     /// Seconds per call over one pass of the sample, and the seconds spent.
@@ -45,6 +56,6 @@ impl<'a> PerBarTimer<'a> {
         let (fixed, also_spent) =
             if self.first_bar > 0 { workload.on_excerpt(0..0, pass)? } else { (0.0, 0.0) };
         let scaled = sampled + (self.scale - 1.0) * (sampled - fixed).max(0.0);
-        Ok((repeats * scaled / calls.len() as f64, spent + also_spent))
+        Ok((self.mix * repeats * scaled / calls.len() as f64, spent + also_spent))
     }
 }

@@ -30,6 +30,7 @@ pub struct Sizes<'a> {
     pub sample: &'a Sample,
     /// The one that is left out of the fit comes last.
     pub batches: &'a [usize],
+    pub per_bar_combos: usize,
     pub per_bar_start: usize,
     pub budget_seconds: f64,
 }
@@ -72,7 +73,8 @@ impl Sizes<'_> {
             Some(host) => host.call(call),
             None => run(engines, trial % count, call),
         };
-        let (mut per_bar, mut spent) = (PerBarTimer::new(workload, sample, self.per_bar_start), 0.0);
+        let (mut per_bar, mut spent) =
+            (PerBarTimer::new(workload, sample, self.per_bar_combos, self.per_bar_start), 0.0);
         timed(&mut spent, || {
             share_out(&mut trials, OTHERS_SHARE * self.budget_seconds / PLANNED_ROUNDS, &mut run)
         })?;

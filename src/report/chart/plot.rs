@@ -127,11 +127,13 @@ impl Plot {
             [self.x.share(x), y_scale.share(y)].iter().all(|share| (-0.001..1.001).contains(share))
         };
         let mut labels = Vec::new();
-        let mut space = Space { heights: top + 6.0..bottom - 6.0, taken: Vec::new() };
+        let mut space = Space { heights: top + 6.0..bottom - 6.0, taken: Vec::new(), on_lines: Vec::new() };
         for mark in marks {
             match mark {
                 Mark::Line(points, stroke) => {
-                    canvas.path(points.iter().filter(within).map(pixel).collect(), *stroke)
+                    let path: Vec<Point> = points.iter().filter(within).map(pixel).collect();
+                    space.avoid(&path);
+                    canvas.path(path, *stroke);
                 }
                 Mark::Dots(points, colour) => {
                     for (x, y) in points.iter().filter(within).map(pixel) {
@@ -162,14 +164,24 @@ impl Plot {
     }
 }
 
-/// Keeps labels off each other and off the dots.
+/// Keeps labels off each other, the dots and the lines.
 struct Space {
     heights: Range<f64>,
     /// What each spans, and its height.
     taken: Vec<(Range<f64>, f64)>,
+    on_lines: Vec<Point>,
 }
 
 impl Space {
+    /// An upright line has no steps across, and moving a label up or down would not clear it anyway.
+    fn avoid(&mut self, path: &[Point]) {
+        for (from, to) in path.iter().zip(path.iter().skip(1)) {
+            let steps = ((to.0 - from.0).abs() / 4.0).ceil();
+            let at = |share: f64| (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
+            self.on_lines.extend((0..steps as usize).map(|step| at(step as f64 / steps)));
+        }
+    }
+
     /// The free place nearest to `(x, y)`, above it or below.
     fn claim(&mut self, (x, y): Point, width: f64, anchor: Anchor) -> Point {
         let start = match anchor {
@@ -180,9 +192,15 @@ impl Space {
         let is_clear = |y: f64, (across, at): &(Range<f64>, f64)| {
             (at - y).abs() >= 14.0 || across.end < start || across.start > start + width
         };
-        let mut nearby = (0..60).flat_map(|shift| [y - f64::from(shift), y + f64::from(shift)]);
+        let is_off_line =
+            |y: f64, point: &Point| (point.1 - y).abs() >= 9.0 || !(start..start + width).contains(&point.0);
+        let nearby = (0..60).flat_map(|shift| [y - f64::from(shift), y + f64::from(shift)]);
         let y = nearby
-            .find(|&y| self.heights.contains(&y) && self.taken.iter().all(|taken| is_clear(y, taken)))
+            .filter(|&y| self.heights.contains(&y) && self.taken.iter().all(|taken| is_clear(y, taken)))
+            // Further than this from its point, a label would no longer seem to belong to it.
+            .min_by_key(|&at| {
+                (at - y).abs() > 24.0 || !self.on_lines.iter().all(|point| is_off_line(at, point))
+            })
             .unwrap_or(y);
         self.taken.push((start..start + width, y));
         (x, y)
