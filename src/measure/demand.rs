@@ -28,13 +28,13 @@ pub struct Demand {
 /// The host's part in the `gpu` engine, with no device.
 pub struct HostShare<'a> {
     dry_run: DryRun<'a>,
-    pub setup_seconds: f64,
+    setup_seconds: f64,
 }
 
 impl<'a> HostShare<'a> {
     /// `None` if the workload fits no card.
     pub fn new(workload: &'a Workload) -> Option<Self> {
-        let mut setup_seconds = 0.0;
+        let mut setup_seconds = workload.exit_table_seconds();
         timed(&mut setup_seconds, || DryRun::new(workload)).map(|dry_run| Self { dry_run, setup_seconds })
     }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use rayon::prelude::*;
 
@@ -42,8 +43,8 @@ pub struct Workload<'a> {
     from_bar: usize,
     /// The start and the end of [`Self::computed_bars`].
     computed: [AtomicUsize; 2],
-    /// For each kind of stop and each of its values.
-    exit_tables: OnceLock<[Vec<Option<ExitTable>>; 3]>,
+    /// For each kind of stop and each of its values, and the seconds that they took.
+    exit_tables: OnceLock<([Vec<Option<ExitTable>>; 3], f64)>,
 }
 
 impl<'a> Workload<'a> {
@@ -226,7 +227,7 @@ impl<'a> Workload<'a> {
             lag: combo.lag(),
             fee: combo.fee(),
             stops: combo.stops(),
-            tables: tables.map(|tables| {
+            tables: tables.map(|(tables, _)| {
                 Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)].as_ref())
             }),
         }
@@ -268,7 +269,14 @@ impl<'a> Workload<'a> {
                 |&percent: &f64| percent.is_finite().then(|| ExitTable::new(&self.prices, stop, percent));
             self.grid.stop_values(stop).par_iter().map(table).collect()
         };
-        (bytes <= MOST_TABLE_BYTES).then(|| self.exit_tables.get_or_init(|| Stop::ALL.map(tables)))
+        let start = Instant::now();
+        let build = || (Stop::ALL.map(tables), start.elapsed().as_secs_f64());
+        (bytes <= MOST_TABLE_BYTES).then(|| &self.exit_tables.get_or_init(build).0)
+    }
+
+    /// Zero until they are built.
+    pub fn exit_table_seconds(&self) -> f64 {
+        self.exit_tables.get().map_or(0.0, |built| built.1)
     }
 
     /// What the `gpu` engine leaves to the host, in fp64, in words, if anything. Some modes run `ema` in fp32.

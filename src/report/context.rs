@@ -104,7 +104,7 @@ pub fn introduction(context: &Context) -> Document {
     }
     if label.measured_combos.saturating_add(label.cold_combos) < label.combos {
         document.text(format!(
-            "The grid is large, so the gate and the small calls take a sample of {} combos.",
+            "The grid is large, so small calls take a sample of {} combos, and the gate no more.",
             count(label.measured_combos as f64)
         ));
     }

@@ -3,6 +3,7 @@
 mod per_bar;
 mod record;
 mod sizes;
+mod start;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -11,16 +12,17 @@ use std::time::Instant;
 pub use record::{Prospects, SweepRecord};
 
 use self::sizes::{Sizes, USUAL_BATCHES, resolving};
+use self::start::{Started, start};
 use super::cards::Card;
 use super::crowding::Crowding;
 use super::demand::HostShare;
 use super::gate::{self, Allowance};
-use super::rehearsal::{Engines, Rehearsal, last_word, rehearse, usual_search, warm_up};
+use super::rehearsal::{Engines, Rehearsal, last_word, rehearse, usual_search};
 use super::rounds::wall_clock;
 use super::sample::Sample;
 use super::{Context, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Gate, contrast, contrast_fills, positions, timed, totals};
+use crate::engine::{Engine, EngineKind, Gate, contrast, contrast_fills, positions, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::plan::{Work, Workload};
@@ -98,25 +100,9 @@ pub fn sweep(
         options.cards.clone().or_else(|| Card::list(Card::TYPICAL).ok().filter(|_| hardware.is_none()));
 
     progress("setting up", 0.0);
-    let (mut engines, mut setup_seconds, mut table_seconds) = (Vec::new(), BTreeMap::new(), 0.0);
-    if gpu.is_some() || cards.is_some() || workload.exit_tables_pay {
-        timed(&mut table_seconds, || workload.exit_tables());
-    }
-    for kind in EngineKind::able(workload, gpu.is_some()).filter(|kind| kind.description().is_swept) {
-        let uses_tables = kind.description().on_device || workload.exit_tables_pay;
-        let seconds =
-            setup_seconds.entry(kind.name().to_owned()).or_insert(f64::from(uses_tables) * table_seconds);
-        let engine = timed(seconds, || bench.build(kind))?;
-        engines.extend((kind.description().gate != Gate::IsDefinition).then_some((kind, engine)));
-    }
-    let mut host = cards.as_ref().and_then(|_| HostShare::new(workload));
-    host.iter_mut().for_each(|host| host.setup_seconds += table_seconds);
-    let on_device = engines.iter_mut().find(|(kind, _)| kind.description().on_device);
-    let startup = |(gpu, (_, engine)): (&Gpu, &mut (_, Box<dyn Engine>))| {
-        warm_up(workload, &search, &mut **engine).map(|compiling| gpu.open_seconds + compiling)
-    };
-    let device_startup_seconds = gpu.zip(on_device).map(startup).transpose()?;
-
+    let Started { mut engines, setup_seconds, device_seconds } =
+        start(workload, (gpu, &search), |kind| bench.build(kind))?;
+    let host = cards.as_ref().and_then(|_| HostShare::new(workload));
     let usual_largest = USUAL_BATCHES[USUAL_BATCHES.len() - 1];
     let gated = Sample::new(
         workload,
@@ -124,12 +110,12 @@ pub fn sweep(
     );
     bench.compile_small_calls(&gated)?;
 
-    let (start, allowance) = (Instant::now(), Allowance::new(options.budget_seconds));
+    let (ready, allowance) = (Instant::now(), Allowance::new(options.budget_seconds));
     let startup_seconds =
-        preparation_seconds + gpu.map_or(0.0, |gpu| gpu.open_seconds) + (start - began).as_secs_f64();
+        preparation_seconds + gpu.map_or(0.0, |gpu| gpu.open_seconds) + (ready - began).as_secs_f64();
     let (divergence, divergence_bars) = bench.gate(&mut engines, &gated.combos, allowance, progress)?;
     let left = |least_share: f64| {
-        (options.budget_seconds - start.elapsed().as_secs_f64()).max(least_share * options.budget_seconds)
+        (options.budget_seconds - ready.elapsed().as_secs_f64()).max(least_share * options.budget_seconds)
     };
 
     let rehearsing = |doing: &str, share| progress(&format!("the search: {doing}"), REHEARSAL_SHARE * share);
@@ -169,14 +155,14 @@ pub fn sweep(
 
     let (work, demands) = (Work::of_call(workload, &sample.combos), search_demand.zip(timings.demand));
     Ok(SweepRecord {
-        context: Context::new(workload, gated.combos.len(), gpu).with_crowding(crowding.share()),
+        context: Context::new(workload, sample.combos.len(), gpu).with_crowding(crowding.share()),
         fp32: options.fp32,
         tile_shape,
         per_bar_bars: workload.bars() - per_bar_start,
         multiply_add_ratio: work.by_definition / (work.convolved + work.other_line_bars + work.compared_bars),
         setup_seconds,
         setup_is_in_calls: options.include_setup,
-        device_startup_seconds,
+        device_startup_seconds: device_seconds,
         startup_seconds: Some(startup_seconds),
         holdout: timings.points.remove(batches.len() - 1),
         points: timings.points,
