@@ -59,20 +59,25 @@ fn tile<S: Simd, V: SimdFloat<S>, const VECTORS: usize>(
     out: &mut [V::Element],
 ) {
     let mut sums = [V::splat(simd, 0i8.into()); VECTORS];
-    for lane in 0..V::LEN.min(taps.len()) {
-        let (mut at, mut left) = (lane, (taps.len() - lane).div_ceil(V::LEN));
-        // Three share the most, but the last four are better taken in pairs than as three and one.
-        while left > 4 || left == 3 {
-            add_taps::<S, V, VECTORS, 3>(simd, &mut sums, &taps[at..], &input[at..]);
-            (at, left) = (at + 3 * V::LEN, left - 3);
+    let mut done = 0;
+    // The inner loop's length is fixed, which spares it bounds checks and mispredicted branches.
+    for group in taps.chunks_exact(3 * V::LEN) {
+        let inputs = &input[done..][..(VECTORS + 3) * V::LEN - 1];
+        for lane in 0..V::LEN {
+            add_taps::<S, V, VECTORS, 3>(simd, &mut sums, &group[lane..], &inputs[lane..]);
         }
-        while left >= 2 {
-            add_taps::<S, V, VECTORS, 2>(simd, &mut sums, &taps[at..], &input[at..]);
-            (at, left) = (at + 2 * V::LEN, left - 2);
-        }
-        if left == 1 {
-            add_taps::<S, V, VECTORS, 1>(simd, &mut sums, &taps[at..], &input[at..]);
-        }
+        done += group.len();
+    }
+    let (taps, input) = (&taps[done..], &input[done..]);
+    let [threes, twos, ones] = [2, 1, 0].map(|before| taps.len().saturating_sub(before * V::LEN).min(V::LEN));
+    for lane in 0..threes {
+        add_taps::<S, V, VECTORS, 3>(simd, &mut sums, &taps[lane..], &input[lane..]);
+    }
+    for lane in threes..twos {
+        add_taps::<S, V, VECTORS, 2>(simd, &mut sums, &taps[lane..], &input[lane..]);
+    }
+    for lane in twos..ones {
+        add_taps::<S, V, VECTORS, 1>(simd, &mut sums, &taps[lane..], &input[lane..]);
     }
     let out = &mut out[..VECTORS * V::LEN];
     unrolled!(for vector in ..VECTORS => store(sums[vector], out, vector * V::LEN));
