@@ -51,7 +51,7 @@ pub use api::{Backtest, Lab, Sweep, SweepResult};
 pub use cancel::Cancel;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
-pub use cli::main as cli_main;
+pub use cli::{embed, main as cli_main};
 pub use engine::EngineKind;
 pub use error::{Error, ErrorKind, Result};
 pub use ledger::{Metric, Metrics};

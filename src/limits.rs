@@ -18,6 +18,14 @@ pub const TABLE_ROWS: usize = 100;
 pub const MAX_CARDS: usize = 16;
 pub const MAX_TIMEFRAMES: usize = 64;
 pub const MAX_FOLDS: usize = 200;
+pub const MAX_SYMBOLS: usize = 100_000;
+pub const MAX_SHUFFLES: usize = 100_000;
+/// The lines in one family, and the columns of a table of positions.
+pub const MAX_FAMILY: usize = 100_000;
+/// Of a file that is held whole, once unpacked: on disk, as a workbook, or as JSON.
+pub const MAX_UNPACKED_BYTES: u64 = 8 << 30;
+pub const MAX_WORKBOOK_BYTES: u64 = 1 << 30;
+pub const MAX_JSON_BYTES: u64 = 256 << 20;
 /// Wide enough for any market, and narrow enough that no sum or ratio of prices overflows.
 pub const PRICES: RangeInclusive<f64> = 1e-50..=1e50;
 /// What a column other than the close may hold, besides gaps.

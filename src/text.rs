@@ -21,3 +21,10 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
 pub fn name_key(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
+
+/// The first few names, and how many more there are.
+pub fn listed(names: &[String]) -> String {
+    const MOST: usize = 20;
+    let shown = printable(&names[..names.len().min(MOST)].join(", "));
+    if names.len() > MOST { format!("{shown} and {} more", names.len() - MOST) } else { shown }
+}

@@ -5,6 +5,7 @@
 mod device;
 mod forecasts;
 mod process;
+mod universe;
 
 use std::fmt::Write;
 use std::ops::RangeBounds;
@@ -25,7 +26,7 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 13] = [
+    let groups: [Group; 15] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
@@ -37,6 +38,8 @@ fn main() -> ExitCode {
         ("audit", device::audit),
         ("hardware", device::hardware),
         ("forecasts", forecasts::forecasts),
+        ("symbols", universe::symbols),
+        ("luck", universe::luck),
         ("sweep", sweep),
         ("scale", scale),
     ];

@@ -45,9 +45,7 @@ impl Lab {
         rayon::scope(|_| {
             cancel.check()?;
             let series = Workload::clip(series, grid)?;
-            let mut workload = Workload::new(&series, grid)?;
-            workload.cancel = cancel.clone();
-            job(&workload, &self.device)
+            job(&Workload::new(&series, grid)?.cancelled_by(cancel), &self.device)
         })
     }
 

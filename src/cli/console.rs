@@ -4,7 +4,9 @@ use std::io::{self, BufWriter, Write};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::caller::{Caller, Given, Labs, Listener};
 use super::flags::Format;
+use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::report::{OutputFolder, Record, Saved, hold_writes};
 use crate::setting::as_flags;
@@ -17,6 +19,7 @@ const INTERRUPTED: i32 = 130;
 pub struct Console {
     /// It draws only on a terminal, and only when it is told something, so it takes no time from a measurement.
     bar: ProgressBar,
+    labs: Labs,
 }
 
 impl Console {
@@ -32,12 +35,7 @@ impl Console {
             exit_now(INTERRUPTED);
         })
         .ok();
-        Self { bar }
-    }
-
-    pub fn progress(&self, doing: &str, share: f64) {
-        self.bar.set_position((share * STEPS as f64) as u64);
-        self.bar.set_message(doing.to_owned());
+        Self { bar, labs: Labs::default() }
     }
 
     pub fn line(&self, text: &str) {
@@ -54,8 +52,14 @@ impl Console {
         }
     }
 
-    pub fn note(&self, text: &str) {
-        self.line(&format!("note: {text}"));
+    pub fn caller(&self) -> Caller<'_> {
+        Caller {
+            listener: self,
+            labs: &self.labs,
+            cancel: Cancel::default(),
+            given: Given::default(),
+            crew: None,
+        }
     }
 
     /// A reader that stops reading, as `head` does, is no failure.
@@ -94,7 +98,22 @@ impl Console {
     }
 
     pub fn save(&self, record: &Record, folder: &OutputFolder) -> Result<()> {
-        record.save(folder, Vec::new()).map(|saved| self.note_saved(folder, &saved))
+        record.save(folder, &[]).map(|saved| self.note_saved(folder, &saved))
+    }
+}
+
+impl Listener for Console {
+    fn note(&self, text: &str) {
+        self.line(&format!("note: {text}"));
+    }
+
+    fn warn(&self, text: &str) {
+        self.line(&format!("warning: {text}"));
+    }
+
+    fn progress(&self, doing: &str, share: f64) {
+        self.bar.set_position((share * STEPS as f64) as u64);
+        self.bar.set_message(doing.to_owned());
     }
 }
 

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 
 use crate::engine::gpu::{AdapterChoice, Backend, Formulation};
 use crate::error::Result;
-use crate::limits::MAX_BATCH;
+use crate::limits::{MAX_BATCH, MAX_SHUFFLES};
 use crate::measure::Tolerance;
 use crate::report::OutputFolder;
 
@@ -82,6 +82,10 @@ pub fn at_least_zero(text: &str) -> Result<f64, &'static str> {
 pub fn fp32_mode() -> impl TypedValueParser<Value = Formulation> {
     PossibleValuesParser::new(Formulation::FP32_MODES.iter().filter_map(ValueEnum::to_possible_value))
         .try_map(|name| Formulation::from_str(&name, false))
+}
+
+pub fn shuffles() -> impl TypedValueParser<Value = usize> {
+    clap::value_parser!(u32).range(1..=MAX_SHUFFLES as i64).map(|count| count as usize)
 }
 
 pub fn batch_size() -> impl TypedValueParser<Value = usize> {

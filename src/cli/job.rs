@@ -1,24 +1,23 @@
 //! The flags that say what to run and where, which every command that runs a grid takes.
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use clap::Args;
 
-use super::console::Console;
+use super::caller::Caller;
+use super::data::DataFlags;
 use super::flags::DeviceFlags;
 use crate::api::Lab;
-use crate::cancel::Cancel;
-use crate::engine::gpu::{DeviceHandle, Gpu, no_adapter};
+use crate::engine::gpu::{Gpu, no_adapter};
 use crate::error::Result;
-use crate::market::Series;
-use crate::market::read::{ReadOptions, read_series};
-use crate::market::time::MINUTE;
 use crate::plan::Workload;
+use crate::search::{Source, Typical, typical};
 use crate::strategy::{Fill, Grid, GridBuilder, Side, StopTest};
 
 #[derive(Args)]
 pub struct JobFlags {
+    #[command(flatten)]
+    pub data: DataFlags,
     #[command(flatten)]
     workload: WorkloadFlags,
     #[command(flatten)]
@@ -32,24 +31,6 @@ pub struct JobFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Workload")]
 struct WorkloadFlags {
-    /// Prices as delimited text, Parquet or Feather; - reads standard input [default: a synthetic series]
-    #[arg(long, value_name = "FILE")]
-    data: Option<PathBuf>,
-    /// The column of times, by name or by number from 1
-    #[arg(long, value_name = "COLUMN", requires = "data", conflicts_with_all = ["bars", "seed"])]
-    time_column: Option<String>,
-    /// The column of closes, by name or by number from 1
-    #[arg(long, value_name = "COLUMN", requires = "data", conflicts_with_all = ["bars", "seed"])]
-    price_column: Option<String>,
-    /// A strftime pattern, an epoch unit (s, ms, us, ns), day-first or month-first
-    #[arg(long, value_name = "FORMAT", requires = "data", conflicts_with_all = ["bars", "seed"])]
-    time_format: Option<String>,
-    /// Bars in the synthetic series
-    #[arg(long, value_name = "N", default_value_t = 150_000, conflicts_with = "data")]
-    bars: usize,
-    /// Seed of the synthetic series
-    #[arg(long, value_name = "N", default_value_t = 42, conflicts_with = "data")]
-    seed: u64,
     /// Multiples of the bar interval (15x) or durations (5m, 4h, 7d) [default: 1x; for sweep, 1x,5x,15x,60x]
     #[arg(long, value_name = "LIST")]
     timeframes: Option<String>,
@@ -117,7 +98,7 @@ pub enum Adapter {
 }
 
 impl JobFlags {
-    pub fn grid(&self, defaults: GridBuilder) -> Result<Grid> {
+    pub fn grid(&self, defaults: GridBuilder, caller: &Caller) -> Result<Grid> {
         let Self { workload, rules, trading, .. } = self;
         type Setter = fn(GridBuilder, &str) -> GridBuilder;
         let texts: [(_, Setter); 10] = [
@@ -133,6 +114,7 @@ impl JobFlags {
             (&trading.trailing_stop, GridBuilder::trailing_stop),
         ];
         let builder = defaults
+            .families(&caller.given.families)
             .side(rules.side)
             .fill(trading.fill)
             .stops(trading.stops)
@@ -146,71 +128,63 @@ impl JobFlags {
             .build()
     }
 
-    /// The bar interval, if it is known before the series is.
-    pub fn interval(&self) -> Option<i64> {
-        self.workload.data.is_none().then_some(MINUTE)
+    pub fn lab(&self, caller: &Caller) -> Lab {
+        caller.labs.on(self.device.choice())
     }
 
     /// Also points out what the grid leaves unused.
-    fn series(&self, grid: &Grid, console: &Console) -> Result<Series> {
-        let flags = &self.workload;
-        if flags.lengths.is_some() && !grid.text().uses_n() {
-            console.note("--lengths is not used, since the rule has no n");
+    pub fn source(&self, grid: &Grid, shuffles: usize, caller: &Caller) -> Result<Source> {
+        if self.workload.lengths.is_some() && !grid.text().uses_n() {
+            caller.listener.note("--lengths is not used, since the rule has no n");
         }
         if self.trading.stops == StopTest::Intrabar && !grid.tests_intrabar() {
-            console.note("--stops intrabar is not used, since no stop is set");
+            caller.listener.note("--stops intrabar is not used, since no stop is set");
         }
-        grid.notes().iter().for_each(|note| console.note(note));
-        let Some(path) = &flags.data else { return Series::synthetic(flags.bars, flags.seed) };
-        let [time_column, price_column, time_format] =
-            [&flags.time_column, &flags.price_column, &flags.time_format].map(Clone::clone);
-        let (series, note) = read_series(
-            path,
-            &ReadOptions { time_column, price_column, time_format, columns: grid.columns() },
-        )?;
-        console.note(&note);
-        Ok(series)
+        grid.notes().iter().for_each(|note| caller.listener.note(note));
+        self.data.source(grid.columns(), shuffles, caller)
     }
 
-    pub fn run<T: Send>(
-        &self,
-        grid: &Grid,
-        console: &Console,
-        job: impl FnOnce(&Workload, &DeviceHandle) -> Result<T> + Send,
-    ) -> Result<T> {
-        Lab::choosing(self.device.choice()).run(&self.series(grid, console)?, grid, &Cancel::default(), job)
-    }
-
-    /// As [`Self::run`], with the device opened before any long work.
+    /// Runs a measurement on the series, or on a typical one of several, with the device opened before any long work.
     pub fn measure<T: Send>(
         &self,
         grid: &Grid,
-        adapter: Adapter,
-        console: &Console,
-        job: impl FnOnce(&Workload, Option<&Gpu>) -> Result<T> + Send,
+        (adapter, shuffles): (Adapter, usize),
+        caller: &Caller,
+        job: impl FnOnce(Measuring) -> Result<T> + Send,
     ) -> Result<T> {
-        self.measure_after(grid, adapter, console, |workload, gpu, _| job(workload, gpu))
-    }
-
-    /// The job is also told the seconds that it took to load the series and lay the grid over it.
-    pub fn measure_after<T: Send>(
-        &self,
-        grid: &Grid,
-        adapter: Adapter,
-        console: &Console,
-        job: impl FnOnce(&Workload, Option<&Gpu>, f64) -> Result<T> + Send,
-    ) -> Result<T> {
-        let lab = Lab::choosing(self.device.choice());
+        let (lab, listener) = (self.lab(caller), caller.listener);
         let gpu = lab.device().open()?;
         match (&gpu, adapter) {
             (None, Adapter::Required) => return Err(no_adapter()),
-            (None, Adapter::Optional) => console.note(no_adapter().message()),
+            (None, Adapter::Optional) => listener.note(no_adapter().message()),
             (Some(_), _) => {}
         }
-        let start = Instant::now();
-        lab.run(&self.series(grid, console)?, grid, &Cancel::default(), |workload, _| {
-            workload.host_lines(false).iter().filter(|_| gpu.is_some()).for_each(|note| console.note(note));
-            job(workload, gpu.as_deref(), start.elapsed().as_secs_f64())
+        let mut start = Instant::now();
+        let source = self.source(grid, shuffles, caller)?;
+        let typical = typical(&source, grid)?;
+        if let Source::Several(_) = source {
+            listener.note(&format!("measuring on {}, which is of a typical length", typical.series.name()));
+            start = Instant::now();
+        }
+        lab.run(&typical.series, grid, &caller.cancel, |workload, _| {
+            workload.host_lines(false).iter().filter(|_| gpu.is_some()).for_each(|note| listener.note(note));
+            let preparation_seconds = typical.load_seconds + start.elapsed().as_secs_f64();
+            job(Measuring {
+                workload,
+                gpu: gpu.as_deref(),
+                source: &source,
+                typical: &typical,
+                preparation_seconds,
+            })
         })
     }
+}
+
+pub struct Measuring<'a> {
+    pub workload: &'a Workload<'a>,
+    pub gpu: Option<&'a Gpu>,
+    pub source: &'a Source,
+    pub typical: &'a Typical,
+    /// What it took to load the series and lay the grid over it.
+    pub preparation_seconds: f64,
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::caller::Caller;
 use super::console::Console;
 use super::flags::{self, OutputFlags, ToleranceFlags};
 use super::job::{Adapter, JobFlags};
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(long, default_value_t = 10.0, value_parser = flags::at_least_zero)]
     seconds: f64,
     #[command(flatten)]
-    job: JobFlags,
+    pub job: JobFlags,
     #[command(flatten)]
     tolerance: ToleranceFlags,
     #[command(flatten)]
@@ -36,7 +37,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, console: &Console) -> Result<()> {
+    /// Also tells whether every rung passed its gate.
+    pub fn measure(&self, grid: &Grid, caller: &Caller) -> Result<(Record, Result<()>)> {
         let options = LadderOptions {
             budget_seconds: self.seconds,
             batch: self.batch,
@@ -44,11 +46,17 @@ impl Args {
             tolerance: self.tolerance.tolerance(),
             peers: self.with.as_deref().map(read_versioned).transpose()?,
         };
-        let (grid, folder) = (self.job.grid(Grid::builder())?, self.output.folder()?);
-        let record = self.job.measure(&grid, Adapter::Optional, console, |workload, gpu| {
-            ladder(workload, gpu, &options, &|doing, share| console.progress(doing, share))
+        let record = self.job.measure(grid, (Adapter::Optional, 0), caller, |it| {
+            ladder(it.workload, it.gpu, &options, &|doing, share| caller.listener.progress(doing, share))
         })?;
         let verdict = record.verdict();
-        console.show_and_save(&Record::Ladder(record), self.output.format, &folder).and(verdict)
+        Ok((Record::Ladder(record), verdict))
+    }
+
+    pub fn run(self, console: &Console) -> Result<()> {
+        let caller = console.caller();
+        let (grid, folder) = (self.job.grid(Grid::builder(), &caller)?, self.output.folder()?);
+        let (record, verdict) = self.measure(&grid, &caller)?;
+        console.show_and_save(&record, self.output.format, &folder).and(verdict)
     }
 }

@@ -1,106 +1,23 @@
 //! The command line. Each command's file holds its flags and its wiring.
 
 mod backtest;
+mod caller;
 mod console;
+mod data;
 mod devices;
+pub mod embed;
 mod fit;
 mod flags;
 mod job;
 mod ladder;
 mod precision;
+mod program;
 mod report;
 mod roofs;
 mod sweep;
-
-use std::process::ExitCode;
-
-use clap::{CommandFactory, Parser, Subcommand};
-
-use self::console::Console;
-use crate::error::{Error, ErrorKind, Result};
-
-/// When does a GPU pay off for a backtest sweep, and what does fp32 do to the fills?
-#[derive(Parser)]
-#[command(name = "roofline", version, max_term_width = 110)]
-#[command(after_help = "Example:\n  roofline sweep --batch 1..64\n\n\
-    Exit status: 0 success, 1 bad input or a failed device, 2 bad usage, 3 a failed gate.")]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    /// CPU threads [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    Sweep(sweep::Args),
-    Backtest(backtest::Args),
-    Precision(precision::Args),
-    Ladder(ladder::Args),
-    Roofs(roofs::Args),
-    Fit(fit::Args),
-    Report(report::Args),
-    Devices(devices::Args),
-    /// Print a completion script for a shell
-    #[command(
-        after_help = "Example:\n  roofline completions bash > ~/.local/share/bash-completion/completions/roofline"
-    )]
-    Completions {
-        /// The shell that will load the script
-        shell: clap_complete::Shell,
-    },
-}
+mod workers;
 
 /// Runs the `roofline` program on this process's arguments.
-pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let console = Console::new();
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).build();
-    let pool = pool.map_err(|error| Error::input(format!("the threads would not start: {error}")));
-    // From inside the pool, a call need not wake a sleeping thread to begin.
-    let Err(error) = pool.and_then(|pool| pool.install(|| run(cli.command, &console))) else {
-        return ExitCode::SUCCESS;
-    };
-    console.line(&format!("error: {}", error.message()));
-    ExitCode::from(match error.kind() {
-        ErrorKind::Input | ErrorKind::Device => 1,
-        ErrorKind::Usage => 2,
-        ErrorKind::Gate => 3,
-        ErrorKind::Cancelled => 130,
-    })
-}
-
-fn run(command: Command, console: &Console) -> Result<()> {
-    match command {
-        Command::Sweep(args) => args.run(console),
-        Command::Backtest(args) => args.run(console),
-        Command::Precision(args) => args.run(console),
-        Command::Ladder(args) => args.run(console),
-        Command::Roofs(args) => args.run(console),
-        Command::Fit(args) => args.run(console),
-        Command::Report(args) => args.run(console),
-        Command::Devices(args) => args.run(console),
-        Command::Completions { shell } => {
-            // Generated in memory, since the generator panics if a write fails.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "roofline", &mut script);
-            console.print(|out| out.write_all(&script))
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_command_has_an_example() {
-        let cli = Cli::command();
-        cli.clone().debug_assert();
-        for command in cli.get_subcommands() {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            assert!(help.contains(&format!("  roofline {}", command.get_name())), "{}", command.get_name());
-        }
-    }
+pub fn main() -> std::process::ExitCode {
+    program::program(std::env::args_os()).into()
 }

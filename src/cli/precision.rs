@@ -1,18 +1,34 @@
 //! `roofline precision`
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::caller::Caller;
 use super::console::Console;
 use super::flags::{self, OutputFlags, ToleranceFlags};
 use super::job::{Adapter, JobFlags};
 use crate::engine::gpu::Formulation;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::market::Series;
+use crate::market::read::{read_positions, short_name};
+use crate::measure::precision::positions::{Sides, compare};
 use crate::measure::precision::{Explain, PrecisionOptions, precision};
 use crate::report::Record;
+use crate::search::Source;
 use crate::strategy::Grid;
+
+/// Given positions are booked as they are, at the closes.
+#[rustfmt::skip]
+const RULE_FLAGS: [&str; 17] = [
+    "only", "fp32", "explain", "timeframes", "lengths", "from", "to", "long_when", "short_when", "constraint", "side",
+    "fill", "delay", "stop_loss", "take_profit", "trailing_stop", "stops",
+];
 
 /// Show what each number format does to the fills
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  roofline precision --data prices.csv --explain 40\n  \
-    roofline precision --only delta --max-moved-bp 1")]
+    roofline precision --only delta --max-moved-bp 1\n  \
+    roofline precision --positions fp64.csv fp32.csv --data prices.csv")]
 pub struct Args {
     /// Run only these formulations [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
@@ -24,6 +40,10 @@ pub struct Args {
     /// List one combo's moved fills. Name it as LENGTH or TIMEFRAME,LENGTH,LENGTH2 [default: the one with the most]
     #[arg(long, value_name = "COMBO")]
     explain: Option<Option<String>>,
+    /// Compare two tables of positions from any program instead: a reference and a candidate, each with a row for
+    /// every bar and a column of -1, 0 or 1 for every combo. With --data, their PnL too
+    #[arg(long, num_args = 2, value_names = ["A", "B"], conflicts_with_all = RULE_FLAGS)]
+    positions: Vec<PathBuf>,
     /// Stop timing after about this long
     #[arg(long, default_value_t = 5.0, value_parser = flags::at_least_zero)]
     seconds: f64,
@@ -36,7 +56,51 @@ pub struct Args {
 }
 
 impl Args {
+    /// The series that given positions are booked on, if the flags name one.
+    pub fn series(&self, caller: &Caller) -> Result<Option<Arc<Series>>> {
+        match self.job.data.are_given().then(|| self.job.data.source(Vec::new(), 0, caller)).transpose()? {
+            Some(Source::Several(_)) => {
+                Err(Error::usage("positions are of one series; choose one with --symbol"))
+            }
+            Some(Source::One(series)) => Ok(Some(series)),
+            None => Ok(None),
+        }
+    }
+
+    /// Also tells whether the candidate is within the tolerance.
+    pub fn compare(
+        &self,
+        sets: [Sides; 2],
+        series: Option<&Series>,
+        caller: &Caller,
+    ) -> Result<(Record, Result<()>)> {
+        let &[fee] = self.job.grid(Grid::builder(), caller)?.fees() else {
+            return Err(Error::usage("positions are booked with one --fee"));
+        };
+        let tolerance = self.tolerance.tolerance();
+        if tolerance.pnl_bp.is_some() && series.is_none() {
+            return Err(Error::usage("--max-pnl-bp needs the prices, with --data"));
+        }
+        let (record, divergence) = compare(sets, series, fee)?;
+        let verdict = tolerance.check(&record.sources[1], &divergence);
+        Ok((Record::Positions(record), verdict))
+    }
+
+    fn compare_files(&self, paths: &[PathBuf; 2], console: &Console) -> Result<()> {
+        let (caller, folder) = (console.caller(), self.output.folder()?);
+        let series = self.series(&caller)?;
+        let read = |path: &PathBuf| read_positions(path, series.as_deref().map(Series::bars));
+        let (tables, names) =
+            ([read(&paths[0])?, read(&paths[1])?], paths.each_ref().map(|path| short_name(path)));
+        let sets = [0, 1].map(|set| (names[set].as_str(), tables[set].iter().map(Vec::as_slice).collect()));
+        let (record, verdict) = self.compare(sets, series.as_deref(), &caller)?;
+        console.show_and_save(&record, self.output.format, &folder).and(verdict)
+    }
+
     pub fn run(self, console: &Console) -> Result<()> {
+        if let Some(paths) = self.positions.first_chunk() {
+            return self.compare_files(paths, console);
+        }
         let held = match self.fp32 {
             Some(mode) => vec![mode],
             None if self.only.is_empty() => Formulation::FP32_MODES.into(),
@@ -48,11 +112,11 @@ impl Args {
             budget_seconds: self.seconds,
             explain: self.explain.map(|combo| Explain { formulation: held[0], combo }),
         };
-        let (grid, folder) = (self.job.grid(Grid::builder())?, self.output.folder()?);
-        let record = self.job.measure(&grid, Adapter::Required, console, |workload, gpu| {
-            precision(workload, gpu.expect("an adapter was required"), &options, &|doing, share| {
-                console.progress(doing, share)
-            })
+        let caller = console.caller();
+        let (grid, folder) = (self.job.grid(Grid::builder(), &caller)?, self.output.folder()?);
+        let record = self.job.measure(&grid, (Adapter::Required, 0), &caller, |it| {
+            let gpu = it.gpu.expect("an adapter was required");
+            precision(it.workload, gpu, &options, &|doing, share| caller.listener.progress(doing, share))
         })?;
         let verdict = record.verdict(&self.tolerance.tolerance(), &held);
         console.show_and_save(&Record::Precision(record), self.output.format, &folder).and(verdict)

@@ -1,5 +1,6 @@
 //! `roofline roofs`
 
+use super::caller::Caller;
 use super::console::Console;
 use super::flags::{self, OutputFlags};
 use super::job::{Adapter, JobFlags};
@@ -21,18 +22,23 @@ pub struct Args {
     #[arg(long, default_value_t = 6.0, value_parser = flags::at_least_zero)]
     seconds: f64,
     #[command(flatten)]
-    job: JobFlags,
+    pub job: JobFlags,
     #[command(flatten)]
     output: OutputFlags,
 }
 
 impl Args {
-    pub fn run(self, console: &Console) -> Result<()> {
+    pub fn measure(&self, grid: &Grid, caller: &Caller) -> Result<Record> {
         let options = RoofsOptions { budget_seconds: self.seconds, batch: self.batch };
-        let (grid, folder) = (self.job.grid(Grid::builder())?, self.output.folder()?);
-        let record = self.job.measure(&grid, Adapter::Optional, console, |workload, gpu| {
-            roofs(workload, gpu, &options, &|doing, share| console.progress(doing, share))
+        let record = self.job.measure(grid, (Adapter::Optional, 0), caller, |it| {
+            roofs(it.workload, it.gpu, &options, &|doing, share| caller.listener.progress(doing, share))
         })?;
-        console.show_and_save(&Record::Roofs(record.into()), self.output.format, &folder)
+        Ok(Record::Roofs(record.into()))
+    }
+
+    pub fn run(self, console: &Console) -> Result<()> {
+        let caller = console.caller();
+        let (grid, folder) = (self.job.grid(Grid::builder(), &caller)?, self.output.folder()?);
+        console.show_and_save(&self.measure(&grid, &caller)?, self.output.format, &folder)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 
+use super::caller::Caller;
 use super::console::Console;
 use super::flags::{self, Format, OutputFlags, ToleranceFlags};
 use super::job::{Adapter, JobFlags};
@@ -10,7 +11,11 @@ use crate::error::Result;
 use crate::measure::cards::Card;
 use crate::measure::sweep::{SweepOptions, sweep};
 use crate::report::Record;
+use crate::search::{Campaign, SearchOptions};
 use crate::strategy::{Grid, values};
+
+/// Of the budget, what a job of many searches spends on running a few of them.
+const WHOLE_JOB_SHARE: f64 = 0.3;
 
 /// Find whether a GPU pays off for a search, and what fp32 does to the fills
 #[derive(clap::Args)]
@@ -29,6 +34,9 @@ pub struct Args {
     /// Forecast a search of this many combos [default: the grid's]
     #[arg(long, value_name = "N")]
     combos: Option<NonZeroUsize>,
+    /// Forecast the search with this many shuffles, as in backtest
+    #[arg(long, value_name = "N", value_parser = flags::shuffles())]
+    null: Option<usize>,
     /// The mode in which the GPU is timed
     #[arg(long, value_name = "MODE", default_value = "certified", value_parser = flags::fp32_mode())]
     fp32: Formulation,
@@ -53,7 +61,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, console: &Console) -> Result<()> {
+    pub fn prepare(&self, caller: &Caller) -> Result<(Grid, SweepOptions)> {
         let options = SweepOptions {
             batches: self
                 .batch
@@ -74,14 +82,35 @@ impl Args {
             per_bar_whole: self.full_per_bar,
             combos: self.combos,
         };
-        let grid = self.job.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16"))?;
-        options.check()?;
-        let folder = self.output.folder()?;
-        let record =
-            self.job.measure_after(&grid, Adapter::Optional, console, |workload, gpu, preparation| {
-                sweep(workload, gpu, &options, preparation, &|doing, share| console.progress(doing, share))
-            })?;
-        let record = Record::Sweep(record.into());
+        let grid = self.job.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16"), caller)?;
+        options.check().map(|()| (grid, options))
+    }
+
+    pub fn measure(&self, (grid, options): &(Grid, SweepOptions), caller: &Caller) -> Result<Record> {
+        let (shuffles, lab) = (self.null.unwrap_or(0), self.job.lab(caller));
+        let progress = &|doing: &str, share| caller.listener.progress(doing, share);
+        let record = self.job.measure(grid, (Adapter::Optional, shuffles), caller, |it| {
+            if it.source.symbols().len() == 1 && shuffles == 0 {
+                return sweep(it.workload, it.gpu, options, it.preparation_seconds, progress);
+            }
+            let budget = WHOLE_JOB_SHARE * options.budget_seconds;
+            let rest = SweepOptions { budget_seconds: options.budget_seconds - budget, ..options.clone() };
+            let mut record = sweep(it.workload, it.gpu, &rest, it.preparation_seconds, progress)?;
+            let options = &SearchOptions { fp32: self.fp32, shuffles, ..SearchOptions::default() };
+            let (source, device, cancel) = (it.source, lab.device(), &caller.cancel);
+            let job = Campaign { source, grid, options, device, cancel, crew: None, progress };
+            if let Some(rehearsal) = &mut record.rehearsal {
+                rehearsal.whole_job = Some(job.time_sample(it.typical, rehearsal, budget)?);
+            }
+            Ok(record)
+        })?;
+        Ok(Record::Sweep(record.into()))
+    }
+
+    pub fn run(self, console: &Console) -> Result<()> {
+        let caller = console.caller();
+        let (prepared, folder) = (self.prepare(&caller)?, self.output.folder()?);
+        let record = self.measure(&prepared, &caller)?;
         let shown = match self.output.format {
             Format::Table if !self.verbose => {
                 console.print(|out| write!(out, "{}", record.document().brief()))

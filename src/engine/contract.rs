@@ -79,6 +79,8 @@ pub struct Effort {
     /// Combos that the host booked for an engine that books its own.
     pub left_to_host: usize,
     pub readback_bytes: usize,
+    /// Those in which a device booked.
+    pub submissions: usize,
     pub phases: Phases,
 }
 
@@ -87,6 +89,7 @@ impl std::ops::AddAssign for Effort {
         self.rechecked += other.rechecked;
         self.left_to_host += other.left_to_host;
         self.readback_bytes += other.readback_bytes;
+        self.submissions += other.submissions;
         self.phases += other.phases;
     }
 }

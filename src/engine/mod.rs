@@ -21,5 +21,5 @@ pub use contract::{Effort, Engine};
 pub use cpu::{PerBar, sliding_stretch_bars};
 pub use fp64::{Evaluator, Frame};
 pub use kind::{EngineKind, Gate};
-pub use requests::{Contrast, contrast, contrast_fills, outcomes, planes, positions, totals};
+pub use requests::{Contrast, contrast, contrast_fills, outcomes, plain_outcomes, planes, positions, totals};
 pub use stopwatch::{Phases, timed};

@@ -12,17 +12,19 @@ use crate::ledger::{
 };
 use crate::plan::{Entry, Workload};
 
-/// Has the engine book what it can, and `on_host` the rest.
+/// Has the engine book what it can, unless it has `booked` already, and `on_host` the rest.
 fn book_anywhere<T>(
     engine: &mut dyn Engine,
     (combos, folds): (&[usize], Option<&Folds>),
+    booked: Option<Vec<Option<Outcome>>>,
     convert: impl Fn(Outcome) -> T,
     on_host: impl FnOnce(&mut dyn Engine, &[usize]) -> Result<(Vec<T>, Effort)>,
 ) -> Result<(Vec<T>, Effort)> {
-    let Some(books) = engine.books() else { return on_host(engine, combos) };
-    let (booked, mut effort) = match books {
-        Ok(()) => engine.outcomes(combos, folds)?,
-        Err(_) => (vec![None; combos.len()], Effort::default()),
+    let (booked, mut effort) = match (booked, engine.books()) {
+        (Some(booked), _) => (booked, Effort::default()),
+        (None, None) => return on_host(engine, combos),
+        (None, Some(Ok(()))) => engine.outcomes(combos, folds)?,
+        (None, Some(Err(_))) => (vec![None; combos.len()], Effort::default()),
     };
     let left: Vec<usize> = combos.iter().zip(&booked).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
     let (rest, host_effort) = on_host(engine, &left)?;
@@ -43,6 +45,7 @@ pub fn totals(
     book_anywhere(
         engine,
         (combos, None),
+        None,
         |outcome| outcome.metrics.into(),
         |engine, combos| {
             let (accounts, effort) = call(engine, workload, combos, Account::new)?;
@@ -58,6 +61,26 @@ fn finished<B: Send>(
     books.map(|(books, effort)| (books.into_par_iter().with_min_len(256).map(finish).collect(), effort))
 }
 
+/// As [`outcomes`] without the marked figures, where the device may have `booked` some of the combos already.
+pub fn plain_outcomes(
+    engine: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+    folds: Option<&Folds>,
+    booked: Option<Vec<Option<Outcome>>>,
+) -> Result<(Vec<Outcome>, Effort)> {
+    let on_host = |engine: &mut dyn Engine, combos: &[usize]| match folds {
+        None => finished(call(engine, workload, combos, Account::<Stats>::new), |account| {
+            account.metrics().into()
+        }),
+        Some(folds) => finished(
+            call(engine, workload, combos, |terms| Box::new(FoldBooks::new(terms, folds))),
+            |books| books.finish(),
+        ),
+    };
+    book_anywhere(engine, (combos, folds), booked, |outcome| outcome, on_host)
+}
+
 /// Each combo's figures, and its score in each fold. The marked figures are always the host's work.
 pub fn outcomes(
     engine: &mut dyn Engine,
@@ -68,20 +91,7 @@ pub fn outcomes(
 ) -> Result<(Vec<Outcome>, Effort)> {
     // Books with folds are boxed, since they are large and the call puts them in order.
     match (folds, marked) {
-        (_, false) => book_anywhere(
-            engine,
-            (combos, folds),
-            |outcome| outcome,
-            |engine, combos| match folds {
-                None => finished(call(engine, workload, combos, Account::<Stats>::new), |account| {
-                    account.metrics().into()
-                }),
-                Some(folds) => finished(
-                    call(engine, workload, combos, |terms| Box::new(FoldBooks::new(terms, folds))),
-                    |books| books.finish(),
-                ),
-            },
-        ),
+        (_, false) => plain_outcomes(engine, workload, combos, folds, None),
         (None, true) => finished(call(engine, workload, combos, Account::<Marked>::new), |account| {
             account.metrics().into()
         }),

@@ -104,6 +104,11 @@ impl Metric {
         }
     }
 
+    /// The figure that has this score.
+    pub(crate) fn figure_of(self, score: f64) -> f64 {
+        self.score_of(Some(score), 0.0)
+    }
+
     /// Whether it takes a pass over the bars.
     pub(crate) fn is_marked(self) -> bool {
         matches!(self, Self::Exposure | Self::EquityDrawdownPct | Self::AnnualSharpe)
@@ -127,10 +132,14 @@ impl Metric {
 
     /// Higher is better. An undefined figure ranks last, but for the profit factor of winners alone.
     pub(crate) fn score(self, metrics: &Metrics) -> f64 {
-        match (self, self.of(metrics)) {
+        self.score_of(self.of(metrics), metrics.pnl_pct)
+    }
+
+    pub(crate) fn score_of(self, figure: Option<f64>, pnl_pct: f64) -> f64 {
+        match (self, figure) {
             (Self::MaxDrawdownPct | Self::EquityDrawdownPct, Some(drawdown)) => -drawdown,
             (_, Some(value)) => value,
-            (Self::ProfitFactor, None) if metrics.pnl_pct > 0.0 => f64::INFINITY,
+            (Self::ProfitFactor, None) if pnl_pct > 0.0 => f64::INFINITY,
             (_, None) => f64::NEG_INFINITY,
         }
     }

@@ -1,6 +1,8 @@
 //! A column of a series besides its times and closes.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
 
 use crate::text::{name_key, printable};
 
@@ -29,7 +31,7 @@ impl Role {
 }
 
 /// Whether a column of prices allows for splits and dividends as the closes do.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Adjustment {
     AsCloses,
     /// Only the closes are named as adjusted.
@@ -47,7 +49,8 @@ pub struct Column {
 
 #[derive(Clone, Debug)]
 enum Values {
-    Given(Vec<f64>),
+    /// One line, or a family of them.
+    Given(Vec<Arc<Vec<f64>>>),
     /// Made from the closes when first asked for.
     Implied(Role, OnceLock<Vec<f64>>),
     /// The file has the column, but it was not asked for.
@@ -60,7 +63,11 @@ impl Column {
     }
 
     pub fn given(name: &str, values: Vec<f64>) -> Self {
-        Self::new(name, Values::Given(values))
+        Self::family(name, vec![values.into()])
+    }
+
+    pub fn family(name: &str, members: Vec<Arc<Vec<f64>>>) -> Self {
+        Self::new(name, Values::Given(members))
     }
 
     /// That price of bars which move straight from one close to the next.
@@ -76,17 +83,22 @@ impl Column {
         name_key(&self.name) == name_key(name)
     }
 
-    pub fn values(&self, closes: &[f64]) -> Option<&[f64]> {
+    pub fn values(&self, member: usize, closes: &[f64]) -> Option<&[f64]> {
         match &self.values {
-            Values::Given(values) => Some(values),
-            Values::Implied(role, values) => Some(values.get_or_init(|| implied_prices(*role, closes))),
+            Values::Given(members) => members.get(member).map(|values| &values[..]),
+            Values::Implied(role, values) => {
+                (member == 0).then(|| &values.get_or_init(|| implied_prices(*role, closes))[..])
+            }
             Values::Unread => None,
         }
     }
 
-    pub fn first_bars(&self, bars: usize) -> Self {
+    /// The column of a series that is made from its own.
+    pub fn mapped(&self, map: impl Fn(&[f64]) -> Vec<f64>) -> Self {
         let values = match &self.values {
-            Values::Given(values) => Values::Given(values[..bars].to_vec()),
+            Values::Given(members) => {
+                Values::Given(members.iter().map(|values| map(values).into()).collect())
+            }
             Values::Implied(role, _) => Values::Implied(*role, OnceLock::new()),
             Values::Unread => Values::Unread,
         };

@@ -1,6 +1,7 @@
 //! The price series.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::column::Column;
 use super::time::{MINUTE, time_text};
@@ -15,7 +16,7 @@ pub struct Series {
     times: Vec<i64>,
     closes: Vec<f64>,
     interval: i64,
-    columns: Vec<Column>,
+    pub(super) columns: Vec<Column>,
 }
 
 impl Series {
@@ -61,25 +62,33 @@ impl Series {
     /// # Errors
     /// The name has no letter or digit, there is not one value for each bar, or a value lies outside ±1e50.
     pub fn with_column(mut self, name: &str, values: Vec<f64>) -> Result<Self> {
+        self.add_family(name, vec![values.into()]).map(|()| self)
+    }
+
+    pub(super) fn add_family(&mut self, name: &str, members: Vec<Arc<Vec<f64>>>) -> Result<()> {
         let fault = |problem: String| Err(Error::input(format!("the column {name:?} {problem}")));
         if name_key(name).is_empty() {
             return fault("needs a letter or a digit in its name".into());
         }
-        if values.len() != self.bars() {
-            return fault(format!(
-                "has {} values for {} bars; give one for each bar",
-                values.len(),
-                self.bars()
-            ));
+        for values in &members {
+            if values.len() != self.bars() {
+                return fault(format!(
+                    "has {} values for {} bars; give one for each bar",
+                    values.len(),
+                    self.bars()
+                ));
+            }
+            if let Some(bar) =
+                values.iter().position(|value| !value.is_nan() && !COLUMN_VALUES.contains(value))
+            {
+                let (value, low, high) = (values[bar], COLUMN_VALUES.start(), COLUMN_VALUES.end());
+                return fault(format!(
+                    "has {value:e} at bar {bar}, outside {low:e} to {high:e}; write a gap as NaN"
+                ));
+            }
         }
-        if let Some(bar) = values.iter().position(|value| !value.is_nan() && !COLUMN_VALUES.contains(value)) {
-            let (value, low, high) = (values[bar], COLUMN_VALUES.start(), COLUMN_VALUES.end());
-            return fault(format!(
-                "has {value:e} at bar {bar}, outside {low:e} to {high:e}; write a gap as NaN"
-            ));
-        }
-        self.put_column(Column::given(name, values));
-        Ok(self)
+        self.put_column(Column::family(name, members));
+        Ok(())
     }
 
     /// The name that reports give this series.
@@ -108,7 +117,12 @@ impl Series {
 
     /// A column's value at each bar, with NaN for a gap. Nothing if it is absent or was not read.
     pub(crate) fn column(&self, name: &str) -> Option<&[f64]> {
-        self.find_column(name)?.values(&self.closes)
+        self.family_member(name, 0)
+    }
+
+    /// One line of a column that holds a family of them.
+    pub(crate) fn family_member(&self, name: &str, member: usize) -> Option<&[f64]> {
+        self.find_column(name)?.values(member, &self.closes)
     }
 
     /// The columns besides the time and the close, including those of its file that were not read.
@@ -124,7 +138,11 @@ impl Series {
             times: self.times[..bars].to_vec(),
             closes: self.closes[..bars].to_vec(),
             interval: most_common_gap(&self.times[..bars]),
-            columns: self.columns.iter().map(|column| column.first_bars(bars)).collect(),
+            columns: self
+                .columns
+                .iter()
+                .map(|column| column.mapped(|values| values[..bars].to_vec()))
+                .collect(),
         }
     }
 

@@ -27,6 +27,11 @@ impl Timeframe {
         }
     }
 
+    /// `None` for a multiple of the bar interval.
+    pub fn fixed_duration(self) -> Option<i64> {
+        self.unit.and_then(|_| self.duration(0))
+    }
+
     /// Whether it is surely longer than the bar interval, which may not be known yet.
     pub fn is_coarser(&self, interval: Option<i64>) -> bool {
         let interval = interval.or(self.unit.is_none().then_some(1));

@@ -1,5 +1,7 @@
 //! What was measured, and on what.
 
+use std::sync::LazyLock;
+
 use serde::{Deserialize, Serialize};
 use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
@@ -47,11 +49,15 @@ pub struct Machine {
     pub crowding: Option<f64>,
 }
 
+static CPU: LazyLock<String> = LazyLock::new(|| {
+    let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+    let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+    brand.unwrap_or(std::env::consts::ARCH).into()
+});
+
 impl Context {
     pub fn new(workload: &Workload, measured_combos: usize, gpu: Option<&Gpu>) -> Self {
         let (series, combos) = (workload.series, workload.grid.combos());
-        let system = System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
-        let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
         Self {
             roofline_version: env!("CARGO_PKG_VERSION").into(),
             workload: WorkloadLabel {
@@ -67,7 +73,7 @@ impl Context {
                 measured_combos,
             },
             machine: Machine {
-                cpu: brand.unwrap_or(std::env::consts::ARCH).into(),
+                cpu: CPU.clone(),
                 threads: rayon::current_num_threads(),
                 simd: simd::name(),
                 os: std::env::consts::OS.into(),

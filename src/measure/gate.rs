@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::bits::{WORD_BITS, word_mask};
-use crate::engine::gpu::Formulation;
 use crate::engine::{Contrast, Engine, EngineKind, Gate, PerBar, contrast, planes, sliding_stretch_bars};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
@@ -148,7 +147,7 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
-    pub fn check(&self, formulation: Formulation, found: &Divergence) -> Result<()> {
+    pub fn check(&self, mode: &str, found: &Divergence) -> Result<()> {
         let limits = [
             ("moved_bp", "max_moved_bp", self.moved_bp, found.moved_bp),
             (
@@ -161,7 +160,7 @@ impl Tolerance {
         ];
         for (figure, name, limit, value) in limits {
             if let Some(limit) = limit.filter(|&limit| value > limit) {
-                let (mode, value) = (formulation.name(), value as f32);
+                let value = value as f32;
                 return Err(Error::gate(format!(
                     "{mode} failed the gate: its {figure} of {value} is past {} {limit}",
                     setting(name)

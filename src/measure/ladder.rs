@@ -121,7 +121,7 @@ pub fn ladder(
                 let found = Divergence::new(&comparison.combos, comparison.rechecked);
                 rung.inexact =
                     Some(Inexact { count_shift: found.count_shift, worst_pnl_bp: found.worst_pnl_bp });
-                options.tolerance.check(options.fp32, &found)
+                options.tolerance.check(options.fp32.name(), &found)
             } else {
                 gate::require_exact(name, workload, combos, &comparison)
             };

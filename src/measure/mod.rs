@@ -1,5 +1,6 @@
 //! The experiments. Each returns plain data, and prints nothing.
 
+pub mod callables;
 pub mod cards;
 mod context;
 mod crowding;
@@ -26,3 +27,4 @@ pub use context::Context;
 pub use gate::Tolerance;
 pub use peers::Peers;
 pub use rung::Rung;
+pub use sample::{evenly, spread};

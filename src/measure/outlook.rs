@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::model::{Advice, Forecast, GPU, Interval, Line, Model};
-use super::rehearsal::{Rehearsal, Rehearsed};
+use super::rehearsal::{Rehearsal, Rehearsed, WholeJob};
 use crate::limits::{SEARCH_BATCH, TABLE_ROWS};
 use crate::statistics::{median, median_error};
 
@@ -12,6 +12,9 @@ const ERRORS: f64 = 3.0;
 const LEAST_SPREAD: f64 = 0.1;
 /// The least where combos that share work were thinned, so that their sharing had to be counted.
 const THINNED_SPREAD: f64 = 0.5;
+
+/// The least where a few symbols stand for all.
+const SAMPLED_SPREAD: f64 = 0.25;
 
 pub struct Outlook {
     /// Of the search that is forecast, and of the grid that was rehearsed.
@@ -62,16 +65,22 @@ impl Outlook {
                 rehearsal.shares_work && found.combo_share < 1.0f64.min(SEARCH_BATCH as f64 / measured);
             let least = if is_thinned { THINNED_SPREAD } else { LEAST_SPREAD };
             let spread = (ERRORS * median_error(&found.samples) / seconds).max(least);
-            (
-                name.clone(),
-                SearchLine {
-                    line: Line { intercept, slope: (seconds - fixed) / measured },
-                    startup_seconds,
-                    spread,
-                },
-            )
+            let line = Line { intercept, slope: (seconds - fixed) / measured };
+            (name.clone(), SearchLine { line, startup_seconds, spread })
         };
         Self { combos, measured: rehearsal.combos, engines: rehearsal.engines.iter().map(line).collect() }
+    }
+
+    /// Makes it that of a job of many searches, each of which loads a series and sets its engine up.
+    pub fn repeated(mut self, job: &WholeJob, rehearsal: &Rehearsal, device_seconds: f64) -> Self {
+        for (name, search) in &mut self.engines {
+            let once = if name == GPU { device_seconds } else { 0.0 };
+            let alone = search.startup_seconds - once + median(&rehearsal.engines[name].samples);
+            let each = job.samples.get(name).map_or(alone, |samples| median(samples));
+            let line = Line { intercept: once, slope: each / self.measured as f64 };
+            *search = SearchLine { line, startup_seconds: once, spread: search.spread.max(SAMPLED_SPREAD) };
+        }
+        self
     }
 
     /// The CPU engine that finishes first.
@@ -125,7 +134,13 @@ mod tests {
             };
             let engines =
                 [("cpu".into(), rehearsed(seconds[0])), ("gpu".into(), rehearsed(seconds[1]))].into();
-            let rehearsal = Rehearsal { combos: measured, shares_work, preparation_seconds: 0.25, engines };
+            let rehearsal = Rehearsal {
+                whole_job: None,
+                combos: measured,
+                shares_work,
+                preparation_seconds: 0.25,
+                engines,
+            };
             let startup = [("gpu".into(), 3.0)].into();
             Outlook::new(&rehearsal, &model, &startup, combos).correct(model.advice(combos, &startup))
         };

@@ -30,6 +30,19 @@ pub struct Rehearsal {
     /// Loading the series and laying the grid over it.
     pub preparation_seconds: f64,
     pub engines: BTreeMap<String, Rehearsed>,
+    /// Where the search is one of many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whole_job: Option<WholeJob>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WholeJob {
+    pub symbols: usize,
+    pub shuffles: usize,
+    /// Without those of symbols that would be skipped, as far as a sample shows.
+    pub searches: usize,
+    /// By engine, the seconds that a search takes among others, reading included, where a few could be run.
+    pub samples: BTreeMap<String, Vec<f64>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

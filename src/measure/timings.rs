@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 use crate::market::read::{NumberTable, read_numbers};
 
 const COLUMNS: [&str; 5] = ["batch", "cpu_s", "gpu_s", "naive_s", "speedup"];
-const LEAST_SIZES: usize = 3;
-const MOST_SIZES: usize = 4096;
+pub const LEAST_SIZES: usize = 3;
+pub const MOST_SIZES: usize = 4096;
 /// Far beyond any real timing, and within what can be squared.
 pub const PLAUSIBLE: std::ops::RangeInclusive<f64> = 1e-15..=1e15;
 
@@ -25,6 +25,9 @@ pub struct FitRecord {
     /// The GPU's one-off cost, as the user gave it.
     pub device_startup_seconds: Option<f64>,
     pub advice_combos: Option<NonZeroUsize>,
+    /// Where functions were timed: how what they return differs, if it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disagreement: Option<String>,
 }
 
 impl FitRecord {
@@ -37,6 +40,7 @@ impl FitRecord {
             points,
             device_startup_seconds: None,
             advice_combos: None,
+            disagreement: None,
         })
     }
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::workload::Workload;
-use crate::strategy::{Comparison, Term};
+use crate::limits::MAX_LENGTH;
+use crate::strategy::{Comparison, Indicator, Term};
 
 /// A combo's place in a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,7 +49,10 @@ fn curve(comparison: Comparison) -> u32 {
         let masks = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
         masks.iter().fold(length, |bits, (shift, mask)| (bits | bits << shift) & mask)
     };
-    let [left, right] = comparison.sides().map(|side| side.line.indicator.length());
+    let [left, right] = comparison.sides().map(|side| match side.line.indicator {
+        Indicator::Column(column) => column as u32 % MAX_LENGTH,
+        indicator => indicator.length(),
+    });
     interleaved(left.min(right)) << 2 | interleaved(left.max(right)) << 1 | u32::from(left < right)
 }
 

@@ -33,7 +33,7 @@ pub fn families(grid: &Grid, clauses: &[Clause]) -> (Vec<Family>, Vec<Standing>)
         groups.push(joined);
     }
     let size =
-        |clause: &Clause| count(grid, &clause.sides().map(|term| [term.length, term.multiple]).concat());
+        |clause: &Clause| count(grid, &clause.sides().map(|term| [term.line_axis(), term.multiple]).concat());
     groups.sort_by_key(|group| group.iter().map(size).max());
     let standing = |clause: &Clause| {
         let family = groups.iter().position(|group| group.contains(clause)).unwrap_or(0);
@@ -44,7 +44,10 @@ pub fn families(grid: &Grid, clauses: &[Clause]) -> (Vec<Family>, Vec<Standing>)
     };
     let family = |group: &Vec<Clause>| {
         let is_reused = |clause: &Clause| {
-            clause.sides().iter().any(|term| term.has_candles() && count(grid, &[term.length]) < size(clause))
+            clause
+                .sides()
+                .iter()
+                .any(|term| term.line_axis().is_some() && count(grid, &[term.line_axis()]) < size(clause))
         };
         Family {
             band: group[0].band(),

@@ -15,7 +15,7 @@ use crate::ledger::{ExitTable, Prices, Terms};
 use crate::market::time::time_text;
 use crate::market::{Candles, Series};
 use crate::setting::setting;
-use crate::strategy::{Circuit, Combo, Comparison, Fill, Grid, Indicator, Line, Stop};
+use crate::strategy::{Circuit, Combo, Comparison, Fill, Grid, Indicator, Line, RuleColumn, Stop};
 use crate::text::nearest;
 
 const MOST_TABLE_BYTES: usize = 2 << 30;
@@ -64,8 +64,12 @@ impl<'a> Workload<'a> {
             return Err(outside_period("from", "after", series));
         }
         let columns = columns(series, grid)?;
-        let has_gaps =
-            |column: usize| columns[column].0[columns[column].1..].iter().any(|value| value.is_nan());
+        let has_gaps = |first: usize| {
+            let members = 1 + grid.rule_columns()[first + 1..].iter().take_while(|it| it.member > 0).count();
+            columns[first..][..members]
+                .iter()
+                .any(|(values, start)| values[*start..].iter().any(|it| it.is_nan()))
+        };
         let circuit = Circuit::new(grid.rules(), grid.text().side, &has_gaps);
         let (families, standings) = families(grid, &circuit.clauses);
         let candles: Vec<_> =
@@ -100,6 +104,10 @@ impl<'a> Workload<'a> {
         let signals = workload.warm.len() / grid.combos_per_signal();
         workload.exit_tables_pay = (1..=signals / SIGNALS_PER_TABLE).contains(&workload.stop_values());
         if workload.warm.is_empty() { Err(workload.too_short()) } else { Ok(workload) }
+    }
+
+    pub fn cancelled_by(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
     }
 
     fn too_short(&self) -> Error {
@@ -288,7 +296,7 @@ impl<'a> Workload<'a> {
                 let on_host = term.indicator.convolution().is_none() && !is_narrowed
                     || self.families[usize::from(standing.family)].on_host;
                 let name = match term.indicator {
-                    Indicator::Column(column) => Some(self.grid.rule_columns()[column].0.as_str()),
+                    Indicator::Column(column) => Some(self.grid.rule_columns()[column].name.as_str()),
                     indicator => (on_host && term.has_candles()).then(|| indicator.name()),
                 };
                 names.extend(name.filter(|name| !names.contains(name)));
@@ -320,8 +328,8 @@ fn outside_period(name: &str, side: &str, series: &Series) -> Error {
 }
 
 fn columns<'a>(series: &'a Series, grid: &Grid) -> Result<Vec<(&'a [f64], usize)>> {
-    let columns = grid.rule_columns().iter().map(|(name, place)| {
-        let values = series.column(name).ok_or_else(|| {
+    let columns = grid.rule_columns().iter().map(|RuleColumn { name, member, place }| {
+        let values = series.family_member(name, *member).ok_or_else(|| {
             let known = series.column_names();
             let candidates = known
                 .iter()
@@ -341,7 +349,9 @@ fn columns<'a>(series: &'a Series, grid: &Grid) -> Result<Vec<(&'a [f64], usize)
             };
             Error::input(place.describe(&format!("{} has no column {name}; {remedy}", series.name())))
         })?;
-        let first = values.iter().position(|value| !value.is_nan());
+        // One line of a family that is never defined is as a length that never warms up.
+        let is_family = series.family_member(name, 1).is_some();
+        let first = values.iter().position(|value| !value.is_nan()).or(is_family.then_some(values.len()));
         Ok((
             values,
             first.ok_or_else(|| Error::input(place.describe(&format!("the column {name} has no value"))))?,

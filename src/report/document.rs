@@ -32,6 +32,13 @@ impl Document {
         self
     }
 
+    pub fn last_verdict(&self) -> Option<&str> {
+        self.parts
+            .iter()
+            .rev()
+            .find_map(|part| if let Part::Verdict(text) = part { Some(&**text) } else { None })
+    }
+
     pub(super) fn fold(&mut self) {
         self.parts.push(Part::Fold);
     }

@@ -69,7 +69,7 @@ impl OutputFolder {
 
     /// Writes every file in full before any replaces an earlier one.
     pub fn write(&self, files: Vec<File>) -> Result<Saved> {
-        self.replace(files, || &[])
+        self.replace(files, Vec::new)
     }
 
     /// As [`Self::write`], and removes those of the `earlier` run's files that are not written again.
@@ -77,7 +77,7 @@ impl OutputFolder {
     pub(super) fn replace(
         &self,
         files: Vec<File>,
-        earlier: impl FnOnce() -> &'static [&'static str],
+        earlier: impl FnOnce() -> Vec<&'static str>,
     ) -> Result<Saved> {
         // The lock is dropped first, so that Ctrl-C cannot leave its file behind.
         let (_held, lock) = self.wait_for_turn()?;
@@ -162,7 +162,7 @@ mod tests {
         let (_, other_draft) = folder.draft().unwrap().keep().unwrap();
         std::fs::write(scratch.path().join(".roofline-config"), "the user's").unwrap();
         std::thread::scope(|scope| {
-            let earlier = || if exists("b") { &["a", "b", "gone"][..] } else { &[] };
+            let earlier = || if exists("b") { vec!["a", "b", "gone"] } else { Vec::new() };
             let waiting = scope.spawn(move || folder.replace(vec![text_file("a", "new".into())], earlier));
             std::thread::sleep(10 * LOCK_RETRY);
             let was_left_alone = other_draft.exists() && !exists("a");

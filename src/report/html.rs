@@ -59,7 +59,7 @@ pub fn page(runs: &[Run]) -> Vec<File<'static>> {
 }
 
 /// The verdict, then what comes before the first heading, then the charts, then the rest.
-fn section_body(document: &Document, charts: &[Chart]) -> String {
+pub fn section_body(document: &Document, charts: &[Chart]) -> String {
     let (verdicts, rest): (Vec<_>, Vec<_>) =
         document.parts.iter().partition(|part| matches!(part, Part::Verdict(_)));
     let (opening, rest) =

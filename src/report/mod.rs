@@ -2,6 +2,7 @@
 
 mod backtest;
 mod chart;
+mod columns;
 mod context;
 mod csv;
 mod document;
@@ -10,6 +11,7 @@ mod folder_lock;
 mod html;
 mod ladder;
 mod overlay;
+mod positions;
 mod precision;
 mod published;
 mod record;
@@ -20,10 +22,12 @@ mod sweep;
 mod terminal;
 mod units;
 
-pub use backtest::{DEFAULT_TOP, caveats, top_document, trades_csv};
+pub use backtest::{DEFAULT_TOP, caveats, top_document, trade_columns};
+pub use columns::{Columns, Values};
 pub use context::{cards_table, devices_table};
-pub use files::{File, OutputFolder, Saved, hold_writes};
-pub use html::page;
+pub use document::Document;
+pub use files::{OutputFolder, Saved, hold_writes};
+pub use html::{page, section_body};
 pub use overlay::{Run, overlay};
 pub use record::{Record, read_versioned};
 pub use sweep::Study;

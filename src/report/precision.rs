@@ -144,7 +144,7 @@ pub fn document(record: &PrecisionRecord) -> Document {
 }
 
 /// As it was in the file, or to ten digits if it is synthetic.
-fn price(value: f64) -> String {
+pub fn price(value: f64) -> String {
     format!("{value:.9e}").parse().unwrap_or(value).to_string()
 }
 

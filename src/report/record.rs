@@ -7,14 +7,16 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::chart::Chart;
-use super::document::Document;
+use super::columns::Columns;
+use super::document::{Document, Table};
 use super::spelling::SpeltAsFlags;
-use super::{backtest, ladder, precision, roofs, sweep};
+use super::{backtest, ladder, positions, precision, roofs, sweep};
 use crate::error::{Error, Result};
 use crate::measure::Context;
 use crate::measure::ladder::LadderRecord;
 use crate::measure::model::{GPU, Point};
 use crate::measure::precision::PrecisionRecord;
+use crate::measure::precision::positions::PositionsRecord;
 use crate::measure::roofs::RoofsRecord;
 use crate::measure::sweep::SweepRecord;
 use crate::measure::timings::{FitRecord, PLAUSIBLE};
@@ -29,6 +31,7 @@ pub enum Record {
     Ladder(LadderRecord),
     Roofs(Box<RoofsRecord>),
     Precision(PrecisionRecord),
+    Positions(PositionsRecord),
     Backtest(Box<BacktestRecord>),
 }
 
@@ -50,7 +53,7 @@ struct Header {
 }
 
 impl Record {
-    pub const KINDS: [&str; 6] = ["sweep", "fit", "ladder", "roofs", "precision", "backtest"];
+    pub const KINDS: [&str; 7] = ["sweep", "fit", "ladder", "roofs", "precision", "positions", "backtest"];
 
     pub fn kind(&self) -> &'static str {
         match self {
@@ -59,6 +62,7 @@ impl Record {
             Self::Ladder(_) => "ladder",
             Self::Roofs(_) => "roofs",
             Self::Precision(_) => "precision",
+            Self::Positions(_) => "positions",
             Self::Backtest(_) => "backtest",
         }
     }
@@ -66,7 +70,7 @@ impl Record {
     pub(super) fn context(&self) -> Option<&Context> {
         match self {
             Self::Sweep(record) => Some(&record.context),
-            Self::Fit(_) => None,
+            Self::Fit(_) | Self::Positions(_) => None,
             Self::Ladder(record) => Some(&record.context),
             Self::Roofs(record) => Some(&record.context),
             Self::Precision(record) => Some(&record.context),
@@ -89,31 +93,55 @@ impl Record {
             Self::Ladder(record) => ladder::document(record),
             Self::Roofs(record) => roofs::document(record),
             Self::Precision(record) => precision::document(record),
+            Self::Positions(record) => positions::document(record),
             Self::Backtest(record) => backtest::top_document(record, backtest::DEFAULT_TOP),
         }
     }
 
-    pub(super) fn charts(&self) -> Vec<Chart> {
+    pub fn charts(&self) -> Vec<Chart> {
         match self {
             Self::Sweep(record) => sweep::Study::of_sweep(record).charts(),
             Self::Fit(record) => sweep::Study::of_fit(record).charts(),
             Self::Ladder(record) => vec![ladder::chart(record)],
             Self::Roofs(record) => vec![roofs::chart(record)],
             Self::Precision(record) => precision::charts(record),
+            Self::Positions(_) => Vec::new(),
             Self::Backtest(record) => backtest::charts(record),
         }
     }
 
-    /// Its main table.
+    /// Its main table, or the search whose combos are that: they may be too many for cells.
+    fn table(&self) -> Result<Table, &BacktestRecord> {
+        Ok(match self {
+            Self::Sweep(record) => sweep::Study::of_sweep(record).timings(),
+            Self::Fit(record) => sweep::Study::of_fit(record).timings(),
+            Self::Ladder(record) => ladder::table(record),
+            Self::Roofs(record) => roofs::kernels(record),
+            Self::Precision(record) => precision::table(record),
+            Self::Positions(record) => positions::table(record),
+            Self::Backtest(record) => return Err(record),
+        })
+    }
+
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        match self {
-            Self::Sweep(record) => sweep::Study::of_sweep(record).timings().write_csv(out),
-            Self::Fit(record) => sweep::Study::of_fit(record).timings().write_csv(out),
-            Self::Ladder(record) => ladder::table(record).write_csv(out),
-            Self::Roofs(record) => roofs::kernels(record).write_csv(out),
-            Self::Precision(record) => precision::table(record).write_csv(out),
-            Self::Backtest(record) => backtest::combos_csv(record, out),
+        match self.table() {
+            Ok(table) => table.write_csv(out),
+            Err(search) => backtest::combos_csv(search, out),
         }
+    }
+
+    /// Its main table, or with a name one of the others. `None` if it has no such table.
+    pub fn columns(&self, name: Option<&str>) -> Option<Columns> {
+        let table = match (self, name) {
+            (_, None) => {
+                return Some(self.table().map_or_else(backtest::combo_columns, |table| table.columns()));
+            }
+            (Self::Positions(record), Some("moved")) => positions::fills_table(&record.moved_fills),
+            (Self::Positions(record), Some("extra")) => positions::fills_table(&record.extra_fills),
+            (Self::Backtest(record), Some(name)) => backtest::side_table(record, name)?,
+            _ => return None,
+        };
+        Some(table.columns())
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -136,7 +164,8 @@ impl Record {
             Self::Ladder(record) => write(out, kind, record, ladder::Split::of(record)),
             Self::Roofs(record) => write(out, kind, record, derived),
             Self::Precision(record) => write(out, kind, record, derived),
-            Self::Backtest(record) => write(out, kind, record, derived),
+            Self::Positions(record) => write(out, kind, record, derived),
+            Self::Backtest(record) => write(out, kind, record, backtest::PooledRows::of(record)),
         }
     }
 
@@ -151,12 +180,14 @@ impl Record {
             Some("ladder") => Self::Ladder(parse_json(text)?),
             Some("roofs") => Self::Roofs(parse_json(text)?),
             Some("precision") => Self::Precision(parse_json(text)?),
+            Some("positions") => Self::Positions(parse_json(text)?),
             Some("backtest") => Self::Backtest(parse_json(text)?),
             _ => return Err(damaged(format!("its kind is not one of {}", Self::KINDS.join(", ")))),
         };
         match &record {
             Self::Sweep(sweep) => check_points(&sweep.points).and_then(|()| check_rehearsal(sweep))?,
             Self::Fit(fit) => check_points(&fit.points)?,
+            Self::Backtest(search) => check_symbols(search)?,
             _ => {}
         }
         Ok(record)
@@ -192,10 +223,19 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::input(format!("it is damaged, or not the JSON that is wanted here: {cause}"))
 }
 
+fn check_symbols(record: &BacktestRecord) -> Result<()> {
+    let (results, summaries) = (&record.combos, &record.symbols);
+    let agree = summaries.iter().map(|summary| &summary.symbol).eq(&results.symbols)
+        && summaries.iter().all(|summary| summary.best_combo < results.combos());
+    if agree { Ok(()) } else { Err(damaged("its symbols are not those of its combos")) }
+}
+
 fn check_rehearsal(record: &SweepRecord) -> Result<()> {
     let Some(rehearsal) = &record.rehearsal else { return Ok(()) };
-    let mut samples = rehearsal.engines.values().flat_map(|found| [&found.samples, &found.table_samples]);
-    let are_times = samples.all(|all| !all.is_empty() && all.iter().all(|time| PLAUSIBLE.contains(time)));
+    let samples = rehearsal.engines.values().flat_map(|found| [&found.samples, &found.table_samples]);
+    let of_job = rehearsal.whole_job.iter().flat_map(|job| job.samples.values());
+    let are_times =
+        samples.chain(of_job).all(|all| !all.is_empty() && all.iter().all(|time| PLAUSIBLE.contains(time)));
     if rehearsal.combos == 0 || !are_times || rehearsal.engines.keys().all(|name| name == GPU) {
         return Err(damaged("its rehearsal has no CPU engine, or times that are not above zero"));
     }

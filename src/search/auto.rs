@@ -29,33 +29,85 @@ pub struct Ending {
 }
 
 pub fn run(search: &mut Search, device: &DeviceHandle) -> Result<Ending> {
-    let workload = search.workload;
+    let (kind, _) = EngineKind::cheapest(search.workload, &Work::of_search(search.workload));
+    let cpu = &mut *kind.build(search.workload, None)?;
+    match candidate(search, (kind, cpu), device, 1.0)? {
+        Ok((gpu, job, on_cpu)) => hand_over(search, (kind, cpu), &gpu, &job, on_cpu),
+        Err(reason) => {
+            Ok(Ending { engine: kind, gpu: None, reason: Some(reason), details: search.finish(cpu)? })
+        }
+    }
+}
+
+/// The GPU, if it should run this many searches like this one sooner than the CPU, and the reason either way.
+pub fn judge(search: &Search, device: &DeviceHandle, searches: f64) -> Result<(Option<Arc<Gpu>>, String)> {
+    let (kind, _) = EngineKind::cheapest(search.workload, &Work::of_search(search.workload));
+    let cpu = &mut *kind.build(search.workload, None)?;
+    let (gpu, job, on_cpu) = match candidate(search, (kind, cpu), device, searches)? {
+        Ok(candidate) => candidate,
+        Err(reason) => return Ok((None, reason)),
+    };
+    match race(search, &gpu, &job, on_cpu, searches) {
+        Ok((engine, reason)) => Ok((engine.map(|_| Arc::clone(&gpu)), reason)),
+        Err(error) if error.kind() == ErrorKind::Device => Ok((None, failure(&error))),
+        Err(error) => Err(error),
+    }
+}
+
+/// A GPU that is worth a rehearsal, the search's calls, and the seconds that all the searches would take the CPU.
+type Candidate = (Arc<Gpu>, Job, f64);
+
+/// Or else why the CPU keeps the job.
+fn candidate(
+    search: &Search,
+    (kind, cpu): (EngineKind, &mut dyn Engine),
+    device: &DeviceHandle,
+    searches: f64,
+) -> Result<Result<Candidate, String>> {
+    let (workload, too_short) = (search.workload, "the job is too short to pay for starting a GPU");
     // An adapter that was asked for must exist, even if it goes unused.
     let asked_for = device.choice.adapter.is_some() || device.choice.backend.is_some();
-    let mut gpu = if asked_for { device.open()? } else { None };
-    let (kind, cost) = EngineKind::cheapest(workload, &Work::of_search(workload));
-    let cpu = &mut *kind.build(workload, None)?;
-    let reason = 'on_the_cpu: {
-        let too_short = "the job is too short to pay for starting a GPU".to_owned();
-        let counted_seconds = cost / (rayon::current_num_threads() as f64 * SLOW_MULTIPLY_ADDS_PER_SECOND);
-        if counted_seconds < WORTH_A_DEVICE {
-            break 'on_the_cpu too_short;
-        }
-        if !asked_for && !device.choice.has_hardware() {
-            break 'on_the_cpu "there is no hardware GPU".into();
-        }
-        let job = Job::search(workload, search.largest_batch());
-        let on_cpu =
-            forecast(workload, (&job, search.marks_all()), (kind, cpu), REHEARSAL_SHARE * counted_seconds)?;
-        if on_cpu < WORTH_A_DEVICE {
-            break 'on_the_cpu too_short;
-        }
-        // A device that will not open is no reason to fail a job that the CPU can do.
-        gpu = gpu.or_else(|| device.open().ok().flatten());
-        let Some(gpu) = &gpu else { break 'on_the_cpu "the GPU would not open".into() };
-        return hand_over(search, (kind, cpu), gpu, &job, on_cpu);
-    };
-    Ok(Ending { engine: kind, gpu: None, reason: Some(reason), details: search.finish(cpu)? })
+    let gpu = if asked_for { device.open()? } else { None };
+    let cost = searches * kind.cost(&Work::of_search(workload));
+    let counted_seconds = cost / (rayon::current_num_threads() as f64 * SLOW_MULTIPLY_ADDS_PER_SECOND);
+    if counted_seconds < WORTH_A_DEVICE {
+        return Ok(Err(too_short.into()));
+    }
+    if !asked_for && !device.has_hardware() {
+        return Ok(Err("there is no hardware GPU".into()));
+    }
+    let job = Job::search(workload, search.largest_batch());
+    let on_cpu = searches
+        * forecast(workload, (&job, search.marks_all()), (kind, cpu), REHEARSAL_SHARE * counted_seconds)?;
+    if on_cpu < WORTH_A_DEVICE {
+        return Ok(Err(too_short.into()));
+    }
+    // A device that will not open is no reason to fail a job that the CPU can do.
+    let gpu = gpu.or_else(|| device.open().ok().flatten());
+    Ok(gpu.map(|gpu| (gpu, job, on_cpu)).ok_or_else(|| "the GPU would not open".into()))
+}
+
+/// Its engine, if the GPU proves faster than `on_cpu` seconds, and the two forecasts in words.
+fn race<'a>(
+    search: &Search<'a>,
+    gpu: &'a Gpu,
+    job: &Job,
+    on_cpu: f64,
+    searches: f64,
+) -> Result<(Option<GpuEngine<'a>>, String)> {
+    let mut engine = GpuEngine::new(gpu, search.workload, Formulation::Certified)?;
+    warm_up(search.workload, job, &mut engine)?;
+    let on_device = (EngineKind::Gpu, &mut engine as &mut dyn Engine);
+    let on_gpu =
+        searches * forecast(search.workload, (job, search.marks_all()), on_device, REHEARSAL_SHARE * on_cpu)?;
+    let whole = if searches > 1.0 { "whole job" } else { "search" };
+    let reason = format!("the {whole} was forecast at {on_gpu:.2} s on the GPU and {on_cpu:.2} s on the CPU");
+    Ok(((on_gpu < on_cpu).then_some(engine), reason))
+}
+
+/// A device's error, without its advice to run again.
+pub fn failure(error: &Error) -> String {
+    error.message().split(". No result").next().unwrap_or_default().to_owned()
 }
 
 /// Finishes on the GPU if it proves faster than `on_cpu` seconds and does not fail, and else on the CPU.
@@ -66,24 +118,13 @@ pub(super) fn hand_over(
     job: &Job,
     on_cpu: f64,
 ) -> Result<Ending> {
-    let mut try_gpu = || -> Result<Result<Ending, String>> {
-        let mut engine = GpuEngine::new(gpu, search.workload, Formulation::Certified)?;
-        warm_up(search.workload, job, &mut engine)?;
-        let on_device = (EngineKind::Gpu, &mut engine as &mut dyn Engine);
-        let on_gpu =
-            forecast(search.workload, (job, search.marks_all()), on_device, REHEARSAL_SHARE * on_cpu)?;
-        let reason =
-            format!("the search was forecast at {on_gpu:.2} s on the GPU and {on_cpu:.2} s on the CPU");
-        if on_gpu >= on_cpu {
-            return Ok(Err(reason));
-        }
-        finish_on(search, gpu, engine).map(|ending| Ok(Ending { reason: Some(reason), ..ending }))
-    };
-    let failure = |error: Error| error.message().split(". No result").next().unwrap_or_default().to_owned();
-    let reason = match try_gpu() {
-        Ok(Ok(ending)) => return Ok(ending),
-        Ok(Err(reason)) => reason,
-        Err(error) if error.kind() == ErrorKind::Device => failure(error),
+    let on_gpu = race(search, gpu, job, on_cpu, 1.0).and_then(|(engine, reason)| {
+        Ok((engine.map(|engine| finish_on(search, gpu, engine)).transpose()?, reason))
+    });
+    let reason = match on_gpu {
+        Ok((Some(ending), reason)) => return Ok(Ending { reason: Some(reason), ..ending }),
+        Ok((None, reason)) => reason,
+        Err(error) if error.kind() == ErrorKind::Device => failure(&error),
         Err(error) => return Err(error),
     };
     Ok(Ending { engine: kind, gpu: None, reason: Some(reason), details: search.finish(cpu)? })

@@ -4,8 +4,7 @@ use super::auto::{self, Ending};
 use super::options::SearchOptions;
 use super::record::{BacktestRecord, TradeRow, equity_curve};
 use super::run::Search;
-use crate::engine::EngineKind;
-use crate::engine::gpu::{DeviceHandle, Formulation, GpuEngine, no_adapter};
+use crate::engine::gpu::{DeviceHandle, GpuEngine, no_adapter};
 use crate::engine::timed;
 use crate::error::Result;
 use crate::measure::Context;
@@ -21,8 +20,7 @@ pub fn backtest(
 ) -> Result<(BacktestRecord, Vec<TradeRow>)> {
     options.check(workload.grid, None)?;
     let mut search = Search::new(workload, options, progress)?;
-    let ending = match options.engine.or((options.fp32 != Formulation::Certified).then_some(EngineKind::Gpu))
-    {
+    let ending = match options.named_engine() {
         None => auto::run(&mut search, device)?,
         Some(kind) if kind.description().on_device => {
             let gpu = device.open()?.ok_or_else(no_adapter)?;
@@ -43,7 +41,7 @@ pub(super) fn conclude(
     Ending { engine, gpu, reason, details }: Ending,
 ) -> Result<(BacktestRecord, Vec<TradeRow>)> {
     let (workload, options) = (search.workload, search.options);
-    let (folds, mut audit_seconds) = (search.selection.as_ref().map(|selection| &selection.folds), 0.0);
+    let (folds, mut audit_seconds) = (search.folds(), 0.0);
     let audited = timed(&mut audit_seconds, || search.audit.check(workload, folds))?;
     let record = BacktestRecord {
         context: Context::new(workload, workload.warm.len(), gpu.as_ref().map(|gpu| &*gpu.0)),
@@ -67,6 +65,10 @@ pub(super) fn conclude(
         best_curves: details.curves,
         buy_and_hold: Some(details.holding),
         walk_forward: details.walk_forward,
+        symbols: Vec::new(),
+        skipped: Vec::new(),
+        luck: None,
+        pooled: Default::default(),
     };
     Ok((record, details.trades))
 }

@@ -19,17 +19,22 @@ impl Search<'_> {
     /// Runs the rest, and then works out the details.
     pub fn finish(&mut self, engine: &mut dyn Engine) -> Result<Details> {
         self.run_the_rest(engine)?;
+        self.details(engine, if self.marks_all() { 0 } else { self.options.marked_rows })
+    }
+
+    /// Also gives this many of the best combos their marked figures.
+    pub fn details(&mut self, engine: &mut dyn Engine, marked_rows: usize) -> Result<Details> {
         let (workload, options, series) = (self.workload, self.options, self.workload.series);
-        let marked_rows = if self.marks_all() { 0 } else { options.marked_rows };
         let best = self.results.best(options.ranking, marked_rows.max(1));
-        for rows in best[..marked_rows].chunks(self.largest_batch()) {
+        for rows in best[..marked_rows.min(best.len())].chunks(self.largest_batch()) {
             let (found, _) = outcomes(engine, workload, rows, None, true)?;
             // The other figures stay as they were ranked.
             let marked = found
                 .iter()
                 .zip(rows)
                 .filter_map(|(found, &row)| Some(self.results.metrics(row)?.with_marks_of(&found.metrics)));
-            self.results.set(rows, marked.collect::<Vec<_>>().iter());
+            let marked: Vec<_> = marked.collect();
+            self.results.figures.set(rows, marked.iter());
         }
         let terms = workload.terms(best[0]);
         let (mut trades, mut curves) = (Vec::new(), None);

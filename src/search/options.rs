@@ -25,6 +25,9 @@ pub struct SearchOptions {
     pub marked_rows: usize,
     /// Whether to list the best combo's trades, and to trace the curves that charts show.
     pub traces: bool,
+    /// How often the search is run again on shuffled bars, and the seed of their order.
+    pub shuffles: usize,
+    pub seed: u64,
 }
 
 impl Default for SearchOptions {
@@ -36,11 +39,18 @@ impl Default for SearchOptions {
             folds: None,
             marked_rows: 0,
             traces: false,
+            shuffles: 0,
+            seed: 0,
         }
     }
 }
 
 impl SearchOptions {
+    /// `None` leaves the choice to `auto`. Only the GPU has inexact modes.
+    pub fn named_engine(&self) -> Option<EngineKind> {
+        self.engine.or((self.fp32 != Formulation::Certified).then_some(EngineKind::Gpu))
+    }
+
     /// Refuses what no series could mend, so that none need be built first. The bar interval may be known.
     pub fn check(&self, grid: &Grid, interval: Option<i64>) -> Result<()> {
         if let Some(FoldOptions { count, .. }) =

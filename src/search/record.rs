@@ -1,8 +1,12 @@
 //! A search's results.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::curves::Curves;
+use super::luck::Luck;
+use super::pooled::Pooled;
 use super::results::Results;
 use super::walk_forward::WalkForward;
 use crate::engine::EngineKind;
@@ -46,11 +50,118 @@ pub struct BacktestRecord {
     #[serde(default)]
     pub buy_and_hold: Option<Holding>,
     pub walk_forward: Option<WalkForward>,
+    /// Where there are several. The curves, the holding and the folds above are then absent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub symbols: Vec<SymbolSummary>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub luck: Option<Luck>,
+    #[serde(skip)]
+    pub(super) pooled: OnceLock<Pooled>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SymbolSummary {
+    pub symbol: String,
+    pub bars: usize,
+    pub first_time: String,
+    pub last_time: String,
+    /// What was read.
+    pub note: String,
+    pub warnings: Vec<String>,
+    /// Its own, by its place in the grid.
+    pub best_combo: usize,
+    /// Over that combo's bars.
+    pub buy_and_hold: Option<Holding>,
+    pub walk_forward: Option<WalkForward>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skipped {
+    pub symbol: String,
+    pub reason: String,
+}
+
+impl SymbolSummary {
+    pub(super) fn new(symbol: String, record: &BacktestRecord, note: String, warnings: Vec<String>) -> Self {
+        let label = &record.context.workload;
+        Self {
+            symbol,
+            bars: label.bars,
+            first_time: label.first_time.clone(),
+            last_time: label.last_time.clone(),
+            note,
+            warnings,
+            best_combo: record.combos.best(record.ranking(), 1)[0],
+            buy_and_hold: record.buy_and_hold.clone(),
+            walk_forward: record.walk_forward.clone(),
+        }
+    }
 }
 
 impl BacktestRecord {
     pub fn ranking(&self) -> Ranking {
         Ranking { sort: self.sort, min_trades: self.min_trades }
+    }
+
+    /// `None` for one series.
+    pub fn pooled(&self) -> Option<&Pooled> {
+        if !self.combos.symbols.is_empty() && self.pooled.get().is_none() {
+            // Made outside the lock, which parallel work must not hold.
+            self.pooled.set(Pooled::new(&self.combos)).ok();
+        }
+        self.pooled.get()
+    }
+
+    /// As if the medians were the results of one series.
+    pub fn of_medians(&self) -> Option<Self> {
+        let mut context = self.context.clone();
+        context.workload.series = format!("the median of {}", context.workload.series);
+        Some(Self {
+            context,
+            combos: self.pooled()?.medians.clone(),
+            chosen_because: None,
+            host_work: Vec::new(),
+            best_equity: Vec::new(),
+            best_curves: None,
+            buy_and_hold: None,
+            walk_forward: None,
+            symbols: Vec::new(),
+            skipped: Vec::new(),
+            luck: None,
+            pooled: OnceLock::new(),
+            ..*self
+        })
+    }
+
+    /// That of the symbols so far, with one more. It holds no results.
+    pub(super) fn joined(so_far: Option<Self>, next: Self, summary: SymbolSummary) -> Self {
+        let next = Self { combos: Results::default(), buy_and_hold: None, walk_forward: None, ..next };
+        let mut whole = match so_far {
+            None => next,
+            Some(mut whole) => {
+                let (label, more) = (&mut whole.context.workload, next.context.workload);
+                let share = more.bars as f64 / (label.bars + more.bars) as f64;
+                label.mean_close += share * (more.mean_close - label.mean_close);
+                label.bars += more.bars;
+                label.first_time = more.first_time.min(label.first_time.clone());
+                label.last_time = more.last_time.max(label.last_time.clone());
+                label.interval =
+                    if label.interval == more.interval { more.interval } else { "several intervals".into() };
+                (whole.audited, whole.audit_seconds) =
+                    (whole.audited + next.audited, whole.audit_seconds + next.audit_seconds);
+                (whole.engine, whole.fp32, whole.chosen_because) =
+                    (next.engine, next.fp32, next.chosen_because);
+                whole.host_work = if whole.host_work.is_empty() { next.host_work } else { whole.host_work };
+                whole
+            }
+        };
+        whole.symbols.push(summary);
+        let (label, count) = (&mut whole.context.workload, whole.symbols.len());
+        label.series = format!("{count} symbol{}", if count == 1 { "" } else { "s" });
+        (label.cold_combos, label.measured_combos) = (0, label.combos);
+        whole
     }
 }
 
@@ -76,16 +187,22 @@ impl Holding {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct TradeRow {
-    side: &'static str,
-    entry_time: String,
-    entry_price: f64,
-    exit_time: String,
-    exit_price: f64,
-    exit_bar: usize,
-    gross_pct: f64,
-    pnl_pct: f64,
-    equity_pct: f64,
-    exit_reason: &'static str,
+    pub side: &'static str,
+    #[serde(serialize_with = "as_time")]
+    pub entry_time: i64,
+    pub entry_price: f64,
+    #[serde(serialize_with = "as_time")]
+    pub exit_time: i64,
+    pub exit_price: f64,
+    pub exit_bar: usize,
+    pub gross_pct: f64,
+    pub pnl_pct: f64,
+    pub equity_pct: f64,
+    pub exit_reason: &'static str,
+}
+
+fn as_time<S: serde::Serializer>(time: &i64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&time_text(*time))
 }
 
 impl TradeRow {
@@ -102,15 +219,15 @@ impl TradeRow {
         "exit_reason",
     ];
 
-    pub(super) fn list(series: &Series, trades: &[Trade], fee: f64) -> Vec<Self> {
+    pub fn list(series: &Series, trades: &[Trade], fee: f64) -> Vec<Self> {
         let mut gross = 0.0;
         let row = |(trade, count): (&Trade, u32)| {
             gross += trade.gain_pct();
             Self {
                 side: if trade.side > 0.0 { "long" } else { "short" },
-                entry_time: time_text(series.times()[trade.entry_bar]),
+                entry_time: series.times()[trade.entry_bar],
                 entry_price: trade.entry_price,
-                exit_time: time_text(series.times()[trade.exit_bar]),
+                exit_time: series.times()[trade.exit_bar],
                 exit_price: trade.exit_price,
                 exit_bar: trade.exit_bar,
                 gross_pct: trade.gain_pct(),

@@ -2,11 +2,13 @@
 
 use super::audit::Audit;
 use super::options::SearchOptions;
+use super::record::BacktestRecord;
 use super::results::Results;
 use super::walk_forward::Selection;
 use crate::engine::gpu::Formulation;
-use crate::engine::{Engine, outcomes};
+use crate::engine::{Effort, Engine, outcomes, plain_outcomes};
 use crate::error::Result;
+use crate::ledger::{Folds, Outcome};
 use crate::limits::SEARCH_BATCH;
 use crate::plan::Workload;
 use crate::progress::Progress;
@@ -44,6 +46,31 @@ impl<'a> Search<'a> {
         })
     }
 
+    /// One that has run, from its record.
+    pub fn resume(
+        workload: &'a Workload,
+        options: &'a SearchOptions,
+        record: &BacktestRecord,
+    ) -> Result<Self> {
+        let mut search = Self::new(workload, options, &|_, _| ())?;
+        (search.results, search.done) = (record.combos.clone(), workload.warm.len());
+        search
+            .selection
+            .iter_mut()
+            .zip(&record.walk_forward)
+            .for_each(|(selection, walk)| selection.recall(walk));
+        Ok(search)
+    }
+
+    pub fn folds(&self) -> Option<&Folds> {
+        self.selection.as_ref().map(|selection| &selection.folds)
+    }
+
+    /// Whether a device could book all of it in one call.
+    pub fn is_one_plain_call(&self) -> bool {
+        self.largest_batch() == self.remaining() && !self.marks_all()
+    }
+
     pub fn remaining(&self) -> usize {
         self.workload.warm.len() - self.done
     }
@@ -65,18 +92,29 @@ impl<'a> Search<'a> {
         let workload = self.workload;
         let combos = &workload.warm[self.done..][..batch.min(self.remaining())];
         (self.progress)("backtesting", self.done as f64 / workload.warm.len() as f64);
-        let folds = self.selection.as_ref().map(|selection| &selection.folds);
-        let (found, effort) = outcomes(engine, workload, combos, folds, self.marks_all())?;
-        self.results.set(combos, found.iter().map(|outcome| &outcome.metrics));
+        let found = outcomes(engine, workload, combos, self.folds(), self.marks_all())?;
+        self.take(engine, combos, found);
+        Ok(())
+    }
+
+    /// Takes what the device has booked of all its combos, and has the host book the rest.
+    pub fn take_booked(&mut self, engine: &mut dyn Engine, booked: Vec<Option<Outcome>>) -> Result<()> {
+        let workload = self.workload;
+        let found = plain_outcomes(engine, workload, &workload.warm, self.folds(), Some(booked))?;
+        self.take(engine, &workload.warm, found);
+        Ok(())
+    }
+
+    fn take(&mut self, engine: &dyn Engine, combos: &[usize], (found, effort): (Vec<Outcome>, Effort)) {
+        self.results.figures.set(combos, found.iter().map(|outcome| &outcome.metrics));
         if let Some(selection) = &mut self.selection {
             selection.consider(combos, &found);
         }
         if engine.books().is_some() && self.options.fp32 == Formulation::Certified {
-            self.audit.consider(workload, combos, &found);
+            self.audit.consider(self.workload, combos, &found);
         }
         self.left_to_host += effort.left_to_host;
         self.done += combos.len();
-        Ok(())
     }
 
     pub fn run_the_rest(&mut self, engine: &mut dyn Engine) -> Result<()> {

@@ -5,7 +5,7 @@ use super::run::Search;
 use super::*;
 use crate::engine::EngineKind;
 use crate::engine::gpu::tests::{sabotage, test_gpu};
-use crate::engine::gpu::{DeviceHandle, Gpu};
+use crate::engine::gpu::{DeviceHandle, Formulation, Gpu, GpuEngine};
 use crate::error::Result;
 use crate::ledger::Outcome;
 use crate::plan::{Work, Workload};
@@ -186,4 +186,67 @@ fn results_come_back_from_json_as_they_were() {
     assert!(
         serde_json::from_str::<Results>(r#"[{"timeframe": "1x", "a": 1}, {"timeframe": "1x"}]"#).is_err()
     );
+}
+
+#[test]
+fn short_series_share_submissions_and_keep_their_own_results() {
+    let Some(gpu) = test_gpu() else { return };
+    let grid = Grid::builder()
+        .long_when("sma(2..6) > sma(10..14) until close < ema(9)")
+        .stop_loss("none,0.1")
+        .build()
+        .unwrap();
+    let series: Vec<_> =
+        (0..24).map(|seed| Series::synthetic(300 + 37 * seed, seed as u64).unwrap()).collect();
+    let workloads: Vec<_> = series.iter().map(|series| Workload::new(series, &grid).unwrap()).collect();
+    let engines: Vec<_> =
+        workloads.iter().map(|it| GpuEngine::staged(&gpu, it, Formulation::Certified).unwrap()).collect();
+    let (booked, effort) =
+        GpuEngine::outcomes_together(&engines.iter().map(|it| (it, None)).collect::<Vec<_>>()).unwrap();
+    assert!((1..=4).contains(&effort.submissions), "{}", effort.submissions);
+    for (workload, booked) in workloads.iter().zip(booked) {
+        let reference = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();
+        let (expected, _) =
+            crate::engine::outcomes(reference, workload, &workload.warm, None, false).unwrap();
+        booked
+            .iter()
+            .zip(&expected)
+            .for_each(|(found, expected)| assert_eq!(found.as_ref().unwrap().difference(expected), None));
+    }
+}
+
+fn p_value(series: Series, seed: u64) -> f64 {
+    let grid = &Grid::builder().long_when("sma(2..10:2) > sma(15..45:10)").build().unwrap();
+    let (source, options) =
+        (&Source::One(series.into()), &SearchOptions { shuffles: 19, seed, ..SearchOptions::default() });
+    let (device, cancel) = (&DeviceHandle::default(), &crate::Cancel::default());
+    Campaign { source, grid, options, device, cancel, crew: None, progress: &|_, _| () }
+        .run()
+        .unwrap()
+        .0
+        .luck
+        .unwrap()
+        .p_value
+}
+
+#[test]
+fn p_is_uniform_on_random_walks() {
+    const WALKS: u64 = 400;
+    let values: Vec<f64> =
+        (0..WALKS).map(|seed| p_value(Series::synthetic(600, seed).unwrap(), 1000 + seed)).collect();
+    for level in (1..20).map(|step| f64::from(step) / 20.0) {
+        let share = values.iter().filter(|&&p_value| p_value <= level + 1e-9).count() as f64 / WALKS as f64;
+        // Kolmogorov and Smirnov's bound at one in a hundred.
+        assert!((share - level).abs() < 1.63 / (WALKS as f64).sqrt(), "{share} of them are at most {level}");
+    }
+}
+
+#[test]
+fn p_is_small_on_a_planted_trend() {
+    for seed in 0..5 {
+        let walk = Series::synthetic(3000, seed).unwrap();
+        let swing = |(bar, close): (usize, &f64)| close * (0.03 * (bar as f64 / 60.0).sin()).exp();
+        let closes = walk.closes().iter().enumerate().map(swing).collect();
+        assert_eq!(p_value(Series::new("trend", walk.times().to_vec(), closes).unwrap(), seed), 0.05);
+    }
 }

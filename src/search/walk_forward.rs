@@ -95,6 +95,12 @@ impl Selection {
         });
     }
 
+    /// Makes the same choices as a test that has run.
+    pub fn recall(&mut self, walk: &WalkForward) {
+        self.leaders =
+            walk.folds.iter().map(|fold| (!fold.stayed_flat).then_some((fold.combo_index, 0.0))).collect();
+    }
+
     /// Books each fold's two windows from its combo's positions.
     pub fn finish(&self, engine: &mut dyn Engine, workload: &Workload, traces: bool) -> Result<WalkForward> {
         let mut chosen: Vec<usize> = self.leaders.iter().flatten().map(|leader| leader.0).collect();

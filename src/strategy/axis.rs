@@ -9,6 +9,8 @@ pub enum Role {
     /// The length of a line, whatever else it is used for.
     Length,
     Number,
+    /// Its values label the lines of a family of columns.
+    Member,
     Delay,
     Fee,
     /// `none` is infinite.

@@ -60,7 +60,7 @@ pub struct Circuit {
 }
 
 impl Circuit {
-    /// One rule at least must be given. `has_gaps` is asked of columns.
+    /// One rule at least must be given. `has_gaps` is asked of columns, and of a family by its first.
     pub fn new(rules: &[Option<Rule>; 2], side: Side, has_gaps: &dyn Fn(usize) -> bool) -> Self {
         let mut builder = Builder { clauses: Vec::new(), gates: Vec::new(), used: Vec::new(), has_gaps };
         let [long, short] = rules.each_ref().map(|rule| rule.as_ref().map(|rule| builder.wire(rule)));
@@ -106,8 +106,8 @@ impl Builder<'_> {
                     if let Indicator::Column(column) = term.indicator
                         && (self.has_gaps)(column)
                     {
-                        let [left, right] = [Indicator::One, Indicator::Present(column)].map(Term::plain);
-                        let present = self.clause(Clause { left, right });
+                        let right = Term { member: term.member, ..Term::plain(Indicator::Present(column)) };
+                        let present = self.clause(Clause { left: Term::plain(Indicator::One), right });
                         wire = self.gate([wire, present], None);
                     }
                 }

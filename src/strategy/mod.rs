@@ -19,5 +19,5 @@ pub use grid::{Combo, Grid, GridBuilder, GridText};
 pub use line::{Indicator, Line};
 #[cfg(test)]
 pub use rule::Rule;
-pub use rule::{Clause, Term};
+pub use rule::{Clause, RuleColumn, Term};
 pub use trading::{Fill, Side, Stop, StopTest, Stops};

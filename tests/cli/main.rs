@@ -5,9 +5,11 @@ mod charts;
 mod faults;
 mod fit;
 mod measure;
+mod positions;
 mod refusals;
 mod report;
 mod strategies;
+mod universe;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -3,8 +3,11 @@
 mod accepted;
 mod columns;
 mod damaged;
+mod forms;
 mod large;
+mod packed;
 mod refused;
+mod symbols;
 
 use std::fs;
 use std::path::{Path, PathBuf};

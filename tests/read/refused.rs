@@ -10,7 +10,6 @@ const REFUSALS: &[(&str, &[&str])] = &[
     ("ambiguous_comma.csv", &["line 2", "\"1,234\"", "no thousands separators"]),
     ("ambiguous_dates.csv", &["line 2", "\"01/02/2024\"", "--time-format day-first"]),
     ("bad_date.csv", &["line 4", "\"2024-02-30\"", "--time-format"]),
-    ("candles.json", &["is JSON", "CSV"]),
     ("close_not_fourth.csv", &["line 1", "--price-column"]),
     ("cut_row.csv", &["line 4", "2 fields", "cut short"]),
     ("day_counts.csv", &["line 2", "\"45292\"", "--time-format"]),
@@ -20,8 +19,9 @@ const REFUSALS: &[(&str, &[&str])] = &[
     ("infinite_price.csv", &["line 3", "\"inf\"", "remove the row"]),
     ("mixed_dates.csv", &["line 2 has \"13/02/2024\"", "line 3 has \"02/14/2024\""]),
     ("mixed_marks.csv", &["line 2 has \"10.5\"", "line 3 has \"10,5\""]),
-    ("mixed_units.csv", &["line 2", "1970-01-21", "one unit"]),
+    ("mixed_units.csv", &["line 2", "1970-01-01", "one unit"]),
     ("negative_price.csv", &["line 3", "\"-3.5\"", "remove the row"]),
+    ("no_candles.json", &["is JSON with no array of candles"]),
     ("no_close.csv", &["2 \"open\"", "--price-column"]),
     ("no_time.csv", &["line 3", "\"11\" has no time"]),
     ("rounded_epochs.csv", &["line 2", "\"1.70027E+12\"", "export the data again"]),
@@ -57,7 +57,10 @@ fn every_refusal_explains_itself() {
 #[test]
 fn lookalikes_of_times_and_closes_are_refused() {
     for (text, part) in [
-        ("year,month,day,close\n2024,1,2,10\n2024,1,3,11\n", "--time-format"),
+        ("year,month,day,close\n2024,1,2,10\n2024,13,3,11\n", "line 3: \"2024-13-3\""),
+        ("date,close\n01/01/2024,10\n02/01/2024,11\n03/01/2024,12\n", "--time-format"),
+        ("date,close\n2024-01-30,10\n2024-01-31,11\n2024-02,12\n", "line 4"),
+        ("time,close\n2024-01-02 09:30 IST,10\n", "--time-format"),
         ("time,close\n2024010210,10\n2024010211,11\n", "--time-format"),
         ("a,b,c\n2024-01-02,10,11\n", "--price-column"),
         ("10,5\n11,25\n12,5\n", "--price-column"),
@@ -77,12 +80,22 @@ fn lines_are_counted_as_an_editor_counts_them() {
 
 #[test]
 fn a_binary_file_cut_anywhere_is_refused() {
-    for name in ["snappy.parquet", "integers.feather", "stream.arrows"] {
+    for name in ["snappy.parquet", "integers.feather"] {
         let bytes = fs::read(fixture("accepted").join(name)).unwrap();
         for length in 8..bytes.len() {
             assert_refused(&bytes[..length], &ReadOptions::default(), "truncated or damaged");
         }
     }
+}
+
+#[test]
+fn a_stream_may_end_without_its_marker_but_not_within_a_message() {
+    let bytes = fs::read(fixture("accepted/stream.arrows")).unwrap();
+    let bars =
+        |length: usize| Some(read_bytes(&bytes[..length], &ReadOptions::default()).ok()?.closes().len());
+    // Once after each batch. The last eight bytes are the marker.
+    assert_eq!((8..=bytes.len() - 8).filter_map(bars).collect::<Vec<_>>(), [2, 3]);
+    assert_eq!([bars(bytes.len() - 8), bars(bytes.len())], [Some(3); 2]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ pub fn no_adapter() -> Error {
     Error::device(format!("no GPU adapter was found. {DRIVER_HELP}"))
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Backend {
     Vulkan,
@@ -24,7 +24,7 @@ pub enum Backend {
     Dx12,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct AdapterChoice {
     /// A number from the list, or part of a name.
     pub adapter: Option<String>,

@@ -276,9 +276,9 @@ impl<'a> Books<'a> {
         stream.read(&[(Area::Accounts, accounts), (Area::Planes, 0..4 * self.call.entries.len())])
     }
 
-    /// Each combo's place in the caller's list with its outcome, where the device is sure of it. Also returns how
+    /// Puts each combo's outcome, where the device is sure of it, at its place in the caller's list. Returns how
     /// many bars the second stage decided.
-    pub fn outcomes(&self, received: &[u64]) -> (Vec<(u32, Option<Outcome>)>, u64) {
+    pub fn outcomes(&self, received: &[u64], out: &mut [Option<Outcome>]) -> u64 {
         let (count, workload) = (self.tasks.len(), self.basis.workload);
         let (accounts, doubts) = bytemuck::cast_slice::<_, u8>(received)
             .split_at(self.closed_accounts() * count * Capacity::ACCOUNT);
@@ -311,12 +311,19 @@ impl<'a> Books<'a> {
             let scores = (0..self.closed_accounts() - 1).map(score).collect::<Option<_>>()?;
             Some(Outcome { metrics: Metrics { open_pct, ..figures(&accounts[task])? }, scores })
         };
-        let placed = |(task, &(ticket, signal)): (usize, &(u32, u32))| {
-            let ticket = self.call.tickets[ticket as usize];
-            (ticket.slot, outcome(task, workload.grid.combo(ticket.combo as usize), signal as usize))
-        };
-        let settled =
-            doubts[..self.call.entries.len()].iter().map(|doubts| u64::from(doubts & !UNSETTLED)).sum();
-        (self.tasks.par_iter().enumerate().with_min_len(512).map(placed).collect(), settled)
+        // Each is made where it will stay, since an outcome is large.
+        let mut tasks = vec![NONE; out.len()];
+        self.tasks
+            .iter()
+            .zip(0..)
+            .for_each(|(it, task)| tasks[self.call.tickets[it.0 as usize].slot as usize] = task);
+        out.par_iter_mut().zip(tasks).with_min_len(1024).filter(|(_, task)| *task != NONE).for_each(
+            |(out, task)| {
+                let (ticket, signal) = self.tasks[task as usize];
+                let combo = workload.grid.combo(self.call.tickets[ticket as usize].combo as usize);
+                *out = outcome(task as usize, combo, signal as usize);
+            },
+        );
+        doubts[..self.call.entries.len()].iter().map(|doubts| u64::from(doubts & !UNSETTLED)).sum()
     }
 }

@@ -1,7 +1,6 @@
 //! An open device, on which every fault becomes an error instead of a panic or a wrong number.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
@@ -196,18 +195,16 @@ impl Gpu {
         self.wait(self.submit(encode)?)
     }
 
-    /// Copies ranges of bytes, one after another, to a buffer that the host may then read.
-    pub(super) fn copy_for_reading<'a>(
+    /// Copies the first bytes of a buffer to a readback, of which the host may then read `bytes`.
+    pub(super) fn copy_for_reading(
         encoder: &mut wgpu::CommandEncoder,
-        parts: impl IntoIterator<Item = (&'a wgpu::Buffer, Range<usize>)>,
+        (source, copied_bytes): (&wgpu::Buffer, usize),
         readback: &wgpu::Buffer,
+        bytes: usize,
     ) -> Mapping {
-        let ((sender, receiver), mut bytes) = (mpsc::channel(), 0);
-        for (source, range) in parts {
-            encoder.copy_buffer_to_buffer(source, range.start as u64, readback, bytes, range.len() as u64);
-            bytes += range.len() as u64;
-        }
-        encoder.map_buffer_on_submit(readback, wgpu::MapMode::Read, ..bytes, move |mapped| {
+        let (sender, receiver) = mpsc::channel();
+        encoder.copy_buffer_to_buffer(source, 0, readback, 0, copied_bytes as u64);
+        encoder.map_buffer_on_submit(readback, wgpu::MapMode::Read, ..bytes as u64, move |mapped| {
             drop(sender.send(mapped))
         });
         Mapping(receiver)
@@ -237,7 +234,9 @@ impl Gpu {
         reader: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
         let mut mapping = None;
-        self.run(|encoder| mapping = Some(Self::copy_for_reading(encoder, [(source, 0..bytes)], readback)))?;
+        self.run(|encoder| {
+            mapping = Some(Self::copy_for_reading(encoder, (source, bytes), readback, bytes))
+        })?;
         self.read(mapping.expect("the copy was encoded"), readback, bytes, reader)
     }
 

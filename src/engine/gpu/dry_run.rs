@@ -39,6 +39,7 @@ impl<'a> DryRun<'a> {
     /// Returns the bytes that would cross the link.
     pub fn call(&self, combos: &[usize]) -> Result<usize> {
         let (basis, tickets) = (&self.basis, tickets(self.basis.workload, combos));
+        let mut outcomes = vec![None; combos.len()];
         let pass = |call: &Call| {
             let mut comparisons = Comparisons::new(basis, &call.entries, basis.gate_planes(call));
             let mut bytes: usize = comparisons.stages.iter().map(|stage| stage.table.0.len()).sum();
@@ -54,11 +55,12 @@ impl<'a> DryRun<'a> {
             }
             if let Ok(units) = basis.ledger {
                 let received = call.tickets.len() * Capacity::ACCOUNT + 4 * call.entries.len();
-                black_box(Books::new(basis, units, call, None).outcomes(&vec![0; received.div_ceil(8)]));
+                let books = Books::new(basis, units, call, None);
+                black_box(books.outcomes(&vec![0; received.div_ceil(8)], &mut outcomes));
                 bytes += received;
             }
             basis.workload.cancel.check().map(|()| bytes)
         };
-        basis.passes(&tickets, basis.capacity.most_books(1)).par_iter().map(pass).sum()
+        basis.passes(&tickets, basis.capacity.most_books(1)).iter().map(pass).sum()
     }
 }

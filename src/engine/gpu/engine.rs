@@ -1,15 +1,14 @@
 //! `gpu`: the whole backtest on the device, in passes that each go over the series once.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::books::{Books, accounts_per_combo};
 use super::comparisons::Comparisons;
 use super::device::Gpu;
 use super::formulation::Formulation;
 use super::layout::UNSETTLED;
+use super::passes::book;
 use super::profile::Profile;
 use super::resident::Resident;
 use super::scratch::Area;
@@ -20,7 +19,7 @@ use crate::engine::contract::{Block, Effort, Engine, Sink};
 use crate::engine::stopwatch::timed;
 use crate::error::{Error, Result};
 use crate::ledger::{Folds, Outcome};
-use crate::plan::{Entry, Workload, tickets};
+use crate::plan::{Entry, Workload};
 use crate::strategy::Average;
 
 /// Where bits come back, a pass has at most this many planes, so that the host books one stretch while the device
@@ -61,10 +60,28 @@ impl<'a> GpuEngine<'a> {
 
     /// Uploads the series. Each shader is compiled by the first call that needs it.
     pub fn new(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
+        let engine = Self::staged(gpu, workload, formulation)?;
+        gpu.run(|_| ()).map(|()| engine)
+    }
+
+    /// The same, but the upload waits for the next submission.
+    pub fn staged(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
         match formulation.obstacle(gpu, workload) {
             Some(obstacle) => Err(Error::usage(obstacle)),
             None => Ok(Self { resident: Resident::new(gpu, workload, formulation)?, pace: Pace::new() }),
         }
+    }
+
+    /// As [`Engine::outcomes`] for all the combos of several series, at least one, in shared submissions.
+    pub fn outcomes_together(
+        jobs: &[(&Self, Option<&Folds>)],
+    ) -> Result<(Vec<Vec<Option<Outcome>>>, Effort)> {
+        let (first, mut pace) = (&jobs[0].0.resident, Pace::new());
+        let mut stream = Stream::new(first.gpu, &mut pace, first.variant(), &first.basis.workload.cancel);
+        let jobs = jobs
+            .iter()
+            .map(|(engine, folds)| (&engine.resident, &engine.resident.basis.workload.warm[..], *folds));
+        book(&mut stream, &jobs.collect::<Vec<_>>())
     }
 
     /// Runs `work` with the host and the device taking turns, and with `times_kernels` each dispatch by itself.
@@ -96,51 +113,9 @@ impl Engine for GpuEngine<'_> {
         combos: &[usize],
         folds: Option<&Folds>,
     ) -> Result<(Vec<Option<Outcome>>, Effort)> {
-        let ((resident, mut stream), mut effort) = (self.stream(), Effort::default());
-        let (workload, capacity) = (resident.basis.workload, &resident.basis.capacity);
-        let mut outcomes = vec![None; combos.len()];
-        let (Ok(units), most_books @ 1..) =
-            (resident.basis.ledger, capacity.most_books(accounts_per_combo(folds)))
-        else {
-            return Ok((outcomes, effort));
-        };
-        let (basis, tickets) =
-            (&resident.basis, timed(&mut effort.phases.taps, || tickets(workload, combos)));
-        let calls = timed(&mut effort.phases.taps, || basis.passes(&tickets, most_books));
-        let mut waiting: VecDeque<Books> = VecDeque::new();
-        let mut collect = |books: Books, stream: &mut Stream, effort: &mut Effort| {
-            let received = stream.receive()?;
-            let (found, settled) = timed(&mut effort.phases.ledger, || books.outcomes(&received));
-            found.into_iter().for_each(|(slot, outcome)| outcomes[slot as usize] = outcome);
-            effort.rechecked += settled;
-            Ok(())
-        };
-        // The host prepares some passes on all its cores while the device is still on those before.
-        for calls in calls.chunks(rayon::current_num_threads().min(8)) {
-            let passes = calls.par_iter().map(|call| {
-                rayon::join(
-                    || Comparisons::new(basis, &call.entries, basis.gate_planes(call)),
-                    || Books::new(basis, units, call, folds),
-                )
-            });
-            for (mut comparisons, mut books) in timed(&mut effort.phases.taps, || passes.collect::<Vec<_>>())
-            {
-                timed(&mut effort.phases.upload, || {
-                    comparisons.begin(&mut stream).and_then(|()| books.begin(&mut stream))
-                })?;
-                resident.each_stretch(&mut stream, comparisons.stretch_bars, |stream, loaded, stretch| {
-                    comparisons.run(stream, loaded, &stretch)?;
-                    books.run(stream, loaded, &stretch, comparisons.header())
-                })?;
-                books.end(&mut stream)?;
-                waiting.push_back(books);
-                if let Some(earlier) = (waiting.len() > 2).then(|| waiting.pop_front()).flatten() {
-                    collect(earlier, &mut stream, &mut effort)?;
-                }
-            }
-        }
-        waiting.into_iter().try_for_each(|books| collect(books, &mut stream, &mut effort))?;
-        Ok((outcomes, Effort { readback_bytes: stream.readback_bytes, ..effort }))
+        let (resident, mut stream) = self.stream();
+        let (mut outcomes, effort) = book(&mut stream, &[(resident, combos, folds)])?;
+        Ok((outcomes.remove(0), effort))
     }
 
     fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
@@ -177,6 +152,7 @@ impl Engine for GpuEngine<'_> {
                     Area::Planes,
                     0..4 * (comparisons.header() + pass.len() * strips_for(stretch.len())),
                 )])?;
+                stream.flush()?;
                 comparisons.clear_header(stream);
                 waiting.replace(stretch).map_or(Ok(()), |earlier| deliver(&comparisons, stream, earlier))
             })?;

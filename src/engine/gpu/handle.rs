@@ -1,6 +1,6 @@
 //! A device that is opened when it is first needed, and then kept.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::adapters::AdapterChoice;
 use super::device::Gpu;
@@ -10,11 +10,17 @@ use crate::error::Result;
 pub struct DeviceHandle {
     pub choice: AdapterChoice,
     open: Mutex<Option<Arc<Gpu>>>,
+    has_hardware: OnceLock<bool>,
 }
 
 impl DeviceHandle {
     pub fn new(choice: AdapterChoice) -> Self {
-        Self { choice, open: Mutex::default() }
+        Self { choice, ..Self::default() }
+    }
+
+    /// Listing the adapters loads their drivers, so it is done once.
+    pub fn has_hardware(&self) -> bool {
+        *self.has_hardware.get_or_init(|| self.choice.has_hardware())
     }
 
     /// `None` where there is no adapter and none was asked for. A device that has failed is opened again.

@@ -3,6 +3,7 @@
 mod adapters;
 mod basis;
 mod books;
+mod command;
 mod comparisons;
 mod compile;
 mod device;
@@ -14,6 +15,7 @@ mod host_rows;
 mod kernel;
 mod label;
 mod layout;
+mod passes;
 mod peaks;
 mod probe;
 mod profile;

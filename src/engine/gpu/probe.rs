@@ -58,6 +58,7 @@ impl GpuEngine<'_> {
             comparisons.run(stream, loaded, &stretch)?;
             for (&row, values) in rows.iter().zip(&mut values) {
                 stream.read(&[(Area::Rows, place(row)..place(row + 1))])?;
+                stream.flush()?;
                 let row = resident
                     .basis
                     .formulation

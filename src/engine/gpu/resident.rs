@@ -31,6 +31,7 @@ pub struct Resident<'a> {
 }
 
 impl<'a> Resident<'a> {
+    /// Its last segments go to the device with the next submission.
     pub fn new(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
         let limits = DeviceLimits {
             binding_bytes: gpu.binding_bytes(),
@@ -49,11 +50,13 @@ impl<'a> Resident<'a> {
         let kept: Vec<usize> = (0..basis.segment_count()).filter(|_| basis.capacity.is_resident).collect();
         let mut segments = Vec::new();
         for indices in kept.chunks(UPLOAD_BATCH) {
+            if !segments.is_empty() {
+                gpu.run(|_| ())?;
+            }
             for (segment, bytes) in indices.par_iter().map(|&index| basis.encode(index)).collect::<Vec<_>>() {
                 segments
                     .push(Arc::new(Loaded { segment, buffer: gpu.filled_buffer(&bytes, Usage::STORAGE)? }));
             }
-            gpu.run(|_| ())?;
         }
         Ok(Self { gpu, basis, segments })
     }

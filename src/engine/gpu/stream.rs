@@ -7,7 +7,8 @@ use std::time::Instant;
 use bytemuck::Pod;
 use wgpu::BufferUsages as Usage;
 
-use super::device::{Compiled, Gpu, Mapping};
+use super::command::{Command, Size, encode};
+use super::device::{Gpu, Mapping};
 use super::kernel::{Kernel, Variant};
 use super::layout::{GROUP_SIZE, Step};
 use super::profile::Profile;
@@ -24,6 +25,7 @@ const SOFTWARE_SECONDS: f64 = 0.4;
 const FIRST_WORK: f64 = (1u64 << 32) as f64;
 const LEAST_WORK: f64 = (1u64 << 26) as f64;
 const MOST_STAGED_BYTES: usize = 16 << 20;
+const LEAST_CONTROL_BYTES: usize = 1 << 20;
 const MOST_LISTS: usize = Capacity::LIST_HEADER / 16 - 1;
 const IN_FLIGHT: usize = 2;
 
@@ -49,18 +51,6 @@ pub struct Inputs<'a> {
     pub segment: &'a wgpu::Buffer,
 }
 
-enum Command {
-    Dispatch { kernel: Kernel, compiled: Compiled, bindings: wgpu::BindGroup, size: Size },
-    Copy { from: wgpu::Buffer, to: wgpu::Buffer, offset: usize, bytes: usize },
-    Clear { buffer: wgpu::Buffer, bytes: usize },
-}
-
-enum Size {
-    Known([u32; 2]),
-    /// As a list's header in this buffer says.
-    Listed(wgpu::Buffer, usize),
-}
-
 #[derive(Default)]
 struct Filling {
     commands: Vec<Command>,
@@ -70,14 +60,16 @@ struct Filling {
     stamps: u32,
     work: f64,
     staged_bytes: usize,
+    /// The words of each read.
+    reads: Vec<usize>,
 }
 
 struct InFlight {
     submission: wgpu::SubmissionIndex,
     mapping: Mapping,
     readback: wgpu::Buffer,
-    /// After the stamp. `None` where nothing but the stamp was asked for.
-    bytes: Option<usize>,
+    /// The words of each read, which follow the stamp.
+    reads: Vec<usize>,
     stamp: u32,
     work: f64,
     started: Instant,
@@ -86,13 +78,14 @@ struct InFlight {
 pub struct Stream<'a> {
     pub gpu: &'a Gpu,
     pace: &'a mut Pace,
-    variant: Variant,
+    pub variant: Variant,
     cancel: &'a Cancel,
     filling: Filling,
     in_flight: VecDeque<InFlight>,
     arrived: VecDeque<Vec<u64>>,
     last_finish: Instant,
     pub readback_bytes: usize,
+    pub submissions: usize,
 }
 
 /// Before a readback's contents, which it keeps aligned.
@@ -112,14 +105,17 @@ impl<'a> Stream<'a> {
             arrived,
             last_finish: Instant::now(),
             readback_bytes: 0,
+            submissions: 0,
         }
     }
 
     /// Its contents are lost if it has to grow.
     pub fn reserve(&mut self, area: Area, bytes: usize) -> Result<()> {
         if area == Area::Control && !self.pace.scratch.holds(area, bytes) {
-            // The commands so far would stamp the old buffer.
-            self.flush(None)?;
+            // The commands so far would stamp the old buffer. It leaves room for the next series to be longer.
+            self.flush()?;
+            let roomy = bytes.max(LEAST_CONTROL_BYTES).next_power_of_two().min(self.gpu.binding_bytes());
+            return self.pace.scratch.reserve(self.gpu, area, roomy.max(bytes));
         }
         self.pace.scratch.reserve(self.gpu, area, bytes)
     }
@@ -145,7 +141,7 @@ impl<'a> Stream<'a> {
 
     fn stage(&mut self, bytes: usize) -> Result<()> {
         if self.filling.staged_bytes > MOST_STAGED_BYTES {
-            self.flush(None)?;
+            self.flush()?;
         }
         self.filling.staged_bytes += bytes;
         Ok(())
@@ -208,7 +204,7 @@ impl<'a> Stream<'a> {
         let step_room = self.pace.scratch.get(Area::Steps).size() as usize - self.filling.steps.len();
         let is_full = self.filling.lists.len() == MOST_LISTS || step_room < 2 * self.gpu.step_bytes();
         if is_full || self.filling.work > 0.0 && self.filling.work + work > self.pace.work {
-            self.flush(None)
+            self.flush()
         } else {
             Ok(())
         }
@@ -233,12 +229,26 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 
-    /// Has these bytes come back, one range after another, once all commands so far are done.
+    /// Has these bytes come back, one range after another, as they are after the commands so far.
     pub fn read(&mut self, parts: &[(Area, Range<usize>)]) -> Result<()> {
-        self.flush(Some(parts))
+        let bytes: usize = parts.iter().map(|part| part.1.len()).sum();
+        self.stage(bytes)?;
+        let mut offset = readback_bytes(&self.filling.reads);
+        for (area, range) in parts {
+            let from = self.pace.scratch.get(*area).clone();
+            self.filling.commands.push(Command::Read { from, range: range.clone(), offset });
+            offset += range.len();
+        }
+        self.filling.reads.push(bytes.div_ceil(8));
+        Ok(())
     }
 
-    /// What the earliest [`Self::read`] that has not been received asked for.
+    /// Whether [`Self::receive`] would not wait.
+    pub fn has_arrived(&self) -> bool {
+        !self.arrived.is_empty()
+    }
+
+    /// What the earliest [`Self::read`] that has not been received asked for. It must have been flushed.
     pub fn receive(&mut self) -> Result<Vec<u64>> {
         loop {
             match self.arrived.pop_front() {
@@ -248,23 +258,23 @@ impl<'a> Stream<'a> {
         }
     }
 
-    fn flush(&mut self, parts: Option<&[(Area, Range<usize>)]>) -> Result<()> {
-        if self.filling.commands.is_empty() && parts.is_none() {
+    /// Submits the commands so far.
+    pub fn flush(&mut self) -> Result<()> {
+        if self.filling.commands.is_empty() {
             return Ok(());
         }
         self.cancel.check()?;
         while self.in_flight.len() >= IN_FLIGHT {
             self.land()?;
         }
-        let (gpu, pace, Filling { commands, steps, lists, stamps, work, .. }) =
+        let (gpu, pace, Filling { commands, steps, lists, stamps, work, reads, .. }) =
             (self.gpu, &mut *self.pace, std::mem::take(&mut self.filling));
         pace.submissions = pace.submissions.wrapping_add(1);
         // Far from those of its neighbours, so that an earlier result cannot pass for this one.
         let first_stamp = pace.submissions.wrapping_mul(0x9e37_79b9);
         let header: Vec<[u32; 4]> =
             [[first_stamp, 0, 0, 0]].into_iter().chain(lists.iter().map(|&lanes| [0, lanes, 1, 0])).collect();
-        let bytes = parts.map(|parts| parts.iter().map(|part| part.1.len()).sum::<usize>());
-        let readback = pace.scratch.take_readback(gpu, STAMP_BYTES + bytes.unwrap_or(0))?;
+        let readback = pace.scratch.take_readback(gpu, readback_bytes(&reads))?;
         let control = pace.scratch.get(Area::Control);
         gpu.write(control, 0, bytemuck::cast_slice(&header))?;
         gpu.write(pace.scratch.get(Area::Steps), 0, &steps)?;
@@ -280,48 +290,51 @@ impl<'a> Stream<'a> {
                         profile.time(gpu, *kernel, &state, |pass| command.dispatch(pass))?;
                     }
                     _ => timed(&mut profile.copy_seconds, || {
-                        gpu.run(|encoder| encode(encoder, std::slice::from_ref(command)))
+                        gpu.run(|encoder| encode(encoder, std::slice::from_ref(command), &readback))
                     })?,
                 }
             }
         }
         let (mut mapping, started) = (None, Instant::now());
         let submission = gpu.submit(|encoder| {
-            encode(encoder, together);
-            let asked =
-                parts.into_iter().flatten().map(|(area, range)| (pace.scratch.get(*area), range.clone()));
+            encode(encoder, together, &readback);
             mapping = Some(Gpu::copy_for_reading(
                 encoder,
-                [(control, 0..STAMP_BYTES)].into_iter().chain(asked),
+                (control, STAMP_BYTES),
                 &readback,
+                readback_bytes(&reads),
             ));
         })?;
         let (mapping, stamp) =
             (mapping.expect("the submission was encoded"), first_stamp.wrapping_add(stamps));
-        self.in_flight.push_back(InFlight { submission, mapping, readback, bytes, stamp, work, started });
+        self.in_flight.push_back(InFlight { submission, mapping, readback, reads, stamp, work, started });
         // In a profile the host and the device take turns, so that neither is charged for the other.
         if self.pace.profile.is_some() { self.land() } else { Ok(()) }
     }
 
     /// Waits for the earliest submission.
     fn land(&mut self) -> Result<()> {
-        let InFlight { submission, mapping, readback, bytes, stamp, work, started } =
+        let InFlight { submission, mapping, readback, reads, stamp, work, started } =
             self.in_flight.pop_front().expect("a submission is in flight");
         let mut waited = 0.0;
         timed(&mut waited, || self.gpu.wait(submission))?;
-        let size = STAMP_BYTES + bytes.unwrap_or(0);
+        let size = readback_bytes(&reads);
         let (found, words) = self.gpu.read(mapping, &readback, size, |read| {
-            let mut words = vec![0u64; (size - STAMP_BYTES).div_ceil(8)];
-            bytemuck::cast_slice_mut(&mut words)[..size - STAMP_BYTES].copy_from_slice(&read[STAMP_BYTES..]);
-            (bytemuck::pod_read_unaligned::<u32>(&read[..4]), words)
+            let mut rest = &read[STAMP_BYTES..];
+            let next =
+                |words: &usize| bytemuck::pod_collect_to_vec(rest.split_off(..8 * words).unwrap_or_default());
+            (
+                bytemuck::pod_read_unaligned::<u32>(&read[..4]),
+                reads.iter().map(next).collect::<Vec<Vec<u64>>>(),
+            )
         })?;
         if found != stamp {
             return Err(self
                 .gpu
                 .fail("a submission ended without writing its results, as when a watchdog kills it"));
         }
-        self.arrived.extend(bytes.map(|_| words));
-        self.readback_bytes += size;
+        self.arrived.extend(words);
+        (self.readback_bytes, self.submissions) = (self.readback_bytes + size, self.submissions + 1);
         self.pace.scratch.return_readback(readback);
         let seconds =
             started.max(std::mem::replace(&mut self.last_finish, Instant::now())).elapsed().as_secs_f64();
@@ -343,32 +356,8 @@ fn next_work(allowed: f64, done: f64, seconds: f64, is_software: bool) -> f64 {
     (done * target / seconds).clamp(LEAST_WORK.max(allowed / 16.0).min(allowed), 4.0 * allowed)
 }
 
-fn encode(encoder: &mut wgpu::CommandEncoder, commands: &[Command]) {
-    let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
-    for run in commands.chunk_by(|a, b| is_dispatch(a) && is_dispatch(b)) {
-        match &run[0] {
-            Command::Copy { from, to, offset, bytes } => {
-                encoder.copy_buffer_to_buffer(from, 0, to, *offset as u64, *bytes as u64)
-            }
-            Command::Clear { buffer, bytes } => encoder.clear_buffer(buffer, 0, Some(*bytes as u64)),
-            Command::Dispatch { .. } => {
-                let mut pass = encoder.begin_compute_pass(&Default::default());
-                run.iter().for_each(|command| command.dispatch(&mut pass));
-            }
-        }
-    }
-}
-
-impl Command {
-    fn dispatch(&self, pass: &mut wgpu::ComputePass) {
-        let Self::Dispatch { compiled, bindings, size, .. } = self else { return };
-        pass.set_pipeline(&compiled.pipeline);
-        pass.set_bind_group(0, bindings, &[]);
-        match size {
-            Size::Known([x, y]) => pass.dispatch_workgroups(*x, *y, 1),
-            Size::Listed(control, offset) => pass.dispatch_workgroups_indirect(control, *offset as u64),
-        }
-    }
+fn readback_bytes(reads: &[usize]) -> usize {
+    STAMP_BYTES + 8 * reads.iter().sum::<usize>()
 }
 
 #[cfg(test)]

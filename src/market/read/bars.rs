@@ -2,21 +2,20 @@
 
 use super::calendar::{self, DAY_FIRST};
 use super::cell::{Cell, quoted};
-use super::columns::Columns;
+use super::columns::{Columns, FIRST_EXTRA};
 use super::findings::Findings;
 use super::plain_rows::{PlainRows, Run};
-use super::table::{Body, Footer, Row, Scanned, Table};
+use super::splits::Splits;
+use super::symbols::Symbols;
+use super::table::{Body, Bulk, Footer, Row, Scanned, Table};
 use super::time_column::TimeColumn;
 use super::time_format::TimeFormat;
 use super::two_way::{TwoWayColumn, Verdict};
-use super::{decimal_mark, number};
+use super::{clock, decimal_mark, number, typed_rows};
 use crate::error::{Error, Result};
 use crate::limits::{COLUMN_VALUES, PRICES};
 use crate::market::time::MINUTE;
 use crate::setting::setting;
-
-/// Where the extra columns start among a row's cells, after its date, clock, price and symbol.
-const FIRST_EXTRA: usize = 4;
 
 pub struct Bars {
     pub times: Vec<i64>,
@@ -47,23 +46,19 @@ impl Origins {
 impl Bars {
     pub fn read(table: &Table, body: Body, columns: &Columns) -> Result<Self> {
         let time = columns.time.as_ref();
-        let fixed: [_; FIRST_EXTRA] = [
-            time.map(|time| time.index),
-            time.and_then(|time| time.clock).map(|clock| clock.index),
-            Some(columns.price),
-            columns.symbol,
-        ];
-        let wanted: Vec<_> =
-            fixed.into_iter().chain(columns.extras.iter().map(|extra| Some(extra.index))).collect();
         let extras = columns.extras.iter().map(|_| TwoWayColumn::default()).collect();
         let mut read = Progress { extras, ..Progress::default() };
         let plain = PlainRows::new(table, columns);
-        let shortcut = |chunk: &[u8], first_line| plain.as_ref()?.parse(chunk, first_line);
-        let skipped = body.scan_with_shortcut(&wanted, shortcut, |scanned| match scanned {
+        let shortcut = |bulk: Bulk, first_line| match bulk {
+            Bulk::Text(chunk) => plain.as_ref()?.parse(chunk, first_line),
+            Bulk::Arrays(arrays) => typed_rows::parse(arrays, columns, first_line),
+        };
+        let skipped = body.scan_with_shortcut(&columns.wanted(), shortcut, |scanned| match scanned {
             Scanned::Row(row) => read.add(row, table, columns),
             Scanned::Chunk(run) => read.add_run(&run),
         })?;
-        let Progress { times, closes, extras, origins, without_price, footer, .. } = read;
+        let Progress { times, closes, extras, origins, without_price, footer, symbols, splits } = read;
+        symbols.refuse_several(table)?;
         if closes.len() == 0 {
             return Err(footer.into_fault().unwrap_or_else(|| {
                 let column = table.label(columns.price);
@@ -78,10 +73,11 @@ impl Bars {
             extras.into_iter().map(|extra| Ok(decimal_mark::settle(extra, closes.mark, table)?.values));
         let extras = extras.collect::<Result<_>>()?;
         let (times, time_form) = match time {
-            Some(time) => settle_times(times, &time.format, table)?,
+            Some(time) => settle_times(times, time, table)?,
             None => ((0..closes.values.len() as i64).map(|bar| bar * MINUTE).collect(), None),
         };
         let findings = Findings {
+            warning: columns.adjusted.and_then(|adjusted| splits.warning(&times, table, adjusted)),
             time_form,
             price_form: closes.remark,
             skipped,
@@ -101,19 +97,25 @@ struct Progress {
     origins: Origins,
     without_price: u64,
     footer: Footer,
-    /// The first symbol, and its row.
-    symbol: Option<(String, u64)>,
+    symbols: Symbols,
+    splits: Splits,
 }
 
 impl Progress {
     #[inline(always)]
     fn add(&mut self, row: Row, table: &Table, columns: &Columns) -> Result<()> {
-        let [date, clock, price, symbol] = std::array::from_fn(|index| row.cells[index]);
+        let [date, clock, price, symbol, adjusted] = std::array::from_fn(|index| row.cells[index]);
+        if self.symbols.are_several() {
+            return self.symbols.place_of(symbol, row.number).map(drop);
+        }
         let fault = |message: String| table.error(row.number, message);
         if let Some(time) = &columns.time {
+            let joined = (!time.parts.is_empty() && !date.is_blank())
+                .then(|| TimeColumn::joined(date, &row.cells[FIRST_EXTRA + columns.extras.len()..]));
+            let date = joined.as_ref().map_or(date, |text| Cell::Text(text.as_bytes()));
             let readings = time.readings(date, clock);
             if readings == [None; 2] && (!price.is_blank() || !date.is_blank()) {
-                return self.add_timeless(&row, time, table);
+                return self.add_timeless(&row, date, time, table);
             }
             if !price.is_blank() {
                 self.times.push(readings, row.number, date);
@@ -137,13 +139,14 @@ impl Progress {
         self.footer.refuse_data_below()?;
         table.check_width(&row)?;
         if !PRICES.contains(&close) {
-            let (value, low, high) = (price.quoted(), PRICES.start(), PRICES.end());
-            return Err(fault(format!(
-                "the price {value} is not positive and finite ({low:e} to {high:e}); correct it or \
-                 remove the row"
-            )));
+            return Err(fault(unusable_price(close, price)));
         }
-        self.check_symbol(symbol, row.number, table)?;
+        if !symbol.is_blank() {
+            self.symbols.place_of(symbol, row.number)?;
+        }
+        if let [Some(adjusted), _] | [_, Some(adjusted)] = number::readings(adjusted) {
+            self.splits.add(self.closes.len(), close, adjusted);
+        }
         self.origins.push(self.closes.len(), row.number);
         self.closes.push(readings, row.number, price);
         if self.extras.is_empty() { Ok(()) } else { self.add_extras(&row, table, columns) }
@@ -187,8 +190,8 @@ impl Progress {
     }
 
     #[cold]
-    fn add_timeless(&mut self, row: &Row, time: &TimeColumn, table: &Table) -> Result<()> {
-        let text = format!("{} {}", row.cells[0].text(), row.cells[1].text());
+    fn add_timeless(&mut self, row: &Row, date: Cell, time: &TimeColumn, table: &Table) -> Result<()> {
+        let text = format!("{} {}", date.text(), row.cells[1].text());
         let text = text.trim();
         let message = match text {
             "" => format!("the price {} has no time; add it or remove the row", row.cells[2].quoted()),
@@ -198,41 +201,51 @@ impl Progress {
         let is_bar = !row.cells[2].is_blank() && calendar::starts_like_a_date(text.as_bytes());
         if is_bar { Err(fault) } else { self.footer.add(fault) }
     }
+}
 
-    #[inline(always)]
-    fn check_symbol(&mut self, symbol: Cell, row: u64, table: &Table) -> Result<()> {
-        match (&self.symbol, symbol) {
-            (_, Cell::Blank) => {}
-            (None, _) => self.symbol = Some((symbol.text(), row)),
-            (Some((first, _)), Cell::Text(text)) if first.as_bytes().eq_ignore_ascii_case(text) => {}
-            (Some((first, _)), _) if *first == symbol.text() => {}
-            (Some((first, first_row)), _) => {
-                let (this, first, place) = (symbol.quoted(), quoted(first), table.place(*first_row));
-                return Err(table.error(
-                    row,
-                    format!("the symbol is {this}, but {place} has {first}; keep one symbol per file"),
-                ));
-            }
-        }
-        Ok(())
-    }
+#[cold]
+fn unusable_price(close: f64, cell: Cell) -> String {
+    let remedy = if close < 0.0 {
+        "a back-adjusted series can go below zero, where gains in percent mean nothing, so use a ratio-adjusted or \
+         unadjusted one. If it is a bad tick, remove the row"
+    } else if close == 0.0 {
+        "if nothing traded then, leave the cell blank or remove the row. If the series is back-adjusted, use a \
+         ratio-adjusted one"
+    } else {
+        "correct it or remove the row"
+    };
+    let (value, low, high) = (cell.quoted(), PRICES.start(), PRICES.end());
+    format!("the price {value} is not positive and finite ({low:e} to {high:e}); {remedy}")
 }
 
 /// Picks the order of day and month. Returns the times, and a remark on their form.
 fn settle_times(
     times: TwoWayColumn<i64>,
-    format: &TimeFormat,
+    column: &TimeColumn,
     table: &Table,
 ) -> Result<(Vec<i64>, Option<String>)> {
-    match times.verdict() {
+    let mut verdict = times.verdict();
+    if let Verdict::Open(_) = verdict {
+        // Read the other way, monthly bars would be the first twelve days of each year.
+        let monthly = [0, 1].map(|order| calendar::are_monthly(&times.clone().into_values(order)));
+        verdict = if monthly[0] == monthly[1] { verdict } else { Verdict::Settled(usize::from(monthly[1])) };
+    }
+    let cells = || table.column(column.clock.map_or(column.index, |clock| clock.index));
+    let zone = clock::TWO_MEANINGS.iter().find(|zone| cells().any(|cell| cell.ends_with(zone.0)));
+    match verdict {
         Verdict::Indifferent => {
-            let form =
-                if let TimeFormat::Epoch(unit) = format { Some(TimeFormat::epoch_name(*unit)) } else { None };
+            let form = match column.format {
+                TimeFormat::Epoch { unit, .. } => Some(TimeFormat::epoch_name(unit)),
+                _ => zone.map(|zone| zone.1.into()),
+            };
             Ok((times.into_values(DAY_FIRST), form))
         }
         Verdict::Settled(order) => {
             let form = if order == DAY_FIRST { "day first" } else { "month first" };
-            Ok((times.into_values(order), Some(form.into())))
+            Ok((
+                times.into_values(order),
+                Some(zone.map_or(form.into(), |zone| format!("{form}, {}", zone.1))),
+            ))
         }
         Verdict::Open(date) => Err(table.error(
             date.row,

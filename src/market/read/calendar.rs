@@ -52,9 +52,39 @@ pub fn readings(text: &[u8]) -> Readings<i64> {
     clock.on_each(midnights)
 }
 
+/// The start of a month that is written with its whole year and no day: `2024-01`, `2024M01`, `1/2024`, `Jan 2024`.
+pub fn month_alone(text: &[u8]) -> Option<i64> {
+    use Part::{Month, Short, Year};
+    let (first, rest) = part(text)?;
+    // `2024.01` and `2024,01` are numbers.
+    let rest = match rest {
+        [b'-', b'M', rest @ ..] | [b'M' | b'm', rest @ ..]
+            if rest.first().is_some_and(u8::is_ascii_digit) =>
+        {
+            rest
+        }
+        [b'-' | b'/' | b' ', rest @ ..] => rest,
+        _ => return None,
+    };
+    match (first, part(rest)?) {
+        (Year(year), (Short(month) | Month(month), [])) | (Short(month) | Month(month), (Year(year), [])) => {
+            midnight(year, month, 1)
+        }
+        _ => None,
+    }
+}
+
+/// Whether these times fall on one day of the month, in more than one year.
+pub fn are_monthly(times: &[i64]) -> bool {
+    let dates = times.iter().filter_map(|&time| jiff::Timestamp::from_nanosecond(time.into()).ok());
+    let dates: Vec<Date> = dates.map(|time| jiff::tz::Offset::UTC.to_datetime(time).date()).collect();
+    dates.iter().all(|date| date.day() == dates[0].day())
+        && dates.iter().any(|date| date.year() != dates[0].year())
+}
+
 /// Whether text is a date with no time of day.
 pub fn is_date_alone(text: &[u8]) -> bool {
-    compact_date(text).or_else(|| separated_date(text)).is_some_and(|(_, rest)| rest.is_empty())
+    compact_date(text).or_else(|| separated_date(text)).is_some_and(|(readings, rest)| readings != [None; 2] && rest.is_empty())
 }
 
 /// Whether one date, such as `24-01-15`, is also a date if it starts with its year.

@@ -1,5 +1,7 @@
 //! Times of day and their zones.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
@@ -7,22 +9,19 @@ use super::cell::{billionths, digits_value, split_digits};
 use super::two_way::Readings;
 use crate::market::time::{MINUTE, SECOND};
 
-/// Hours ahead of UTC. `CST`, `IST` and `BST` are left out, as each names several zones.
-const ABBREVIATIONS: [(&str, i64); 13] = [
-    ("EST", -5),
-    ("EDT", -4),
-    ("CDT", -5),
-    ("MST", -7),
-    ("MDT", -6),
-    ("PST", -8),
-    ("PDT", -7),
-    ("CET", 1),
-    ("CEST", 2),
-    ("EET", 2),
-    ("EEST", 3),
-    ("MSK", 3),
-    ("JST", 9),
+/// Hours ahead of UTC. `IST` is left out, since India, Ireland and Israel all use it.
+#[rustfmt::skip]
+const ABBREVIATIONS: [(&str, i64); 28] = [
+    ("EST", -5), ("EDT", -4), ("CST", -6), ("CDT", -5), ("MST", -7), ("MDT", -6), ("PST", -8), ("PDT", -7),
+    ("AKST", -9), ("AKDT", -8), ("HST", -10), ("WET", 0), ("WEST", 1), ("BST", 1), ("CET", 1), ("CEST", 2),
+    ("EET", 2), ("EEST", 3), ("MSD", 4), ("SAST", 2), ("HKT", 8), ("SGT", 8), ("JST", 9), ("KST", 9),
+    ("AEST", 10), ("AEDT", 11), ("NZST", 12), ("NZDT", 13),
 ];
+/// Those that have another meaning too, and what the note says of each.
+pub const TWO_MEANINGS: [(&str, &str); 2] =
+    [("CST", "CST as US Central time, not China's"), ("BST", "BST as British Summer Time")];
+/// The local times, from 2011 to 2014, at which Moscow's standard time was four hours ahead and not three.
+const MOSCOW_FOUR_AHEAD: Range<i64> = 1_301_194_800 * SECOND..1_414_288_800 * SECOND;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clock<'a> {
@@ -33,6 +32,7 @@ pub struct Clock<'a> {
 #[derive(Clone, Copy, Debug)]
 enum Zone<'a> {
     Ahead(i64),
+    Moscow,
     Named(&'a str),
 }
 
@@ -41,12 +41,12 @@ impl<'a> Clock<'a> {
         Self { since_midnight, zone: Zone::Ahead(0) }
     }
 
-    /// Reads `9:30`, `09:30:00.250`, `093000` or `9 AM`, and any zone after it.
+    /// Reads `9:30`, `09:30:00.250`, `093000`, `093000250` or `9 AM`, and any zone after it.
     #[inline(always)]
     pub fn parse(text: &'a [u8]) -> Option<Self> {
         let (digits, mut rest) = split_digits(text);
         let mut parts = [digits_value(digits)?, 0, 0];
-        let mut found = 1;
+        let (mut found, mut fraction) = (1, 0);
         match digits.len() {
             1 | 2 => {
                 while let (1 | 2, [b':' | b'.', tens @ b'0'..=b'9', ones @ b'0'..=b'9', after @ ..]) =
@@ -57,10 +57,13 @@ impl<'a> Clock<'a> {
                 }
             }
             4 => (parts, found) = ([parts[0] / 100, parts[0] % 100, 0], 2),
-            6 => (parts, found) = ([parts[0] / 10_000, parts[0] / 100 % 100, parts[0] % 100], 3),
+            6 | 9 | 12 => {
+                let whole = digits_value(&digits[..6])?;
+                (parts, found) = ([whole / 10_000, whole / 100 % 100, whole % 100], 3);
+                fraction = billionths(&digits[6..]).unwrap_or(0);
+            }
             _ => return None,
         }
-        let mut fraction = 0;
         if let (3, [b'.' | b',' | b':', after @ ..]) = (found, rest) {
             let (digits, after) = split_digits(after);
             (fraction, rest) = (billionths(digits)?, after);
@@ -92,6 +95,9 @@ impl<'a> Clock<'a> {
         let local = midnight.checked_add(self.since_midnight)?;
         match self.zone {
             Zone::Ahead(offset) => local.checked_sub(offset),
+            Zone::Moscow => {
+                local.checked_sub((3 + i64::from(MOSCOW_FOUR_AHEAD.contains(&local))) * 60 * MINUTE)
+            }
             Zone::Named(name) => in_named_zone(local, name),
         }
     }
@@ -114,6 +120,7 @@ pub fn in_named_zone(local: i64, name: &str) -> Option<i64> {
 fn zone(text: &[u8]) -> Option<Zone<'_>> {
     match text.strip_prefix(b"UTC").or(text.strip_prefix(b"GMT")).unwrap_or(text) {
         [] | [b'Z' | b'z'] => Some(Zone::Ahead(0)),
+        b"MSK" => Some(Zone::Moscow),
         [b'+', offset @ ..] => offset_size(offset).map(Zone::Ahead),
         [b'-', offset @ ..] => offset_size(offset).map(|size| Zone::Ahead(-size)),
         _ => {

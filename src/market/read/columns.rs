@@ -4,17 +4,22 @@ use super::cell::quoted;
 use super::options::ReadOptions;
 use super::table::Table;
 use super::time_column::TimeColumn;
-use super::time_format::TimeFormat;
 use super::{names, price_column, role_column};
 use crate::error::{Error, Result};
 use crate::market::column::Role;
 use crate::setting::setting;
 use crate::text::name_key;
 
+/// Places among [`Columns::wanted`].
+pub const SYMBOL: usize = 3;
+pub const FIRST_EXTRA: usize = 5;
+
 pub struct Columns {
     pub time: Option<TimeColumn>,
     pub price: usize,
     pub symbol: Option<usize>,
+    /// An adjusted close beside a plain one, which shows its splits.
+    pub adjusted: Option<usize>,
     pub extras: Vec<Extra>,
 }
 
@@ -26,7 +31,7 @@ pub struct Extra {
 }
 
 impl Columns {
-    pub fn choose(table: &Table, options: &ReadOptions, format: &TimeFormat) -> Result<Self> {
+    pub fn choose(table: &Table, options: &ReadOptions) -> Result<Self> {
         let find =
             |name, asked: &Option<String>| asked.as_deref().map(|asked| table.find(name, asked)).transpose();
         let asked_time = find("time_column", &options.time_column)?;
@@ -38,7 +43,7 @@ impl Columns {
                 setting("price_column")
             )));
         }
-        let time = TimeColumn::choose(table, asked_time, asked_price, format)?;
+        let time = TimeColumn::choose(table, asked_time, asked_price, &options.format()?)?;
         let price = match asked_price {
             Some(price) => price,
             None => price_column::by_name(table, time.as_ref())?
@@ -50,7 +55,11 @@ impl Columns {
                 && !time.as_ref().is_some_and(|time| time.covers(index))
                 && extras.iter().all(|extra| extra.index != index)
         };
-        let symbol = if table.header.is_empty() {
+        let symbol = if let Some(asked) = &options.symbol_column {
+            (!asked.trim().eq_ignore_ascii_case("none"))
+                .then(|| table.find("symbol_column", asked))
+                .transpose()?
+        } else if table.header.is_empty() {
             (0..time.as_ref().map_or(0, |time| time.index)).filter(is_free).find(|&index| {
                 !table.holds_numbers(index)
                     && table.is_mostly(index, |cell| cell.starts_with(char::is_alphabetic))
@@ -61,7 +70,31 @@ impl Columns {
                 .filter_map(|index| Some((names::symbol_rank(table.name(index))?, index)));
             ranked.min().map(|(_, index)| index)
         };
-        Ok(Self { time, price, symbol, extras })
+        let is_adjusted_close = |name| names::is_adjusted(name) && names::close_rank(name).is_some();
+        let adjusted = (0..table.width)
+            .find(|&index| is_adjusted_close(table.name(index)) && !names::is_adjusted(table.name(price)))
+            .filter(|_| table.header.iter().filter(|name| *name == table.name(price)).count() == 1);
+        Ok(Self { time, price, symbol, adjusted, extras })
+    }
+
+    /// What a scan asks for: the date, clock, price, symbol and adjusted close, the extras, and the time's parts.
+    pub fn wanted(&self) -> Vec<Option<usize>> {
+        let time = self.time.as_ref();
+        let fixed: [_; FIRST_EXTRA] = [
+            time.map(|time| time.index),
+            time.and_then(|time| time.clock).map(|clock| clock.index),
+            Some(self.price),
+            self.symbol,
+            self.adjusted,
+        ];
+        let parts = time.into_iter().flat_map(|time| time.parts.iter().copied());
+        fixed.into_iter().chain(self.extras.iter().map(|extra| extra.index).chain(parts).map(Some)).collect()
+    }
+
+    /// Whether a row is a bar by its time, price and extras alone.
+    pub fn are_plain(&self) -> bool {
+        self.symbol.or(self.adjusted).is_none()
+            && self.time.as_ref().is_some_and(|time| time.parts.is_empty())
     }
 }
 

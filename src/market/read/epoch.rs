@@ -29,6 +29,22 @@ pub fn is_rounded_by_spreadsheet(text: &str) -> bool {
     text.split_once("E+").is_some_and(|(digits, _)| digits.len() <= "1.70027".len())
 }
 
+/// From 1990 to 2100. No count falls within these in two units.
+const RECENT: std::ops::Range<i64> = 631_152_000 * SECOND..4_102_444_800 * SECOND;
+
+/// The time of a count that is too large for its column's unit, if a finer one makes it a recent time.
+#[cold]
+pub fn in_finer_unit(cell: Cell) -> Option<i64> {
+    UNITS.into_iter().find_map(|(_, unit)| nanoseconds(cell, unit).filter(|time| RECENT.contains(time)))
+}
+
+/// What a time in early 1970 would be in a coarser unit, if that is a recent time.
+pub fn in_coarser_unit(time: i64) -> Option<i64> {
+    (1..UNITS.len() as u32)
+        .filter_map(|steps| time.checked_mul(1000_i64.pow(steps)))
+        .find(|time| RECENT.contains(time))
+}
+
 #[inline(always)]
 pub fn nanoseconds(cell: Cell, unit: i64) -> Option<i64> {
     match cell {

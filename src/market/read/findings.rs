@@ -11,4 +11,7 @@ pub struct Findings {
     pub without_price: u64,
     pub repeats: u64,
     pub footer_rows: u64,
+    /// How many rows went into the bars, where those were built from them.
+    pub resampled_rows: Option<usize>,
+    pub warning: Option<String>,
 }

@@ -19,6 +19,9 @@ pub fn parse_time(text: &str) -> Result<RangeInclusive<i64>> {
         number::rough_value(text).is_some_and(|value| value != 0.0 && value.abs() < epoch::SMALLEST_LIKELY);
     let written = TimeFormat::Calendar(None);
     let format = if is_small { written } else { written.fitted_to(&[text]) };
+    if format == TimeFormat::Months {
+        return Err(refusal("has no day"));
+    }
     let time = match format.readings(Cell::from_text(text.as_bytes())) {
         [None, None] => return Err(refusal("is not a time in a known form, from 1678 to 2261")),
         [Some(first), Some(second)] if first != second => {

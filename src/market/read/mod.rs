@@ -17,7 +17,9 @@ mod epoch;
 mod extra_columns;
 mod file_name;
 mod findings;
+mod input;
 mod lone_time;
+mod member;
 mod names;
 mod note;
 mod number;
@@ -25,29 +27,38 @@ mod number_table;
 mod options;
 mod order;
 mod plain_rows;
+mod positions;
 mod price_column;
+mod reading;
+mod resample;
 mod role_column;
+mod splits;
+mod symbols;
 mod table;
 mod time_column;
 mod time_format;
 mod two_way;
+mod typed_rows;
+mod universe;
+mod wide;
 
 use std::path::Path;
 
+pub use file_name::short_name;
+pub use input::{GivenLine, Input};
 pub use lone_time::parse_time;
 pub use number_table::{NumberTable, read_numbers};
 pub use options::ReadOptions;
+pub use positions::{check_positions, read_positions};
+pub use reading::Reading;
+pub use universe::Universe;
 
 use super::Series;
-use crate::error::Result;
-use bars::Bars;
-use columns::Columns;
-use file_name::{full_name, short_name};
-use table::Table;
-use time_format::TimeFormat;
+use crate::error::{Error, Result};
+use crate::text::listed;
 
 impl Series {
-    /// Reads a series from delimited text, Parquet, Feather or an Arrow stream.
+    /// Reads a series from delimited text, JSON, xlsx, Parquet, Feather or an Arrow stream, packed or not.
     ///
     /// The format is told by the content, and the path `-` is standard input. The series takes the
     /// file's name. Rows are put in time order; blank rows, rows with no price and exact repeats are
@@ -66,25 +77,16 @@ impl Series {
     /// The file is missing, damaged or ambiguous, or holds something other than one series of
     /// positive prices. The message gives the line or row, the value and the remedy.
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Series> {
-        read_series(path.as_ref(), options).map(|(series, _note)| series)
+        read_file(path.as_ref(), options).map(|reading| reading.series)
     }
 }
 
-/// Reads a series, and writes the note that tells the user what was read.
-pub fn read_series(path: &Path, options: &ReadOptions) -> Result<(Series, String)> {
-    read_bars(path, options).map_err(|error| error.within(full_name(path)))
-}
-
-fn read_bars(path: &Path, options: &ReadOptions) -> Result<(Series, String)> {
-    let format = TimeFormat::from_option(options.time_format.as_deref())?;
-    let asked: Vec<&str> =
-        [&options.time_column, &options.price_column].into_iter().filter_map(Option::as_deref).collect();
-    let (table, body) = Table::open(path, &asked)?;
-    let columns = Columns::choose(&table, options, &format)?;
-    let mut bars = Bars::read(&table, body, &columns)?;
-    order::put_in_order(&mut bars, &table, &columns)?;
-    let mut series = Series::new(&short_name(path), bars.times, bars.closes)?;
-    extra_columns::attach(&mut series, bars.extras, &table, &columns);
-    let note = note::describe(&series, &table, &columns, &bars.findings);
-    Ok((series, note))
+fn read_file(path: &Path, options: &ReadOptions) -> Result<Reading> {
+    let universe = Universe::open(vec![Input::file(path)], options.clone())?;
+    if universe.symbols().len() > 1 {
+        let names: Vec<String> = universe.symbols().map(Into::into).collect();
+        return Err(Error::input(format!("a series is of one symbol, not of {}", listed(&names)))
+            .within(path.display()));
+    }
+    universe.read(0)
 }

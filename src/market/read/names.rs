@@ -29,6 +29,19 @@ const SECONDARY_TIMES: &str = "close end recv received local updated update crea
 const SYMBOLS: &str = "symbol ticker sym tic pair instrument instid productid tscode code isin secid \
                        security stock asset coin market name instrumentname contract instrumentid";
 
+/// From the year to the second.
+const TIME_PARTS: [&str; 6] = [
+    "year yr yyyy jahr année año 年",
+    "month mon mo monat mois mes 月",
+    "day dd tag jour día dia 日",
+    "hour hr hh stunde 时 時",
+    "minute minuten 分",
+    "second sec ss 秒",
+];
+const SUMS: &str = "volume vol v tickvol qty quantity size amount count trades turnover";
+/// What a name such as `AAPL.Close` or `('Adj Close', 'AAPL')` may hold besides its symbol. Longer ones come first.
+const FIELDS: [&str; 8] = ["adj close", "adj_close", "adjusted", "close", "open", "high", "low", "volume"];
+
 /// The words of `AAPL.Close`, `adj_close` or `bidClose`, in lower case.
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
@@ -112,6 +125,31 @@ pub fn time_rank(name: &str) -> Option<u8> {
 /// Whether a bare `930` under this name is a time of day.
 pub fn is_time_of_day(name: &str) -> bool {
     position(TIMES_OF_DAY, &name_key(name)).is_some()
+}
+
+/// 0 for the name of the year, 1 for that of the month, and so on to the second.
+pub fn time_part(name: &str) -> Option<usize> {
+    TIME_PARTS.iter().position(|names| position(names, &name_key(name)).is_some())
+}
+
+/// Whether a longer bar's value is the sum of its parts', and not the last of them.
+pub fn is_sum(name: &str) -> bool {
+    has_word(name, SUMS) || name_key(name).ends_with("volume")
+}
+
+/// The symbol and the field of a name that joins the two, in either order.
+pub fn symbol_and_field(name: &str) -> Option<(&str, &str)> {
+    const JOINS: [char; 11] = ['(', ')', '\'', '"', ',', ' ', '.', '_', ':', '/', '|'];
+    let name = name.trim_matches(JOINS);
+    let split = |field: &&str| {
+        let (start, rest) = name.split_at_checked(field.len())?;
+        let (before, end) = name.split_at_checked(name.len() - field.len())?;
+        let leads = (start.eq_ignore_ascii_case(field) && rest.starts_with(JOINS)).then_some((rest, start));
+        leads.or((end.eq_ignore_ascii_case(field) && before.ends_with(JOINS)).then_some((before, end)))
+    };
+    let (symbol, field) =
+        FIELDS.iter().find_map(split).filter(|_| !FIELDS.contains(&&*name.to_lowercase()))?;
+    Some((symbol.trim_matches(JOINS), field))
 }
 
 /// How surely a name is that of the symbol; lower is surer.

@@ -5,14 +5,15 @@ use super::findings::Findings;
 use super::table::Table;
 use crate::market::Series;
 use crate::market::time::{duration_text, time_text};
+use crate::setting::setting;
 use crate::text::printable;
 
 pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Findings) -> String {
     let aside = |form: Option<&str>| form.map(|form| format!(" ({form})")).unwrap_or_default();
     let times = match &columns.time {
         Some(time) => {
-            let clock =
-                time.clock.map(|clock| format!(" and {}", table.label(clock.index))).unwrap_or_default();
+            let others = time.parts.iter().copied().chain(time.clock.map(|clock| clock.index));
+            let clock: String = others.map(|index| format!(" and {}", table.label(index))).collect();
             format!("times from {}{clock}{}", table.label(time.index), aside(findings.time_form.as_deref()))
         }
         None => "no times, so taken as one-minute bars".into(),
@@ -25,8 +26,11 @@ pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Fi
     let has_titles = first_row > 1 + u64::from(!table.header.is_empty());
     let start =
         if has_titles { format!("; data starts on {}", table.place(first_row)) } else { String::new() };
+    let built =
+        findings.resampled_rows.map(|rows| format!(", built from {}", counted(rows as u64, "row", "")));
+    let (built, hint) = (built.unwrap_or_default(), encoding_hint(table));
     format!(
-        "{}: {} at {}, {} to {}; closes from {}{}, {extras}{times}{start}{}; {}",
+        "{}: {} at {}{built}, {} to {}; closes from {}{}, {extras}{times}{start}{}; {}{hint}",
         series.name(),
         counted(series.bars() as u64, "bar", ""),
         duration_text(series.interval()),
@@ -37,6 +41,17 @@ pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Fi
         if findings.was_sorted { "; sorted by time" } else { "" },
         dropped(findings),
     )
+}
+
+/// Empty unless a column's name is not UTF-8.
+pub fn encoding_hint(table: &Table) -> String {
+    match table.header.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
+        true => format!(
+            ". Some names are unreadable; give the file's {}, such as shift_jis, gbk or latin1",
+            setting("encoding")
+        ),
+        false => String::new(),
+    }
 }
 
 fn dropped(findings: &Findings) -> String {
@@ -64,11 +79,11 @@ fn counted(count: u64, noun: &str, rest: &str) -> String {
 mod tests {
     use std::path::Path;
 
-    use crate::market::read::{ReadOptions, read_series};
+    use crate::market::read::{ReadOptions, read_file};
 
     fn note(name: &str) -> String {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/prices/accepted").join(name);
-        read_series(&path, &ReadOptions::default()).unwrap().1
+        read_file(&path, &ReadOptions::default()).unwrap().note
     }
 
     #[test]
@@ -86,13 +101,13 @@ mod tests {
         let path =
             Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/prices/accepted/no_header_ohlc.csv");
         let options = ReadOptions { columns: vec!["low".into(), "absent".into()], ..ReadOptions::default() };
-        let note = read_series(&path, &options).unwrap().1;
+        let note = read_file(&path, &options).unwrap().note;
         assert!(note.contains("closes from column 5, low from column 4, times from column 1"), "{note}");
     }
 
     #[test]
     fn inferred_forms_are_stated() {
-        assert!(note("european_spreadsheet.csv").ends_with(
+        assert!(note("european_spreadsheet.csv").contains(
             "(decimal comma), times from column \"Datum\" and column \"Uhrzeit\" (day first); \
              data starts on line 3; no rows dropped"
         ));

@@ -24,13 +24,14 @@ pub fn readings(cell: Cell) -> Readings<f64> {
     }
 }
 
-/// As [`readings`], where values may be negative: `-1.234` reads both ways, as `1.234` does.
+/// As [`readings`], where values may be negative or truth values. `-1.234` reads both ways, as `1.234` does.
 #[inline(always)]
 pub fn signed_readings(cell: Cell) -> Readings<f64> {
     match cell {
         Cell::Text([sign @ (b'-' | b'+'), size @ ..]) if size.first().is_some_and(u8::is_ascii_digit) => {
             readings(Cell::Text(size)).map(|size| size.map(|size| if *sign == b'-' { -size } else { size }))
         }
+        Cell::Text(text @ [b't' | b'T' | b'f' | b'F', ..]) => [truth_value(text); 2],
         _ => readings(cell),
     }
 }
@@ -39,6 +40,11 @@ pub fn signed_readings(cell: Cell) -> Readings<f64> {
 pub fn rough_value(text: &str) -> Option<f64> {
     let [point, comma] = readings(Cell::from_text(text.as_bytes()));
     point.or(comma)
+}
+
+/// 1 for `true` and 0 for `false`, in any case.
+pub fn truth_value(text: &[u8]) -> Option<f64> {
+    [&b"false"[..], b"true"].iter().position(|word| text.eq_ignore_ascii_case(word)).map(|value| value as f64)
 }
 
 /// A number in the plain notation, correctly rounded.

@@ -26,7 +26,7 @@ pub fn read_numbers(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
 }
 
 fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
-    let (table, body) = Table::open(path, wanted)?;
+    let (table, body) = Table::open(path, None, wanted)?;
     let indices = wanted.iter().map(|name| only_column(&table, name)).collect::<Result<Vec<_>>>()?;
     let mut columns: Vec<TwoWayColumn<f64>> = wanted.iter().map(|_| TwoWayColumn::default()).collect();
     let mut filled = vec![Vec::new(); wanted.len()];

@@ -4,7 +4,9 @@ use rayon::slice::ParallelSliceMut;
 
 use super::bars::Bars;
 use super::columns::Columns;
+use super::epoch;
 use super::table::Table;
+use super::time_format::TimeFormat;
 use crate::error::Result;
 use crate::market::time::{DAY, time_text};
 use crate::setting::setting;
@@ -12,9 +14,10 @@ use crate::text::printable;
 
 const YEAR: i64 = 365 * DAY;
 
-pub fn put_in_order(bars: &mut Bars, table: &Table, columns: &Columns) -> Result<()> {
-    refuse_mixed_units(bars, table)?;
-    if bars.times.is_sorted_by(|earlier, later| earlier < later) {
+/// With `are_ticks`, rows at one time all stay, in the file's order.
+pub fn put_in_order(bars: &mut Bars, are_ticks: bool, table: &Table, columns: &Columns) -> Result<()> {
+    mend_mixed_units(bars, table, columns)?;
+    if bars.times.is_sorted_by(|earlier, later| earlier < later || are_ticks && earlier == later) {
         return Ok(());
     }
     if bars.times.is_sorted_by(|earlier, later| earlier > later) {
@@ -26,10 +29,12 @@ pub fn put_in_order(bars: &mut Bars, table: &Table, columns: &Columns) -> Result
     }
     let mut order: Vec<(i64, usize)> = std::mem::take(&mut bars.times).into_iter().zip(0..).collect();
     order.par_sort_unstable();
-    for pair in order.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
-        refuse_clash(pair[0].0, [pair[0].1, pair[1].1], bars, table, columns)?;
+    if !are_ticks {
+        for pair in order.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
+            refuse_clash(pair[0].0, [pair[0].1, pair[1].1], bars, table, columns)?;
+        }
+        order.dedup_by_key(|(time, _)| *time);
     }
-    order.dedup_by_key(|(time, _)| *time);
     bars.findings.repeats = (bars.closes.len() - order.len()) as u64;
     bars.findings.was_sorted = !order.is_sorted_by_key(|(_, bar)| bar);
     for values in std::iter::once(&mut bars.closes).chain(&mut bars.extras) {
@@ -57,31 +62,34 @@ fn refuse_clash(
     Err(table.error(
         bars.origins.row(second),
         format!(
-            "the {} at {} is {}, but {} has {} at the same time; keep one symbol and one row \
-             per time, or choose finer times with {}",
+            "the {} at {} is {}, but {} has {} at the same time; if these are ticks, {} 1m \
+             builds bars from them. Otherwise keep one row per time, or choose finer times with {}",
             printable(name),
             time_text(time),
             shown(second),
             table.place(bars.origins.row(first)),
             shown(first),
+            setting("resample"),
             setting("time_column")
         ),
     ))
 }
 
 /// Milliseconds read as microseconds, like a placeholder of zero, land in 1970, far from the other bars.
-fn refuse_mixed_units(bars: &Bars, table: &Table) -> Result<()> {
-    let Some(early) = bars.times.iter().position(|time| (0..YEAR / 6).contains(time)) else { return Ok(()) };
-    let next = bars.times.iter().filter(|&&time| time >= YEAR / 6).min();
-    if next.is_none_or(|&next| next < 20 * YEAR) {
+fn mend_mixed_units(bars: &mut Bars, table: &Table, columns: &Columns) -> Result<()> {
+    let is_early = |time: &i64| (0..YEAR / 6).contains(time);
+    let next = || bars.times.iter().filter(|&&time| time >= YEAR / 6).min();
+    if !bars.times.iter().any(is_early) || next().is_none_or(|&next| next < 20 * YEAR) {
         return Ok(());
     }
-    Err(table.error(
-        bars.origins.row(early),
-        format!(
-            "the time reads as {}, decades before the other bars; write every time in one unit, or \
-             remove the row",
-            time_text(bars.times[early])
-        ),
-    ))
+    let format = columns.time.as_ref().map(|time| &time.format);
+    let may_mix = matches!(format, Some(TimeFormat::Epoch { is_inferred: true, .. }));
+    for (bar, time) in bars.times.iter_mut().enumerate().filter(|(_, time)| is_early(time)) {
+        *time = epoch::in_coarser_unit(*time).filter(|_| may_mix).ok_or_else(|| {
+            let problem = "decades before the other bars; write every time in one unit, or remove the row";
+            table.error(bars.origins.row(bar), format!("the time reads as {}, {problem}", time_text(*time)))
+        })?;
+    }
+    bars.findings.time_form = Some("epochs in more than one unit".into());
+    Ok(())
 }

@@ -54,7 +54,7 @@ impl<'a> PlainRows<'a> {
         };
         let extras = columns.extras.iter().map(|extra| extra.index);
         Some(Self {
-            time: columns.time.as_ref().filter(|_| columns.symbol.is_none())?,
+            time: columns.time.as_ref().filter(|_| columns.are_plain())?,
             price: columns.price,
             extras: extras
                 .clone()

@@ -17,13 +17,33 @@ pub fn by_name(table: &Table, time: Option<&TimeColumn>) -> Result<Option<usize>
     let rank = |index| names::close_rank(table.name(index)).filter(|_| is_eligible(index));
     let Some(best) = (0..table.width).filter_map(rank).min() else { return Ok(None) };
     match (0..table.width).filter(|&index| rank(index) == Some(best)).collect::<Vec<_>>()[..] {
-        [only] => Ok(Some(only)),
+        [only] => refuse_zeros(table, only, time).map(|()| Some(only)),
         ref several => Err(Error::input(format!(
             "several columns may hold the close, perhaps of several symbols: {}; choose one with {}",
             table.listing(several.iter().copied()),
             setting("price_column")
         ))),
     }
+}
+
+/// Quotes come with a last price of zero where the market reports no trades.
+fn refuse_zeros(table: &Table, price: usize, time: Option<&TimeColumn>) -> Result<()> {
+    let is_zero = |index: usize| table.column(index).all(|cell| number::rough_value(cell) == Some(0.0));
+    if table.column(price).next().is_none() || !is_zero(price) {
+        return Ok(());
+    }
+    let is_quote =
+        |&index: &usize| ["bid", "mid", "ask"].iter().any(|it| name_key(table.name(index)).contains(it));
+    let Some(quote) = number_columns(table, time).into_iter().filter(is_quote).find(|&it| !is_zero(it))
+    else {
+        return Ok(());
+    };
+    Err(Error::input(format!(
+        "{} starts with nothing but zeros; take the prices from another, as with {} {}",
+        table.label(price),
+        setting("price_column"),
+        name_key(table.name(quote)).to_uppercase()
+    )))
 }
 
 /// The only column of numbers, or the fourth of open, high, low and close where there is no header.

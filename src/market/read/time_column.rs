@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use super::cell::{Cell, digits_value, quoted};
 use super::clock::{Clock, time_of_day};
 use super::table::{SampleRow, Table};
-use super::time_format::TimeFormat;
+use super::time_format::{COMPACT_MONTHS, TimeFormat};
 use super::two_way::Readings;
 use super::{calendar, epoch, names, number};
 use crate::error::Result;
-use crate::market::time::DAY;
+use crate::market::time::{DAY, SECOND};
 use crate::setting::setting;
 
 /// What spreadsheets, databases and `strptime` put before a bare time of day.
@@ -22,13 +23,15 @@ pub struct TimeColumn {
     pub index: usize,
     pub format: TimeFormat,
     pub clock: Option<ClockColumn>,
+    /// Where `index` holds only the year: the month, and any day, hour, minute and second.
+    pub parts: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 pub struct ClockColumn {
     pub index: usize,
-    /// Whether a bare `930` is 00:09:30 and not 09:30.
-    has_seconds: bool,
+    /// What a bare number is multiplied by to end in milliseconds: `930` may be 09:30, 00:09:30 or less.
+    scale: i64,
 }
 
 impl TimeColumn {
@@ -61,13 +64,15 @@ impl TimeColumn {
                 free().find(|&index| table.is_mostly(index, looks_dated) && !is_labelled(table, index))
             })
         };
-        let column = best.or_else(|| asked.or_else(suspect).map(at));
+        let in_parts =
+            || Self::in_parts(table, &clocks).filter(|column| asked.is_none_or(|it| column.covers(it)));
+        let column = best.or_else(in_parts).or_else(|| asked.or_else(suspect).map(at));
         column.map(|column| column.refuse_unclear_forms(table).map(|()| column)).transpose()
     }
 
     fn at(table: &Table, index: usize, format: &TimeFormat, clocks: &[ClockColumn]) -> Self {
         let cells: Vec<&str> = table.column(index).collect();
-        let mut column = Self { index, format: format.fitted_to(&cells), clock: None };
+        let mut column = Self { index, format: format.fitted_to(&cells), clock: None, parts: Vec::new() };
         if column.sample_times(table).all(|time| time % DAY == 0) {
             let others = clocks.iter().filter(|clock| clock.index != index);
             column.clock =
@@ -76,8 +81,42 @@ impl TimeColumn {
         column
     }
 
+    /// By their names, or without a header by coming first.
+    fn in_parts(table: &Table, clocks: &[ClockColumn]) -> Option<Self> {
+        let mut parts: Vec<usize> = if table.header.is_empty() {
+            let holds = |(index, range): (usize, RangeInclusive<i64>)| {
+                table.is_mostly(index, |cell| {
+                    digits_value(cell.as_bytes()).is_some_and(|it| range.contains(&it))
+                })
+            };
+            [1700..=2261, 1..=12, 1..=31].into_iter().enumerate().all(holds).then(|| vec![0, 1, 2])?
+        } else {
+            let find =
+                |part| (0..table.width).find(|&index| names::time_part(table.name(index)) == Some(part));
+            (0..).map_while(find).collect()
+        };
+        let index = (parts.len() >= 2).then(|| parts.remove(0))?;
+        let clock = clocks.first().copied().filter(|_| parts.len() == 2);
+        Some(Self { index, format: TimeFormat::Calendar(None), clock, parts })
+    }
+
     pub fn covers(&self, index: usize) -> bool {
-        self.index == index || self.clock.is_some_and(|clock| clock.index == index)
+        self.index == index
+            || self.clock.is_some_and(|clock| clock.index == index)
+            || self.parts.contains(&index)
+    }
+
+    /// The cells of the year and of [`Self::parts`], as one written time.
+    pub fn joined(year: Cell, parts: &[Cell]) -> String {
+        let part = |place: usize, absent: &str| parts.get(place).map_or(absent.into(), |cell| cell.text());
+        let clock = format!(" {}:{:0>2}:{:0>2}", part(2, "0"), part(3, "0"), part(4, "0"));
+        format!(
+            "{}-{}-{}{}",
+            year.text(),
+            part(0, "1"),
+            part(1, "1"),
+            if parts.len() > 2 { &clock } else { "" }
+        )
     }
 
     /// A row's time, read day first and month first.
@@ -112,14 +151,22 @@ impl TimeColumn {
 
     fn name_rank(&self, table: &Table) -> u8 {
         let name = table.name(self.index);
-        names::time_rank(name).unwrap_or(if names::is_index(name) { 0 } else { 2 })
+        // A data frame's index may well hold the times, but large numbers under `id` only look like them.
+        let is_dated_index = names::is_index(name) && !matches!(self.format, TimeFormat::Epoch { .. });
+        names::time_rank(name).unwrap_or(if is_dated_index { 0 } else { 2 })
     }
 
     /// Volumes pass for epochs, so a number is a time only by its name or by coming first.
     fn is_plausible(&self, table: &Table) -> bool {
         let name = table.name(self.index);
-        if !table.holds_numbers(self.index) || names::time_rank(name).is_some() {
+        let are_months = matches!(&self.format, TimeFormat::Pattern(pattern) if pattern == COMPACT_MONTHS);
+        if !table.holds_numbers(self.index) || names::time_rank(name).is_some() || are_months {
             return true;
+        }
+        if table.header.is_empty()
+            && let Some(times) = times_beside_serial_numbers(table)
+        {
+            return self.index == times;
         }
         let is_first = (0..self.index).all(|index| table.is_index(index) || !table.holds_numbers(index));
         let is_large =
@@ -138,7 +185,7 @@ impl TimeColumn {
             return Ok(());
         };
         let problem = match self.format {
-            TimeFormat::Epoch(_) if table.column(self.index).all(epoch::is_rounded_by_spreadsheet) => {
+            TimeFormat::Epoch { .. } if table.column(self.index).all(epoch::is_rounded_by_spreadsheet) => {
                 "is a time that a spreadsheet has rounded; export the data again, without saving it \
                  from a spreadsheet"
                     .into()
@@ -155,6 +202,22 @@ impl TimeColumn {
     }
 }
 
+/// Trades come with a rising serial number first, which passes for an epoch, and their real times further on.
+fn times_beside_serial_numbers(table: &Table) -> Option<usize> {
+    let rising = |index: usize| {
+        let counts: Vec<i64> =
+            table.column(index).map(|cell| digits_value(cell.as_bytes())).collect::<Option<_>>()?;
+        (counts.len() > 1 && counts.is_sorted()).then_some(counts)
+    };
+    let serials = rising(0).filter(|counts| counts.windows(2).all(|pair| pair[1] == pair[0] + 1))?;
+    (1..table.width).find(|&index| {
+        let time = rising(index).filter(|counts| counts[0] >= 100_000_000_000);
+        let time = time.and_then(|counts| epoch::in_finer_unit(Cell::Integer(counts[0])));
+        // Bars of one second count by ones too, and have a closing time beside their own.
+        time.is_some_and(|time| (time / SECOND).abs_diff(serials[0]) > (DAY / SECOND) as u64)
+    })
+}
+
 /// Whether a column's name explains its odd contents, such as `1.2K` under `Volume`.
 fn is_labelled(table: &Table, index: usize) -> bool {
     let name = table.name(index);
@@ -164,13 +227,25 @@ fn is_labelled(table: &Table, index: usize) -> bool {
 impl ClockColumn {
     fn at(table: &Table, index: usize) -> Option<Self> {
         let bare_numbers = table.column(index).filter(|cell| digits_value(cell.as_bytes()).is_some());
-        let column = Self { index, has_seconds: bare_numbers.map(str::len).max() > Some(4) };
+        let has_dates =
+            |index: usize| table.is_mostly(index, |cell| calendar::is_date_alone(cell.as_bytes()));
         let is_named = names::is_time_of_day(table.name(index));
-        // Without a name or a colon, only `093000` between a date and more columns is a time of day.
+        let scale = match bare_numbers.map(str::len).max() {
+            Some(8 | 9) if is_named && !has_dates(index) && (0..table.width).any(has_dates) => 1,
+            Some(5..) => 1000,
+            _ => 100_000,
+        };
+        let column = Self { index, scale };
+        // Without a name or a colon, only `093000` or `0930` between a date and more columns is a time of day.
         let is_wedged = table.header.is_empty() && index > 0 && index + 1 < table.width;
+        // A whole price may look like `1030`, but its date would not come again.
+        let repeats_dates =
+            || table.sample.windows(2).any(|rows| rows[0].cell(index - 1) == rows[1].cell(index - 1));
+        let is_short = is_wedged && has_dates(index - 1) && repeats_dates();
         let is_clock = |cell: &str| {
             (is_named
                 || cell.contains(':')
+                || (is_short && cell.len() <= 6 && !cell.contains('.'))
                 || (is_wedged && cell.len() == 6 && cell.ends_with("00") && !cell.contains('.')))
                 && column.read(Cell::Text(cell.as_bytes())).is_some()
         };
@@ -179,8 +254,10 @@ impl ClockColumn {
 
     fn read(self, cell: Cell<'_>) -> Option<Clock<'_>> {
         let bare = |value: i64| {
-            let value = if self.has_seconds { value } else { value.checked_mul(100)? };
-            time_of_day(value / 10_000, value / 100 % 100, value % 100).map(Clock::utc)
+            let value = value.checked_mul(self.scale)?;
+            let (whole, fraction) = (value / 1000, value % 1000 * (SECOND / 1000));
+            time_of_day(whole / 10_000, whole / 100 % 100, whole % 100)
+                .map(|time| Clock::utc(time + fraction))
         };
         match cell {
             Cell::Clock(since_midnight) => Some(Clock::utc(since_midnight)),

@@ -14,8 +14,12 @@ use crate::setting::setting;
 pub enum TimeFormat {
     /// Written dates, with the order of day and month if it was given.
     Calendar(Option<usize>),
-    /// Counts of a unit of this many nanoseconds.
-    Epoch(i64),
+    /// Counts of a unit of this many nanoseconds. Where that was inferred, some rows may have another.
+    Epoch {
+        unit: i64,
+        is_inferred: bool,
+    },
+    Months,
     Pattern(String),
 }
 
@@ -29,7 +33,7 @@ impl TimeFormat {
             word => epoch::UNITS
                 .iter()
                 .find(|(name, _)| *name == word)
-                .map(|(_, unit)| Self::Epoch(*unit))
+                .map(|(_, unit)| Self::Epoch { unit: *unit, is_inferred: false })
                 .ok_or_else(|| {
                     Error::input(format!(
                         "{} {} is unknown; give s, ms, us, ns, day-first, month-first \
@@ -43,20 +47,32 @@ impl TimeFormat {
 
     /// The format to read these cells with: epochs if they look so and nothing else was asked for.
     pub fn fitted_to(&self, cells: &[&str]) -> Self {
-        let numbers: Vec<f64> = cells.iter().filter_map(|cell| number::rough_value(cell)).collect();
-        if !matches!(self, Self::Calendar(_)) || 2 * numbers.len() < cells.len() {
+        if !matches!(self, Self::Calendar(_)) {
             return self.clone();
+        }
+        let numbers: Vec<f64> = cells.iter().filter_map(|cell| number::rough_value(cell)).collect();
+        if 2 * numbers.len() < cells.len() {
+            let months = cells.iter().filter_map(|cell| calendar::month_alone(cell.as_bytes())).count();
+            return if 2 * months > cells.len() { Self::Months } else { self.clone() };
+        }
+        if are_compact_months(&numbers) {
+            return Self::Pattern(COMPACT_MONTHS.into());
         }
         // Compact dates are numbers too. Few epochs pass for one, and most of a column never does.
-        let is_date = |value: &&f64| {
-            // `2024013109` is an hour far more likely than a second in 2034, and is left to a pattern.
-            let date = if (1.99e9..2.1e9).contains(*value) { (**value / 100.0).floor() } else { **value };
-            calendar::readings(date.to_string().as_bytes()) != [None; 2]
+        let is_date = |cell: &&&str| {
+            let date = match number::rough_value(cell) {
+                // `2024013109` is an hour far more likely than a second in 2034, and is left to a pattern.
+                Some(value @ 1.99e9..2.1e9) => (value / 100.0).floor().to_string(),
+                // A float would lose the last digits of `20240131093000250`.
+                Some(value @ ..1e15) => value.to_string(),
+                _ => cell.to_string(),
+            };
+            calendar::readings(date.as_bytes()) != [None; 2]
         };
-        if 4 * numbers.iter().filter(is_date).count() >= 3 * numbers.len() {
+        if 4 * cells.iter().filter(is_date).count() >= 3 * numbers.len() {
             return self.clone();
         }
-        epoch::likely_unit(&numbers).map_or(self.clone(), Self::Epoch)
+        epoch::likely_unit(&numbers).map_or(self.clone(), |unit| Self::Epoch { unit, is_inferred: true })
     }
 
     /// A cell's time, read day first and month first.
@@ -64,7 +80,11 @@ impl TimeFormat {
     pub fn readings(&self, cell: Cell) -> Readings<i64> {
         match (self, cell) {
             (_, Cell::Instant(time)) => [Some(time); 2],
-            (Self::Epoch(unit), _) => [epoch::nanoseconds(cell, *unit); 2],
+            (&Self::Epoch { unit, is_inferred }, _) => {
+                [epoch::nanoseconds(cell, unit)
+                    .or_else(|| epoch::in_finer_unit(cell).filter(|_| is_inferred)); 2]
+            }
+            (Self::Months, Cell::Text(text)) => [calendar::month_alone(text); 2],
             (Self::Calendar(order), Cell::Text(text)) => {
                 let readings = calendar::readings(text);
                 order.map_or(readings, |order| [readings[order]; 2])
@@ -89,7 +109,8 @@ impl TimeFormat {
                 "is not a time in a known form; write it like 2024-01-31 09:30, or give {format} (a pattern \
                  such as '%d.%m.%Y %H:%M', or s, ms, us or ns) or {column}"
             ),
-            Self::Epoch(unit) => {
+            Self::Months => "is not a month, as the rows above it are; write the whole column one way".into(),
+            Self::Epoch { unit, .. } => {
                 format!("is not a time in {}; correct it, or give another {format}", Self::epoch_name(*unit))
             }
             _ => format!("does not fit {format}; correct the one or the other"),
@@ -100,6 +121,18 @@ impl TimeFormat {
         let name = epoch::UNITS.iter().find(|(_, size)| *size == unit).map_or("", |(name, _)| name);
         format!("epoch {name}")
     }
+}
+
+pub const COMPACT_MONTHS: &str = "%Y%m";
+
+/// Only the step from `202312` to `202401` tells these from days with a two-digit year.
+fn are_compact_months(numbers: &[f64]) -> bool {
+    let steps = || numbers.windows(2).map(|pair| (pair[1] - pair[0]).abs());
+    numbers
+        .iter()
+        .all(|number| (170_001.0..226_112.0).contains(number) && (1.0..=12.0).contains(&(number % 100.0)))
+        && steps().all(|step| [0.0, 1.0, 89.0].contains(&step))
+        && steps().any(|step| step == 89.0)
 }
 
 fn by_pattern(pattern: &str, text: &[u8]) -> Option<i64> {

@@ -23,7 +23,7 @@ pub enum Verdict {
     Mixed([Witness; 2]),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TwoWayColumn<T> {
     values: Vec<T>,
     /// The second reading of each cell that was pushed while both conventions were possible.

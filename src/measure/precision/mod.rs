@@ -1,6 +1,7 @@
 //! The precision lab: one workload through every formulation.
 
 mod explain;
+pub mod positions;
 
 use std::collections::BTreeMap;
 
@@ -93,7 +94,7 @@ impl PrecisionRecord {
         }
         self.measured().try_for_each(|(formulation, findings)| match &findings.gate_failure {
             Some(failure) if formulation == Formulation::Certified => Err(Error::gate(failure)),
-            _ if held.contains(&formulation) => tolerance.check(formulation, &findings.divergence),
+            _ if held.contains(&formulation) => tolerance.check(formulation.name(), &findings.divergence),
             _ => Ok(()),
         })
     }

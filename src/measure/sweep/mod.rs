@@ -175,6 +175,7 @@ pub fn sweep(
             shares_work: workload.shares_work(),
             preparation_seconds,
             engines: rehearsed,
+            whole_job: None,
         }),
         prospects: cards.zip(demands).map(|(cards, (search, call))| Prospects { cards, search, call }),
     })
@@ -247,7 +248,7 @@ impl<'a> Bench<'a> {
                 gate::require_exact("gpu", workload, combos, &comparison)?;
             }
             if mode == self.options.fp32 {
-                self.options.tolerance.check(mode, &found)?;
+                self.options.tolerance.check(mode.name(), &found)?;
             }
             divergence.insert(mode, found);
         }

@@ -77,8 +77,13 @@ impl SweepRecord {
 
     pub fn outlook(&self, model: &Model) -> Option<Outlook> {
         let rehearsal = self.rehearsal.as_ref()?;
-        let combos = self.advice_combos.map_or(rehearsal.combos, NonZeroUsize::get);
-        Some(Outlook::new(rehearsal, model, &self.once_seconds(true), combos))
+        let searches = rehearsal.whole_job.as_ref().map_or(1, |job| job.searches);
+        let combos = self.advice_combos.map_or(rehearsal.combos, NonZeroUsize::get).saturating_mul(searches);
+        let outlook = Outlook::new(rehearsal, model, &self.once_seconds(true), combos);
+        Some(match &rehearsal.whole_job {
+            Some(job) => outlook.repeated(job, rehearsal, self.device_startup_seconds.unwrap_or(0.0)),
+            None => outlook,
+        })
     }
 
     pub fn estimates(&self, outlook: &Outlook) -> Vec<Estimate> {
@@ -86,7 +91,12 @@ impl SweepRecord {
             return Vec::new();
         };
         let (sizes, cpu) = ([outlook.combos, outlook.measured], outlook.best_cpu().1.line);
-        let estimate = |card| prospects.search.estimate(card, sizes, rehearsal.preparation_seconds, cpu);
+        let mut demand = prospects.search;
+        if rehearsal.whole_job.is_some() {
+            // Every series is loaded and set up, and not only a first one.
+            demand.host_seconds += rehearsal.preparation_seconds + demand.setup_seconds;
+        }
+        let estimate = |card| demand.estimate(card, sizes, rehearsal.preparation_seconds, cpu);
         prospects.cards.iter().map(estimate).collect()
     }
 }

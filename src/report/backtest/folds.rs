@@ -9,7 +9,7 @@ use crate::setting::setting;
 
 impl WalkForward {
     /// For a file: the table that people see, and then each fold's parameters as columns.
-    pub fn table(&self, record: &BacktestRecord) -> Table {
+    pub(super) fn table(&self, record: &BacktestRecord) -> Table {
         let (mut table, results) = (self.shown_table(record.sort), &record.combos);
         let names = ["timeframe"].into_iter().chain(results.axes.iter().map(|axis| axis.name.as_str()));
         table.columns.extend(names.map(|name| (name.to_owned(), name.to_owned())));
@@ -65,14 +65,21 @@ impl WalkForward {
 
 pub fn walk_forward_document(record: &BacktestRecord) -> Document {
     let mut document = Document::default();
-    let Some(walk) = &record.walk_forward else { return document };
+    let of_symbols = record.symbols.iter().filter_map(|symbol| symbol.walk_forward.as_ref());
+    let walks: Vec<&WalkForward> = record.walk_forward.iter().chain(of_symbols).collect();
+    let Some(walk) = walks.first() else { return document };
+    let (folds, blocks) =
+        (|| walks.iter().flat_map(|it| &it.folds), || walks.iter().flat_map(|it| it.pnl_per_block()));
     let window = if walk.anchored { "all blocks so far" } else { "each block" };
     document.heading(format!(
         "Walk-forward: chosen by {} on {window} (in), scored on the next (out)",
         record.sort.name()
     ));
-    document.table(walk.shown_table(record.sort));
-    let flat = walk.folds.iter().filter(|fold| fold.stayed_flat).count();
+    match record.walk_forward {
+        Some(_) => document.table(walk.shown_table(record.sort)),
+        None => document.text("Each symbol chooses on its own bars, and these are the folds of all."),
+    }
+    let flat = folds().filter(|fold| fold.stayed_flat).count();
     if flat > 0 {
         document.warning(format!(
             "{} stayed flat, since no combo had enough trades in sample ({}).",
@@ -80,13 +87,13 @@ pub fn walk_forward_document(record: &BacktestRecord) -> Document {
             setting("min_trades")
         ));
     }
-    let mean = |side: usize| two_places(crate::statistics::mean(walk.pnl_per_block().map(|pnl| pnl[side])));
-    let winning = walk.pnl_per_block().filter(|pnl| pnl[1] > 0.0).count();
+    let mean = |side: usize| two_places(crate::statistics::mean(blocks().map(|pnl| pnl[side])));
+    let winning = blocks().filter(|pnl| pnl[1] > 0.0).count();
     document.verdict(format!(
         "the chosen combos made {}% a block in sample and {}% out of sample, where {winning} of {} folds made money.",
         mean(0),
         mean(1),
-        walk.folds.len()
+        folds().count()
     ));
     document
 }

@@ -5,19 +5,17 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 
 use super::figures::style;
-use super::folds::walk_forward_document;
-use crate::engine::gpu::Formulation;
 use crate::ledger::Metric;
-use crate::report::document::{Cell, Document, Part, Table};
-use crate::report::units::{count, number, several, two_places};
-use crate::report::{context, csv};
+use crate::report::columns::{Columns, Values};
+use crate::report::csv;
+use crate::report::document::{Cell, Table};
 use crate::search::{BacktestRecord, Results, TradeRow};
-use crate::setting::setting;
 
-pub const DEFAULT_TOP: usize = crate::limits::TABLE_ROWS;
+const COLD: &str = "never warms up";
 
 #[derive(Clone, Copy)]
 enum Column {
+    Symbol,
     Timeframe,
     Axis(usize),
     Figure(Metric),
@@ -28,8 +26,10 @@ enum Column {
 fn columns(results: &Results, is_csv: bool) -> Vec<Column> {
     let (always, later) = Metric::ALL.split_at(7);
     let axes = (0..results.axes.len()).map(Column::Axis);
-    let mut columns: Vec<_> = [Column::Timeframe]
+    let mut columns: Vec<_> = (!results.symbols.is_empty())
+        .then_some(Column::Symbol)
         .into_iter()
+        .chain([Column::Timeframe])
         .chain(axes)
         .chain(always.iter().copied().map(Column::Figure))
         .collect();
@@ -43,6 +43,7 @@ impl Column {
     /// In CSV, and for people.
     fn names(self, results: &Results) -> (&str, &str) {
         match self {
+            Self::Symbol => ("symbol", "symbol"),
             Self::Timeframe => ("timeframe", "timeframe"),
             Self::Axis(axis) => (&results.axes[axis].name, &results.axes[axis].name),
             Self::Figure(metric) => (metric.name(), style(metric).0),
@@ -53,6 +54,7 @@ impl Column {
     fn cell(self, record: &BacktestRecord, row: usize, is_csv: bool) -> Cell {
         let results = &record.combos;
         match self {
+            Self::Symbol => Cell::text(results.symbol(row).unwrap_or_default()),
             Self::Timeframe => Cell::text(&results.timeframes[results.timeframe(row)]),
             Self::Axis(axis) => match results.axes[axis].value(row) {
                 None if !is_csv => Cell::text("none"),
@@ -60,7 +62,7 @@ impl Column {
             },
             Self::Figure(metric) => Cell::optional(results.figure(metric, row), style(metric).1),
             Self::Note => Cell::text(match results.figure(Metric::Trades, row) {
-                None => "never warms up",
+                None => COLD,
                 Some(trades) if !is_csv && trades < record.min_trades as f64 => "too few trades",
                 Some(_) => "",
             }),
@@ -92,67 +94,55 @@ pub fn trades_csv(trades: &[TradeRow], out: &mut dyn Write) -> io::Result<()> {
     writer.flush()
 }
 
-fn introduction(record: &BacktestRecord) -> Document {
-    let (mut document, results) = (context::introduction(&record.context), &record.combos);
-    if let Some(mode) = record.fp32.filter(|&mode| mode != Formulation::Certified) {
-        document.warning(format!(
-            "{} {} does not give exactly the fp64 fills; `roofline precision` shows how far off it is.",
-            setting("fp32"),
-            mode.name()
-        ));
-    }
-    let least = record.min_trades.max(1) as f64;
-    let idle = (0..results.len())
-        .filter(|&row| results.figure(Metric::Trades, row).is_some_and(|trades| trades < least))
-        .count();
-    if idle > 0 {
-        let lack =
-            if least == 1.0 { "no trade".into() } else { format!("fewer than {} trades", count(least)) };
-        let fate = match record.min_trades {
-            0 => "Each ranks with a PnL of zero.".into(),
-            _ => format!("Each keeps its row and ranks last ({}).", setting("min_trades")),
-        };
-        document.warning(format!("the grid has {} with {lack}. {fate}", several(idle, "combo")));
-    }
-    document
+/// The same table as [`combos_csv`] writes.
+pub fn combo_columns(record: &BacktestRecord) -> Columns {
+    let (results, rows) = (&record.combos, 0..record.combos.len());
+    let places = |place: &dyn Fn(usize) -> usize| rows.clone().map(|row| place(row) as i32).collect();
+    let values = |column: Column| match column {
+        Column::Symbol => Values::Label(results.symbols.clone(), places(&|row| row / results.combos())),
+        Column::Timeframe => Values::Label(results.timeframes.clone(), places(&|row| results.timeframe(row))),
+        Column::Axis(axis) => {
+            let axis = &results.axes[axis];
+            let values = rows.clone().map(|row| axis.value(row).unwrap_or(f64::NAN)).collect();
+            if axis.is_whole { Values::counts(values) } else { Values::Number(values) }
+        }
+        Column::Figure(metric) => {
+            let mut values = results.figures.column(metric).to_vec();
+            values.resize(rows.len(), f64::NAN);
+            if metric == Metric::Trades { Values::counts(values) } else { Values::Number(values) }
+        }
+        Column::Note => {
+            let is_warm = |row| results.figure(Metric::Trades, row).is_some();
+            Values::Label(vec![COLD.into()], rows.clone().map(|row| -i32::from(is_warm(row))).collect())
+        }
+    };
+    columns(results, true)
+        .into_iter()
+        .map(|column| (column.names(results).0.into(), values(column)))
+        .collect()
 }
 
-/// The best combos, then any that never warm up.
-pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
-    let (mut document, results, columns) =
-        (introduction(record), &record.combos, columns(&record.combos, false));
-    let cold = (0..results.len()).filter(|&row| results.metrics(row).is_none());
-    let shown = results.best(record.ranking(), top).into_iter().chain(cold).take(top);
-    document.heading(format!("Combos by {}, on {}", record.sort.name(), record.engine.name()));
-    let rows = shown.map(|row| columns.iter().map(|column| column.cell(record, row, false)).collect());
-    document.table(Table::new(columns.iter().map(|column| column.names(results)), rows));
-    if results.len() > top {
-        document.text(format!(
-            "These are the best {top} of {}; {} shows more, and {} csv gives all.",
-            count(results.len() as f64),
-            setting("top"),
-            setting("format")
-        ));
-    }
-    if let Some(held) = &record.buy_and_hold {
-        document.text(format!(
-            "Buy and hold over the best combo's bars, from {}: {}%, with an equity drawdown of {}%{}.",
-            held.first_time,
-            two_places(held.gain_pct),
-            two_places(held.equity_drawdown_pct),
-            held.annual_sharpe
-                .map(|sharpe| format!(" and an annual Sharpe of {}", number(sharpe)))
-                .unwrap_or_default(),
-        ));
-    }
-    document.parts.extend(walk_forward_document(record).parts);
-    document
+/// The same table as [`trades_csv`] writes.
+pub fn trade_columns(trades: &[TradeRow]) -> Columns {
+    let numbers = |field: fn(&TradeRow) -> f64| Values::Number(trades.iter().map(field).collect());
+    let values = [
+        Values::labels(trades.iter().map(|trade| trade.side)),
+        Values::Time(trades.iter().map(|trade| trade.entry_time).collect()),
+        numbers(|trade| trade.entry_price),
+        Values::Time(trades.iter().map(|trade| trade.exit_time).collect()),
+        numbers(|trade| trade.exit_price),
+        Values::Whole(trades.iter().map(|trade| trade.exit_bar as i64).collect()),
+        numbers(|trade| trade.gross_pct),
+        numbers(|trade| trade.pnl_pct),
+        numbers(|trade| trade.equity_pct),
+        Values::labels(trades.iter().map(|trade| trade.exit_reason)),
+    ];
+    TradeRow::COLUMNS.map(String::from).into_iter().zip(values).collect()
 }
 
-/// The warnings and the folds, for which a table of combos has no place.
-pub fn caveats(record: &BacktestRecord) -> Document {
-    let mut document = introduction(record);
-    document.parts.retain(|part| matches!(part, Part::Warning(_)));
-    document.parts.extend(walk_forward_document(record).parts);
-    document
+/// Some of the rows, for a file or for people.
+pub(super) fn rows_table(record: &BacktestRecord, rows: impl Iterator<Item = usize>, is_csv: bool) -> Table {
+    let columns = columns(&record.combos, is_csv);
+    let rows = rows.map(|row| columns.iter().map(|column| column.cell(record, row, is_csv)).collect());
+    Table::new(columns.iter().map(|column| column.names(&record.combos)), rows)
 }

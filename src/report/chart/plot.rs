@@ -62,13 +62,18 @@ impl Plot {
 
     /// A dashed line up the plot, labelled at its foot.
     pub fn post(&mut self, x: f64, label: String, colour: Colour) {
+        self.post_labelled_at(0.0, x, label, colour);
+    }
+
+    /// The same, labelled at this share of its height.
+    pub fn post_labelled_at(&mut self, height: f64, x: f64, label: String, colour: Colour) {
         if self.x.holds(x) {
             let (anchor, beside) =
                 if self.x.share(x) < 0.7 { (Anchor::Start, 0.008) } else { (Anchor::End, -0.008) };
             self.marks
                 .push(Mark::Line(vec![(x, self.y.at(0.0)), (x, self.y.at(1.0))], Stroke::dashed(colour)));
             self.marks.push(Mark::Label(
-                (self.x.at(self.x.share(x) + beside), self.y.at(0.0)),
+                (self.x.at(self.x.share(x) + beside), self.y.at(height)),
                 label,
                 colour,
                 anchor,

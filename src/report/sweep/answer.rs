@@ -5,6 +5,7 @@ use crate::engine::gpu::DRIVER_HELP;
 use crate::measure::estimate::{Estimate, INSTRUCTION_SHARES, STARTUP_SECONDS};
 use crate::measure::model::GPU;
 use crate::measure::outlook::Outlook;
+use crate::measure::rehearsal::WholeJob;
 use crate::measure::sweep::SweepRecord;
 use crate::report::document::{Cell, Document, Table};
 use crate::report::units::{count, duration, factor, roughly, several, short, span};
@@ -21,14 +22,26 @@ pub(super) fn winning_sizes(estimate: &Estimate) -> String {
     }
 }
 
+fn whole_job(record: &SweepRecord) -> Option<&WholeJob> {
+    record.rehearsal.as_ref()?.whole_job.as_ref()
+}
+
+fn job_text(record: &SweepRecord, outlook: &Outlook) -> String {
+    let combos = several(outlook.combos, "combo");
+    let Some(job) = whole_job(record) else { return format!("search of {combos}") };
+    let shuffles =
+        if job.shuffles > 0 { format!(" and {}", several(job.shuffles, "shuffle")) } else { String::new() };
+    format!("job of {}{shuffles} ({combos} in all)", several(job.symbols, "symbol"))
+}
+
 impl Study<'_> {
     pub(super) fn search_verdict(&self, record: &SweepRecord, outlook: &Outlook) -> String {
         let ((name, cpu), device) = (outlook.best_cpu(), self.device());
         let on_cpu = cpu.seconds(outlook.combos);
         let mut text = format!(
-            "{} of {} takes about {} on {name}, the best CPU engine.",
-            if outlook.combos == outlook.measured { "this search" } else { "a search" },
-            several(outlook.combos, "combo"),
+            "{} {} takes about {} on {name}, the best CPU engine.",
+            if outlook.combos == outlook.measured || whole_job(record).is_some() { "this" } else { "a" },
+            job_text(record, outlook),
             duration(on_cpu.value)
         );
         if on_cpu.value < FAST_ENOUGH {
@@ -99,7 +112,7 @@ impl Study<'_> {
         };
         let engines = [(outlook.best_cpu().0, outlook.best_cpu().0), (GPU, self.device())];
         let rows = engines.into_iter().filter_map(measured).chain(self.estimates.iter().map(estimated));
-        document.heading(format!("A search of {}, start-up included", several(outlook.combos, "combo")));
+        document.heading(format!("A {}, start-up included", job_text(record, outlook)));
         document
             .table(Table::titled(["on", "basis", "likely time", "at best", "bound by", "pays off"], rows));
         if !self.estimates.is_empty() {
@@ -110,7 +123,12 @@ impl Study<'_> {
                  of its instruction rate, {quick} to {slow} s to start it, and this machine as its host."
             ));
         }
-        if outlook.combos != outlook.measured {
+        if let Some(job) = whole_job(record) {
+            document.text(format!(
+                "Scaled from a few of its {} searches, run as backtest runs them. The other figures are of one search.",
+                count(job.searches as f64)
+            ));
+        } else if outlook.combos != outlook.measured {
             document
                 .text(format!("Scaled in proportion from this grid's {}.", count(outlook.measured as f64)));
         }

@@ -60,6 +60,7 @@ impl Study<'_> {
 
     fn describe_table(&self, record: &FitRecord, document: &mut Document) {
         document.text(format!("Timings: {}", record.source));
+        record.disagreement.iter().for_each(|how| document.warning(how));
         if self.model.is_gpu_flat() {
             document.warning(
                 "the GPU's time does not grow with the batch size, so nothing is forecast for it. Either the clock stopped \

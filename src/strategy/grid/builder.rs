@@ -130,6 +130,11 @@ impl GridBuilder {
         self.with(|text| text.to = Some(time.into()))
     }
 
+    /// Makes each of these columns an axis, with a label for each of its lines.
+    pub(crate) fn families(self, families: &[(String, Vec<f64>)]) -> Self {
+        self.with(|text| text.families = families.into())
+    }
+
     /// Checks the settings and makes the grid.
     ///
     /// # Errors
@@ -184,6 +189,7 @@ impl GridText {
         let timeframes = named("timeframes", timeframes(&self.timeframes))?;
         let texts = self.rules().map(|rule| rule.1.unwrap_or_default());
         let mut names = Names::new(timeframes, named("lengths", values::lengths(&self.lengths))?, &texts);
+        names.families.clone_from(&self.families);
         let [long, short] =
             self.rules().map(|(name, rule)| rule.map(|rule| parse(name, rule, &mut names)).transpose());
         Ok(([long?, short?], names))

@@ -7,7 +7,7 @@ use crate::market::Timeframe;
 use crate::strategy::axis::{Axis, Role};
 use crate::strategy::comparison::{Comparison, Operand};
 use crate::strategy::line::Line;
-use crate::strategy::rule::{Clause, Names, Place, Rule, Term};
+use crate::strategy::rule::{Clause, Names, Rule, RuleColumn, Term};
 use crate::strategy::trading::{Fill, Stop, StopTest, Stops};
 
 /// Every combination of a strategy's timeframes, lengths, numbers, delays, fees and stops.
@@ -21,7 +21,7 @@ pub struct Grid {
     /// 2⁶⁴ over the places after which each axis repeats, rounded up.
     cycle_reciprocals: Vec<u64>,
     timeframes: Vec<Timeframe>,
-    columns: Vec<(String, Place)>,
+    columns: Vec<RuleColumn>,
     notes: Vec<String>,
     /// From and to, in nanoseconds.
     period: RangeInclusive<i64>,
@@ -70,7 +70,7 @@ impl Grid {
     /// The columns that it needs besides the close, for [`ReadOptions::columns`](crate::ReadOptions::columns).
     pub fn columns(&self) -> Vec<String> {
         let prices = if self.tests_intrabar() { 3 } else { usize::from(self.text.fill == Fill::NextOpen) };
-        let named = self.columns.iter().map(|column| column.0.as_str());
+        let named = self.columns.iter().map(|column| column.name.as_str());
         let mut columns: Vec<String> =
             ["open", "high", "low"][..prices].iter().map(|&name| name.into()).collect();
         for name in named {
@@ -79,6 +79,13 @@ impl Grid {
             }
         }
         columns
+    }
+
+    /// Those of them that are not a bar's own prices.
+    pub(crate) fn unpriced_columns(&self) -> Vec<String> {
+        let is_price =
+            |name: &String| ["open", "high", "low"].contains(&crate::text::name_key(name).as_str());
+        self.columns().into_iter().filter(|name| !is_price(name)).collect()
     }
 
     pub(crate) fn text(&self) -> &GridText {
@@ -99,8 +106,7 @@ impl Grid {
         &self.timeframes
     }
 
-    /// Those that the rules name, each with where it was typed.
-    pub(crate) fn rule_columns(&self) -> &[(String, Place)] {
+    pub(crate) fn rule_columns(&self) -> &[RuleColumn] {
         &self.columns
     }
 
@@ -146,7 +152,7 @@ impl Grid {
     pub(crate) fn shown_axes(&self) -> impl Iterator<Item = (usize, &Axis)> {
         self.axes.iter().enumerate().filter(|(_, axis)| match axis.role {
             Role::Timeframe => false,
-            Role::Length | Role::Number => true,
+            Role::Length | Role::Number | Role::Member => true,
             Role::Delay | Role::Fee => axis.varies(),
             Role::Stop(stop) => self.text.stop_lists()[stop as usize].is_some(),
         })
@@ -157,11 +163,11 @@ impl Grid {
         let mut timeframes: Vec<usize> =
             (0..self.axes[0].values.len()).map(|own| timeframe_of(clause, term, own)).collect();
         timeframes.dedup();
-        let lengths = term.length.map_or(&[1.0][..], |axis| &self.axes[axis].values);
+        let values = term.line_axis().map_or(&[1.0][..], |axis| &self.axes[axis].values);
         timeframes.into_iter().flat_map(move |timeframe| {
-            lengths
-                .iter()
-                .map(move |&length| Line { timeframe, indicator: term.indicator.with_length(length as u32) })
+            let line =
+                move |(position, &value)| Line { timeframe, indicator: term.indicator_at(position, value) };
+            values.iter().enumerate().map(line)
         })
     }
 
@@ -202,9 +208,10 @@ impl Combo<'_> {
     pub fn comparison(self, clause: Clause) -> Comparison {
         let own = self.timeframe();
         let operand = |term: Term| {
-            let indicator = term
-                .length
-                .map_or(term.indicator, |axis| term.indicator.with_length(self.value(axis) as u32));
+            let indicator = term.line_axis().map_or(term.indicator, |axis| {
+                let position = self.position(axis);
+                term.indicator_at(position, self.grid.axes[axis].values[position])
+            });
             let line = Line { timeframe: timeframe_of(clause, term, own), indicator };
             Operand::new(term.multiple.map_or(1.0, |axis| self.value(axis)), line)
         };

@@ -39,6 +39,9 @@ pub struct GridText {
     pub from: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub to: Option<String>,
+    /// The columns that hold several lines, each with a label for every line.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub families: Vec<(String, Vec<f64>)>,
 }
 
 impl GridText {

@@ -7,7 +7,6 @@ mod parser;
 mod tests;
 mod tree;
 
-pub use cursor::Place;
-pub use names::Names;
+pub use names::{Names, RuleColumn};
 pub use parser::parse;
 pub use tree::{Clause, Rule, Term};

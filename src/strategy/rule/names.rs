@@ -1,6 +1,7 @@
 //! The axes, timeframes and columns that a grid's rules bring in.
 
 use super::cursor::{Place, is_in_name};
+use super::tree::Term;
 use crate::limits::MAX_LENGTH;
 use crate::market::Timeframe;
 use crate::strategy::axis::{Axis, Role};
@@ -10,15 +11,26 @@ use crate::text::name_key;
 /// The rule's own words, and the other columns of results.
 const RESERVED: &str = "and or not until close none timeframe symbol delay fee stop_loss take_profit trailing_stop \
     trades pnl_pct gross_pct win_rate profit_factor max_drawdown_pct sharpe note warmed_up open_pct exposure \
-    equity_drawdown_pct annual_sharpe fold combo scored_from";
+    equity_drawdown_pct annual_sharpe fold combo scored_from symbols in_profit";
+
+/// A column that a rule names. The lines of a family follow each other.
+#[derive(Clone, Debug)]
+pub struct RuleColumn {
+    pub name: String,
+    /// Which line of its family it is, or 0.
+    pub member: usize,
+    /// Where it was first typed.
+    pub place: Place,
+}
 
 pub struct Names {
     /// The timeframe, then the rules' in the order typed. One has no values between its first use and its list.
     pub axes: Vec<Axis>,
     /// The combos' own, then any others after `@`.
     pub timeframes: Vec<Timeframe>,
-    /// Each with where it was first typed.
-    pub columns: Vec<(String, Place)>,
+    pub columns: Vec<RuleColumn>,
+    /// The columns that hold several lines, each with a label for every line.
+    pub families: Vec<(String, Vec<f64>)>,
     /// The axis that a bare `n` stands for, once it is used.
     pub n: Option<usize>,
     pub clauses: usize,
@@ -38,6 +50,7 @@ impl Names {
             axes: vec![Axis::new("timeframe", Role::Timeframe, places)],
             timeframes,
             columns: Vec::new(),
+            families: Vec::new(),
             n: None,
             clauses: 0,
             notes: Vec::new(),
@@ -97,8 +110,11 @@ impl Names {
     pub fn unnamed(&mut self, role: Role, values: Vec<f64>) -> usize {
         let stem = if role == Role::Length { "length" } else { "value" };
         let mut names = std::iter::once(stem.to_owned()).chain((2..).map(|count| format!("{stem}{count}")));
-        let is_free =
-            |name: &String| !self.is_declared(name) && self.axes.iter().all(|axis| axis.name != *name);
+        let is_free = |name: &String| {
+            !self.is_declared(name)
+                && self.axes.iter().all(|axis| axis.name != *name)
+                && self.families.iter().all(|family| family.0 != *name)
+        };
         let name = names.find(is_free).unwrap_or_default();
         self.push(Axis::new(&name, role, values))
     }
@@ -115,10 +131,27 @@ impl Names {
         })
     }
 
-    pub fn column(&mut self, name: &str, place: Place) -> usize {
-        self.columns.iter().position(|known| name_key(&known.0) == name_key(name)).unwrap_or_else(|| {
-            self.columns.push((name.into(), place));
-            self.columns.len() - 1
-        })
+    /// A family of columns brings in an axis of its own name.
+    pub fn column(&mut self, name: &str, place: Place) -> Result<Term, String> {
+        let is_it = |known: &str| name_key(known) == name_key(name);
+        let family = self.families.iter().find(|family| is_it(&family.0)).cloned();
+        let first = self.columns.iter().position(|known| is_it(&known.name)).unwrap_or(self.columns.len());
+        if first == self.columns.len() {
+            let members = 0..family.as_ref().map_or(1, |family| family.1.len());
+            self.columns.extend(members.map(|member| RuleColumn {
+                name: name.into(),
+                member,
+                place: place.clone(),
+            }));
+        }
+        let Some((name, labels)) = family else { return Ok(Term::plain(Indicator::Column(first))) };
+        if RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(&name)) || self.is_declared(&name) {
+            return Err(format!(
+                "{name} already has a meaning in rules or results; give the family another name"
+            ));
+        }
+        let axis = self.axes.iter().position(|axis| axis.role == Role::Member && axis.name == name);
+        let member = axis.or_else(|| Some(self.push(Axis::new(&name, Role::Member, labels))));
+        Ok(Term { member, ..Term::plain(Indicator::Column(first)) })
     }
 }

@@ -177,7 +177,9 @@ impl Parser<'_> {
         } else if name.eq_ignore_ascii_case("close") {
             Term::plain(Indicator::CLOSE)
         } else {
-            Term::plain(Indicator::Column(self.names.column(name, self.cursor.place(name))))
+            self.names
+                .column(name, self.cursor.place(name))
+                .map_err(|problem| self.cursor.error(name, &problem))?
         };
         if self.cursor.accept('@') {
             let text = self.cursor.take_while(is_in_name);

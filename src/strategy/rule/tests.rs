@@ -41,7 +41,10 @@ fn each_list_is_an_axis_and_a_bare_name_is_the_same_one() {
         ("value2", &[7.0]),
     ];
     assert_eq!(axes, expected);
-    assert_eq!((names.n, names.timeframes[1].text(), names.columns[0].0.as_str()), (Some(2), "1h", "Volume"));
+    assert_eq!(
+        (names.n, names.timeframes[1].text(), names.columns[0].name.as_str()),
+        (Some(2), "1h", "Volume")
+    );
     assert!(
         matches!(read("x>1").unwrap().0, Rule::Below(clause) if clause.right.indicator == Indicator::Column(0))
     );

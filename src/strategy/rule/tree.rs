@@ -35,13 +35,30 @@ pub struct Term {
     pub multiple: Option<usize>,
     pub indicator: Indicator,
     pub length: Option<usize>,
+    /// For a family of columns, the axis that counts on from the first of them.
+    pub member: Option<usize>,
     /// Its own, if it does not run on the combo's.
     pub timeframe: Option<usize>,
 }
 
 impl Term {
     pub fn plain(indicator: Indicator) -> Self {
-        Self { multiple: None, indicator, length: None, timeframe: None }
+        Self { multiple: None, indicator, length: None, member: None, timeframe: None }
+    }
+
+    /// The axis along which its line changes, if any.
+    pub fn line_axis(self) -> Option<usize> {
+        self.length.or(self.member)
+    }
+
+    /// Its indicator at a position on that axis, where the axis has this value.
+    #[inline]
+    pub fn indicator_at(self, position: usize, value: f64) -> Indicator {
+        match self.indicator {
+            Indicator::Column(first) => Indicator::Column(first + position),
+            Indicator::Present(first) => Indicator::Present(first + position),
+            indicator => indicator.with_length(value as u32),
+        }
     }
 
     pub fn is_close(self) -> bool {

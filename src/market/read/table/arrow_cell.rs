@@ -60,6 +60,8 @@ pub fn cell(array: &dyn Array, row: usize) -> Cell<'_> {
         DataType::LargeUtf8 => Cell::from_text(array.as_string::<i64>().value(row).as_bytes()),
         DataType::Utf8View => Cell::from_text(array.as_string_view().value(row).as_bytes()),
         DataType::Binary => Cell::from_text(array.as_binary::<i32>().value(row)),
+        DataType::BinaryView => Cell::from_text(array.as_binary_view().value(row)),
+        DataType::Boolean => Cell::Text(if array.as_boolean().value(row) { b"true" } else { b"false" }),
         _ => downcast_dictionary_array! {
             array => array.key(row).map_or(Cell::Blank, |key| cell(array.values(), key)),
             _ => Cell::Text(b"<unsupported type>"),

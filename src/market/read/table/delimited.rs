@@ -5,13 +5,14 @@ use std::sync::mpsc::sync_channel;
 
 use super::faults::{MAX_ROWS, too_many_rows, unreadable};
 use super::header::{Layout, is_value};
-use super::outline::{SAMPLE_ROWS, SampleRow, Table};
+use super::outline::{Places, SAMPLE_ROWS, SampleRow, Table};
 use super::records::{Dialect, Record, Records};
 use super::row::{Row, Scanned, Skipped};
 use super::source::Stream;
 use crate::error::{Error, Result};
 use crate::market::read::cell::Cell;
 use crate::market::read::{names, number};
+use crate::setting::setting;
 
 const HEAD_BYTES: usize = 1 << 20;
 /// Enough to get past the titles.
@@ -28,13 +29,14 @@ pub struct Body {
     header_text: Vec<u8>,
 }
 
-pub fn open(mut text: Stream, expected: &[&str]) -> Result<(Table, Body)> {
+pub fn open(mut text: Stream, places: Places, expected: &[&str]) -> Result<(Table, Body)> {
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head).map_err(unreadable)?;
     if head.contains(&0) {
-        return Err(Error::input(
-            "is neither text, Parquet nor Feather; save it as one of these, text as UTF-8",
-        ));
+        return Err(Error::input(format!(
+            "is neither text, JSON, xlsx, Parquet nor Feather; save it as one of these, or if it is text, name its {}",
+            setting("encoding")
+        )));
     }
     let whole_lines = match memchr::memrchr2(b'\n', b'\r', &head) {
         Some(end) if head.len() == HEAD_BYTES => &head[..=end],
@@ -42,19 +44,29 @@ pub fn open(mut text: Stream, expected: &[&str]) -> Result<(Table, Body)> {
     };
     let dialect = find_dialect(whole_lines);
     let (mut rows, fault) = first_rows(whole_lines, dialect, SAMPLE_ROWS);
-    let Layout { header, first_row, width, fewest_fields } = Layout::find(&rows, expected);
+    let Layout { header, tags, first_row, width, fewest_fields } = Layout::find(&rows, expected);
     let sample = rows.split_off(first_row);
     if let Some(fault) = fault.filter(|_| sample.is_empty()) {
         return Err(fault);
     }
+    let first_line = sample.first().map_or(0, |row| row.number);
+    let last_title = rows.iter().rfind(|row| (0..row.cells.len()).any(|index| !row.cell(index).is_empty()));
     let body = Body {
         records: Records::new(Box::new(Cursor::new(head).chain(text)), dialect),
-        first_line: sample.first().map_or(0, |row| row.number),
+        first_line,
         width,
         header_text: header.concat().into_bytes(),
     };
-    let table =
-        Table { header, sample, width, delimiter: Some(dialect.delimiter), fields: fewest_fields..=width };
+    let table = Table {
+        header,
+        tags,
+        sample,
+        blank_lines: first_line.saturating_sub(last_title.map_or(0, |row| row.number) + 1) as usize,
+        width,
+        places,
+        delimiter: Some(dialect.delimiter),
+        fields: fewest_fields..=width,
+    };
     Ok((table, body))
 }
 
@@ -116,32 +128,35 @@ struct Batch {
 }
 
 impl Body {
-    /// One thread splits the text while the caller's parses the cells; the two cost about the same.
+    /// The caller's thread splits the text, and so keeps a shortcut in its own pool. Another parses the cells,
+    /// which costs about the same.
     pub fn scan<T: Send>(
         self,
         columns: &[Option<usize>],
-        shortcut: impl Fn(&[u8], u64) -> Option<T> + Send,
-        mut visit: impl FnMut(Scanned<T>) -> Result<()>,
+        shortcut: impl Fn(&[u8], u64) -> Option<T>,
+        mut visit: impl FnMut(Scanned<T>) -> Result<()> + Send,
     ) -> Result<Skipped> {
         std::thread::scope(|scope| {
-            let (sender, batches) = sync_channel(8);
-            let splitter = scope.spawn(move || {
-                self.split(columns, shortcut, |batch, chunk| sender.send((batch, chunk)).is_ok())
-            });
-            let present: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].is_some()).collect();
-            for (batch, chunk) in batches {
-                let mut cells = vec![Cell::Blank; columns.len()];
-                let (mut start, mut ends) = (0, batch.ends.iter());
-                for &(number, fields) in &batch.rows {
-                    for (&at, &end) in present.iter().zip(&mut ends) {
-                        cells[at] = Cell::from_text(&batch.text[start..end]);
-                        start = end;
+            let (sender, batches) = sync_channel::<(Batch, Option<T>)>(8);
+            let parser = scope.spawn(move || {
+                let present: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].is_some()).collect();
+                for (batch, chunk) in batches {
+                    let mut cells = vec![Cell::Blank; columns.len()];
+                    let (mut start, mut ends) = (0, batch.ends.iter());
+                    for &(number, fields) in &batch.rows {
+                        for (&at, &end) in present.iter().zip(&mut ends) {
+                            cells[at] = Cell::from_text(&batch.text[start..end]);
+                            start = end;
+                        }
+                        visit(Scanned::Row(Row { number, cells: &cells, fields }))?;
                     }
-                    visit(Scanned::Row(Row { number, cells: &cells, fields }))?;
+                    chunk.map_or(Ok(()), |chunk| visit(Scanned::Chunk(chunk)))?;
                 }
-                chunk.map_or(Ok(()), |chunk| visit(Scanned::Chunk(chunk)))?;
-            }
-            splitter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                Ok(())
+            });
+            let skipped =
+                self.split(columns, shortcut, move |batch, chunk| sender.send((batch, chunk)).is_ok());
+            parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(skipped)
         })
     }
 

@@ -9,6 +9,7 @@ use crate::text::name_key;
 pub struct Layout {
     /// Empty if there is none.
     pub header: Vec<String>,
+    pub tags: Vec<String>,
     /// The index of the first row of data.
     pub first_row: usize,
     pub width: usize,
@@ -16,9 +17,12 @@ pub struct Layout {
     pub fewest_fields: usize,
 }
 
-/// Whether a cell is a number or a date.
+/// Whether a cell is a number, a date or a truth value.
 pub fn is_value(cell: &str) -> bool {
-    number::rough_value(cell).is_some() || calendar::readings(cell.as_bytes()) != [None; 2]
+    number::rough_value(cell).is_some()
+        || calendar::readings(cell.as_bytes()) != [None; 2]
+        || calendar::month_alone(cell.as_bytes()).is_some()
+        || number::truth_value(cell.as_bytes()).is_some()
 }
 
 impl Layout {
@@ -29,7 +33,8 @@ impl Layout {
         let is_title = |at: usize| {
             rows[at].cells.len() == 1 && filled > 1 && !has_row_names(&rows[at].cells, &rows[at + 1..])
         };
-        let (mut header, first_row) = match named_header(rows, expected).filter(|&at| !is_title(at)) {
+        let named = named_header(rows, expected).filter(|&at| !is_title(at));
+        let (mut header, first_row) = match named {
             Some(at) => below_named_header(rows, at),
             None => {
                 let first_value = most_common(
@@ -42,7 +47,8 @@ impl Layout {
             header.insert(0, String::new());
         }
         let width = if header.is_empty() { fields } else { header.len() };
-        Self { header, first_row, width, fewest_fields: filled.min(width) }
+        let tags = named.map_or(Vec::new(), |at| tags(&rows[..first_row], at));
+        Self { header, tags, first_row, width, fewest_fields: filled.min(width) }
     }
 }
 
@@ -116,12 +122,35 @@ fn below_named_header(rows: &[SampleRow], at: usize) -> (Vec<String>, usize) {
     (header, first_row)
 }
 
+/// The row above or below the names that tells apart the columns of one name. A merged cell spans those after it.
+fn tags(rows: &[SampleRow], at: usize) -> Vec<String> {
+    let names = &rows[at].cells;
+    let closes: Vec<usize> =
+        (0..names.len()).filter(|&index| names::close_rank(&names[index]) == Some(0)).collect();
+    let mut neighbours =
+        [at + 1, at.wrapping_sub(1)].into_iter().filter_map(|row| rows.get(row)).map(|row| {
+            let spanned = (0..names.len()).scan("", |last, index| {
+                *last = row.cells.get(index).filter(|cell| !cell.is_empty()).map_or(*last, String::as_str);
+                Some(last.to_owned())
+            });
+            spanned.collect::<Vec<_>>()
+        });
+    let are_symbols = |tags: &Vec<String>| match closes[..] {
+        [first, second, ..] => tags[first] != tags[second],
+        _ => names::symbol_rank(&tags[0]).is_some() && tags.last() != tags.first(),
+    };
+    neighbours.find(are_symbols).unwrap_or_default()
+}
+
 /// Data starts at the first row shaped like the rest. A row of the same width above it is a header.
 fn without_known_names(rows: &[SampleRow], width: usize, first_value: usize) -> (Vec<String>, usize) {
     let is_data = |row: &SampleRow| {
         let first = row.cell(first_value);
         let is_faulty = 2 * values(row) >= width.max(if first.starts_with(char::is_numeric) { 2 } else { 3 });
-        is_value(first) || (filled(row) == width && is_faulty)
+        let has_only_gaps = || (0..row.cells.len()).all(|at| row.cell(at).is_empty() || is_value(row.cell(at)));
+        is_value(first)
+            || (filled(row) == width && is_faulty)
+            || (row.cells.len() >= width && values(row) > 0 && has_only_gaps())
     };
     // pandas numbers the columns that have no names.
     let is_numbering = |row: &SampleRow| {

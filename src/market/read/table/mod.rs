@@ -1,22 +1,30 @@
 //! A file of any format as a table: a header, a sample of its first rows, and one scan of all rows.
 
+mod archive;
 mod arrow_cell;
 mod columnar;
 mod delimited;
 mod faults;
 mod footer;
 mod header;
+mod json;
 mod outline;
 mod records;
 mod row;
 mod source;
+mod spool;
+mod workbook;
 
 use std::convert::Infallible;
 use std::path::Path;
 
+use arrow_array::RecordBatch;
+use encoding_rs::Encoding;
+
 pub use footer::Footer;
 pub use outline::{SampleRow, Table};
-pub use row::{Row, Scanned, Skipped};
+pub use row::{Bulk, Row, Scanned, Skipped};
+pub use spool::{Body as SpooledRows, Spool};
 
 use crate::error::{Error, Result};
 use source::Source;
@@ -25,6 +33,7 @@ use source::Source;
 pub enum Body {
     Delimited(Box<delimited::Body>),
     Columnar(columnar::Body),
+    Spooled(SpooledRows),
 }
 
 impl Body {
@@ -32,41 +41,55 @@ impl Body {
     pub fn scan(
         self,
         columns: &[Option<usize>],
-        mut visit: impl FnMut(Row) -> Result<()>,
+        mut visit: impl FnMut(Row) -> Result<()> + Send,
     ) -> Result<Skipped> {
         self.scan_with_shortcut(columns, |_, _| None::<Infallible>, |Scanned::Row(row)| visit(row))
     }
 
-    /// As [`Self::scan`], but `shortcut` is first offered chunks of a text's whole lines, each with its first
-    /// line's number. What it makes of one is visited in place of those rows.
+    /// As [`Self::scan`], but `shortcut` is first offered many rows at once, with the first one's
+    /// number. What it makes of one is visited in place of those rows.
     pub fn scan_with_shortcut<T: Send>(
         self,
         columns: &[Option<usize>],
-        shortcut: impl Fn(&[u8], u64) -> Option<T> + Send,
-        mut visit: impl FnMut(Scanned<T>) -> Result<()>,
+        shortcut: impl Fn(Bulk, u64) -> Option<T>,
+        mut visit: impl FnMut(Scanned<T>) -> Result<()> + Send,
     ) -> Result<Skipped> {
         match self {
-            Self::Delimited(body) => body.scan(columns, shortcut, visit),
-            Self::Columnar(body) => {
-                body.scan(columns, |row| visit(Scanned::Row(row))).map(|()| Skipped::default())
+            Self::Delimited(body) => {
+                return body.scan(columns, move |text, line| shortcut(Bulk::Text(text), line), visit);
             }
+            Self::Columnar(body) => body.scan(columns, shortcut, visit)?,
+            Self::Spooled(rows) => rows.scan(columns, |row| visit(Scanned::Row(row)))?,
         }
+        Ok(Skipped::default())
     }
 }
 
 impl Table {
     /// Opens a file. The column names in `expected` help to tell its header from titles.
-    pub fn open(path: &Path, expected: &[&str]) -> Result<(Self, Body)> {
-        let (table, body) = match Source::open(path)? {
-            Source::Text(text) => delimited::open(text, expected)
-                .map(|(table, body)| (table, Body::Delimited(Box::new(body))))?,
-            Source::Columnar(format, file) => {
-                columnar::open(format, file).map(|(table, body)| (table, Body::Columnar(body)))?
+    pub fn open(path: &Path, encoding: Option<&'static Encoding>, expected: &[&str]) -> Result<(Self, Body)> {
+        match Source::open(path, encoding)? {
+            Source::Text(text, places) => {
+                let (table, body) = delimited::open(text, places, expected)?;
+                table.with_rows(Body::Delimited(Box::new(body)))
             }
-        };
-        if table.sample.is_empty() {
+            Source::Columnar(format, file) => Self::of_columns(columnar::Body::File(format, file)),
+        }
+    }
+
+    /// There must be a batch.
+    pub fn in_memory(batches: &[RecordBatch]) -> Result<(Self, Body)> {
+        Self::of_columns(columnar::Body::Memory(batches.to_vec()))
+    }
+
+    fn of_columns(body: columnar::Body) -> Result<(Self, Body)> {
+        body.outline()?.with_rows(Body::Columnar(body))
+    }
+
+    fn with_rows(self, body: Body) -> Result<(Self, Body)> {
+        if self.sample.is_empty() {
             return Err(Error::input("found no rows of numbers; check that the export finished"));
         }
-        Ok((table, body))
+        Ok((self, body))
     }
 }

@@ -15,13 +15,29 @@ pub const SAMPLE_ROWS: usize = 1000;
 pub struct Table {
     /// Empty if the file has none.
     pub header: Vec<String>,
+    /// Each column's symbol, from a further header row. Empty if there is none.
+    pub tags: Vec<String>,
     /// The first rows of data; never empty.
     pub sample: Vec<SampleRow>,
+    /// The lines with no value in them that lie just above those.
+    pub blank_lines: usize,
     pub width: usize,
     /// What separates the fields of a text file.
     pub delimiter: Option<u8>,
+    pub(super) places: Places,
     /// The numbers of fields that a row may have without its columns having shifted.
     pub(super) fields: RangeInclusive<usize>,
+}
+
+/// What the numbers of its rows count.
+#[derive(Clone, Copy)]
+pub enum Places {
+    Lines,
+    Rows,
+    /// In JSON, which has no lines for the header that it was given.
+    Candles {
+        header_lines: u64,
+    },
 }
 
 pub struct SampleRow {
@@ -102,19 +118,37 @@ impl Table {
         if self.fields.contains(&row.fields) {
             return Ok(());
         }
-        let remedy = if row.fields > self.width {
+        let width = *self.fields.end();
+        let remedy = if row.fields > width {
             "put quotes around values that hold the delimiter"
         } else {
             "complete or remove the row, which may have been cut short"
         };
-        Err(self.error(
-            row.number,
-            format!("{} fields, where the table has {}; {remedy}", row.fields, self.width),
-        ))
+        Err(self.error(row.number, format!("{} fields, where the table has {width}; {remedy}", row.fields)))
     }
 
     pub fn place(&self, number: u64) -> String {
-        format!("{} {number}", if self.delimiter.is_some() { "line" } else { "row" })
+        match self.places {
+            Places::Lines => format!("line {number}"),
+            Places::Rows => format!("row {number}"),
+            Places::Candles { header_lines } => format!("candle {}", number - header_lines),
+        }
+    }
+
+    /// Some of its columns alone, each under a new name.
+    pub fn narrowed(&self, columns: &[(usize, String)]) -> Self {
+        let row = |row: &SampleRow| SampleRow {
+            number: row.number,
+            cells: columns.iter().map(|column| row.cell(column.0).to_owned()).collect(),
+        };
+        Self {
+            header: columns.iter().map(|column| column.1.clone()).collect(),
+            tags: Vec::new(),
+            sample: self.sample.iter().map(row).collect(),
+            width: columns.len(),
+            fields: self.fields.clone(),
+            ..*self
+        }
     }
 
     pub fn error(&self, number: u64, message: impl Display) -> Error {

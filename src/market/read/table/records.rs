@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 
 use csv_core::ReadRecordResult;
 
-use super::faults::unreadable;
+use super::faults::{MAX_ROWS, too_many_rows, unreadable};
 use crate::error::{Error, Result};
 
 const CHUNK_BYTES: u64 = 1 << 19;
@@ -124,6 +124,10 @@ impl<R: Read> Records<R> {
     }
 
     fn refill(&mut self) -> Result<()> {
+        // Empty lines make no record, and a small compressed file may hold any number of them.
+        if self.parser.line() > MAX_ROWS {
+            return Err(too_many_rows());
+        }
         self.chunk.clear();
         self.parsed = 0;
         self.source.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.chunk).map_err(unreadable)?;

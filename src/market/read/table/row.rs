@@ -11,6 +11,15 @@ pub struct Row<'a> {
     pub(super) fields: usize,
 }
 
+/// Many rows at once, as a shortcut is offered them.
+#[derive(Clone, Copy)]
+pub enum Bulk<'a> {
+    /// Whole lines.
+    Text(&'a [u8]),
+    /// For each column that the scan asked for.
+    Arrays(&'a [Option<&'a dyn arrow_array::Array>]),
+}
+
 pub enum Scanned<'a, T> {
     Row(Row<'a>),
     Chunk(T),

@@ -4,78 +4,109 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
+use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::archive::{self, Archive};
 use super::columnar::Format;
-use super::faults::{MAX_ROWS, too_many_rows, unreadable};
+use super::faults::{MAX_ROWS, too_large, too_many_rows, unreadable};
+use super::outline::Places;
+use super::{json, workbook};
 use crate::error::{Error, Result};
+use crate::limits::MAX_UNPACKED_BYTES;
 use crate::market::read::file_name::is_standard_input;
 
 const START_BYTES: u64 = 1 << 16;
+/// As in a compressed file within an archive.
+const MOST_WRAPPINGS: usize = 2;
 const UNPACK: &str = "unpack it first, or pipe it to standard input";
-const EXPORT: &str = "save it as CSV or Parquet";
 
 /// Formats that are not read: their first bytes, their name and the remedy.
-const FOREIGN: [(&[u8], &str, &str); 11] = [
-    (b"\x1f\x8b", "compressed with gzip", UNPACK),
-    (b"\x28\xb5\x2f\xfd", "compressed with zstd", UNPACK),
+const FOREIGN: [(&[u8], &str, &str); 6] = [
     (b"\xfd7zXZ", "compressed with xz", UNPACK),
     (b"BZh9", "compressed with bzip2", UNPACK),
-    (b"PK\x03\x04", "a zip archive or an Excel workbook", "unpack it, or save it as CSV"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook", EXPORT),
+    (b"7z\xbc\xaf", "a 7z archive", UNPACK),
+    (b"\xd0\xcf\x11\xe0", "an old or a locked Excel workbook", "save it as xlsx or CSV"),
     (b"FEA1", "Feather version 1", "write it again as version 2"),
-    (b"{", "JSON", EXPORT),
-    (b"[{", "JSON", EXPORT),
-    (b"[[", "JSON", EXPORT),
     (b"<!", "a web page", "download the data again"),
 ];
 
 pub type Stream = Box<dyn Read + Send>;
 
 pub enum Source {
-    /// Without its byte-order mark. UTF-16 has become UTF-8; other bytes are as they were.
-    Text(Stream),
+    /// Without its byte-order mark. UTF-16 and a named encoding have become UTF-8; other bytes are as they were.
+    Text(Stream, Places),
     Columnar(Format, File),
 }
 
 impl Source {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
         let mut stream: Stream = if is_standard_input(path) {
             Box::new(io::stdin())
         } else {
             Box::new(File::open(path).map_err(unreadable)?)
         };
-        let mut start = Vec::new();
-        stream.by_ref().take(START_BYTES).read_to_end(&mut start).map_err(unreadable)?;
-        if start.is_empty() {
-            return Err(Error::input("is empty; check that the export finished"));
+        let mut on_disk = Some(path).filter(|path| !is_standard_input(path) && path.is_file());
+        for _ in 0..=MOST_WRAPPINGS {
+            let (start, whole) = peek(stream)?;
+            if start.is_empty() {
+                return Err(Error::input("is empty; check that the export finished"));
+            }
+            if let Some((_, name, remedy)) = FOREIGN.iter().find(|(magic, ..)| start.starts_with(magic)) {
+                return Err(Error::input(format!("is {name}; {remedy}")));
+            }
+            let file =
+                |whole| on_disk.map_or_else(|| spooled(whole), |path| File::open(path).map_err(unreadable));
+            stream = match (&start[..], Format::from_magic(&start)) {
+                (_, Some(format)) => return Ok(Self::Columnar(format, file(whole)?)),
+                ([0x1f, 0x8b, ..], _) => Box::new(flate2::read::MultiGzDecoder::new(whole)),
+                ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Box::new(zstd::Decoder::new(whole).map_err(unreadable)?),
+                ([b'P', b'K', 3, 4, ..], _) => match archive::open(file(whole)?)? {
+                    Archive::Member(member) => Box::new(member),
+                    Archive::Workbook(file) => {
+                        return Ok(Self::Text(Box::new(workbook::as_csv(file)?), Places::Rows));
+                    }
+                },
+                _ => {
+                    if on_disk
+                        .map_or(Ok(false), |path| has_too_many_lines(path, &start))
+                        .map_err(unreadable)?
+                    {
+                        return Err(too_many_rows());
+                    }
+                    return Self::of_text(whole, encoding);
+                }
+            };
+            on_disk = None;
         }
-        if let Some((_, name, remedy)) = FOREIGN.iter().find(|(magic, ..)| start.starts_with(magic)) {
-            return Err(Error::input(format!("is {name}; {remedy}")));
+        Err(Error::input(format!("is packed more than {MOST_WRAPPINGS} times over; {UNPACK}")))
+    }
+
+    fn of_text(bytes: Stream, encoding: Option<&'static Encoding>) -> Result<Self> {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+        let (start, text) = peek(Box::new(decoder.build(bytes)))?;
+        if !json::starts(&start) {
+            return Ok(Self::Text(text, Places::Lines));
         }
-        let format = Format::from_magic(&start);
-        let is_file = !is_standard_input(path) && path.is_file();
-        if is_file && format.is_none() && has_too_many_lines(path, &start).map_err(unreadable)? {
-            return Err(too_many_rows());
-        }
-        let stream = Cursor::new(start).chain(stream);
-        Ok(match format {
-            Some(format) => Self::Columnar(
-                format,
-                if is_file { File::open(path) } else { spooled(stream) }.map_err(unreadable)?,
-            ),
-            None => Self::Text(Box::new(
-                DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream),
-            )),
-        })
+        json::as_csv(text).map(|(csv, places)| Self::Text(Box::new(Cursor::new(csv)), places))
     }
 }
 
-/// Columnar formats are read from their end, and a pipe cannot seek.
-fn spooled(mut stream: impl Read) -> io::Result<File> {
-    let mut file = tempfile::tempfile()?;
-    io::copy(&mut stream, &mut file)?;
-    Ok(file)
+/// The first bytes, and the whole stream again.
+fn peek(mut stream: Stream) -> Result<(Vec<u8>, Stream)> {
+    let mut start = Vec::new();
+    stream.by_ref().take(START_BYTES).read_to_end(&mut start).map_err(unreadable)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
+}
+
+/// Archives and columnar formats are read from their end, and a stream cannot seek.
+fn spooled(stream: Stream) -> Result<File> {
+    let mut file = tempfile::tempfile().map_err(unreadable)?;
+    match io::copy(&mut stream.take(MAX_UNPACKED_BYTES + 1), &mut file).map_err(unreadable)? {
+        ..=MAX_UNPACKED_BYTES => Ok(file),
+        _ => Err(too_large(MAX_UNPACKED_BYTES, "unpack it first")),
+    }
 }
 
 /// Counting lines is far quicker than reading them and needs no memory. Only files whose size

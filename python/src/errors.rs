@@ -1,0 +1,45 @@
+//! Failures and panics as Python's exceptions.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pyo3::exceptions::PyIndexError;
+use pyo3::{PyErr, PyResult, import_exception};
+use roofline::ErrorKind;
+use roofline::embed::{Failure, as_keywords};
+
+import_exception!(roofline._errors, Error);
+import_exception!(roofline._errors, InputError);
+import_exception!(roofline._errors, UsageError);
+import_exception!(roofline._errors, KeywordError);
+import_exception!(roofline._errors, DeviceError);
+import_exception!(roofline._errors, GateError);
+import_exception!(roofline._errors, InternalError);
+
+pub fn raise(failure: impl Into<Failure>) -> PyErr {
+    let error = match failure.into() {
+        Failure::Keyword(message) => return KeywordError::new_err(message),
+        Failure::Row(message) => return PyIndexError::new_err(message),
+        Failure::Command(error) => error,
+    };
+    let message = as_keywords(&error.to_string());
+    match error.kind() {
+        ErrorKind::Input => InputError::new_err(message),
+        ErrorKind::Usage => UsageError::new_err(message),
+        ErrorKind::Device => DeviceError::new_err(message),
+        ErrorKind::Gate => GateError::new_err(message),
+        _ => Error::new_err(message),
+    }
+}
+
+/// A panic becomes an ordinary exception.
+pub fn guarded<T, E: Into<Failure>>(work: impl FnOnce() -> Result<T, E>) -> PyResult<T> {
+    let found = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let cause =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        InternalError::new_err(format!(
+            "roofline has a bug, which is worth reporting: {}",
+            cause.unwrap_or("it panicked")
+        ))
+    })?;
+    found.map_err(raise)
+}

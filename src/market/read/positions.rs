@@ -1,0 +1,77 @@
+//! A table of positions: a row for each bar, and a column for each combo.
+
+use std::path::Path;
+
+use super::cell::Cell;
+use super::file_name::full_name;
+use super::table::Table;
+use super::{names, number};
+use crate::error::{Error, Result};
+
+/// Each column's values, with NaN for a blank. Columns of times or row numbers in front are left out.
+/// `bars` is how many rows it should have, if that is known.
+pub fn read_positions(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
+    read(path, bars).map_err(|error| error.within(full_name(path)))
+}
+
+/// Refuses anything but -1, 0 and 1, and NaN before a column's first value.
+pub fn check_positions<'a>(name: &str, columns: impl IntoIterator<Item = &'a [f64]>) -> Result<()> {
+    for (column, values) in columns.into_iter().enumerate() {
+        let mut defined = values.iter().enumerate().skip_while(|(_, value)| value.is_nan());
+        if let Some((bar, value)) = defined.find(|(_, value)| ![-1.0, 0.0, 1.0].contains(*value)) {
+            let remedy = match value.is_nan() {
+                true => {
+                    "only the bars before a combo's first position may lack one, so fill it with 0 or the one before"
+                }
+                false => "a position is -1, 0 or 1",
+            };
+            return Err(Error::input(format!(
+                "{name} has {value} at bar {bar} of column {column}; {remedy}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn value(cell: Cell) -> Option<f64> {
+    let [point, comma] = number::signed_readings(cell);
+    point.or(comma).or(cell.is_blank().then_some(f64::NAN))
+}
+
+fn read(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
+    let (table, body) = Table::open(path, None, &[])?;
+    let labels_rows = |&index: &usize| {
+        let is_position =
+            |cell: &str| value(Cell::from_text(cell.as_bytes())).is_some_and(|it| it.abs() <= 1.0);
+        let is_named = names::time_rank(table.name(index)).is_some();
+        let mut cells = table.column(index).peekable();
+        index + 1 < table.width
+            && cells.peek().is_some()
+            && (is_named || !table.is_mostly(index, is_position))
+    };
+    let wanted: Vec<_> = (0..table.width).skip_while(labels_rows).map(Some).collect();
+    let (mut columns, mut last_row) = (vec![Vec::new(); wanted.len()], None);
+    body.scan(&wanted, |row| {
+        table.check_width(&row)?;
+        // A row with nothing in it is a bar at which no combo is defined yet.
+        let blank_rows = last_row.replace(row.number).map_or(0, |last| row.number - last - 1) as usize;
+        for (column, &cell) in columns.iter_mut().zip(row.cells) {
+            let fault =
+                || table.error(row.number, format!("{} is not a position; write -1, 0 or 1", cell.quoted()));
+            column.extend(std::iter::repeat_n(f64::NAN, blank_rows).chain([value(cell).ok_or_else(fault)?]));
+        }
+        Ok(())
+    })?;
+    let first_row = table.sample[0].number as usize;
+    let has_names = !table.header.is_empty();
+    // pandas heads unnamed columns 0 and 1, which are positions too. Only the number of bars can tell.
+    let was_data =
+        !has_names && first_row == 2 && table.width <= 2 && bars.is_none_or(|bars| bars > columns[0].len());
+    // Blank rows above the first position are bars too, unless that makes too many.
+    let skipped =
+        bars.map_or(usize::MAX, |bars| bars.saturating_sub(columns[0].len())).min(table.blank_lines);
+    for (column, index) in columns.iter_mut().zip(wanted.into_iter().flatten()) {
+        column.splice(..0, if was_data { vec![index as f64] } else { vec![f64::NAN; skipped] });
+    }
+    Ok(columns)
+}

@@ -1,0 +1,97 @@
+//! A zip archive: a workbook, or one file of prices.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::sync::mpsc::{Receiver, sync_channel};
+
+use zip::ZipArchive;
+
+use super::faults::{damaged, too_large};
+use crate::error::{Error, Result};
+use crate::limits::MAX_WORKBOOK_BYTES;
+use crate::market::read::file_name::has_data_extension;
+use crate::text::listed;
+
+const CHUNK_BYTES: u64 = 1 << 18;
+
+pub enum Archive {
+    Member(Member),
+    Workbook(File),
+}
+
+/// A member borrows its archive, so a thread holds both and sends what it unpacks.
+pub struct Member {
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    chunk: Cursor<Vec<u8>>,
+}
+
+pub fn open(file: File) -> Result<Archive> {
+    let mut archive = ZipArchive::new(file).map_err(|error| damaged("zip archive", error))?;
+    if archive.index_for_name("xl/workbook.xml").is_some() {
+        // The stated sizes may be false, so it is unpacked to count them.
+        let mut left = MAX_WORKBOOK_BYTES;
+        for index in 0..archive.len() {
+            let unpacked = archive.by_index(index).map_err(io::Error::from).and_then(|member| {
+                if member.size() > left {
+                    Ok(u64::MAX)
+                } else {
+                    io::copy(&mut member.take(left + 1), &mut io::sink())
+                }
+            });
+            left = left
+                .checked_sub(unpacked.map_err(|error| damaged("workbook", error))?)
+                .ok_or_else(|| too_large(MAX_WORKBOOK_BYTES, "save it as CSV"))?;
+        }
+        return Ok(Archive::Workbook(archive.into_inner()));
+    }
+    let name = only_data_file(archive.file_names().flatten().map(String::from).collect())?;
+    let (sender, chunks) = sync_channel(4);
+    std::thread::spawn(move || {
+        let mut unpack = || {
+            let mut member = archive.by_name(&name)?;
+            loop {
+                let mut chunk = Vec::new();
+                if member.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0
+                    || sender.send(Ok(chunk)).is_err()
+                {
+                    return Ok(());
+                }
+            }
+        };
+        // A panic would otherwise pass for the end of the file.
+        if let Err(error) = crate::panics::contain(&mut unpack).unwrap_or_else(|it| Err(io::Error::other(it)))
+        {
+            sender.send(Err(error)).ok();
+        }
+    });
+    Ok(Archive::Member(Member { chunks, chunk: Cursor::default() }))
+}
+
+/// Notes often come with the data, as text or under no extension of data at all.
+fn only_data_file(mut names: Vec<String>) -> Result<String> {
+    let is_hidden = |part: &str| part.is_empty() || part.starts_with('.') || part == "__MACOSX";
+    names.retain(|name| !name.split('/').any(is_hidden));
+    let tests: [fn(&str) -> bool; 2] = [has_data_extension, |name| !name.to_lowercase().ends_with(".txt")];
+    for test in tests {
+        if names.iter().any(|name| test(name)) {
+            names.retain(|name| test(name));
+        }
+    }
+    match &names[..] {
+        [only] => Ok(only.clone()),
+        [] => Err(Error::input("is an archive with no file in it; download it again")),
+        _ => Err(Error::input(format!(
+            "is an archive of several files, {}; unpack it, and give the folder or one file",
+            listed(&names)
+        ))),
+    }
+}
+
+impl Read for Member {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.chunk.position() == self.chunk.get_ref().len() as u64 {
+            self.chunk = Cursor::new(self.chunks.recv().unwrap_or(Ok(Vec::new()))?);
+        }
+        self.chunk.read(out)
+    }
+}

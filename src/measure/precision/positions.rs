@@ -1,0 +1,137 @@
+//! The divergence between two sets of positions that another program made.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::ledger::{ComboDivergence, Divergence, Positions, Prices, Terms, moved_fills};
+use crate::limits::MAX_FAMILY;
+use crate::market::Series;
+use crate::market::read::check_positions;
+use crate::market::time::{MINUTE, time_text};
+use crate::strategy::{Fill, Stops};
+
+/// Of the moved fills, and of the extra ones. Two unrelated sets would have as many as they have bars.
+const MOST_LISTED: usize = 1_000_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PositionsRecord {
+    /// What the reference and the candidate are called.
+    pub sources: [String; 2],
+    pub bars: usize,
+    pub combos: usize,
+    /// The series that both were booked on, if one was given. Without one there is no PnL.
+    pub series: Option<String>,
+    pub fills: u64,
+    pub moved: u64,
+    pub moved_bp: f64,
+    pub extra: u64,
+    pub mean_bars_moved: f64,
+    pub most_bars_moved: u64,
+    pub count_shift: u64,
+    pub count_shift_bp: f64,
+    pub worst_pnl_bp: Option<f64>,
+    pub median_pnl_bp: Option<f64>,
+    pub best_changed: Option<bool>,
+    pub top_ten_changed: Option<bool>,
+    pub moved_fills: Vec<ListedFill>,
+    pub extra_fills: Vec<ListedFill>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ListedFill {
+    /// Its column, from 0.
+    pub combo: usize,
+    pub bar: usize,
+    pub time: Option<String>,
+    pub price: Option<f64>,
+    pub side: String,
+    /// To the other's nearest fill on the same side. Negative is earlier.
+    pub moved_by: Option<i64>,
+}
+
+/// What a set of positions is called, and each combo's side at every bar.
+pub type Sides<'a> = (&'a str, Vec<&'a [f64]>);
+
+pub fn compare(sets: [Sides; 2], series: Option<&Series>, fee: f64) -> Result<(PositionsRecord, Divergence)> {
+    let (bars, combos) = shape(&sets, series)?;
+    let flat;
+    let booked_on = match series {
+        Some(series) => series,
+        None => {
+            flat = Series::new("", (0..bars as i64).map(|bar| bar * MINUTE).collect(), vec![1.0; bars])?;
+            &flat
+        }
+    };
+    let prices = Prices::new(booked_on, Fill::Close, false)?;
+    let pair = |combo: usize| {
+        let first_value = |set: &Sides| set.1[combo].iter().position(|side| !side.is_nan());
+        let first_bar = first_value(&sets[0])?.max(first_value(&sets[1])?);
+        let terms =
+            Terms { prices: &prices, first_bar, end: bars, lag: 0, fee, stops: Stops::NONE, tables: None };
+        Some((sets.each_ref().map(|set| Positions::of_sides(terms, set.1[combo])), terms))
+    };
+    let pairs: Vec<_> = (0..combos).into_par_iter().filter_map(|combo| Some((combo, pair(combo)?))).collect();
+    let found: Vec<_> = pairs
+        .par_iter()
+        .map(|(_, ([ours, theirs], terms))| ComboDivergence::new(ours, theirs, *terms))
+        .collect();
+    let listed = |first: usize| {
+        let fills = pairs.iter().flat_map(|(combo, (both, _))| {
+            moved_fills(&both[first], &both[1 - first]).into_iter().map(move |fill| ListedFill {
+                combo: *combo,
+                bar: fill.bar,
+                time: series.map(|series| time_text(series.times()[fill.bar])),
+                price: series.map(|series| series.closes()[fill.bar]),
+                side: fill.position.name().into(),
+                moved_by: fill.nearest.map(|nearest| nearest as i64 - fill.bar as i64),
+            })
+        });
+        fills.take(MOST_LISTED).collect()
+    };
+    let all = Divergence::new(&found, 0.0);
+    let record = PositionsRecord {
+        sources: sets.each_ref().map(|set| set.0.into()),
+        bars,
+        combos,
+        series: series.map(|series| series.name().into()),
+        fills: all.fills,
+        moved: all.moved,
+        moved_bp: all.moved_bp,
+        extra: all.extra,
+        mean_bars_moved: all.mean_bars_moved,
+        most_bars_moved: all.most_bars_moved,
+        count_shift: all.count_shift,
+        count_shift_bp: all.count_shift_bp,
+        worst_pnl_bp: series.and(Some(all.worst_pnl_bp)),
+        median_pnl_bp: series.and(Some(all.median_pnl_bp)),
+        best_changed: series.and(Some(all.best_changed)),
+        top_ten_changed: series.and(Some(all.top_ten_changed)),
+        moved_fills: listed(0),
+        extra_fills: listed(1),
+    };
+    Ok((record, all))
+}
+
+/// The bars and the combos, which both sets and the series must agree on.
+fn shape(sets: &[Sides; 2], series: Option<&Series>) -> Result<(usize, usize)> {
+    let [ours, theirs] =
+        sets.each_ref().map(|set| (set.1.first().map_or(0, |sides| sides.len()), set.1.len()));
+    let described =
+        |name: &str, (bars, combos): (usize, usize)| format!("{name} has {bars} rows and {combos} columns");
+    let wanted = series.map_or(ours.0.max(2), Series::bars);
+    if ours != theirs {
+        let [first, second] = [described(sets[0].0, ours), described(sets[1].0, theirs)];
+        return Err(Error::input(format!(
+            "{first}, but {second}; give both a row for each bar and a column for each combo"
+        )));
+    }
+    if ours.0 != wanted || !(1..=MAX_FAMILY).contains(&ours.1) {
+        let bars = series.map_or("each bar".into(), |_| format!("each of the {wanted} bars"));
+        return Err(Error::input(format!(
+            "{}; give it a row for {bars}, and a column for each of 1 to {MAX_FAMILY} combos",
+            described(sets[0].0, ours)
+        )));
+    }
+    sets.iter().try_for_each(|(name, columns)| check_positions(name, columns.iter().copied())).map(|()| ours)
+}

@@ -1,0 +1,145 @@
+//! A search of several symbols: the pooled ranking, and a row for each symbol.
+
+use serde::ser::{SerializeMap, SerializeSeq};
+use serde::{Serialize, Serializer};
+
+use super::figures::style;
+use super::tables::rows_table;
+use crate::ledger::Metric;
+use crate::report::document::{Cell, Document, Table};
+use crate::report::units::{count, percent, two_places};
+use crate::search::{BacktestRecord, SymbolSummary};
+use crate::setting::setting;
+
+/// The tables that a search may have besides its combos. Each is a file of that name.
+pub const SIDE_TABLES: [&str; 3] = ["folds", "pooled", "symbols"];
+
+pub fn side_table(record: &BacktestRecord, name: &str) -> Option<Table> {
+    match name {
+        "folds" => {
+            record.walk_forward.as_ref().map(|walk| walk.table(record)).or_else(|| folds_by_symbol(record))
+        }
+        "pooled" => pooled_table(record, &ranked(record)?, true),
+        "symbols" => symbols_table(record, usize::MAX),
+        _ => None,
+    }
+}
+
+/// The combos by their medians, best first, without those that warm up on no symbol.
+fn ranked(record: &BacktestRecord) -> Option<Vec<usize>> {
+    Some(record.pooled()?.medians.best(record.ranking(), usize::MAX))
+}
+
+/// The first of those.
+pub fn pooled_best(record: &BacktestRecord) -> Option<usize> {
+    record.pooled()?.medians.best(record.ranking(), 1).first().copied()
+}
+
+/// Each figure is a median.
+pub fn pooled_table(record: &BacktestRecord, combos: &[usize], is_csv: bool) -> Option<Table> {
+    let (pooled, mut table) =
+        (record.pooled()?, rows_table(&record.of_medians()?, combos.iter().copied(), is_csv));
+    let after_axes = 1 + record.combos.axes.len();
+    let names = [("symbols", "symbols"), ("in_profit", "in profit")];
+    table.columns.splice(after_axes..after_axes, names.map(|(name, title)| (name.into(), title.into())));
+    for (cells, &combo) in table.rows.iter_mut().zip(combos) {
+        let more =
+            [Cell::count(pooled.symbols(combo)), Cell::optional(pooled.share_in_profit(combo), percent)];
+        cells.splice(after_axes..after_axes, more);
+    }
+    Some(table)
+}
+
+fn symbols_table(record: &BacktestRecord, most: usize) -> Option<Table> {
+    let (results, pooled_best) = (&record.combos, pooled_best(record)?);
+    let row = |(place, symbol): (usize, &SymbolSummary)| {
+        let figure = |metric, combo| {
+            Cell::optional(results.figure(metric, place * results.combos() + combo), style(metric).1)
+        };
+        vec![
+            Cell::text(&symbol.symbol),
+            Cell::count(symbol.bars),
+            Cell::text(&symbol.first_time),
+            figure(Metric::Trades, pooled_best),
+            figure(Metric::PnlPct, pooled_best),
+            Cell::text(results.describe(symbol.best_combo)),
+            figure(Metric::PnlPct, symbol.best_combo),
+            Cell::optional(symbol.buy_and_hold.as_ref().map(|held| held.gain_pct), two_places),
+        ]
+    };
+    let columns = [
+        ("symbol", "symbol"),
+        ("bars", "bars"),
+        ("first_time", "from"),
+        ("trades", "trades"),
+        ("pnl_pct", "net PnL %"),
+        ("own_best_combo", "its own best combo"),
+        ("own_best_pnl_pct", "with net PnL %"),
+        ("buy_and_hold_pct", "buy and hold %"),
+    ];
+    Some(Table::new(columns, record.symbols.iter().enumerate().take(most).map(row)))
+}
+
+fn folds_by_symbol(record: &BacktestRecord) -> Option<Table> {
+    let tables = record.symbols.iter().filter_map(|symbol| {
+        let mut table = symbol.walk_forward.as_ref()?.table(record);
+        table.columns.insert(0, ("symbol".into(), "symbol".into()));
+        table.rows.iter_mut().for_each(|cells| cells.insert(0, Cell::text(&symbol.symbol)));
+        Some(table)
+    });
+    tables.reduce(|mut all, table| (all.rows.extend(table.rows), all).1)
+}
+
+pub fn document(record: &BacktestRecord, top: usize) -> Document {
+    let mut document = Document::default();
+    let Some((best, table)) = pooled_best(record).zip(symbols_table(record, top)) else { return document };
+    document.heading(format!("Each symbol with the first of those ({})", record.combos.describe(best)));
+    document.table(table);
+    if record.symbols.len() > top {
+        let all = count(record.symbols.len() as f64);
+        document.text(format!("These are the first {top} of {all}; {} shows more.", setting("top")));
+    }
+    document
+}
+
+/// The pooled ranking in a result file.
+#[derive(Serialize)]
+pub struct PooledRows<'a> {
+    pooled: Ranked<'a>,
+}
+
+struct Ranked<'a>(&'a BacktestRecord);
+
+struct Row<'a>(&'a [(String, String)], &'a [Cell]);
+
+impl<'a> PooledRows<'a> {
+    pub fn of(record: &'a BacktestRecord) -> Option<Self> {
+        record.pooled().map(|_| Self { pooled: Ranked(record) })
+    }
+}
+
+impl Serialize for Ranked<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut rows = serializer.serialize_seq(None)?;
+        for table in side_table(self.0, "pooled").iter() {
+            table.rows.iter().try_for_each(|cells| rows.serialize_element(&Row(&table.columns, cells)))?;
+        }
+        rows.end()
+    }
+}
+
+impl Serialize for Row<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        for ((name, _), cell) in self.0.iter().zip(self.1).filter(|(column, _)| column.0 != "note") {
+            match cell {
+                Cell::Number(value, _) if (*value as i64) as f64 == *value => {
+                    map.serialize_entry(name, &(*value as i64))?
+                }
+                Cell::Number(value, _) => map.serialize_entry(name, value)?,
+                Cell::Text(text) => map.serialize_entry(name, &Some(text).filter(|text| !text.is_empty()))?,
+            }
+        }
+        map.end()
+    }
+}

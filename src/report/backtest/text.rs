@@ -1,0 +1,114 @@
+//! A search's results, for people.
+
+use super::folds::walk_forward_document;
+use super::tables::rows_table;
+use super::{luck, symbols};
+use crate::engine::gpu::Formulation;
+use crate::ledger::Metric;
+use crate::report::context;
+use crate::report::document::{Document, Part};
+use crate::report::units::{count, number, several, two_places};
+use crate::search::BacktestRecord;
+use crate::setting::setting;
+
+pub const DEFAULT_TOP: usize = crate::limits::TABLE_ROWS;
+
+fn introduction(record: &BacktestRecord) -> Document {
+    let (mut document, results) = (context::introduction(&record.context), &record.combos);
+    if let Some(mode) = record.fp32.filter(|&mode| mode != Formulation::Certified) {
+        document.warning(format!(
+            "{} {} does not give exactly the fp64 fills; `roofline precision` shows how far off it is.",
+            setting("fp32"),
+            mode.name()
+        ));
+    }
+    let least = record.min_trades.max(1) as f64;
+    let idle = results.figures.column(Metric::Trades).iter().filter(|&&trades| trades < least).count();
+    if idle > 0 {
+        let lack =
+            if least == 1.0 { "no trade".into() } else { format!("fewer than {} trades", count(least)) };
+        let fate = match record.min_trades {
+            0 => "Each ranks with a PnL of zero.".into(),
+            _ => format!("Each keeps its row and ranks last ({}).", setting("min_trades")),
+        };
+        let has = match record.symbols.len() {
+            0 => format!("the grid has {} with {lack}. {fate}", several(idle, "combo")),
+            _ => format!(
+                "there are {} with {lack} on their symbol. They count towards the medians.",
+                several(idle, "row")
+            ),
+        };
+        document.warning(has);
+    }
+    let cold = results.figures.column(Metric::Trades).iter().filter(|trades| trades.is_nan()).count();
+    if cold > 0 && !record.symbols.is_empty() {
+        document.warning(format!(
+            "no result for {} whose symbol is too short to warm the combo up. Medians leave those out.",
+            several(cold, "row")
+        ));
+    }
+    for skipped in &record.skipped {
+        document.warning(format!("{} was skipped: {}", skipped.symbol, skipped.reason.replace('\n', " ")));
+    }
+    document
+}
+
+/// The best combos, then any that never warm up.
+pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
+    let (mut document, medians) = (introduction(record), record.of_medians());
+    let results = &medians.as_ref().unwrap_or(record).combos;
+    let cold = (0..results.len()).filter(|&row| results.metrics(row).is_none());
+    let shown: Vec<usize> = results.best(record.ranking(), top).into_iter().chain(cold).take(top).collect();
+    let by = if medians.is_some() { "the median over symbols of " } else { "" };
+    document.heading(format!("Combos by {by}{}, on {}", record.sort.name(), record.engine.name()));
+    document.table(
+        symbols::pooled_table(record, &shown, false)
+            .unwrap_or_else(|| rows_table(record, shown.iter().copied(), false)),
+    );
+    if results.len() > top {
+        document.text(format!(
+            "These are the best {top} of {}; {} shows more, and {} csv gives all.",
+            count(results.len() as f64),
+            setting("top"),
+            setting("format")
+        ));
+    }
+    if let Some(held) = &record.buy_and_hold {
+        document.text(format!(
+            "Buy and hold over the best combo's bars, from {}: {}%, with an equity drawdown of {}%{}.",
+            held.first_time,
+            two_places(held.gain_pct),
+            two_places(held.equity_drawdown_pct),
+            held.annual_sharpe
+                .map(|sharpe| format!(" and an annual Sharpe of {}", number(sharpe)))
+                .unwrap_or_default(),
+        ));
+    }
+    document.append(symbols::document(record, top));
+    if results.len() > 1 && record.luck.is_none() && !has_folds(record) {
+        document.text(format!(
+            "The best combo is chosen with hindsight. {} 100 tests whether luck alone does as well.",
+            setting("null")
+        ));
+    }
+    document.append(conclusions(record));
+    document
+}
+
+fn has_folds(record: &BacktestRecord) -> bool {
+    record.walk_forward.is_some() || record.symbols.iter().any(|symbol| symbol.walk_forward.is_some())
+}
+
+fn conclusions(record: &BacktestRecord) -> Document {
+    let mut document = walk_forward_document(record);
+    document.append(luck::document(record));
+    document
+}
+
+/// The warnings, the folds and the test for luck, for which a table of combos has no place.
+pub fn caveats(record: &BacktestRecord) -> Document {
+    let mut document = introduction(record);
+    document.parts.retain(|part| matches!(part, Part::Warning(_)));
+    document.append(conclusions(record));
+    document
+}

@@ -1,0 +1,187 @@
+//! A whole job: a search of each symbol, and of each shuffle of them.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+use super::backtest::backtest;
+use super::crew::{Crew, farm_out};
+use super::figures::Figures;
+use super::luck::{Luck, top_score};
+use super::options::SearchOptions;
+use super::pooled::medians;
+use super::record::{BacktestRecord, Skipped, SymbolSummary, TradeRow};
+use super::results::Results;
+use super::source::Source;
+use super::wave::{Task, Waves};
+use crate::cancel::Cancel;
+use crate::engine::gpu::DeviceHandle;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ledger::Metric;
+use crate::plan::Workload;
+use crate::progress::Progress;
+use crate::strategy::Grid;
+
+/// A crew gets this many bundles for each worker at a time, so that a quick one need not wait for a slow one.
+const BUNDLES_PER_WORKER: usize = 2;
+
+pub struct Campaign<'a> {
+    pub source: &'a Source,
+    pub grid: &'a Grid,
+    pub options: &'a SearchOptions,
+    pub device: &'a DeviceHandle,
+    pub cancel: &'a Cancel,
+    pub crew: Option<&'a dyn Crew>,
+    pub progress: Progress<'a>,
+}
+
+/// A symbol, and any shuffle of it.
+pub(super) type Part = (usize, Option<usize>);
+/// A part's record, the note on what was read, and any warnings.
+type Found = (BacktestRecord, String, Vec<String>);
+
+impl Campaign<'_> {
+    /// Returns the results and, if they are of one series and traced, the best combo's trades.
+    pub fn run(&self) -> Result<(BacktestRecord, Vec<TradeRow>)> {
+        let (symbols, shuffles) = (self.source.symbols().len(), self.options.shuffles);
+        let searches = symbols * (1 + shuffles);
+        let mut waves = Waves::new(self.grid, self.options, self.device, self.cancel, searches);
+        let progress = |doing: &str, done: f64| (self.progress)(doing, done / searches as f64);
+        let (mut record, trades) = match self.source {
+            Source::One(series) => {
+                let series = Workload::clip(series, self.grid)?;
+                backtest(
+                    &Workload::new(&series, self.grid)?.cancelled_by(self.cancel),
+                    self.options,
+                    self.device,
+                    &progress,
+                )?
+            }
+            Source::Several(_) => (self.search_symbols(&mut waves, &progress)?, Vec::new()),
+        };
+        if shuffles > 0 {
+            record.luck = Some(
+                self.test_luck(&record, &mut waves, &|doing, done| progress(doing, symbols as f64 + done))?,
+            );
+        }
+        Ok((record, trades))
+    }
+
+    fn search_symbols(&self, waves: &mut Waves, progress: Progress) -> Result<BacktestRecord> {
+        let names = self.source.symbols();
+        check_memory(names.len(), self.grid.combos())?;
+        let mut results = Results::new(self.grid).with_figures(Figures::default());
+        let (mut whole, mut skipped): (Option<BacktestRecord>, Vec<Skipped>) = (None, Vec::new());
+        self.each(waves, (0..names.len()).map(|symbol| (symbol, None)), progress, |(symbol, _), found| {
+            let symbol = names[symbol].to_owned();
+            match found {
+                Err(error) => skipped.push(Skipped { symbol, reason: error.message().into() }),
+                Ok((record, note, warnings)) => {
+                    results.figures.append(&record.combos.figures, names.len() * self.grid.combos());
+                    results.symbols.push(symbol.clone());
+                    let summary = SymbolSummary::new(symbol, &record, note, warnings);
+                    whole = Some(BacktestRecord::joined(whole.take(), record, summary));
+                }
+            }
+            Ok(())
+        })?;
+        let Some(whole) = whole else {
+            let Skipped { symbol, reason } = &skipped[0];
+            return Err(Error::input(format!(
+                "none of the {} symbols could be run. For {symbol}: {reason}",
+                names.len()
+            )));
+        };
+        Ok(BacktestRecord { combos: results, skipped, ..whole })
+    }
+
+    /// With several symbols, the best is that of the pooled ranking.
+    fn test_luck(&self, record: &BacktestRecord, waves: &mut Waves, progress: Progress) -> Result<Luck> {
+        let (names, ranking, combos) = (self.source.symbols(), self.options.ranking, self.grid.combos());
+        let is_kept = |&symbol: &usize| record.skipped.iter().all(|skipped| skipped.symbol != names[symbol]);
+        let kept: Vec<usize> = (0..names.len()).filter(is_kept).collect();
+        let top = |figures: &Figures| match kept.len() {
+            1 => top_score(figures, ranking),
+            _ => top_score(&medians(figures, combos), ranking),
+        };
+        let parts = (0..self.options.shuffles)
+            .flat_map(|number| kept.iter().map(move |&symbol| (symbol, Some(number))));
+        let (mut scores, mut gathered) = (Vec::new(), Figures::default());
+        self.each(waves, parts, progress, |_, found| {
+            gathered.append(&found?.0.combos.figures, kept.len() * combos);
+            if gathered.rows() == kept.len() * combos {
+                scores.push(top(&std::mem::take(&mut gathered)));
+            }
+            Ok(())
+        })?;
+        let real =
+            top_score(&record.pooled().map_or(&record.combos, |pooled| &pooled.medians).figures, ranking);
+        Ok(Luck::new(ranking, real, &scores, self.options.seed, self.grid.unpriced_columns()))
+    }
+
+    /// Visits the parts in order. No more series are in memory than a wave holds.
+    pub(super) fn each(
+        &self,
+        waves: &mut Waves,
+        parts: impl Iterator<Item = Part>,
+        progress: Progress,
+        mut visit: impl FnMut(Part, Result<Found>) -> Result<()>,
+    ) -> Result<()> {
+        let bundles = self.crew.map_or(1, |crew| BUNDLES_PER_WORKER * crew.workers());
+        let (mut parts, mut done) = (parts.peekable(), 0);
+        while let Some(&(_, shuffle)) = parts.peek() {
+            progress(if shuffle.is_some() { "shuffles" } else { "symbols" }, done as f64);
+            let (mut loaded, mut longest) = (Vec::new(), 0);
+            // A series' length is known only once it is read, so a wave grows by a few at a time.
+            while parts.peek().is_some() && (longest == 0 || loaded.len() < bundles * waves.size(longest)) {
+                self.cancel.check()?;
+                let room = if longest == 0 { 1 } else { bundles * waves.size(longest) - loaded.len() };
+                let next: Vec<Part> = parts.by_ref().take(room.min(rayon::current_num_threads())).collect();
+                loaded.par_extend(next.into_par_iter().map(|part| (part, self.source.load(part.0))));
+                longest =
+                    loaded.iter().filter_map(|(_, it)| Some(it.as_ref().ok()?.0.bars())).max().unwrap_or(0);
+            }
+            let task = |((_, shuffle), it): &(Part, Result<super::source::Loaded>)| {
+                Some(Task { series: Arc::clone(&it.as_ref().ok()?.0), shuffle: *shuffle })
+            };
+            let tasks: Vec<Task> = loaded.iter().filter_map(task).collect();
+            let mut records = match self.crew {
+                Some(crew) => farm_out(crew, &tasks, waves.size(longest.max(1)), waves.tasks)?,
+                None => waves.run(&tasks)?,
+            }
+            .into_iter();
+            done += loaded.len();
+            for (part, loaded) in loaded {
+                let found = loaded.and_then(|(_, note, warnings)| {
+                    Ok((
+                        records.next().ok_or_else(|| Error::device("a worker's reply was cut short"))??,
+                        note,
+                        warnings,
+                    ))
+                });
+                match found {
+                    Err(error) if error.kind() != ErrorKind::Input => return Err(error),
+                    found => visit(part, found)?,
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn check_memory(symbols: usize, combos: usize) -> Result<()> {
+    let figures = Metric::ALL.iter().filter(|metric| !metric.is_marked()).count();
+    let needed = symbols as u64 * (combos * figures * size_of::<f64>()) as u64;
+    let system = System::new_with_specifics(
+        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+    );
+    match system.total_memory() {
+        has @ 1.. if needed > has => Err(Error::usage(format!(
+            "the results of {combos} combos on {symbols} symbols need {} GiB, and this machine has {}; take fewer at a time",
+            needed >> 30,
+            has >> 30
+        ))),
+        _ => Ok(()),
+    }
+}

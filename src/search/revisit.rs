@@ -1,0 +1,82 @@
+//! Works out more about a finished search, for a caller who asks only later.
+
+use super::options::SearchOptions;
+use super::record::{BacktestRecord, TradeRow, equity_curve};
+use super::run::Search;
+use crate::engine::gpu::{DeviceHandle, Formulation, GpuEngine, no_adapter};
+use crate::engine::{Engine, EngineKind, call};
+use crate::error::Result;
+use crate::ledger::{Account, Journal, Marking, Reason, Trade};
+use crate::plan::{Work, Workload};
+
+/// Every exact engine gives the same trades, so only an inexact mode needs its own again.
+fn with_engine<T>(
+    workload: &Workload,
+    (options, device): (&SearchOptions, &DeviceHandle),
+    work: impl FnOnce(&mut dyn Engine) -> Result<T>,
+) -> Result<T> {
+    if options.fp32 == Formulation::Certified {
+        return work(
+            &mut *EngineKind::cheapest(workload, &Work::of_search(workload)).0.build(workload, None)?,
+        );
+    }
+    let gpu = device.open()?.ok_or_else(no_adapter)?;
+    work(&mut GpuEngine::new(&gpu, workload, options.fp32)?)
+}
+
+/// Gives a record of one series what its table and charts need. Returns the best combo's trades.
+pub fn elaborate(
+    workload: &Workload,
+    options: &SearchOptions,
+    device: &DeviceHandle,
+    record: &mut BacktestRecord,
+) -> Result<Vec<TradeRow>> {
+    let mut search = Search::resume(workload, options, record)?;
+    let details =
+        with_engine(workload, (options, device), |engine| search.details(engine, options.marked_rows))?;
+    (record.combos, record.best_curves, record.walk_forward) =
+        (search.results, details.curves, details.walk_forward);
+    record.best_equity = equity_curve(&details.trades);
+    Ok(details.trades)
+}
+
+/// One combo, trade by trade and bar by bar.
+pub struct History {
+    /// With any position that is still open.
+    pub trades: Vec<Trade>,
+    pub fee: f64,
+    pub first_bar: usize,
+}
+
+impl History {
+    /// The combo must warm up.
+    pub fn new(
+        workload: &Workload,
+        options: &SearchOptions,
+        device: &DeviceHandle,
+        combo: usize,
+    ) -> Result<Self> {
+        let journal = |engine: &mut dyn Engine| call(engine, workload, &[combo], Account::<Journal>::new);
+        let (trades, terms) = (
+            with_engine(workload, (options, device), journal)?.0.remove(0).finish().0,
+            workload.terms(combo),
+        );
+        Ok(Self { trades, fee: terms.fee, first_bar: terms.first_bar })
+    }
+
+    pub fn closed_trades(&self) -> usize {
+        self.trades.iter().filter(|trade| trade.reason != Reason::StillOpen).count()
+    }
+
+    /// The side that is held and the equity, at each close from the first bar.
+    pub fn marks(&self, closes: &[f64]) -> (Vec<i64>, Vec<f64>) {
+        let mut marking = Marking::from_bar(self.first_bar);
+        let sided = |trade: &Trade| [0, trade.side as i64].into_iter().zip(marking.spans(trade, self.fee));
+        let mut spans: Vec<_> = self.trades.iter().flat_map(sided).collect();
+        spans.push((0, marking.flat_until(closes.len())));
+        spans
+            .iter()
+            .flat_map(|(side, span)| span.bars.clone().map(|bar| (*side, span.equity(closes[bar]))))
+            .unzip()
+    }
+}

@@ -1,0 +1,85 @@
+//! Times a sample of a job of many searches as it would really run, for `sweep` to judge the whole by.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::campaign::{Campaign, Part};
+use super::options::SearchOptions;
+use super::source::Source;
+use super::wave::Waves;
+use crate::engine::{EngineKind, timed};
+use crate::error::Result;
+use crate::market::Series;
+use crate::measure::rehearsal::{Rehearsal, WholeJob};
+use crate::measure::spread;
+use crate::plan::Workload;
+use crate::statistics::{mean, median};
+use crate::strategy::Grid;
+
+const SAMPLED_SYMBOLS: usize = 16;
+const MOST_TIMED: usize = 64;
+const ROUNDS: usize = 3;
+
+/// A few of a job's symbols, which stand for all.
+pub struct Typical {
+    /// The one whose length is nearest to their mean, and the seconds that it took to read.
+    pub series: Arc<Series>,
+    pub load_seconds: f64,
+    /// Those that can be run, and their share of the sample.
+    usable: Vec<usize>,
+    usable_share: f64,
+}
+
+pub fn typical(source: &Source, grid: &Grid) -> Result<Typical> {
+    if let Source::One(series) = source {
+        return Ok(Typical {
+            series: Arc::clone(series),
+            load_seconds: 0.0,
+            usable: vec![0],
+            usable_share: 1.0,
+        });
+    }
+    let sample = spread(&(0..source.symbols().len()).collect::<Vec<_>>(), SAMPLED_SYMBOLS);
+    let bars = |symbol: usize| {
+        Ok(Workload::new(&*Workload::clip(&source.load(symbol)?.0, grid)?, grid)?.bars() as f64)
+    };
+    let lengths: Vec<(usize, Result<f64>)> = sample.iter().map(|&symbol| (symbol, bars(symbol))).collect();
+    let usable: Vec<(usize, f64)> =
+        lengths.iter().filter_map(|(symbol, bars)| Some((*symbol, *bars.as_ref().ok()?))).collect();
+    let usual = mean(usable.iter().map(|it| it.1));
+    let nearest = usable.iter().min_by(|a, b| (a.1 - usual).abs().total_cmp(&(b.1 - usual).abs()));
+    let symbol = nearest.map_or_else(|| lengths[0].1.clone().map(|_| 0), |nearest| Ok(nearest.0))?;
+    let (mut load_seconds, usable_share) = (0.0, usable.len() as f64 / sample.len() as f64);
+    let series = timed(&mut load_seconds, || source.load(symbol))?.0;
+    Ok(Typical { series, load_seconds, usable: usable.iter().map(|it| it.0).collect(), usable_share })
+}
+
+impl Campaign<'_> {
+    /// An engine is left out where one search would overrun its share of the budget: so
+    /// long a search fills the machine by itself, as it did in its rehearsal.
+    pub fn time_sample(&self, typical: &Typical, rehearsal: &Rehearsal, budget: f64) -> Result<WholeJob> {
+        let (symbols, shuffles) = (self.source.symbols().len(), self.options.shuffles);
+        let searches = (typical.usable_share * symbols as f64).round() as usize * (1 + shuffles);
+        let allowance = budget / (ROUNDS * rehearsal.engines.len()) as f64;
+        let affordable = |kind: EngineKind| {
+            let alone = median(&rehearsal.engines.get(kind.name())?.samples) + rehearsal.preparation_seconds;
+            Some((kind, ((allowance / alone) as usize).min(MOST_TIMED).min(searches))).filter(|it| it.1 > 1)
+        };
+        let mut samples = BTreeMap::<String, Vec<f64>>::new();
+        for (kind, count) in (0..ROUNDS).flat_map(|_| EngineKind::ALL).filter_map(affordable) {
+            let options = SearchOptions { engine: Some(kind), ..self.options.clone() };
+            let options = if kind.description().on_device {
+                options
+            } else {
+                SearchOptions { fp32: SearchOptions::default().fp32, ..options }
+            };
+            let mut waves = Waves::new(self.grid, &options, self.device, self.cancel, searches);
+            let part =
+                |(turn, &symbol): (usize, &usize)| -> Part { (symbol, (shuffles > 0).then_some(turn)) };
+            let (parts, mut seconds) = (typical.usable.iter().cycle().take(count).enumerate().map(part), 0.0);
+            timed(&mut seconds, || self.each(&mut waves, parts, &|_, _| (), |_, found| found.map(drop)))?;
+            samples.entry(kind.name().into()).or_default().push(seconds / count as f64);
+        }
+        Ok(WholeJob { symbols, shuffles, searches, samples })
+    }
+}
