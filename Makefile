@@ -6,14 +6,17 @@ sweep: driver
 # Without a display, a Mesa layer prints a harmless error for each test that opens an adapter.
 test: export NODEVICE_SELECT = 1
 test: driver
-	cargo test --locked
+	@# With the tests, so that the crate is compiled once for both.
+	scripts/python-module --lib --tests
+	cargo test --locked --workspace
+	.venv/bin/python -m pytest -q
 
 lint:
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
-	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps --document-private-items
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --locked --workspace --no-deps --document-private-items
 	scripts/python-env
-	cd benches/peers && for tool in "ruff format --check" "ruff check" mypy; do ../../.venv/bin/python -m $$tool . || exit; done
+	for tool in "ruff format --check" "ruff check" mypy; do .venv/bin/python -m $$tool || exit; done
 
 platforms:
 	cargo check --locked --no-default-features
@@ -30,7 +33,7 @@ bench: driver
 
 # `cargo test` reuses the build of `make test`.
 kernel-stats: driver
-	cargo test --locked --bench kernels
+	cargo test --locked --workspace --bench kernels
 
 driver:
 	@scripts/vulkan-driver

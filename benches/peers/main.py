@@ -5,10 +5,11 @@ from pathlib import Path
 
 import frameworks
 import ladder
+import module
 import reading
 import search
 
-OTHERS = {"search": search.run, "frameworks": frameworks.run, "reading": reading.run}
+OTHERS = {"search": search.run, "frameworks": frameworks.run, "reading": reading.run, "module": module.run}
 
 
 def main() -> int:

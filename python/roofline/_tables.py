@@ -1,0 +1,110 @@
+"""Arrays and data frames as typed columns, and back."""
+
+from __future__ import annotations
+
+import datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from roofline._errors import InputError, KeywordError
+
+if TYPE_CHECKING:
+    from roofline._native import _Column, _Columns
+
+Zone = datetime.tzinfo | None
+
+
+def of_pandas(data: pd.DataFrame | pd.Series[Any]) -> list[tuple[str, _Column]]:
+    """Its index comes first, as in a file that it wrote."""
+    index = data.index
+    levels = [] if isinstance(index, pd.RangeIndex) else [index.get_level_values(n) for n in range(index.nlevels)]
+    columns = [("" if level.name is None else str(level.name), _column(level)) for level in levels]
+    if isinstance(data, pd.Series):
+        return [*columns, ("close", _column(data))]
+    names = data.columns
+    if isinstance(names, pd.MultiIndex):
+        # yfinance repeats a lone ticker above every column.
+        varying = [n for n in range(names.nlevels) if names.get_level_values(n).nunique() > 1]
+        names = names.get_level_values(varying[0]) if len(varying) == 1 and _has_close(names, varying[0]) else names
+    texts = ["" if isinstance(names, pd.RangeIndex) else _name(name) for name in names]
+    return columns + [(text, _column(values)) for text, (_, values) in zip(texts, data.items(), strict=True)]
+
+
+def _has_close(names: pd.MultiIndex, level: int) -> bool:
+    return any(str(name).lower() == "close" for name in names.get_level_values(level))
+
+
+def _name(name: object) -> str:
+    return " ".join(str(part) for part in name if part != "") if isinstance(name, tuple) else str(name)
+
+
+def of_array(data: object) -> list[tuple[str, _Column]]:
+    """Closes alone, a table with no header, or a record array."""
+    array = np.ma.filled(data.astype(float), np.nan) if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+    if array.ndim == 0:
+        raise KeywordError(f"data is a path, an array, a table or a dict of them, not {type(data).__name__}")
+    if array.dtype.names and array.ndim == 1:
+        return [(name, _column(array[name])) for name in array.dtype.names]
+    if array.ndim == 1:
+        return [("close", _column(array))]
+    if array.ndim > 2 or array.shape[1] > array.shape[0] or array.size == 0:
+        raise InputError(f"data has shape {array.shape}; give it a row for each bar")
+    return [("", _column(column)) for column in array.T]
+
+
+def _column(values: pd.Index[Any] | pd.Series[Any] | NDArray[Any]) -> _Column:
+    dtype = values.dtype
+    if isinstance(dtype, pd.PeriodDtype):
+        return _column(pd.PeriodIndex(values).to_timestamp())
+    if dtype.kind == "M":
+        times = pd.DatetimeIndex(values)
+        return _times((times if times.tz is None else times.tz_convert(None)).to_numpy())
+    if dtype.kind == "c":
+        raise InputError("data holds complex numbers; take their real part")
+    if isinstance(dtype, np.dtype) and dtype.kind in "iu":
+        return np.require(np.asarray(values), np.int64, "A")
+    if isinstance(dtype, np.dtype) and dtype.kind in "fb":
+        return np.require(np.asarray(values), np.float64, "A")
+    if dtype.kind in "iufb":
+        return pd.Series(values).to_numpy(np.float64, na_value=np.nan)
+    try:
+        places, distinct = pd.factorize(values)
+    except (TypeError, NotImplementedError):
+        # Lists or dicts, which are neither times, prices nor symbols.
+        return [], np.full(len(values), -1, np.int64)
+    return [str(value) for value in distinct], places.astype(np.int64, copy=False)
+
+
+def _times(times: NDArray[np.datetime64]) -> _Column:
+    nanoseconds = times.astype("datetime64[ns]")
+    # numpy wraps around where it overflows.
+    if times.dtype != nanoseconds.dtype and (nanoseconds.astype(times.dtype).view("i8") != times.view("i8")).any():
+        raise InputError("data has a time outside the years 1678 to 2261; correct or remove the row")
+    return (nanoseconds.view(np.int64),)
+
+
+def zone_of(data: object) -> Zone:
+    """Results keep the zone of a DatetimeIndex, or its lack of one, so that they can be joined to it."""
+    is_pandas = isinstance(data, pd.DataFrame | pd.Series)
+    index = data.index if is_pandas else None  # type: ignore[attr-defined]
+    return index.tz if isinstance(index, pd.DatetimeIndex) else datetime.timezone.utc
+
+
+def frame(columns: _Columns, zone: Zone = datetime.timezone.utc) -> pd.DataFrame:
+    """From the library's columns."""
+    built: dict[str, Any] = {}
+    for name, values, are_times, texts in columns:
+        if texts is not None and name in ("time", "scored_from", "first_time"):
+            built[name] = (
+                pd.to_datetime(texts, utc=True, format="ISO8601").tz_convert(zone).array.take(values, allow_fill=True)
+            )
+        elif texts is not None:
+            built[name] = pd.Index(texts).array.take(values, allow_fill=True)
+        elif are_times:
+            built[name] = pd.DatetimeIndex(values.view("datetime64[ns]"), tz="UTC").tz_convert(zone).array
+        else:
+            built[name] = values
+    return pd.DataFrame(built, copy=False)

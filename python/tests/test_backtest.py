@@ -1,0 +1,161 @@
+import datetime
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import bars, command
+from pandas.testing import assert_frame_equal
+
+import roofline
+
+RULE = "sma(fast=3..9:3) > sma(slow=20,4000)"
+
+
+def test_the_default_grid_has_the_published_fills():
+    assert roofline.backtest().combos.trades.sum() == 479_016
+
+
+def test_the_tables_and_files_are_those_of_the_command(prices, tmp_path):
+    prices.to_csv(tmp_path / "p.csv")
+    flags = "--long-when", RULE, "--stop-loss", "none,0.2", "--fill", "next-open", "--folds", 3
+    ran = command("backtest", "--data", tmp_path / "p.csv", *flags, "--format", "csv", "--out", tmp_path / "theirs")
+    result = roofline.backtest(prices, long_when=RULE, stop_loss=[None, 0.2], fill="next-open", folds=3)
+    assert "<svg" in result._repr_html_() and "equity drawdown %" in repr(result) and "--" not in repr(result)
+    assert_frame_equal(result.combos, pd.read_csv(io.StringIO(ran.stdout)), check_dtype=False)
+    assert sorted(result.save(tmp_path / "ours")) == sorted(path.name for path in (tmp_path / "theirs").iterdir())
+    for name in ("trades.csv", "folds.csv"):
+        assert (tmp_path / "ours" / name).read_text() == (tmp_path / "theirs" / name).read_text()
+    for table, name in ((result.trades(result.best), "trades.csv"), (result.folds, "folds.csv")):
+        expected = pd.read_csv(tmp_path / "theirs" / name)
+        assert list(table.columns) == list(expected.columns)
+        numbers = expected.select_dtypes("number").columns
+        assert_frame_equal(table[numbers], expected[numbers], check_dtype=False)
+    assert command("report", tmp_path / "ours").returncode == 0
+
+
+def test_any_combos_trades_and_equity_add_up_to_its_row(prices):
+    prices = prices.tz_localize("Asia/Tokyo")
+    result = roofline.backtest(prices, long_when=RULE, side="long", trailing_stop=[None, 0.1], marked=True)
+    for row, combo in result.combos.dropna(subset="trades").iterrows():
+        trades, equity = result.trades(row), result.equity(row)
+        assert len(trades) == combo.trades and trades.pnl_pct.sum() == pytest.approx(combo.pnl_pct)
+        assert (prices.Close[trades.entry_time].to_numpy() == trades.entry_price).all()
+        assert equity.index.equals(prices.index[19:].as_unit("ns"))
+        assert equity.equity_pct.iloc[-1] == pytest.approx(combo.pnl_pct + combo.open_pct)
+        assert (equity.position != 0).mean() == pytest.approx(combo.exposure)
+        assert (equity.equity_pct.cummax() - equity.equity_pct).max() == pytest.approx(combo.equity_drawdown_pct)
+    with pytest.raises(IndexError):
+        result.trades(12)
+    with pytest.raises(roofline.InputError, match="never warms up"):
+        result.equity(-1)
+
+
+@pytest.mark.parametrize(
+    ("ours", "text"),
+    [
+        ({"lengths": range(6, 30, 7)}, {"lengths": "6,13,20,27"}),
+        ({"lengths": np.array([6.0, 9.0])}, {"lengths": "6,9"}),
+        ({"fee": np.float32(0.5), "delay": (0, np.int8(1)), "marked": False}, {"fee": "0.5", "delay": "0,1"}),
+        ({"timeframes": ["1x", pd.Timedelta("5min")], "sort": None}, {"timeframes": "1x,5m"}),
+        (
+            {"from_": pd.Timestamp("2024-01-01 19:00+09:00"), "to": datetime.date(2024, 1, 1)},
+            {"from": "2024-01-01T10:00Z", "to": "2024-01-01"},
+        ),
+    ],
+)
+def test_pythons_values_mean_what_the_flags_text_does(prices, ours, text):
+    assert_frame_equal(roofline.backtest(prices, **ours).combos, roofline.backtest(prices, **text).combos)
+
+
+@pytest.mark.parametrize(
+    ("flags", "error", "words"),
+    [
+        ({"stop_los": 1}, TypeError, "did you mean stop_loss"),
+        ({"long_when": "smaa(5) > close"}, roofline.UsageError, "long_when.*did you mean sma"),
+        ({"engine": "tpu"}, ValueError, "'tpu' for 'engine'.*cpu-sliding"),
+        ({"anchored": True}, roofline.UsageError, "folds"),
+        ({"from_": "2030-01-01"}, roofline.InputError, "from_ is after every bar"),
+        ({"lengths": []}, roofline.UsageError, "lengths is empty"),
+        ({"lengths": {6: 1}}, TypeError, "not dict"),
+        ({"threads": 0}, roofline.UsageError, "threads"),
+        ({"engine": "gpu", "adapter": "no such card"}, roofline.DeviceError, "no adapter matches adapter"),
+    ],
+)
+def test_errors_name_keywords(prices, flags, error, words):
+    with pytest.raises(error, match=f"(?s){words}") as caught:
+        roofline.backtest(prices, **flags)
+    assert "--" not in str(caught.value) and isinstance(caught.value, roofline.Error)
+
+
+def test_a_family_of_lines_is_an_axis_on_every_engine(prices, engine):
+    family = pd.DataFrame({length: prices.Close.rolling(length).mean() for length in (5, 10, 20, 5000)})
+    found = roofline.backtest(prices, long_when="mine > sma(30, 40)", lines={"mine": family}, engine=engine).combos
+    expected = roofline.backtest(prices, long_when="sma(mine=5,10,20,5000) > sma(30, 40)").combos
+    assert_frame_equal(found, expected, atol=1e-6)
+
+
+def test_a_gap_in_one_line_of_a_family_is_false(prices, engine):
+    family = pd.DataFrame({name: prices.Close.diff(lag) for name, lag in (("a", 3), ("b", 7))})
+    family.iloc[100:900, 1] = np.nan
+    found = roofline.backtest(prices, long_when="move < 1", lines={"move": family}, engine=engine).combos
+    assert list(found.move) == ["a", "b"]
+    for row, name in enumerate(family):
+        alone = roofline.backtest(prices, long_when="move < 1", lines={"move": family[name]}).combos
+        assert found.trades[row] == alone.trades[0] and found.pnl_pct[row] == pytest.approx(alone.pnl_pct[0], abs=1e-6)
+
+
+def test_lines_follow_their_rows_when_those_are_sorted_or_dropped(prices):
+    line = prices.Close.rolling(9).mean()
+    expected = roofline.backtest(prices.drop(prices.index[50]), long_when="close > x", lines={"x": line}).combos
+    prices.iloc[50, 3] = np.nan
+    with pytest.warns(roofline.DataWarning, match="no price were dropped, 1 in all"):
+        found = roofline.backtest(prices[::-1], long_when="close > x", lines={"x": line.to_numpy()[::-1]}).combos
+    assert_frame_equal(found, expected)
+
+
+def test_given_positions_are_booked_as_a_rules_are(prices, engine):
+    slow = prices.Close.rolling(30).mean()
+    sides = np.column_stack([np.sign(prices.Close.rolling(fast).mean() - slow) for fast in (3, 8)])
+    flags = {"delay": 1, "stop_loss": 0.2}
+    for positions, side in ((sides, "both"), (np.nan_to_num(sides).astype(np.int8) > 0, "long")):
+        found = roofline.backtest(prices, positions=positions, engine=engine, **flags).combos
+        expected = roofline.backtest(prices, long_when="sma(3, 8) > sma(30)", side=side, **flags).combos
+        assert list(found.position) == [0, 1]
+        assert_frame_equal(found.loc[:, "stop_loss":], expected.loc[:, "stop_loss":], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ({"positions": np.ones((2, 3000))}, "has 2 values for 3000 rows"),
+        ({"positions": np.full(3000, 0.5)}, "0.5 at bar 0"),
+        ({"positions": np.r_[1, np.nan, np.ones(2998)]}, "NaN at bar 1"),
+        ({"positions": np.ones(3000), "long_when": "close > 1"}, "take the place of long_when"),
+        ({"lines": {"x": np.ones((3000, 2, 2))}}, r"shape \(3000, 2, 2\)"),
+        ({"lines": {"x": ["a"] * 3000}}, "array of numbers"),
+        ({"lines": {"x": np.full(3000, np.inf)}}, "write a gap as NaN"),
+        ({"lines": {"x": pd.Series([1.0], ["a"])}}, "index of"),
+        ({"lines": {"a b": np.ones(3000)}}, "could not name"),
+        ({"lines": {"fee": np.ones((3000, 2))}, "long_when": "fee > 1"}, "already has a meaning"),
+    ],
+)
+def test_lines_that_do_not_fit_are_refused(prices, flags, words):
+    with pytest.raises(ValueError, match=words):
+        roofline.backtest(prices, **flags)
+
+
+def test_a_dict_a_long_table_and_a_wide_one_are_the_same_universe():
+    frames = {"AAA": bars(900, 1), "BRK-B": bars(1200, 2)[300:]}
+    flags = {"long_when": "sma(fast=3,5) > sma(20)", "fill": "next-open", "null": 4}
+    result, wide = roofline.backtest(frames, **flags), pd.concat(frames, axis=1)
+    for table in (pd.concat(frames, names=["ticker"]), wide, wide.swaplevel(axis=1)):
+        found = roofline.backtest(table, symbol="all", **flags)
+        assert_frame_equal(found.combos, result.combos)
+        assert found.luck.p_value == result.luck.p_value
+        with pytest.raises(roofline.InputError, match=r"AAA, BRK-B.*symbol all"):
+            roofline.backtest(table, **flags)
+    assert_frame_equal(result.equity(3), roofline.backtest(frames["BRK-B"].tz_localize("UTC"), **flags).equity(1))
+    assert result.pooled.pnl_pct[0] == pytest.approx(result.luck.best) and list(result.symbols.symbol) == list(frames)
+    with pytest.warns(roofline.DataWarning, match="TINY was skipped"):
+        assert list(roofline.backtest({**frames, "TINY": bars(5)}, **flags).skipped) == ["TINY"]
