@@ -47,6 +47,7 @@ def one_combo() -> bool:
         trades = vectorbt.Portfolio.from_signals(close, long, ~long, size=1, init_cash=1e9).trades.closed.values
         return len(trades), 100 * (trades["exit_price"] / trades["entry_price"] - 1).sum() - FEE * len(trades)
 
+    theirs()  # It compiles for half a minute, which would pass for its time.
     (our_seconds, found), (their_seconds, expected) = medians([ours, theirs], 301)
     if not np.allclose(found, expected, rtol=0, atol=1e-6):
         raise SystemExit(f"vectorbt booked {expected}, and roofline {found}")

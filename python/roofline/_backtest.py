@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
+import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -15,8 +16,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from roofline import _data, _native, _ray, _tables
-from roofline._errors import UsageError
-from roofline._keywords import Keywords, keywords
+from roofline._errors import DataWarning, UsageError
+from roofline._keywords import Keywords, in_zone, keywords
 from roofline._result import Result
 from roofline._running import Progress, running
 
@@ -33,7 +34,7 @@ class Luck:
 class Backtest(Result):
     """The results of a search. A row of `combos` is how `trades` and `equity` know a combo."""
 
-    _labels: Mapping[str, pd.Index[Any]]
+    _labels: Mapping[str, pd.Series[Any]]
 
     @cached_property
     def combos(self) -> pd.DataFrame:
@@ -96,6 +97,14 @@ def with_rules(given: _data.Given, flags: Mapping[str, object]) -> Keywords:
     return keywords({**flags, **given.rules})
 
 
+def _warn_of_columns_by_symbol(result: Backtest, given: _data.Given) -> None:
+    symbols = set(result.symbols.get("symbol", [])) if given.labels else set()
+    for name, labels in given.labels.items():
+        if symbols and symbols <= set(labels):
+            remedy = "to keep each to its own, give both the data and these as dicts by symbol"
+            warnings.warn(f"every column of {name} ran on every symbol; {remedy}", DataWarning, stacklevel=3)
+
+
 def backtest(
     data: object = None,
     *,
@@ -129,13 +138,15 @@ def backtest(
             the command line, a range or an array.
     """
     given = _data.given(data, lines, positions)
-    settings = with_rules(given, {"top": top, **flags})
+    zone = _tables.zone_of(data)
+    settings = with_rules(given, {"top": top, **in_zone(flags, zone)})
     with (
         running(threads, progress) as runner,
         _ray.Crew(settings, given.families, threads) if ray else nullcontext() as crew,
     ):
         outcome = _native.run(runner, "backtest", settings, given.data, crew)
-    result = Backtest(outcome, threads, _tables.zone_of(data))
+    result = Backtest(outcome, threads, zone)
     result._labels = given.labels
     result._finish(out)
+    _warn_of_columns_by_symbol(result, given)
     return result

@@ -23,8 +23,8 @@ class Given:
 
     data: _native.Data
     families: list[tuple[str, list[float]]]
-    # The columns of each family that was a DataFrame or a matrix.
-    labels: dict[str, pd.Index[Any]]
+    # The column labels of each family that was a DataFrame or a matrix, by their values on its axis.
+    labels: dict[str, pd.Series[Any]]
     # The rules that book given positions.
     rules: dict[str, str] = field(default_factory=dict)
 
@@ -36,6 +36,8 @@ def matrix(name: str, values: object, like: object = None) -> tuple[NDArray[np.f
         if isinstance(values, pd.Series | pd.DataFrame):
             if isinstance(like, pd.Series | pd.DataFrame) and not values.index.equals(like.index):
                 values = _aligned(name, values, like.index)
+            elif isinstance(values.index, pd.DatetimeIndex) and _has_own_times(like):
+                raise InputError(f"{name} has times, which only pandas data is aligned with; give its .to_numpy()")
             labels = values.columns if isinstance(values, pd.DataFrame) else None
             values = values.to_numpy(np.float64, na_value=np.nan)
         elif isinstance(values, np.ma.MaskedArray):
@@ -57,6 +59,10 @@ def matrix(name: str, values: object, like: object = None) -> tuple[NDArray[np.f
     return array, pd.RangeIndex(array.shape[1]) if labels is None else labels
 
 
+def _has_own_times(data: object) -> bool:
+    return isinstance(data, str | os.PathLike) or (hasattr(data, "schema") and not isinstance(data, pd.DataFrame))
+
+
 def _aligned(name: str, values: pd.Series[Any] | pd.DataFrame, index: pd.Index[Any]) -> pd.Series[Any] | pd.DataFrame:
     if isinstance(values.index, pd.RangeIndex) and not isinstance(index, pd.RangeIndex) and len(values) == len(index):
         return values
@@ -65,18 +71,20 @@ def _aligned(name: str, values: pd.Series[Any] | pd.DataFrame, index: pd.Index[A
     return values.reindex(index)
 
 
-def _axis(labels: pd.Index[Any]) -> list[float]:
-    """The labels, if `where` and the charts can use them, and else their places."""
-    are_numbers = labels.dtype.kind in "iuf" and labels.is_unique and np.isfinite(labels.to_numpy(float)).all()
-    return [float(label) for label in (labels if are_numbers else range(len(labels)))]
+def _axis(labels: pd.Index[Any], numbers: dict[object, int]) -> list[float]:
+    """The labels, if they are numbers. Others are numbered, alike in every family, so that `where` can pair them."""
+    if not labels.is_unique:
+        return [float(place) for place in range(len(labels))]
+    if labels.dtype.kind in "iuf" and np.isfinite(labels.to_numpy(float)).all():
+        return [float(label) for label in labels]
+    return [float(numbers.setdefault(label, len(numbers))) for label in labels]
 
 
-def relabel(table: pd.DataFrame, labels: Mapping[str, pd.Index[Any]]) -> pd.DataFrame:
+def relabel(table: pd.DataFrame, labels: Mapping[str, pd.Series[Any]]) -> pd.DataFrame:
     """Puts each family's own labels in its column."""
-    for name in labels.keys() & set(table.columns):
-        places = pd.Index(_axis(labels[name])).get_indexer(pd.Index(table[name], dtype=float))
-        values = pd.Series(labels[name].to_flat_index()).reindex(places)
-        table[name] = values.set_axis(table.index)
+    for name in labels:
+        if name in table:
+            table[name] = labels[name].reindex(pd.Index(table[name], dtype=float)).set_axis(table.index)
     return table
 
 
@@ -113,26 +121,36 @@ def given(data: object, lines: Mapping[str, object] | None = None, positions: ob
     rules: dict[str, str] = {}
     inputs = []
     for symbol, prices in _inputs(data):
-        own = []
+        own, order = [], slice(None, None, -1 if named and _is_newest_first(prices) else 1)
         for name, values in named.items():
             is_positions = name == POSITION and positions is not None
             called = "positions" if is_positions else f"lines[{name!r}]"
             array, columns = matrix(called, _of_symbol(called, values, symbol), prices)
             if not _are_alike(labels.setdefault(name, columns), columns):
                 raise InputError(f"{called} must have the same columns for every symbol")
-            own.append(_native.Line(name, array))
+            own.append(_native.Line(name, array[order]))
             if is_positions:
                 own[-1:], (rules["long_when"], rules["short_when"]) = _native.positions_as_lines(own[-1])
-        inputs.append((symbol, prices, own))
+        inputs.append(
+            (symbol, prices.iloc[order] if isinstance(prices, pd.DataFrame | pd.Series) and own else prices, own)
+        )
     families = {name: columns for name, columns in labels.items() if columns is not None}
-    axes = [(name, _axis(columns)) for name, columns in families.items()]
+    numbers: dict[object, int] = {}
+    axes = [(name, _axis(columns, numbers)) for name, columns in families.items()]
     native = _native.Data(axes)
     for symbol, prices, own in inputs:
         if data is None:
             native.add_lines(own)
         else:
             _add(native, symbol, prices, own)
-    return Given(native, axes, families, rules)
+    by_value = {name: pd.Series(families[name].to_flat_index(), values) for name, values in axes}
+    return Given(native, axes, by_value, rules)
+
+
+def _is_newest_first(prices: object) -> bool:
+    """Positions are checked in the order in which they come, and may lack values only at their start."""
+    index = prices.index if isinstance(prices, pd.DataFrame | pd.Series) else None
+    return isinstance(index, pd.DatetimeIndex) and index.is_monotonic_decreasing and index.is_unique
 
 
 def _are_alike(first: pd.Index[Any] | None, other: pd.Index[Any] | None) -> bool:

@@ -1,9 +1,11 @@
 """Python's values as the command line would have them."""
 
+import contextlib
 import datetime
 import math
 import numbers
 import os
+import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -17,6 +19,18 @@ Keywords = list[tuple[str, bool | str]]
 def keywords(flags: Mapping[str, object]) -> Keywords:
     """None leaves a flag at its default."""
     return [(name, _flag(name, value)) for name, value in flags.items()]
+
+
+def in_zone(flags: Mapping[str, object], zone: datetime.tzinfo | None) -> dict[str, object]:
+    """Takes a period that names no zone to be in that of the data, as pandas' own slices do."""
+    local = dict(flags)
+    for name in flags.keys() & {"from_", "to"} if zone not in (None, datetime.timezone.utc) else ():
+        written = "" if flags[name] is None else text(name, flags[name])
+        if re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?", written):
+            with contextlib.suppress(ValueError):  # The library says what is wrong with it.
+                time = pd.Period(written).end_time if name == "to" and len(written) == 10 else pd.Timestamp(written)
+                local[name] = time.tz_localize(zone, ambiguous=name != "to", nonexistent="shift_forward")
+    return local
 
 
 def _flag(name: str, value: object) -> bool | str:

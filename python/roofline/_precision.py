@@ -88,13 +88,14 @@ def precision(
     settings = keywords(flags)
     with running(threads) as runner:
         prices = _native.prices(runner, settings, _data.given(close).data)
-        names = ["the reference", "the candidate"]
+        names, sets = ["the reference", "the candidate"], iter(first)
         if callable(function) and prices is not None:
             closes = _as_given(close, prices.closes())
-            names, first = ["fp64", "fp32"], [function(closes.astype(dtype)) for dtype in (np.float64, np.float32)]
+            # Lazily, so that the first result is copied before the function can write to its buffer again.
+            names, sets = ["fp64", "fp32"], (function(closes.astype(dtype)) for dtype in (np.float64, np.float32))
         reference, candidate = (
             _native.Line(name, _data.matrix(f"the positions of {name}", sides, close)[0])
-            for name, sides in zip(names, first, strict=True)
+            for name, sides in zip(names, sets, strict=True)
         )
         outcome = _native.compare(runner, settings, reference, candidate, prices)
     result = Precision(outcome, threads, _tables.zone_of(close))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import datetime
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 from roofline._errors import InputError, KeywordError
 
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from roofline._native import _Column, _Columns
 
 Zone = datetime.tzinfo | None
+
+_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
 def of_pandas(data: pd.DataFrame | pd.Series[Any]) -> list[tuple[str, _Column]]:
@@ -60,7 +64,7 @@ def _column(values: pd.Index[Any] | pd.Series[Any] | NDArray[Any]) -> _Column:
     if isinstance(dtype, pd.PeriodDtype):
         return _column(pd.PeriodIndex(values).to_timestamp())
     if dtype.kind == "M":
-        times = pd.DatetimeIndex(values)
+        times = values if isinstance(values, pd.DatetimeIndex) else pd.DatetimeIndex(values)
         return _times((times if times.tz is None else times.tz_convert(None)).to_numpy())
     if dtype.kind == "c":
         raise InputError("data holds complex numbers; take their real part")
@@ -79,11 +83,11 @@ def _column(values: pd.Index[Any] | pd.Series[Any] | NDArray[Any]) -> _Column:
 
 
 def _times(times: NDArray[np.datetime64]) -> _Column:
-    nanoseconds = times.astype("datetime64[ns]")
-    # numpy wraps around where it overflows.
-    if times.dtype != nanoseconds.dtype and (nanoseconds.astype(times.dtype).view("i8") != times.view("i8")).any():
+    counts, scale = times.view(np.int64), _NANOSECONDS[np.datetime_data(times.dtype)[0]]
+    is_time = ~np.isnat(times)
+    if (np.abs(counts[is_time]) > np.iinfo(np.int64).max // scale).any():
         raise InputError("data has a time outside the years 1678 to 2261; correct or remove the row")
-    return (nanoseconds.view(np.int64),)
+    return (np.where(is_time, counts * scale, counts),)
 
 
 def zone_of(data: object) -> Zone:
@@ -91,6 +95,12 @@ def zone_of(data: object) -> Zone:
     is_pandas = isinstance(data, pd.DataFrame | pd.Series)
     index = data.index if is_pandas else None  # type: ignore[attr-defined]
     return index.tz if isinstance(index, pd.DatetimeIndex) else datetime.timezone.utc
+
+
+@functools.lru_cache(maxsize=16)
+def _text_array(texts: tuple[str, ...]) -> ExtensionArray:
+    """pandas takes longer to choose a type for a few words than a small search takes to run."""
+    return pd.Index(texts).array
 
 
 def frame(columns: _Columns, zone: Zone = datetime.timezone.utc) -> pd.DataFrame:
@@ -102,7 +112,7 @@ def frame(columns: _Columns, zone: Zone = datetime.timezone.utc) -> pd.DataFrame
                 pd.to_datetime(texts, utc=True, format="ISO8601").tz_convert(zone).array.take(values, allow_fill=True)
             )
         elif texts is not None:
-            built[name] = pd.Index(texts).array.take(values, allow_fill=True)
+            built[name] = _text_array(tuple(texts)).take(values, allow_fill=True)
         elif are_times:
             built[name] = pd.DatetimeIndex(values.view("datetime64[ns]"), tz="UTC").tz_convert(zone).array
         else:

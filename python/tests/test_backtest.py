@@ -159,3 +159,40 @@ def test_a_dict_a_long_table_and_a_wide_one_are_the_same_universe():
     assert result.pooled.pnl_pct[0] == pytest.approx(result.luck.best) and list(result.symbols.symbol) == list(frames)
     with pytest.warns(roofline.DataWarning, match="TINY was skipped"):
         assert list(roofline.backtest({**frames, "TINY": bars(5)}, **flags).skipped) == ["TINY"]
+
+
+def test_families_pair_by_their_labels(prices):
+    close = prices.Close
+    fast = pd.DataFrame({f"f{length}": close.rolling(length).mean() for length in (12, 8, 5)})
+    slow = fast[["f5", "f12", "f8"]].rolling(9).mean()
+    combos = roofline.backtest(prices, lines={"a": fast, "b": slow}, long_when="a > b", where="a == b").combos
+    assert list(combos.a) == list(combos.b) == ["f12", "f8", "f5"]
+
+
+def test_values_are_never_matched_to_the_wrong_times(tmp_path):
+    close = pd.Series([100, 110, 99, 120, 90.0], pd.date_range("2024", periods=5), name="Close")
+    sides = pd.Series([np.nan, 1, 0, 0, 0], close.index)
+    assert roofline.backtest(close[::-1], positions=sides, fee=0).combos.pnl_pct[0] == pytest.approx(-10)
+    close[::-1].to_csv(tmp_path / "falling.csv")
+    with pytest.raises(roofline.InputError, match="not in time order"):
+        roofline.backtest(tmp_path / "falling.csv", positions=sides.to_numpy())
+    with pytest.raises(roofline.InputError, match="has times"):
+        roofline.backtest(tmp_path / "falling.csv", positions=sides)
+
+
+def test_a_period_is_in_the_zone_of_the_data():
+    close = pd.Series(np.arange(100.0, 200), pd.date_range("2020-05-01", periods=100, tz="Asia/Tokyo"))
+    equity = roofline.backtest(close, long_when="close > 0", from_="2020-06-01", to="2020-06-30").equity(0)
+    assert equity.index.equals(close["2020-06-01":"2020-06-30"].index.as_unit("ns"))
+
+
+def test_columns_named_for_the_symbols_get_a_warning():
+    closes = pd.DataFrame({"AA": [10, 11, 12.0], "BB": [20, 19, 18.0]}, pd.date_range("2024", periods=3))
+    with pytest.warns(roofline.DataWarning, match="every column of position ran on every symbol"):
+        roofline.backtest(closes, symbol="all", positions=closes > 11)
+
+
+@pytest.mark.parametrize("flags", [{"delay": True}, {"marked": "no"}])
+def test_a_switch_and_a_value_are_not_confused(flags):
+    with pytest.raises(roofline.KeywordError):
+        roofline.backtest(**flags)

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 import roofline
 
 # Days show a time that is off by a zone.
-FLAGS = {"long_when": "sma(2) > sma(3)", "timeframes": "1x,7m,12h", "from_": "2024-01-01T05:00"}
+FLAGS = {"long_when": "sma(2) > sma(3)", "timeframes": "1x,7m,12h", "from_": "2024-01-01T05:00Z"}
 PRICES = bars(4000).round(2)
 FLAT = PRICES.reset_index()
 

@@ -106,3 +106,13 @@ def test_the_measuring_commands_save_what_report_reads(prices, tmp_path):
     assert command("report", tmp_path).returncode == 0
     assert all(f": {kind}</h2>" in (tmp_path / "report.html").read_text() for kind in ("sweep", "ladder", "roofs"))
     assert list(roofline.devices().columns) == ["adapter", "name", "backend", "kind", "driver", "chosen"]
+
+
+def test_precision_allows_for_a_function_that_reuses_its_buffer():
+    buffer = np.zeros(5, np.int8)
+
+    def strategy(close):
+        buffer[:] = [0, 1, 1, 0, 0] if close.dtype == np.float64 else [0, 0, 1, 0, 0]
+        return buffer
+
+    assert roofline.precision(strategy, np.arange(100.0, 105)).moved == 1

@@ -163,6 +163,7 @@ impl JobFlags {
         let source = self.source(grid, shuffles, caller)?;
         let typical = typical(&source, grid)?;
         if let Source::Several(_) = source {
+            typical.faults.iter().for_each(|fault| listener.warn(fault));
             listener.note(&format!("measuring on {}, which is of a typical length", typical.series.name()));
             start = Instant::now();
         }

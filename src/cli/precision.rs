@@ -79,7 +79,7 @@ impl Args {
         };
         let tolerance = self.tolerance.tolerance();
         if tolerance.pnl_bp.is_some() && series.is_none() {
-            return Err(Error::usage("--max-pnl-bp needs the prices, with --data"));
+            return Err(Error::usage("--max-pnl-bp needs the prices to book the positions at"));
         }
         let (record, divergence) = compare(sets, series, fee)?;
         let verdict = tolerance.check(&record.sources[1], &divergence);

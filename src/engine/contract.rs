@@ -1,12 +1,13 @@
 //! What an engine must do, and what it may.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::stopwatch::Phases;
 use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::{Folds, Outcome};
-use crate::plan::Entry;
+use crate::plan::{Entry, Precedents};
 
 pub trait Engine: Send {
     /// Hands the comparisons' bits to `sink`. Each one's bars come in order, and no later than the same bars of
@@ -16,6 +17,13 @@ pub trait Engine: Send {
     /// It computes this many bars at a time, so an excerpt should be a multiple of them, and must start at one.
     fn stretch_bars(&self) -> usize {
         WORD_BITS
+    }
+
+    /// Offers it the plans that other series of the same job have made.
+    fn take_precedents(&mut self, _precedents: &Arc<Precedents>) {}
+
+    fn precedents(&self) -> Option<&Precedents> {
+        None
     }
 
     /// Books combos without handing their bits to the host. Those that it leaves `None`, the host books.
@@ -52,15 +60,20 @@ pub struct Block<'a> {
 impl Block<'_> {
     /// One comparison's words, each stretch with its first bar, as far as a series of `bars` reaches.
     pub fn stretches(&self, entry: usize, bars: usize) -> impl Iterator<Item = (usize, &[u64])> {
-        let cells = self
-            .words
-            .chunks(self.stretch_words)
-            .skip(entry - self.entries.start)
-            .step_by(self.entries.len());
-        let starts = (self.first_bar..bars).step_by(self.stretch_words * WORD_BITS);
-        starts
-            .zip(cells)
-            .map(move |(start, words)| (start, &words[..words.len().min((bars - start).div_ceil(WORD_BITS))]))
+        let (first, stride) = (entry - self.entries.start, self.entries.len());
+        // Without a division, since on a short series this is much of a combo's cost.
+        (0..).map_while(move |stretch| {
+            let start = self.first_bar + stretch * self.stretch_words * WORD_BITS;
+            let words = self.words.get((first + stretch * stride) * self.stretch_words..)?;
+            let count =
+                self.stretch_words.min(words.len()).min(bars.saturating_sub(start).div_ceil(WORD_BITS));
+            (count > 0).then(|| (start, &words[..count]))
+        })
+    }
+
+    /// The bar after the last that it has room for.
+    pub fn end_bar(&self) -> usize {
+        self.first_bar + self.words.len() / self.entries.len() * WORD_BITS
     }
 
     /// Copies one comparison's words to their place in its whole plane.

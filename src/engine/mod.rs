@@ -1,4 +1,4 @@
-//! Engines turn comparisons into one bit per bar, which [`call()`] hands to the ledger. The GPU's also books.
+//! Engines turn comparisons into one bit per bar, which a [`call`] hands to the ledger. The GPU's also books.
 
 mod bound;
 mod call;
@@ -14,12 +14,14 @@ mod stopwatch;
 pub mod tests;
 
 pub use bound::expected_doubts;
-pub use call::call;
 #[cfg(test)]
 pub use contract::{Block, Sink};
 pub use contract::{Effort, Engine};
 pub use cpu::{PerBar, sliding_stretch_bars};
 pub use fp64::{Evaluator, Frame};
 pub use kind::{EngineKind, Gate};
-pub use requests::{Contrast, contrast, contrast_fills, outcomes, plain_outcomes, planes, positions, totals};
+pub use requests::{
+    Contrast, bare_figures, contrast, contrast_fills, journal, outcomes, plain_outcomes, planes, positions,
+    totals,
+};
 pub use stopwatch::{Phases, timed};

@@ -7,8 +7,8 @@ use super::contract::{Effort, Engine};
 use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::{
-    Account, ComboDivergence, FoldBooks, Folds, Marked, Metrics, Outcome, Positions, Stats, Totals,
-    WindowBooks,
+    Account, BareFigures, ComboDivergence, FoldBooks, Folds, Journal, Marked, Outcome, Positions, Stats,
+    Summary, Totals, Trade, WindowBooks,
 };
 use crate::plan::{Entry, Workload};
 
@@ -47,18 +47,12 @@ pub fn totals(
         (combos, None),
         None,
         |outcome| outcome.metrics.into(),
-        |engine, combos| {
-            let (accounts, effort) = call(engine, workload, combos, Account::new)?;
-            Ok((accounts.into_iter().map(Account::finish).collect(), effort))
-        },
+        |engine, combos| call(engine, workload, combos, Account::new, Account::finish),
     )
 }
 
-fn finished<B: Send>(
-    books: Result<(Vec<B>, Effort)>,
-    finish: impl Fn(B) -> Outcome + Sync + Send,
-) -> Result<(Vec<Outcome>, Effort)> {
-    books.map(|(books, effort)| (books.into_par_iter().with_min_len(256).map(finish).collect(), effort))
+fn outcome<T: Summary>(account: Account<T>) -> Outcome {
+    account.metrics().into()
 }
 
 /// As [`outcomes`] without the marked figures, where the device may have `booked` some of the combos already.
@@ -70,13 +64,10 @@ pub fn plain_outcomes(
     booked: Option<Vec<Option<Outcome>>>,
 ) -> Result<(Vec<Outcome>, Effort)> {
     let on_host = |engine: &mut dyn Engine, combos: &[usize]| match folds {
-        None => finished(call(engine, workload, combos, Account::<Stats>::new), |account| {
-            account.metrics().into()
-        }),
-        Some(folds) => finished(
-            call(engine, workload, combos, |terms| Box::new(FoldBooks::new(terms, folds))),
-            |books| books.finish(),
-        ),
+        None => call(engine, workload, combos, Account::<Stats>::new, outcome),
+        Some(folds) => {
+            call(engine, workload, combos, |terms| FoldBooks::new(terms, folds), FoldBooks::finish)
+        }
     };
     book_anywhere(engine, (combos, folds), booked, |outcome| outcome, on_host)
 }
@@ -89,24 +80,35 @@ pub fn outcomes(
     folds: Option<&Folds>,
     marked: bool,
 ) -> Result<(Vec<Outcome>, Effort)> {
-    // Books with folds are boxed, since they are large and the call puts them in order.
     match (folds, marked) {
         (_, false) => plain_outcomes(engine, workload, combos, folds, None),
-        (None, true) => finished(call(engine, workload, combos, Account::<Marked>::new), |account| {
-            account.metrics().into()
-        }),
-        (Some(folds), true) if folds.ranking.sort.is_marked() => finished(
-            call(engine, workload, combos, |terms| Box::new(WindowBooks::new(terms, folds))),
-            |books| books.finish(),
-        ),
+        (None, true) => call(engine, workload, combos, Account::<Marked>::new, outcome),
+        (Some(folds), true) if folds.ranking.sort.is_marked() => {
+            call(engine, workload, combos, |terms| WindowBooks::new(terms, folds), WindowBooks::finish)
+        }
         (Some(folds), true) => {
-            let open = |terms| Box::new((FoldBooks::new(terms, folds), Account::<Marked>::new(terms)));
-            finished(call(engine, workload, combos, open), |books| {
-                let metrics: Metrics = books.1.metrics();
-                Outcome { metrics, ..books.0.finish() }
+            let open = |terms| (FoldBooks::new(terms, folds), Account::<Marked>::new(terms));
+            call(engine, workload, combos, open, |(folds, whole)| Outcome {
+                metrics: whole.metrics(),
+                ..folds.finish()
             })
         }
     }
+}
+
+/// As [`outcomes`] with no fold or marked figure, on an engine that does not book, in two fifths of the memory.
+pub fn bare_figures(
+    engine: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+) -> Result<Vec<BareFigures>> {
+    Ok(call(engine, workload, combos, Account::<Stats>::new, |account| account.metrics().bare())?.0)
+}
+
+/// One combo's trades.
+pub fn journal(engine: &mut dyn Engine, workload: &Workload, combo: usize) -> Result<Vec<Trade>> {
+    let (mut journals, _) = call(engine, workload, &[combo], Account::<Journal>::new, Account::finish)?;
+    Ok(journals.remove(0).0)
 }
 
 /// Each combo's wanted positions, whole.
@@ -115,7 +117,7 @@ pub fn positions(
     workload: &Workload,
     combos: &[usize],
 ) -> Result<(Vec<Positions>, Effort)> {
-    call(engine, workload, combos, Positions::new)
+    call(engine, workload, combos, Positions::new, |positions| positions)
 }
 
 /// Each comparison's bits, whole.

@@ -8,12 +8,6 @@ pub trait Book: Send {
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace);
 }
 
-impl<B: Book> Book for Box<B> {
-    fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
-        B::follow(self, piece, workspace);
-    }
-}
-
 impl<B: Book> Book for Vec<B> {
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
         self.iter_mut().for_each(|book| book.follow(piece, workspace));

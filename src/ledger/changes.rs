@@ -101,8 +101,9 @@ fn list_changes<S: Simd>(
     if let Some(short) = short {
         mark_turns(short, last_bits[1], bars, |known, turns| known | turns);
     }
-    bars[long.len()..].fill(0);
-    mark_nonzero_bytes(simd, bars, bytes);
+    let whole = long.len().next_multiple_of(8);
+    bars[long.len()..whole].fill(0);
+    mark_nonzero_bytes(simd, &bars[..whole], bytes);
     mark_nonzero_bytes(simd, bytes, words);
     let all: [u32; PIECE_WORDS / 8] = std::array::from_fn(|place| place as u32);
     let count = list_bits(simd, words, &all[..long.len().div_ceil(8)], 0, listed_words);

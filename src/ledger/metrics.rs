@@ -114,6 +114,7 @@ impl Metric {
         matches!(self, Self::Exposure | Self::EquityDrawdownPct | Self::AnnualSharpe)
     }
 
+    #[inline(always)]
     pub(crate) fn of(self, metrics: &Metrics) -> Option<f64> {
         match self {
             Self::PnlPct => Some(metrics.pnl_pct),
@@ -145,7 +146,37 @@ impl Metric {
     }
 }
 
+/// Those of [`Metric::ALL`] that are not marked, which come first. NaN is absent.
+pub type BareFigures = [f64; 8];
+
 impl Metrics {
+    #[inline]
+    pub(crate) fn bare(&self) -> BareFigures {
+        let &Self {
+            trades,
+            pnl_pct,
+            gross_pct,
+            win_rate,
+            profit_factor,
+            max_drawdown_pct,
+            sharpe,
+            open_pct,
+            ..
+        } = self;
+        let or_nan = |figure: Option<f64>| figure.unwrap_or(f64::NAN);
+        let (win_rate, profit_factor) = (or_nan(win_rate), or_nan(profit_factor));
+        [
+            trades as f64,
+            pnl_pct,
+            gross_pct,
+            win_rate,
+            profit_factor,
+            max_drawdown_pct,
+            or_nan(sharpe),
+            or_nan(open_pct),
+        ]
+    }
+
     pub(crate) fn with_marks_of(self, marked: &Self) -> Self {
         let &Self { exposure, equity_drawdown_pct, annual_sharpe, .. } = marked;
         Self { exposure, equity_drawdown_pct, annual_sharpe, ..self }

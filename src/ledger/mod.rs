@@ -28,10 +28,10 @@ pub use divergence::{ComboDivergence, Divergence, GATE_PNL, MovedFill, moved_fil
 pub use exits::ExitTable;
 pub use follower::{Follower, Gates};
 pub use marked::{Marked, Marking};
-pub use metrics::{Metric, Metrics, Ranking};
-pub use positions::Positions;
+pub use metrics::{BareFigures, Metric, Metrics, Ranking};
+pub use positions::{Position, Positions};
 pub use prices::{Moment, Prices};
-pub use tally::{DECISIVE, Stats, Totals};
+pub use tally::{DECISIVE, Stats, Summary, Totals};
 pub use terms::Terms;
 pub use trade::{Journal, Reason, Trade, gain};
 pub use windows::{FoldBooks, Folds, Outcome, WindowBooks};

@@ -51,12 +51,12 @@ impl Positions {
         Self { planes: [(); 2].map(|()| vec![0; bars.div_ceil(WORD_BITS)]), defined: terms.first_bar..bars }
     }
 
-    /// From each bar's side: 1, 0 or -1.
+    /// From each bar's side: 1, 0 or -1. NaN is flat.
     pub fn of_sides(terms: Terms, sides: &[f64]) -> Self {
         let mut positions = Self::new(terms);
         for (bar, &side) in sides.iter().enumerate().skip(terms.first_bar) {
             positions.planes[usize::from(side < 0.0)][bar / WORD_BITS] |=
-                u64::from(side != 0.0) << (bar % WORD_BITS);
+                u64::from(side.abs() > 0.0) << (bar % WORD_BITS);
         }
         positions
     }

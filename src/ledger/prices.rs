@@ -100,7 +100,11 @@ impl<'a> Prices<'a> {
         self.day_ends.get_or_init(|| {
             let (times, mut ends, mut start) = (self.series.times(), Vec::new(), 0);
             while let Some(first) = times.get(start) {
-                start += times[start..].partition_point(|time| time.div_euclid(DAY) == first.div_euclid(DAY));
+                let (rest, last_instant) =
+                    (&times[start..], first.saturating_add(DAY - 1 - first.rem_euclid(DAY)));
+                // Daily bars would each take a whole search.
+                let is_alone = rest.get(1).is_none_or(|&next| next > last_instant);
+                start += if is_alone { 1 } else { rest.partition_point(|&time| time <= last_instant) };
                 ends.push(start as u32 - 1);
             }
             ends

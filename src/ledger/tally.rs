@@ -105,7 +105,10 @@ impl Tally for Stats {
     }
 
     fn add(&mut self, gains: &[f64]) {
-        self.append(&Self::of(gains, self.totals.fee));
+        match *gains {
+            [only] => self.add_one(only),
+            _ => self.append(&Self::of(gains, self.totals.fee)),
+        }
     }
 
     fn note(&mut self, trades: &[Trade], _: &Terms) {
@@ -154,16 +157,19 @@ impl Stats {
         if gains.len() >= 4 {
             dispatch!(Level::new(), simd => book_quarters(simd, gains, &mut stats));
         }
-        for &gain in gains.as_chunks::<4>().1 {
-            let net = gain - fee;
-            (stats.totals.trades, stats.totals.gross) = (stats.totals.trades + 1, stats.totals.gross + gain);
-            stats.wins += u64::from(net > DECISIVE);
-            stats.won += f64::from(net > DECISIVE) * net;
-            stats.lost -= f64::from(net < -DECISIVE) * net;
-            stats.squared_gains += gain * gain;
-            stats.curve.append(Curve { end: net, peak: net, trough: net, drawdown: 0.0 });
-        }
+        gains.as_chunks::<4>().1.iter().for_each(|&gain| stats.add_one(gain));
         stats
+    }
+
+    #[inline(always)]
+    fn add_one(&mut self, gain: f64) {
+        let net = gain - self.totals.fee;
+        (self.totals.trades, self.totals.gross) = (self.totals.trades + 1, self.totals.gross + gain);
+        self.wins += u64::from(net > DECISIVE);
+        self.won += f64::from(net > DECISIVE) * net;
+        self.lost -= f64::from(net < -DECISIVE) * net;
+        self.squared_gains += gain * gain;
+        self.curve.append(Curve { end: net, peak: net, trough: net, drawdown: 0.0 });
     }
 
     /// Adds the trades that came next.

@@ -31,7 +31,12 @@ impl Terms<'_> {
     }
 
     /// Where a stop closes a position that filled at the bar `entry`, if it does before a moment.
+    #[inline(always)]
     pub(super) fn stop_before(&self, side: f64, entry: usize, before: Moment) -> Option<Exit> {
+        if self.stops == Stops::NONE { None } else { self.first_stop(side, entry, before) }
+    }
+
+    fn first_stop(&self, side: f64, entry: usize, before: Moment) -> Option<Exit> {
         let (prices, start) = (self.prices, (self.prices.first_test(entry), self.prices.fills[entry]));
         let exit = |(stop, percent, table): (Stop, f64, Option<&ExitTable>)| match table {
             Some(table) => table.exit(prices, side, entry).filter(|exit| exit.moment < before),

@@ -1,5 +1,6 @@
 //! A call's combos, the signals that they share, and the comparisons that those share.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -69,13 +70,14 @@ pub struct Entry {
 }
 
 pub struct Call<'a> {
-    pub tickets: &'a [Ticket],
+    pub tickets: Cow<'a, [Ticket]>,
     /// Each signal's tickets.
     pub signals: Vec<Range<usize>>,
     /// Distinct, and in order.
     pub entries: Vec<Entry>,
     /// For each signal and clause, a place among the entries.
     inputs: Vec<u32>,
+    clauses: usize,
 }
 
 impl<'a> Call<'a> {
@@ -112,7 +114,12 @@ impl<'a> Call<'a> {
             }
             inputs[input as usize] = entries.len() as u32 - 1;
         }
-        Self { tickets, signals, entries, inputs }
+        Self { tickets: tickets.into(), signals, entries, inputs, clauses: clauses.len() }
+    }
+
+    pub(super) fn into_owned(self) -> Call<'static> {
+        let Self { tickets, signals, entries, inputs, clauses } = self;
+        Call { tickets: tickets.into_owned().into(), signals, entries, inputs, clauses }
     }
 
     /// Halves the tickets until each part's call fits, or has only one.
@@ -140,8 +147,7 @@ impl<'a> Call<'a> {
 
     /// A place among the entries for each clause.
     pub fn inputs(&self, signal: usize) -> &[u32] {
-        let clauses = self.inputs.len() / self.signals.len();
-        &self.inputs[signal * clauses..][..clauses]
+        &self.inputs[signal * self.clauses..][..self.clauses]
     }
 
     /// A signal's comparison for each clause.

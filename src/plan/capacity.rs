@@ -17,6 +17,8 @@ const MOST_BOOKS: usize = 1 << 14;
 const MOST_GAPS: usize = 1024;
 /// A pass whose lines are not shared ends after this many bytes of taps, so that the host can prepare the next.
 const PASS_TAP_BYTES: usize = 4 << 20;
+/// So many are never too many for a pass.
+const FEW_OPERANDS: usize = 256;
 /// The narrowest workgroup's strips, and the invocations of one that is not tuned.
 const LEAST_GROUP_STRIPS: usize = 32;
 const GROUP_SIZE: usize = 64;
@@ -69,6 +71,8 @@ pub struct Capacity {
     most_rows: usize,
     most_gaps: usize,
     most_planes: usize,
+    /// Whether the whole grid has few, which spares counting those of each pass.
+    has_few_operands: bool,
 }
 
 impl Capacity {
@@ -156,6 +160,7 @@ impl Capacity {
             most_rows,
             most_gaps: row_room.min(most_lines).min(MOST_GAPS),
             most_planes,
+            has_few_operands: workload.most_operands() <= FEW_OPERANDS,
         })
     }
 
@@ -178,11 +183,15 @@ impl Capacity {
         if entries.len() + other_planes > self.most_planes {
             return false;
         }
+        if self.has_few_operands && entries.iter().all(|entry| entry.lap == 0) {
+            return true;
+        }
         let lines: FxHashSet<_> =
             entries.iter().flat_map(|entry| entry.comparison.sides().map(|side| (entry.lap, side))).collect();
         let windows = lines.iter().filter_map(|(_, side)| Some(side.line.indicator.convolution()?.window()));
         let tap_bytes = windows.sum::<usize>() * (self.limits.real_bytes + 8);
-        lines.len() <= 256 || tap_bytes <= PASS_TAP_BYTES * (entries.len() / lines.len()).clamp(1, 16)
+        lines.len() <= FEW_OPERANDS
+            || tap_bytes <= PASS_TAP_BYTES * (entries.len() / lines.len()).clamp(1, 16)
     }
 
     pub fn row_bytes(&self, rows: usize, stretch_bars: usize) -> usize {

@@ -13,6 +13,7 @@ use crate::strategy::{Band, Gap, Line, Operand};
 const RECURSIVE_BARS_PER_GROUP: usize = 1 << 32;
 
 /// Consecutive comparisons of one family and timeframe.
+#[derive(Clone)]
 pub struct Group {
     /// Places among the call's entries. A member is counted from the start of this range.
     pub members: Range<usize>,
@@ -20,6 +21,7 @@ pub struct Group {
     pub form: Form,
 }
 
+#[derive(Clone)]
 pub enum Form {
     /// Each member is one convolution on this timeframe.
     Collapsed(usize, Vec<Gap>),
@@ -55,6 +57,15 @@ impl<'a> Grouping<'a> {
         Self { may_collapse: !apart, ..self }
     }
 
+    /// All that its groups owe to the engine and the series.
+    pub(super) fn limits(self) -> [usize; 3] {
+        [self.most_gaps * usize::from(self.may_collapse), self.most_rows, self.most_recursive_rows()]
+    }
+
+    fn most_recursive_rows(self) -> usize {
+        self.most_rows.min(RECURSIVE_BARS_PER_GROUP / self.workload.bars())
+    }
+
     pub fn groups(self, entries: &[Entry]) -> impl Iterator<Item = Group> {
         let group_at = move |start: usize| (start < entries.len()).then(|| self.group_at(entries, start));
         std::iter::successors(group_at(0), move |last| group_at(last.members.end))
@@ -83,8 +94,7 @@ impl<'a> Grouping<'a> {
 
     /// Takes comparisons for as long as their rows fit.
     fn pair_up<'e>(self, entries: impl Iterator<Item = &'e Entry>, family: Family) -> Form {
-        let affordable =
-            if family.collapses { usize::MAX } else { RECURSIVE_BARS_PER_GROUP / self.workload.bars() };
+        let most_rows = if family.collapses { self.most_rows } else { self.most_recursive_rows() };
         let (mut keys, mut pairs) = (Vec::<(u32, Operand, bool)>::new(), Vec::new());
         let mut known = FxHashMap::default();
         for entry in entries {
@@ -97,7 +107,7 @@ impl<'a> Grouping<'a> {
                     keys.len() as u32 - 1
                 })
             });
-            if keys.len() > self.most_rows.min(affordable) {
+            if keys.len() > most_rows {
                 keys.truncate(before);
                 break;
             }

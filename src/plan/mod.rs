@@ -6,6 +6,7 @@ mod call;
 mod capacity;
 mod family;
 mod group;
+mod precedents;
 mod work;
 mod workload;
 
@@ -13,5 +14,6 @@ pub use call::{Call, Entry, Ticket, tickets};
 pub use capacity::{Capacity, DeviceLimits, Needs, STRIP};
 pub use family::{Family, MOST_DEVICE_MULTIPLE};
 pub use group::{Form, Group, Grouping, Row};
+pub use precedents::Precedents;
 pub use work::Work;
 pub use workload::Workload;

@@ -76,7 +76,9 @@ impl<'a> Workload<'a> {
             grid.timeframes().par_iter().map(|timeframe| Candles::new(series, timeframe)).collect();
         let terms = circuit.clauses.iter().flat_map(|&clause| clause.sides().map(|term| (clause, term)));
         let mut lines: Vec<Line> = terms.flat_map(|(clause, term)| grid.lines_of(clause, term)).collect();
-        lines.retain(|line| line.indicator.window() <= candles[line.timeframe].count());
+        let has_candles = |line: &Line| line.indicator.window() <= candles[line.timeframe].count();
+        let has_every_line = lines.iter().all(has_candles);
+        lines.retain(has_candles);
         lines.sort_unstable();
         lines.dedup();
         let mut workload = Self {
@@ -100,10 +102,23 @@ impl<'a> Workload<'a> {
             let combo = grid.combo(combo);
             workload.first_bar(combo).saturating_add(combo.lag()) < series.bars()
         };
-        workload.warm = (0..grid.combos()).into_par_iter().filter(warms_up).collect();
+        workload.warm = match has_every_line && workload.latest_fill() < series.bars() {
+            true => (0..grid.combos()).collect(),
+            false => (0..grid.combos()).into_par_iter().filter(warms_up).collect(),
+        };
         let signals = workload.warm.len() / grid.combos_per_signal();
         workload.exit_tables_pay = (1..=signals / SIGNALS_PER_TABLE).contains(&workload.stop_values());
         if workload.warm.is_empty() { Err(workload.too_short()) } else { Ok(workload) }
+    }
+
+    /// No combo whose lines have enough candles has its first fill after this bar.
+    fn latest_fill(&self) -> usize {
+        let starts = self.lines.iter().map(|&line| self.line_defined(line).start);
+        starts.fold(self.from_bar, usize::max).saturating_add(self.longest_delay()).saturating_add(1)
+    }
+
+    fn longest_delay(&self) -> usize {
+        self.grid.delays().iter().copied().fold(0.0, f64::max) as usize
     }
 
     pub fn cancelled_by(self, cancel: &Cancel) -> Self {
@@ -159,8 +174,7 @@ impl<'a> Workload<'a> {
 
     /// A signal before this bar is filled within the series, whatever its delay.
     pub fn excerpt_limit(&self) -> usize {
-        let longest_delay = self.grid.delays().iter().copied().fold(0.0, f64::max);
-        self.bars().saturating_sub(longest_delay as usize).saturating_sub(1)
+        self.bars().saturating_sub(self.longest_delay()).saturating_sub(1)
     }
 
     pub fn candles(&self, timeframe: usize) -> &Candles<'a> {
@@ -181,6 +195,13 @@ impl<'a> Workload<'a> {
         &self.lines[before(timeframe)..before(timeframe + 1)]
     }
 
+    /// No fewer than its distinct multiples of lines.
+    pub(super) fn most_operands(&self) -> usize {
+        let axes =
+            self.circuit.clauses.iter().flat_map(|clause| clause.sides()).filter_map(|term| term.multiple);
+        self.lines.len() * (1 + axes.map(|axis| self.grid.axes()[axis].values.len()).sum::<usize>())
+    }
+
     /// The most candles that any average looks over.
     pub fn reach(&self, timeframe: usize) -> usize {
         self.lines(timeframe)
@@ -196,6 +217,7 @@ impl<'a> Workload<'a> {
     }
 
     /// Empty if the line is never defined.
+    #[inline]
     pub fn line_defined(&self, line: Line) -> Range<usize> {
         let (candles, window) = (self.candles(line.timeframe), line.indicator.window());
         let first = match line.indicator {
@@ -207,6 +229,7 @@ impl<'a> Workload<'a> {
     }
 
     /// The bars at which both sides are defined.
+    #[inline]
     pub fn defined(&self, comparison: Comparison) -> Range<usize> {
         self.line_defined(comparison.left.line).start.max(self.line_defined(comparison.right.line).start)
             ..self.bars()
@@ -219,18 +242,28 @@ impl<'a> Workload<'a> {
 
     /// The same, from a combo's comparisons.
     pub fn first_bar_of(&self, comparisons: impl Iterator<Item = Comparison>) -> usize {
-        comparisons
-            .map(|comparison| self.defined(comparison).start)
-            .fold(self.from_bar.max(self.computed_bars().start), usize::max)
+        comparisons.map(|comparison| self.defined(comparison).start).fold(self.earliest_bar(), usize::max)
+    }
+
+    /// No combo's first bar is before this.
+    #[inline]
+    pub fn earliest_bar(&self) -> usize {
+        self.from_bar.max(self.computed_bars().start)
     }
 
     /// Of a combo that warms up.
     pub fn terms(&self, combo: usize) -> Terms<'_> {
+        self.terms_from(combo, self.first_bar(self.grid.combo(combo)))
+    }
+
+    /// The same, where its [`Self::first_bar`] is known.
+    #[inline]
+    pub fn terms_from(&self, combo: usize, first_bar: usize) -> Terms<'_> {
         let combo = self.grid.combo(combo);
         let tables = self.exit_tables.get().filter(|_| self.exit_tables_pay);
         Terms {
             prices: &self.prices,
-            first_bar: self.first_bar(combo),
+            first_bar,
             end: self.computed_bars().end.min(self.bars() - combo.lag()),
             lag: combo.lag(),
             fee: combo.fee(),

@@ -25,6 +25,8 @@ use crate::strategy::Grid;
 
 /// A crew gets this many bundles for each worker at a time, so that a quick one need not wait for a slow one.
 const BUNDLES_PER_WORKER: usize = 2;
+/// At most so many series are read at once, since the next may be far longer than those so far.
+const READS_PER_THREAD: usize = 4;
 
 pub struct Campaign<'a> {
     pub source: &'a Source,
@@ -137,7 +139,8 @@ impl Campaign<'_> {
             while parts.peek().is_some() && (longest == 0 || loaded.len() < bundles * waves.size(longest)) {
                 self.cancel.check()?;
                 let room = if longest == 0 { 1 } else { bundles * waves.size(longest) - loaded.len() };
-                let next: Vec<Part> = parts.by_ref().take(room.min(rayon::current_num_threads())).collect();
+                let next: Vec<Part> =
+                    parts.by_ref().take(room.min(READS_PER_THREAD * rayon::current_num_threads())).collect();
                 loaded.par_extend(next.into_par_iter().map(|part| (part, self.source.load(part.0))));
                 longest =
                     loaded.iter().filter_map(|(_, it)| Some(it.as_ref().ok()?.0.bars())).max().unwrap_or(0);

@@ -4,9 +4,9 @@ use super::curves::Curves;
 use super::record::{Holding, TradeRow};
 use super::run::Search;
 use super::walk_forward::WalkForward;
-use crate::engine::{Engine, call, outcomes};
+use crate::engine::{Engine, journal, outcomes};
 use crate::error::Result;
-use crate::ledger::{Account, Journal, Marked};
+use crate::ledger::Marked;
 
 pub struct Details {
     pub trades: Vec<TradeRow>,
@@ -39,7 +39,7 @@ impl Search<'_> {
         let terms = workload.terms(best[0]);
         let (mut trades, mut curves) = (Vec::new(), None);
         if options.traces {
-            let journal = call(engine, workload, &best[..1], Account::<Journal>::new)?.0.remove(0).finish().0;
+            let journal = journal(engine, workload, best[0])?;
             trades = TradeRow::list(series, &journal, terms.fee);
             curves = Some(Curves::trace(series, &[(terms.first_bar..series.bars(), &journal, terms.fee)]));
         }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::{Metric, Metrics, Ranking};
+use crate::ledger::{BareFigures, Metric, Metrics, Ranking};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Figures {
@@ -40,6 +40,7 @@ impl Figures {
     }
 
     /// The row may be past the last, until [`Self::grow_to`] makes the columns even.
+    #[inline(never)]
     pub fn put(&mut self, metric: Metric, row: usize, value: f64) {
         let column = &mut self.columns[metric as usize];
         if row >= column.len() {
@@ -59,19 +60,34 @@ impl Figures {
     pub fn set<'a>(&mut self, rows: &[usize], metrics: impl Iterator<Item = &'a Metrics>) {
         for (&row, metrics) in rows.iter().zip(metrics) {
             for metric in Metric::ALL {
-                metric.of(metrics).into_iter().for_each(|value| self.put(metric, row, value));
+                match (metric.of(metrics), self.columns[metric as usize].get_mut(row)) {
+                    (Some(value), Some(cell)) => *cell = value,
+                    (Some(value), None) => self.put(metric, row, value),
+                    (None, _) => {}
+                }
             }
+        }
+    }
+
+    pub fn set_bare(&mut self, rows: &[usize], figures: &[BareFigures]) {
+        for (place, metric) in Metric::ALL.into_iter().enumerate().filter(|(_, metric)| !metric.is_marked()) {
+            let column = &mut self.columns[metric as usize];
+            if column.is_empty() && figures.iter().all(|figures| figures[place].is_nan()) {
+                continue;
+            }
+            column.resize(self.rows, f64::NAN);
+            rows.iter().zip(figures).for_each(|(&row, figures)| column[row] = figures[place]);
         }
     }
 
     /// Adds further rows. `room` is how many there will be in the end.
     pub fn append(&mut self, more: &Self, room: usize) {
-        for (column, more) in self.columns.iter_mut().zip(&more.columns).filter(|(_, more)| !more.is_empty())
-        {
+        let columns = self.columns.par_iter_mut().zip(&more.columns);
+        columns.filter(|(_, more)| !more.is_empty()).for_each(|(column, more)| {
             column.reserve_exact(room.saturating_sub(column.len()));
             column.resize(self.rows, f64::NAN);
             column.extend(more);
-        }
+        });
         self.grow_to(self.rows + more.rows);
     }
 
@@ -82,6 +98,7 @@ impl Figures {
     }
 
     /// `None` for a combo that never warmed up.
+    #[inline]
     pub fn rank(&self, ranking: Ranking, row: usize) -> Option<Rank> {
         let (trades, pnl_pct) = (self.get(Metric::Trades, row)?, self.get(Metric::PnlPct, row)?);
         Some((
@@ -92,22 +109,23 @@ impl Figures {
 
     /// The best of those that warmed up, best first. Of equals, the first is.
     pub fn best(&self, ranking: Ranking, count: usize) -> Vec<usize> {
-        let ranks = (0..self.rows)
-            .into_par_iter()
-            .with_min_len(1 << 14)
-            .filter_map(|row| Some((self.rank(ranking, row)?, row)));
-        let order = |a: &(Rank, usize), b: &(Rank, usize)| {
-            b.0.0.cmp(&a.0.0).then(b.0.1.total_cmp(&a.0.1)).then(a.1.cmp(&b.1))
+        // One whole number, least for the best, is far quicker to compare than its three parts.
+        let key = |row: usize| {
+            let (has_enough, score) = self.rank(ranking, row)?;
+            let ordered = score.to_bits() ^ ((score.to_bits() as i64 >> 63) as u64 | 1 << 63);
+            Some(u128::from(!has_enough) << 127 | u128::from(!ordered) << 63 | row as u128)
         };
+        let row = |key: u128| (key as u64 & u64::MAX >> 1) as usize;
+        let keys = (0..self.rows).into_par_iter().with_min_len(1 << 14).filter_map(key);
         if count == 1 {
-            return ranks.min_by(order).map(|rank| rank.1).into_iter().collect();
+            return keys.min().map(row).into_iter().collect();
         }
-        let mut ranks: Vec<_> = ranks.collect();
-        if count < ranks.len() {
-            ranks.select_nth_unstable_by(count, order);
-            ranks.truncate(count);
+        let mut keys: Vec<_> = keys.collect();
+        if count < keys.len() {
+            keys.select_nth_unstable(count);
+            keys.truncate(count);
         }
-        ranks.par_sort_unstable_by(order);
-        ranks.into_iter().map(|rank| rank.1).collect()
+        keys.par_sort_unstable();
+        keys.into_iter().map(row).collect()
     }
 }

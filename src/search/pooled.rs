@@ -7,7 +7,7 @@ use super::results::Results;
 use crate::ledger::{DECISIVE, Metric};
 
 /// Neighbouring combos are gathered together, since their figures share cache lines.
-const RUN_COMBOS: usize = 32;
+const RUN_COMBOS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Pooled {
@@ -42,26 +42,39 @@ pub fn medians(figures: &Figures, combos: usize) -> Figures {
     let pool = |metric: Metric| {
         let mut medians = vec![f64::NAN; combos.min(figures.column(metric).len())];
         let runs = medians.par_chunks_mut(RUN_COMBOS).enumerate();
-        runs.for_each_init(<[Vec<f64>; RUN_COMBOS]>::default, |gathered, (run, medians)| {
-            gathered.iter_mut().for_each(Vec::clear);
-            for symbol in figures.column(metric).chunks(combos) {
-                let values = gathered.iter_mut().zip(&symbol[run * RUN_COMBOS..]);
-                values
-                    .filter(|(_, value)| !value.is_nan())
-                    .for_each(|(gathered, &value)| gathered.push(value));
-            }
-            medians.iter_mut().zip(gathered).for_each(|(median, values)| *median = middle(values));
-        });
+        let symbols = figures.rows() / combos.max(1);
+        runs.for_each_init(
+            || vec![0; RUN_COMBOS * symbols],
+            |gathered, (run, medians)| {
+                for (symbol, values) in figures.column(metric).chunks(combos).enumerate() {
+                    let places = gathered[symbol..].iter_mut().step_by(symbols);
+                    places.zip(&values[run * RUN_COMBOS..]).for_each(|(key, &value)| *key = key_of(value));
+                }
+                medians
+                    .iter_mut()
+                    .zip(gathered.chunks_mut(symbols))
+                    .for_each(|(median, keys)| *median = middle(keys));
+            },
+        );
         (metric, medians)
     };
     Figures::from_columns(combos, Metric::ALL.map(pool))
 }
 
-fn middle(values: &mut [f64]) -> f64 {
-    let count = values.len();
-    if count == 0 {
-        return f64::NAN;
-    }
-    let (below, &mut upper, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
-    if count % 2 == 1 { upper } else { upper.midpoint(below.iter().copied().fold(f64::MIN, f64::max)) }
+/// Whole numbers are selected twice as fast as floats. NaN comes last.
+fn key_of(value: f64) -> i64 {
+    if value.is_nan() { i64::MAX } else { in_order(value.to_bits() as i64) }
+}
+
+/// Its own inverse.
+fn in_order(bits: i64) -> i64 {
+    bits ^ (bits >> 63 & i64::MAX)
+}
+
+fn middle(keys: &mut [i64]) -> f64 {
+    let count = keys.iter().filter(|&&key| key != i64::MAX).count();
+    let (below, &mut upper, _) = keys.select_nth_unstable(count / 2);
+    let lower = if count % 2 == 1 { None } else { below.iter().copied().max() };
+    let [lower, upper] = [lower.unwrap_or(upper), upper].map(|key| f64::from_bits(in_order(key) as u64));
+    lower.midpoint(upper)
 }

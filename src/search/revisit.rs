@@ -4,9 +4,9 @@ use super::options::SearchOptions;
 use super::record::{BacktestRecord, TradeRow, equity_curve};
 use super::run::Search;
 use crate::engine::gpu::{DeviceHandle, Formulation, GpuEngine, no_adapter};
-use crate::engine::{Engine, EngineKind, call};
+use crate::engine::{Engine, EngineKind, journal};
 use crate::error::Result;
-use crate::ledger::{Account, Journal, Marking, Reason, Trade};
+use crate::ledger::{Marking, Reason, Trade};
 use crate::plan::{Work, Workload};
 
 /// Every exact engine gives the same trades, so only an inexact mode needs its own again.
@@ -56,11 +56,8 @@ impl History {
         device: &DeviceHandle,
         combo: usize,
     ) -> Result<Self> {
-        let journal = |engine: &mut dyn Engine| call(engine, workload, &[combo], Account::<Journal>::new);
-        let (trades, terms) = (
-            with_engine(workload, (options, device), journal)?.0.remove(0).finish().0,
-            workload.terms(combo),
-        );
+        let trades = with_engine(workload, (options, device), |engine| journal(engine, workload, combo))?;
+        let terms = workload.terms(combo);
         Ok(Self { trades, fee: terms.fee, first_bar: terms.first_bar })
     }
 

@@ -6,7 +6,7 @@ use super::record::BacktestRecord;
 use super::results::Results;
 use super::walk_forward::Selection;
 use crate::engine::gpu::Formulation;
-use crate::engine::{Effort, Engine, outcomes, plain_outcomes};
+use crate::engine::{Effort, Engine, bare_figures, outcomes, plain_outcomes};
 use crate::error::Result;
 use crate::ledger::{Folds, Outcome};
 use crate::limits::SEARCH_BATCH;
@@ -92,6 +92,11 @@ impl<'a> Search<'a> {
         let workload = self.workload;
         let combos = &workload.warm[self.done..][..batch.min(self.remaining())];
         (self.progress)("backtesting", self.done as f64 / workload.warm.len() as f64);
+        if engine.books().is_none() && self.selection.is_none() && !self.marks_all() {
+            self.results.figures.set_bare(combos, &bare_figures(engine, workload, combos)?);
+            self.done += combos.len();
+            return Ok(());
+        }
         let found = outcomes(engine, workload, combos, self.folds(), self.marks_all())?;
         self.take(engine, combos, found);
         Ok(())

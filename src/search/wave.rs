@@ -15,7 +15,7 @@ use crate::engine::EngineKind;
 use crate::engine::gpu::{DeviceHandle, Gpu, GpuEngine, no_adapter};
 use crate::error::{ErrorKind, Result};
 use crate::market::Series;
-use crate::plan::{Work, Workload};
+use crate::plan::{Precedents, Work, Workload};
 use crate::strategy::Grid;
 
 /// A wave holds no more bars, results or series than these, unless one series has more.
@@ -37,6 +37,7 @@ pub struct Waves<'a> {
     options: [SearchOptions; 2],
     device: &'a DeviceHandle,
     cancel: &'a Cancel,
+    precedents: Arc<Precedents>,
     /// How many tasks the whole job has.
     pub tasks: usize,
     /// The GPU or `None` for the CPU, and why `auto` chose so. It is settled by the first wave.
@@ -54,7 +55,15 @@ impl<'a> Waves<'a> {
         let marked_rows = if options.marked_rows == usize::MAX { usize::MAX } else { 0 };
         let own = SearchOptions { marked_rows, traces: false, ..options.clone() };
         let shuffled = SearchOptions { marked_rows: 0, folds: None, ..own.clone() };
-        Self { grid, options: [own, shuffled], device, cancel, tasks, venue: None }
+        Self {
+            grid,
+            options: [own, shuffled],
+            device,
+            cancel,
+            precedents: Arc::default(),
+            tasks,
+            venue: None,
+        }
     }
 
     /// How many series of this length go into a wave.
@@ -131,7 +140,9 @@ impl<'a> Waves<'a> {
                 let workload = search.workload;
                 let engine =
                     named.unwrap_or_else(|| EngineKind::cheapest(workload, &Work::of_search(workload)).0);
-                let details = search.finish(&mut *engine.build(workload, None)?)?;
+                let mut built = engine.build(workload, None)?;
+                built.take_precedents(&self.precedents);
+                let details = search.finish(&mut *built)?;
                 record(search, Ending { engine, gpu: None, reason: None, details })
             };
             return Ok(searches.map(on_cpu).collect());

@@ -25,6 +25,8 @@ pub struct Typical {
     /// The one whose length is nearest to their mean, and the seconds that it took to read.
     pub series: Arc<Series>,
     pub load_seconds: f64,
+    /// Why any of the sample cannot be run.
+    pub faults: Vec<String>,
     /// Those that can be run, and their share of the sample.
     usable: Vec<usize>,
     usable_share: f64,
@@ -35,6 +37,7 @@ pub fn typical(source: &Source, grid: &Grid) -> Result<Typical> {
         return Ok(Typical {
             series: Arc::clone(series),
             load_seconds: 0.0,
+            faults: Vec::new(),
             usable: vec![0],
             usable_share: 1.0,
         });
@@ -51,7 +54,11 @@ pub fn typical(source: &Source, grid: &Grid) -> Result<Typical> {
     let symbol = nearest.map_or_else(|| lengths[0].1.clone().map(|_| 0), |nearest| Ok(nearest.0))?;
     let (mut load_seconds, usable_share) = (0.0, usable.len() as f64 / sample.len() as f64);
     let series = timed(&mut load_seconds, || source.load(symbol))?.0;
-    Ok(Typical { series, load_seconds, usable: usable.iter().map(|it| it.0).collect(), usable_share })
+    let fault = |(symbol, bars): &(usize, Result<f64>)| {
+        Some(format!("{} would be skipped: {}", source.symbols()[*symbol], bars.as_ref().err()?.message()))
+    };
+    let faults = lengths.iter().filter_map(fault).collect();
+    Ok(Typical { series, load_seconds, faults, usable: usable.iter().map(|it| it.0).collect(), usable_share })
 }
 
 impl Campaign<'_> {

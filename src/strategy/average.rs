@@ -1,6 +1,10 @@
 //! The moving averages. A new one is one more entry in [`DEFINITIONS`]; every engine works from its shape.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use Window::{Flat, Ramp};
+
+use crate::limits::MAX_LENGTH;
 
 type Definition = (&'static str, fn(usize) -> Shape);
 
@@ -158,7 +162,20 @@ impl Average {
     }
 
     /// The candles that it needs before it is defined.
+    #[inline]
     pub fn window(self) -> usize {
+        // Every combo asks several times, and a shape takes ten times as long as a load. Zero is not yet known.
+        static KNOWN: [[AtomicU32; MAX_LENGTH as usize + 1]; DEFINITIONS.len()] =
+            [const { [const { AtomicU32::new(0) }; _] }; _];
+        let known = &KNOWN[usize::from(self.definition)][self.length as usize];
+        if known.load(Ordering::Relaxed) == 0 {
+            known.store(self.window_of_shape() as u32, Ordering::Relaxed);
+        }
+        known.load(Ordering::Relaxed) as usize
+    }
+
+    #[cold]
+    fn window_of_shape(self) -> usize {
         match self.shape() {
             Shape::Stack(stack) => stack.outer + stack.longest_inner() - 1,
             Shape::Weighted(length, _) | Shape::Exponential(length) => length,

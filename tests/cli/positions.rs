@@ -52,3 +52,12 @@ fn what_cannot_be_compared_is_refused() {
     scratch.run("precision --positions a.csv b.csv --delay 1").fails(2, "--delay");
     scratch.run("precision --positions a.csv b.csv --max-moved-bp 1").fails(3, "b.csv failed the gate");
 }
+
+#[test]
+fn a_first_position_that_the_other_lacks_is_a_moved_fill() {
+    let scratch = Scratch::new();
+    scratch.write("a.csv", ",5,10\n0,1,\n1,1,1\n2,1,1\n3,0,1\n4,0,1\n");
+    scratch.write("b.csv", "-1 nan\n-1 nan\n-1 1\n0 1\n0 1\n");
+    let found = scratch.run("precision --positions a.csv b.csv --format json").json();
+    assert_eq!(["bars", "fills", "moved", "extra"].map(|key| number(&found[key])), [5.0, 3.0, 2.0, 2.0]);
+}

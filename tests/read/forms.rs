@@ -115,3 +115,18 @@ fn the_remedy_for_a_last_price_of_zero_works() {
     );
     assert_eq!(read_bytes(text, &crate::options("", "BID", "")).unwrap().closes(), [99.74]);
 }
+
+#[test]
+fn a_trades_quantities_are_not_taken_for_a_bar() {
+    let text = "4400000000,10.5,0.1,1.05,1710408600000,True\n4400000001,11,0.2,2.2,1710408660000,False\n";
+    assert!(read_bytes(text, &ReadOptions::default()).unwrap_err().to_string().contains("--price-column"));
+}
+
+#[test]
+fn na_is_a_symbol() {
+    let text = "symbol,date,close\nNA,2024-03-14,10\nRY,2024-03-14,100\nNA,2024-03-15,11\nRY,2024-03-15,NA\n";
+    let mut options = ReadOptions::default();
+    assert!(read_bytes(text, &options).unwrap_err().to_string().contains("NA"));
+    options.symbol = Some("NA".into());
+    assert_eq!(read_bytes(text, &options).unwrap().closes(), [10.0, 11.0]);
+}

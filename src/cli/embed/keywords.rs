@@ -48,7 +48,17 @@ pub(super) fn parse<A: Args + FromArgMatches>(keywords: &Keywords, has_data: boo
             let meant = nearest(&flag, flags()).map(|flag| format!("; did you mean {}?", keyword(flag)));
             return Err(Failure::Keyword(format!("unexpected keyword {name}{}", meant.unwrap_or_default())));
         }
+        let is_switch = command.get_arguments().find(|it| it.get_long() == Some(&flag)).and_then(|it| {
+            let may_stand_alone = it.get_num_args().is_some_and(|count| count.min_values() == 0);
+            (!may_stand_alone).then(|| !it.get_action().takes_values())
+        });
         match value {
+            Value::Switch(true) if is_switch == Some(false) => {
+                return Err(Failure::Keyword(format!("{name} takes a value, not True")));
+            }
+            Value::Text(text) if is_switch == Some(true) => {
+                return Err(Failure::Keyword(format!("{name} is True or False, not {text:?}")));
+            }
             Value::Switch(is_set) => arguments.extend(is_set.then(|| format!("--{flag}"))),
             Value::Text(text) => arguments.push(format!("--{flag}={text}")),
         }

@@ -1,12 +1,14 @@
 //! What `cpu-collapsed`, `cpu-fp32` and `cpu-sliding` share: all but the way in which a convolution's values are found.
 
+use std::sync::Arc;
+
 use super::cells::{BLOCK_COMPARISONS, Cells};
 use super::method::{Collapsed, Method};
 use super::shared::SharedRows;
 use crate::engine::contract::{Effort, Engine, Sink};
 use crate::engine::fp64::{Frame, Referee};
 use crate::error::Result;
-use crate::plan::{Entry, Form, Grouping, Workload};
+use crate::plan::{Entry, Form, Grouping, Precedents, Workload};
 
 pub struct Vectorised<'a, M> {
     workload: &'a Workload<'a>,
@@ -14,13 +16,16 @@ pub struct Vectorised<'a, M> {
     method: M,
     cells: Cells,
     shared: SharedRows,
+    precedents: Option<Arc<Precedents>>,
 }
 
 impl<'a, M: Method> Vectorised<'a, M> {
     pub fn new(workload: &'a Workload, method: M) -> Self {
-        let (cells, shared) =
-            (Cells::new(method.stretch_bars(false)), SharedRows::new(method.stretch_bars(true)));
-        Self { workload, frames: Frame::all(workload), method, cells, shared }
+        let (cells, shared) = (
+            Cells::new(method.stretch_bars(false)),
+            SharedRows::new(method.stretch_bars(true), workload.bars()),
+        );
+        Self { workload, frames: Frame::all(workload), method, cells, shared, precedents: None }
     }
 }
 
@@ -29,10 +34,19 @@ impl<M: Method> Engine for Vectorised<'_, M> {
         self.method.stretch_bars(true)
     }
 
+    fn take_precedents(&mut self, precedents: &Arc<Precedents>) {
+        self.precedents = Some(Arc::clone(precedents));
+    }
+
+    fn precedents(&self) -> Option<&Precedents> {
+        self.precedents.as_deref()
+    }
+
     fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
         let (mut effort, bars) = (Effort::default(), self.workload.computed_bars());
-        for group in Grouping::new(self.workload, BLOCK_COMPARISONS, self.shared.most_rows()).groups(entries)
-        {
+        let grouping = Grouping::new(self.workload, BLOCK_COMPARISONS, self.shared.most_rows);
+        let kept = self.precedents().and_then(|precedents| precedents.groups(grouping, entries));
+        for group in kept.unwrap_or_else(|| grouping.groups(entries).collect()) {
             let referee = Referee::new(self.workload, &self.frames, entries, group);
             effort.rechecked += match &referee.group.form {
                 Form::Rows { rows, pairs, .. } if self.method.is_narrow() && pairs.len() > rows.len() => {

@@ -61,8 +61,10 @@ impl<'a> Comparisons<'a> {
             rows: stages.iter().map(|stage| stage.rows).max().unwrap_or(0),
             planes: entries.len() + other_planes,
         };
-        let (stretch_bars, on_host) =
-            (capacity.stretch_bars(needs, workload.bars()), SharedRows::new(HOST_STRETCH_BARS));
+        let (stretch_bars, on_host) = (
+            capacity.stretch_bars(needs, workload.bars()),
+            SharedRows::new(HOST_STRETCH_BARS, workload.bars()),
+        );
         Self { basis, stages, planes: needs.planes, stretch_bars, needs, tables: Vec::new(), on_host }
     }
 

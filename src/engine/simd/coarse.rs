@@ -1,5 +1,7 @@
 //! Compares two rows in 16 bits, which is four times the bars per instruction and per byte of cache.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
@@ -62,6 +64,13 @@ fn coarsen_native<S: Simd>(_: S, values: &[f64], scale: f64, out: &mut [CoarseWo
         for (out, value) in word.0.iter_mut().zip(values) {
             *out = (value * scale + SHIFTER).to_bits() as i16;
         }
+    }
+}
+
+/// Gives some of a row's bars this value.
+pub fn fill_coarse(row: &mut [CoarseWord], bars: Range<usize>, value: i16) {
+    for (word, first) in row.iter_mut().zip((0..bars.end).step_by(WORD_BITS)).skip(bars.start / WORD_BITS) {
+        word.0[bars.start.saturating_sub(first)..WORD_BITS.min(bars.end - first)].fill(value);
     }
 }
 

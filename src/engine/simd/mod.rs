@@ -7,7 +7,7 @@ mod roofs;
 mod signs;
 mod slide;
 
-pub use coarse::{CHUNK_WORDS, CoarseWord, blend, close_bars, coarse_chunk, coarsen, peak};
+pub use coarse::{CHUNK_WORDS, CoarseWord, blend, close_bars, coarse_chunk, coarsen, fill_coarse, peak};
 pub use convolve::{convolve, dot};
 pub use lanes::{MOST_LANES, SLACK, alignment, at_least, lanes, name};
 pub use roofs::{f32_multiply_adds, f64_multiply_adds, stream};

@@ -2,7 +2,7 @@
 
 use super::calendar::{self, DAY_FIRST};
 use super::cell::{Cell, quoted};
-use super::columns::{Columns, FIRST_EXTRA};
+use super::columns::{Columns, FIRST_EXTRA, SYMBOL};
 use super::findings::Findings;
 use super::plain_rows::{PlainRows, Run};
 use super::splits::Splits;
@@ -53,10 +53,11 @@ impl Bars {
             Bulk::Text(chunk) => plain.as_ref()?.parse(chunk, first_line),
             Bulk::Arrays(arrays) => typed_rows::parse(arrays, columns, first_line),
         };
-        let skipped = body.scan_with_shortcut(&columns.wanted(), shortcut, |scanned| match scanned {
-            Scanned::Row(row) => read.add(row, table, columns),
-            Scanned::Chunk(run) => read.add_run(&run),
-        })?;
+        let skipped =
+            body.scan_with_shortcut(&columns.wanted(), Some(SYMBOL), shortcut, |scanned| match scanned {
+                Scanned::Row(row) => read.add(row, table, columns),
+                Scanned::Chunk(run) => read.add_run(&run),
+            })?;
         let Progress { times, closes, extras, origins, without_price, footer, symbols, splits } = read;
         symbols.refuse_several(table)?;
         if closes.len() == 0 {

@@ -84,7 +84,9 @@ pub fn are_monthly(times: &[i64]) -> bool {
 
 /// Whether text is a date with no time of day.
 pub fn is_date_alone(text: &[u8]) -> bool {
-    compact_date(text).or_else(|| separated_date(text)).is_some_and(|(readings, rest)| readings != [None; 2] && rest.is_empty())
+    compact_date(text)
+        .or_else(|| separated_date(text))
+        .is_some_and(|(readings, rest)| readings != [None; 2] && rest.is_empty())
 }
 
 /// Whether one date, such as `24-01-15`, is also a date if it starts with its year.

@@ -30,6 +30,14 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// `NA` and `NAN` are tickers too.
+    pub fn from_symbol(text: &'a [u8]) -> Self {
+        match text.trim_ascii() {
+            ticker @ (b"NA" | b"NAN") => Self::Text(ticker),
+            _ => Self::from_text(text),
+        }
+    }
+
     #[inline(always)]
     pub fn is_blank(&self) -> bool {
         matches!(self, Self::Blank)

@@ -74,6 +74,13 @@ impl Member {
                 let (name, rows) = (&self.symbol, reading.without_price);
                 reading.warnings.push(format!("{name}: rows with no price were dropped, {rows} in all"));
             }
+            if let (true, [line, ..]) = (reading.was_sorted, by_bar) {
+                return Err(Error::input(format!(
+                    "its rows are not in time order, so {:?} could follow either them or the bars; read it into a \
+                     table first",
+                    line.name
+                )));
+            }
             by_bar.iter().try_for_each(|line| line.add_to(&mut reading.series)).map(|()| reading)
         };
         let choose =
@@ -112,7 +119,7 @@ fn with_hints(error: Error, table: &Table, options: &ReadOptions) -> Error {
 fn split_long(table: Table, body: Body, columns: Columns, wanted: Wanted) -> Result<Vec<(String, Rows)>> {
     let (mut spool, mut symbols, mut are_kept) = (Spool::new(), Symbols::default(), Vec::new());
     let (scanned, columns) = (columns.wanted(), Columns { symbol: None, ..columns });
-    body.scan(&scanned, |row| {
+    body.scan_with_symbol(&scanned, Some(SYMBOL), |row| {
         let (symbol, place) = (row.cells[SYMBOL], symbols.place_of(row.cells[SYMBOL], row.number)?);
         if place == are_kept.len() && !symbol.is_blank() {
             // The first may be the file's only one, and then be asked for by the file's name.

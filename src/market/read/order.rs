@@ -63,14 +63,16 @@ fn refuse_clash(
         bars.origins.row(second),
         format!(
             "the {} at {} is {}, but {} has {} at the same time; if these are ticks, {} 1m \
-             builds bars from them. Otherwise keep one row per time, or choose finer times with {}",
+             builds bars from them. Otherwise keep one row per time, choose finer times with {}, or name a column \
+             of symbols with {}",
             printable(name),
             time_text(time),
             shown(second),
             table.place(bars.origins.row(first)),
             shown(first),
             setting("resample"),
-            setting("time_column")
+            setting("time_column"),
+            setting("symbol_column")
         ),
     ))
 }

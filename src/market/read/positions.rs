@@ -5,10 +5,10 @@ use std::path::Path;
 use super::cell::Cell;
 use super::file_name::full_name;
 use super::table::Table;
-use super::{names, number};
+use super::{calendar, names, number};
 use crate::error::{Error, Result};
 
-/// Each column's values, with NaN for a blank. Columns of times or row numbers in front are left out.
+/// Each column's values, with NaN for a blank. Columns of times, and of row numbers in front, are left out.
 /// `bars` is how many rows it should have, if that is known.
 pub fn read_positions(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
     read(path, bars).map_err(|error| error.within(full_name(path)))
@@ -49,10 +49,26 @@ fn read(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
             && cells.peek().is_some()
             && (is_named || !table.is_mostly(index, is_position))
     };
-    let wanted: Vec<_> = (0..table.width).skip_while(labels_rows).map(Some).collect();
+    // Parquet has pandas' index last.
+    let holds_times =
+        |index: usize| table.is_mostly(index, |cell| calendar::readings(cell.as_bytes()) != [None; 2]);
+    let wanted: Vec<_> =
+        (0..table.width).skip_while(labels_rows).filter(|&it| !holds_times(it)).map(Some).collect();
+    let first = &table.sample[0];
+    // Columns may be named by numbers, such as their lengths.
+    let names_columns = table.header.is_empty()
+        && first.number == 1
+        && wanted
+            .iter()
+            .flatten()
+            .any(|&index| value(Cell::from_text(first.cell(index).as_bytes())).is_some_and(|it| it > 1.0));
     let (mut columns, mut last_row) = (vec![Vec::new(); wanted.len()], None);
     body.scan(&wanted, |row| {
         table.check_width(&row)?;
+        if names_columns && row.number == 1 {
+            last_row = Some(1);
+            return Ok(());
+        }
         // A row with nothing in it is a bar at which no combo is defined yet.
         let blank_rows = last_row.replace(row.number).map_or(0, |last| row.number - last - 1) as usize;
         for (column, &cell) in columns.iter_mut().zip(row.cells) {
@@ -62,7 +78,10 @@ fn read(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
         }
         Ok(())
     })?;
-    let first_row = table.sample[0].number as usize;
+    if columns.is_empty() {
+        return Err(Error::input("has no column of positions; write -1, 0 or 1 for each bar"));
+    }
+    let first_row = first.number as usize;
     let has_names = !table.header.is_empty();
     // pandas heads unnamed columns 0 and 1, which are positions too. Only the number of bars can tell.
     let was_data =

@@ -50,8 +50,10 @@ fn refuse_zeros(table: &Table, price: usize, time: Option<&TimeColumn>) -> Resul
 pub fn by_position(table: &Table, time: Option<&TimeColumn>) -> Result<usize> {
     match number_columns(table, time)[..] {
         [only] if !names::is_other_figure(table.name(only)) => Ok(only),
-        [_, high, low, close, ..]
-            if table.header.is_empty() && time.is_some() && lies_between(table, close, low, high) =>
+        [open, high, low, close, ..]
+            if table.header.is_empty()
+                && time.is_some_and(|time| time.index < open)
+                && lies_between(table, close, low, high) =>
         {
             Ok(close)
         }

@@ -17,6 +17,7 @@ pub struct Reading {
     pub warnings: Vec<String>,
     /// The rows that were dropped for that.
     pub(super) without_price: u64,
+    pub(super) was_sorted: bool,
 }
 
 /// `lines` have a value for each of the table's rows.
@@ -46,5 +47,11 @@ pub fn read_table(
     lines.iter().try_for_each(|line| line.at_rows(&rows).add_to(&mut series))?;
     let note = note::describe(&series, table, columns, &bars.findings);
     let warnings = bars.findings.warning.iter().map(|warning| format!("{name}: {warning}")).collect();
-    Ok(Reading { series, note, warnings, without_price: bars.findings.without_price })
+    Ok(Reading {
+        series,
+        note,
+        warnings,
+        without_price: bars.findings.without_price,
+        was_sorted: bars.findings.was_sorted,
+    })
 }

@@ -45,7 +45,13 @@ impl TimeColumn {
         let free = || (0..table.width).filter(|&index| Some(index) != price);
         let clocks: Vec<ClockColumn> = free().filter_map(|index| ClockColumn::at(table, index)).collect();
         let at = |index: usize| Self::at(table, index, format, &clocks);
-        let best = free()
+        let is_figure = |index: usize| {
+            is_labelled(table, index)
+                && names::time_rank(table.name(index)).is_none()
+                && table.holds_numbers(index)
+        };
+        let mut candidates: Vec<Self> = free()
+            .filter(|&index| asked.is_some() || !is_figure(index))
             .filter(|&index| clocks.iter().all(|clock| clock.index != index))
             .map(at)
             .filter(|column| match asked {
@@ -53,7 +59,10 @@ impl TimeColumn {
                 None => column.is_plausible(table),
             })
             .filter(|column| column.fits_most_rows(table))
-            .min_by_key(|column| (column.name_rank(table), Reverse(column.distinct_times(table))));
+            .collect();
+        candidates
+            .sort_by_cached_key(|column| (column.name_rank(table), Reverse(column.distinct_times(table))));
+        let best = candidates.into_iter().next();
         // A column that should hold times but does not is still taken, so that its first fault is shown.
         let suspect = || {
             let looks_dated = |cell: &str| {
@@ -226,6 +235,12 @@ fn is_labelled(table: &Table, index: usize) -> bool {
 
 impl ClockColumn {
     fn at(table: &Table, index: usize) -> Option<Self> {
+        if is_labelled(table, index)
+            && !names::is_time_of_day(table.name(index))
+            && table.holds_numbers(index)
+        {
+            return None;
+        }
         let bare_numbers = table.column(index).filter(|cell| digits_value(cell.as_bytes()).is_some());
         let has_dates =
             |index: usize| table.is_mostly(index, |cell| calendar::is_date_alone(cell.as_bytes()));

@@ -69,7 +69,8 @@ impl TimeFormat {
             };
             calendar::readings(date.as_bytes()) != [None; 2]
         };
-        if 4 * cells.iter().filter(is_date).count() >= 3 * numbers.len() {
+        let most_others = cells.len() - (3 * numbers.len()).div_ceil(4);
+        if cells.iter().filter(|cell| !is_date(cell)).nth(most_others).is_none() {
             return self.clone();
         }
         epoch::likely_unit(&numbers).map_or(self.clone(), |unit| Self::Epoch { unit, is_inferred: true })

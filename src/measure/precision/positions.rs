@@ -4,7 +4,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::ledger::{ComboDivergence, Divergence, Positions, Prices, Terms, moved_fills};
+use crate::ledger::{
+    ComboDivergence, Divergence, MovedFill, Position, Positions, Prices, Terms, moved_fills,
+};
 use crate::limits::MAX_FAMILY;
 use crate::market::Series;
 use crate::market::read::check_positions;
@@ -66,25 +68,44 @@ pub fn compare(sets: [Sides; 2], series: Option<&Series>, fee: f64) -> Result<(P
     let prices = Prices::new(booked_on, Fill::Close, false)?;
     let pair = |combo: usize| {
         let first_value = |set: &Sides| set.1[combo].iter().position(|side| !side.is_nan());
-        let first_bar = first_value(&sets[0])?.max(first_value(&sets[1])?);
+        let first_bar = sets.iter().filter_map(first_value).min()?;
         let terms =
             Terms { prices: &prices, first_bar, end: bars, lag: 0, fee, stops: Stops::NONE, tables: None };
         Some((sets.each_ref().map(|set| Positions::of_sides(terms, set.1[combo])), terms))
     };
     let pairs: Vec<_> = (0..combos).into_par_iter().filter_map(|combo| Some((combo, pair(combo)?))).collect();
+    // A first position is no change, and so no fill, unless the other set lacks it.
+    let lone_opening = |combo: usize, set: usize, bar: usize| {
+        let [own, other] = [set, 1 - set].map(|set| sets[set].1[combo][bar]);
+        (own.abs() > 0.0 && own != other).then_some(if own > 0.0 { Position::Long } else { Position::Short })
+    };
     let found: Vec<_> = pairs
         .par_iter()
-        .map(|(_, ([ours, theirs], terms))| ComboDivergence::new(ours, theirs, *terms))
+        .map(|(combo, ([ours, theirs], terms))| {
+            let mut found = ComboDivergence::new(ours, theirs, *terms);
+            let [moved, extra] =
+                [0, 1].map(|set| u64::from(lone_opening(*combo, set, terms.first_bar).is_some()));
+            (found.fills, found.moved, found.extra) =
+                (found.fills + moved, found.moved + moved, found.extra + extra);
+            found
+        })
         .collect();
     let listed = |first: usize| {
-        let fills = pairs.iter().flat_map(|(combo, (both, _))| {
-            moved_fills(&both[first], &both[1 - first]).into_iter().map(move |fill| ListedFill {
-                combo: *combo,
-                bar: fill.bar,
-                time: series.map(|series| time_text(series.times()[fill.bar])),
-                price: series.map(|series| series.closes()[fill.bar]),
-                side: fill.position.name().into(),
-                moved_by: fill.nearest.map(|nearest| nearest as i64 - fill.bar as i64),
+        let fills = pairs.iter().flat_map(|(combo, (both, Terms { first_bar: bar, .. }))| {
+            let opening = lone_opening(*combo, first, *bar).map(|position| MovedFill {
+                bar: *bar,
+                position,
+                nearest: None,
+            });
+            opening.into_iter().chain(moved_fills(&both[first], &both[1 - first])).map(move |fill| {
+                ListedFill {
+                    combo: *combo,
+                    bar: fill.bar,
+                    time: series.map(|series| time_text(series.times()[fill.bar])),
+                    price: series.map(|series| series.closes()[fill.bar]),
+                    side: fill.position.name().into(),
+                    moved_by: fill.nearest.map(|nearest| nearest as i64 - fill.bar as i64),
+                }
             })
         });
         fills.take(MOST_LISTED).collect()

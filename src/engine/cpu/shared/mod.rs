@@ -3,6 +3,7 @@
 mod neighbours;
 mod row;
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -16,26 +17,47 @@ use crate::engine::fp64::Referee;
 use crate::engine::simd;
 use crate::error::Result;
 use crate::plan::{Form, Row};
+use crate::strategy::Line;
 
 /// Pairs that follow each other on the Z curve, and whose rows' chunks fit in the first cache together.
 const NEIGHBOURS: usize = 64;
 const ROW_BYTES: usize = 64 << 20;
 const BLOCK_WORDS: usize = 1 << 18;
+/// On a series of up to so many words, a block of so many pairs stays in the second cache for the ledger.
+const SHORT_WORDS: usize = 64;
+const SHORT_BLOCK_PAIRS: usize = 512;
+
+/// A short series' rows are left for the next, since clearing new ones would take as long as filling them.
+const MOST_SPARE_VALUES: usize = 1 << 21;
+
+thread_local! {
+    static SPARE_ROWS: Cell<Vec<RowValues>> = const { Cell::new(Vec::new()) };
+}
 
 pub struct SharedRows {
+    pub most_rows: usize,
     /// A multiple of [`SCALE_BARS`], and of the bars in [`simd::CHUNK_WORDS`].
     stretch_bars: usize,
     rows: Vec<RowValues>,
     words: Vec<u64>,
 }
 
-impl SharedRows {
-    pub fn new(stretch_bars: usize) -> Self {
-        Self { stretch_bars, rows: Vec::new(), words: Vec::new() }
+impl Drop for SharedRows {
+    fn drop(&mut self) {
+        if (1..=MOST_SPARE_VALUES).contains(&self.rows.iter().map(|row| row.fine.len()).sum()) {
+            SPARE_ROWS.set(std::mem::take(&mut self.rows));
+        }
     }
+}
 
-    pub fn most_rows(&self) -> usize {
-        (ROW_BYTES / (self.stretch_bars * (size_of::<f64>() + size_of::<i16>()))).max(2)
+impl SharedRows {
+    pub fn new(stretch_bars: usize, series_bars: usize) -> Self {
+        Self {
+            most_rows: (ROW_BYTES / (stretch_bars * (size_of::<f64>() + size_of::<i16>()))).max(2),
+            stretch_bars: stretch_bars.min(series_bars.next_multiple_of(simd::CHUNK_WORDS * WORD_BITS)),
+            rows: Vec::new(),
+            words: Vec::new(),
+        }
     }
 
     /// The group must be of rows, and the bars must start a word. Returns how many bars were rechecked.
@@ -46,14 +68,16 @@ impl SharedRows {
         bars: Range<usize>,
         sink: Sink,
     ) -> Result<u64> {
-        let Form::Rows { rows, pairs, .. } = &referee.group.form else {
+        let Form::Rows { lines, rows, pairs } = &referee.group.form else {
             unreachable!("the group is of rows")
         };
         let stretch_words = self.stretch_bars / WORD_BITS;
-        let (block_pairs, mut rechecked) = (BLOCK_WORDS / stretch_words, 0);
+        let block_pairs =
+            if stretch_words <= SHORT_WORDS { SHORT_BLOCK_PAIRS } else { BLOCK_WORDS / stretch_words };
+        let mut rechecked = 0;
         for first_bar in bars.clone().step_by(self.stretch_bars) {
             let stretch = first_bar..bars.end.min(first_bar + self.stretch_bars);
-            self.fill_rows(method, referee, rows, &stretch);
+            self.fill_rows(method, referee, (lines, rows), &stretch);
             for (first, pairs) in (0..).step_by(block_pairs).zip(pairs.chunks(block_pairs)) {
                 self.words.resize(pairs.len() * stretch_words, 0);
                 let runs =
@@ -80,9 +104,13 @@ impl SharedRows {
         &mut self,
         method: &impl Method,
         referee: &Referee,
-        planned: &[Row],
+        (lines, planned): (&[Line], &[Row]),
         stretch: &Range<usize>,
     ) {
+        if self.rows.is_empty() {
+            self.rows = SPARE_ROWS.take();
+            self.rows.retain(|row| row.coarse.len() * WORD_BITS >= self.stretch_bars);
+        }
         self.rows.resize_with(self.rows.len().max(planned.len()), || RowValues::new(self.stretch_bars));
         let (rows, band) = (&mut self.rows[..planned.len()], referee.group.family.band);
         let closes = &referee.workload.series.closes()[stretch.clone()];
@@ -91,7 +119,9 @@ impl SharedRows {
             let ((first, plan), others) = same_line.split_first_mut().expect("a line has a row");
             let evaluator = &referee.evaluators[plan.line];
             let estimate = method.values(evaluator, stretch.clone(), &mut first.fine);
-            others.iter_mut().for_each(|(row, _)| row.fine.copy_from_slice(&first.fine));
+            others
+                .iter_mut()
+                .for_each(|(row, _)| row.fine[..closes.len()].copy_from_slice(&first.fine[..closes.len()]));
             for (row, plan) in same_line {
                 row.finish(&evaluator.row_form(estimate, plan.multiple, band, stretch), closes);
             }
@@ -106,6 +136,10 @@ impl SharedRows {
                 .max(f64::MIN_POSITIVE)
         };
         let scales: Vec<f64> = (0..closes.len().div_ceil(SCALE_BARS)).map(scale).collect();
-        rows.par_iter_mut().for_each(|row| row.coarsen(&scales));
+        rows.par_iter_mut().zip(planned).enumerate().for_each(|(place, (row, plan))| {
+            row.coarsen(&scales);
+            let first = referee.workload.line_defined(lines[plan.line]).start;
+            row.set_apart(first.saturating_sub(stretch.start)..stretch.len(), place);
+        });
     }
 }

@@ -1,5 +1,7 @@
 //! One row's values over a stretch, in fp64 and in 16 bits.
 
+use std::ops::Range;
+
 use crate::bits::WORD_BITS;
 use crate::engine::fp64::RowForm;
 use crate::engine::simd::{self, CoarseWord, SLACK};
@@ -31,6 +33,14 @@ impl RowValues {
         self.peaks.clear();
         self.peaks.extend(parts.map(|(values, closes)| form.apply(values, closes)));
         self.error = form.error(simd::peak(&self.peaks));
+    }
+
+    /// Outside its `defined` bars all rows are alike, which would make close calls. `place` tells them apart.
+    pub fn set_apart(&mut self, defined: Range<usize>, place: usize) {
+        let chunks_end = defined.end.next_multiple_of(simd::CHUNK_WORDS * WORD_BITS);
+        for bars in [0..defined.start.min(defined.end), defined.end..chunks_end] {
+            simd::fill_coarse(&mut self.coarse, bars, i16::MAX - 2 * (place % 8192) as i16);
+        }
     }
 
     pub fn coarsen(&mut self, scales: &[f64]) {

@@ -13,6 +13,10 @@ const MICROSECOND: i64 = MILLISECOND / 1000;
 
 /// Values that are no use as a time or a number become text that says so, for the refusal to quote.
 pub fn cell(array: &dyn Array, row: usize) -> Cell<'_> {
+    cell_with(array, row, Cell::from_text)
+}
+
+pub fn cell_with<'a>(array: &'a dyn Array, row: usize, from_text: fn(&'a [u8]) -> Cell<'a>) -> Cell<'a> {
     if array.is_null(row) {
         return Cell::Blank;
     }
@@ -56,14 +60,14 @@ pub fn cell(array: &dyn Array, row: usize) -> Cell<'_> {
         DataType::Time32(TimeUnit::Millisecond) => clock(value!(Time32MillisecondType).into(), MILLISECOND),
         DataType::Time64(TimeUnit::Microsecond) => clock(value!(Time64MicrosecondType), MICROSECOND),
         DataType::Time64(TimeUnit::Nanosecond) => clock(value!(Time64NanosecondType), 1),
-        DataType::Utf8 => Cell::from_text(array.as_string::<i32>().value(row).as_bytes()),
-        DataType::LargeUtf8 => Cell::from_text(array.as_string::<i64>().value(row).as_bytes()),
-        DataType::Utf8View => Cell::from_text(array.as_string_view().value(row).as_bytes()),
-        DataType::Binary => Cell::from_text(array.as_binary::<i32>().value(row)),
-        DataType::BinaryView => Cell::from_text(array.as_binary_view().value(row)),
+        DataType::Utf8 => from_text(array.as_string::<i32>().value(row).as_bytes()),
+        DataType::LargeUtf8 => from_text(array.as_string::<i64>().value(row).as_bytes()),
+        DataType::Utf8View => from_text(array.as_string_view().value(row).as_bytes()),
+        DataType::Binary => from_text(array.as_binary::<i32>().value(row)),
+        DataType::BinaryView => from_text(array.as_binary_view().value(row)),
         DataType::Boolean => Cell::Text(if array.as_boolean().value(row) { b"true" } else { b"false" }),
         _ => downcast_dictionary_array! {
-            array => array.key(row).map_or(Cell::Blank, |key| cell(array.values(), key)),
+            array => array.key(row).map_or(Cell::Blank, |key| cell_with(array.values(), key, from_text)),
             _ => Cell::Text(b"<unsupported type>"),
         },
     }

@@ -12,7 +12,7 @@ use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 
-use super::arrow_cell::cell;
+use super::arrow_cell::{cell, cell_with};
 use super::faults::{MAX_ROWS, damaged, too_many_rows};
 use super::outline::{Places, SAMPLE_ROWS, SampleRow, Table};
 use super::row::{Bulk, Row, Scanned};
@@ -100,6 +100,7 @@ impl Body {
     pub fn scan<T>(
         self,
         columns: &[Option<usize>],
+        symbol: Option<usize>,
         shortcut: impl Fn(Bulk, u64) -> Option<T>,
         mut visit: impl FnMut(Scanned<T>) -> Result<()>,
     ) -> Result<()> {
@@ -127,6 +128,9 @@ impl Body {
             for row in 0..batch.num_rows() {
                 cells.clear();
                 cells.extend(arrays.iter().map(|array| array.map_or(Cell::Blank, |array| cell(array, row))));
+                if let Some((at, array)) = symbol.and_then(|at| Some((at, arrays[at]?))) {
+                    cells[at] = cell_with(array, row, Cell::from_symbol);
+                }
                 number += 1;
                 visit(Scanned::Row(Row { number, cells: &cells, fields: cells.len() }))?;
             }

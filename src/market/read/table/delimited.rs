@@ -76,17 +76,22 @@ fn find_dialect(head: &[u8]) -> Dialect {
     let dialect = |delimiter| Dialect { delimiter, has_bare_returns };
     let rows = |delimiter| first_rows(head, dialect(delimiter), TRIAL_ROWS).0;
     let values = |delimiter| {
+        if memchr::memchr(delimiter, head).is_none() {
+            return 0;
+        }
         let split_rows = rows(delimiter).into_iter().filter(|row| row.cells.len() > 1);
         split_rows.flat_map(|row| row.cells).filter(|cell| is_value(cell)).count()
     };
     let lines = rows(NO_DELIMITER);
-    let numbers: Vec<&str> =
-        lines.iter().map(|line| line.cell(0)).filter(|line| number::rough_value(line).is_some()).collect();
+    let lines: Vec<&str> = lines.iter().map(|line| line.cell(0)).collect();
     // `12,5` is one number under a lone `close`, and may be two anywhere else.
-    let is_lone_close = |line: &str| !line.contains([',', ';', '\t']) && names::is_just_close(line);
-    let is_one_column = 2 * numbers.len() >= lines.len()
-        && (lines.iter().any(|line| is_lone_close(line.cell(0)))
-            || !numbers.iter().any(|line| line.contains([',', ' '])));
+    let has_lone_close =
+        lines.iter().any(|line| !line.contains([',', ';', '\t']) && names::is_just_close(line));
+    let is_number = |line: &str| number::rough_value(line).is_some();
+    let may_be_two = |line: &str| !has_lone_close && line.contains([',', ' ']);
+    let is_one_column = 2 * lines.iter().filter(|line| !may_be_two(line) && is_number(line)).count()
+        >= lines.len()
+        && !lines.iter().any(|line| may_be_two(line) && is_number(line));
     if is_one_column {
         return dialect(NO_DELIMITER);
     }
@@ -133,6 +138,7 @@ impl Body {
     pub fn scan<T: Send>(
         self,
         columns: &[Option<usize>],
+        symbol: Option<usize>,
         shortcut: impl Fn(&[u8], u64) -> Option<T>,
         mut visit: impl FnMut(Scanned<T>) -> Result<()> + Send,
     ) -> Result<Skipped> {
@@ -145,7 +151,12 @@ impl Body {
                     let (mut start, mut ends) = (0, batch.ends.iter());
                     for &(number, fields) in &batch.rows {
                         for (&at, &end) in present.iter().zip(&mut ends) {
-                            cells[at] = Cell::from_text(&batch.text[start..end]);
+                            let text = &batch.text[start..end];
+                            cells[at] = if Some(at) == symbol {
+                                Cell::from_symbol(text)
+                            } else {
+                                Cell::from_text(text)
+                            };
                             start = end;
                         }
                         visit(Scanned::Row(Row { number, cells: &cells, fields }))?;

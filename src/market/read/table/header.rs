@@ -27,7 +27,8 @@ pub fn is_value(cell: &str) -> bool {
 
 impl Layout {
     pub fn find(rows: &[SampleRow], expected: &[&str]) -> Self {
-        let with_values: Vec<&SampleRow> = rows.iter().filter(|row| values(row) > 0).collect();
+        let with_values: Vec<&SampleRow> =
+            rows.iter().filter(|row| row.cells.iter().any(|cell| is_value(cell))).collect();
         let fields = most_common(with_values.iter().map(|row| row.cells.len()));
         let filled = most_common(with_values.iter().map(|row| filled(row)));
         let is_title = |at: usize| {
@@ -63,12 +64,14 @@ fn filled(row: &SampleRow) -> usize {
 
 /// Of counts that are equally common, the earliest wins.
 fn most_common(counts: impl Iterator<Item = usize>) -> usize {
-    let counts: Vec<usize> = counts.collect();
-    counts
-        .iter()
-        .copied()
-        .min_by_key(|count| Reverse(counts.iter().filter(|&other| other == count).count()))
-        .unwrap_or(0)
+    let mut tallies: Vec<(usize, usize)> = Vec::new();
+    for count in counts {
+        match tallies.iter_mut().find(|tally| tally.0 == count) {
+            Some(tally) => tally.1 += 1,
+            None => tallies.push((count, 1)),
+        }
+    }
+    tallies.into_iter().min_by_key(|tally| Reverse(tally.1)).map_or(0, |tally| tally.0)
 }
 
 /// The row above the data with the most names that mean something.
@@ -147,7 +150,8 @@ fn without_known_names(rows: &[SampleRow], width: usize, first_value: usize) -> 
     let is_data = |row: &SampleRow| {
         let first = row.cell(first_value);
         let is_faulty = 2 * values(row) >= width.max(if first.starts_with(char::is_numeric) { 2 } else { 3 });
-        let has_only_gaps = || (0..row.cells.len()).all(|at| row.cell(at).is_empty() || is_value(row.cell(at)));
+        let has_only_gaps =
+            || (0..row.cells.len()).all(|at| row.cell(at).is_empty() || is_value(row.cell(at)));
         is_value(first)
             || (filled(row) == width && is_faulty)
             || (row.cells.len() >= width && values(row) > 0 && has_only_gaps())

@@ -41,24 +41,35 @@ impl Body {
     pub fn scan(
         self,
         columns: &[Option<usize>],
-        mut visit: impl FnMut(Row) -> Result<()> + Send,
+        visit: impl FnMut(Row) -> Result<()> + Send,
     ) -> Result<Skipped> {
-        self.scan_with_shortcut(columns, |_, _| None::<Infallible>, |Scanned::Row(row)| visit(row))
+        self.scan_with_symbol(columns, None, visit)
     }
 
-    /// As [`Self::scan`], but `shortcut` is first offered many rows at once, with the first one's
+    /// As [`Self::scan`], where `symbol` is the place among `columns` of one that holds symbols.
+    pub fn scan_with_symbol(
+        self,
+        columns: &[Option<usize>],
+        symbol: Option<usize>,
+        mut visit: impl FnMut(Row) -> Result<()> + Send,
+    ) -> Result<Skipped> {
+        self.scan_with_shortcut(columns, symbol, |_, _| None::<Infallible>, |Scanned::Row(row)| visit(row))
+    }
+
+    /// As [`Self::scan_with_symbol`], but `shortcut` is first offered many rows at once, with the first one's
     /// number. What it makes of one is visited in place of those rows.
     pub fn scan_with_shortcut<T: Send>(
         self,
         columns: &[Option<usize>],
+        symbol: Option<usize>,
         shortcut: impl Fn(Bulk, u64) -> Option<T>,
         mut visit: impl FnMut(Scanned<T>) -> Result<()> + Send,
     ) -> Result<Skipped> {
         match self {
             Self::Delimited(body) => {
-                return body.scan(columns, move |text, line| shortcut(Bulk::Text(text), line), visit);
+                return body.scan(columns, symbol, move |text, line| shortcut(Bulk::Text(text), line), visit);
             }
-            Self::Columnar(body) => body.scan(columns, shortcut, visit)?,
+            Self::Columnar(body) => body.scan(columns, symbol, shortcut, visit)?,
             Self::Spooled(rows) => rows.scan(columns, |row| visit(Scanned::Row(row)))?,
         }
         Ok(Skipped::default())

@@ -67,7 +67,15 @@ impl Table {
 
     /// Whether at least half of a column's sample passes a test, which leaves room for faults and footers.
     pub fn is_mostly(&self, index: usize, test: impl Fn(&str) -> bool) -> bool {
-        2 * self.column(index).filter(|cell| test(cell)).count() >= self.column(index).count().max(1)
+        let cells = self.column(index).count().max(1);
+        let (mut passed, mut failed) = (0, 0);
+        for cell in self.column(index) {
+            *(if test(cell) { &mut passed } else { &mut failed }) += 1;
+            if 2 * passed >= cells || 2 * failed > cells {
+                break;
+            }
+        }
+        2 * passed >= cells
     }
 
     pub fn holds_numbers(&self, index: usize) -> bool {
