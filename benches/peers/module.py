@@ -32,13 +32,13 @@ def wide_grid(binary: Path) -> bool:
 
 
 def one_combo() -> bool:
+    """Both take a Series, and give the count of trades and their PnL."""
     import vectorbt
 
-    frame = prices(10_000)
-    close = frame["Close"]
+    close = prices(10_000)["Close"]
 
     def ours() -> tuple[float, float]:
-        combos = roofline.backtest(frame, long_when="sma(10) > sma(50)", side="long").combos
+        combos = roofline.backtest(close, long_when="sma(10) > sma(50)", side="long").combos
         return combos["trades"][0], combos["pnl_pct"][0]
 
     def theirs() -> tuple[float, float]:

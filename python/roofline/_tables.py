@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 Zone = datetime.tzinfo | None
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_FEW_ROWS = 16
+_TAKES_BLOCKS = int(pd.__version__.split(".")[0]) >= 3
 
 
 def of_pandas(data: pd.DataFrame | pd.Series[Any]) -> list[tuple[str, _Column]]:
@@ -64,8 +66,7 @@ def _column(values: pd.Index[Any] | pd.Series[Any] | NDArray[Any]) -> _Column:
     if isinstance(dtype, pd.PeriodDtype):
         return _column(pd.PeriodIndex(values).to_timestamp())
     if dtype.kind == "M":
-        times = values if isinstance(values, pd.DatetimeIndex) else pd.DatetimeIndex(values)
-        return _times((times if times.tz is None else times.tz_convert(None)).to_numpy())
+        return _times(values if isinstance(values, pd.DatetimeIndex) else pd.DatetimeIndex(values))
     if dtype.kind == "c":
         raise InputError("data holds complex numbers; take their real part")
     if isinstance(dtype, np.dtype) and dtype.kind in "iu":
@@ -82,12 +83,12 @@ def _column(values: pd.Index[Any] | pd.Series[Any] | NDArray[Any]) -> _Column:
     return [str(value) for value in distinct], places.astype(np.int64, copy=False)
 
 
-def _times(times: NDArray[np.datetime64]) -> _Column:
-    counts, scale = times.view(np.int64), _NANOSECONDS[np.datetime_data(times.dtype)[0]]
-    is_time = ~np.isnat(times)
-    if (np.abs(counts[is_time]) > np.iinfo(np.int64).max // scale).any():
+def _times(times: pd.DatetimeIndex) -> _Column:
+    counts: NDArray[np.int64] = times.asi8
+    scale, known = _NANOSECONDS[times.unit], counts[np.asarray(times.notna())] if times.hasnans else counts
+    if len(known) and max(-int(known.min()), int(known.max())) * scale >= 2**63:
         raise InputError("data has a time outside the years 1678 to 2261; correct or remove the row")
-    return (np.where(is_time, counts * scale, counts),)
+    return (np.where(times.isna(), counts, counts * scale) if times.hasnans else counts * scale,)
 
 
 def zone_of(data: object) -> Zone:
@@ -97,10 +98,17 @@ def zone_of(data: object) -> Zone:
     return index.tz if isinstance(index, pd.DatetimeIndex) else datetime.timezone.utc
 
 
-@functools.lru_cache(maxsize=16)
-def _text_array(texts: tuple[str, ...]) -> ExtensionArray:
+@functools.lru_cache(maxsize=32)
+def _index(texts: tuple[str, ...]) -> pd.Index[Any]:
     """pandas takes longer to choose a type for a few words than a small search takes to run."""
-    return pd.Index(texts).array
+    return pd.Index(texts)
+
+
+@functools.lru_cache(maxsize=32)
+def _few_texts(texts: tuple[str, ...], places: tuple[int, ...]) -> ExtensionArray:
+    """A loop of small searches has the same timeframes and notes each time."""
+    array: ExtensionArray = _index(texts).array.take(places, allow_fill=True)
+    return array
 
 
 def frame(columns: _Columns, zone: Zone = datetime.timezone.utc) -> pd.DataFrame:
@@ -108,13 +116,24 @@ def frame(columns: _Columns, zone: Zone = datetime.timezone.utc) -> pd.DataFrame
     built: dict[str, Any] = {}
     for name, values, are_times, texts in columns:
         if texts is not None and name in ("time", "scored_from", "first_time"):
-            built[name] = (
-                pd.to_datetime(texts, utc=True, format="ISO8601").tz_convert(zone).array.take(values, allow_fill=True)
-            )
+            times = pd.to_datetime(texts, utc=True, format="ISO8601").tz_convert(zone)
+            built[name] = times.array.take(values, allow_fill=True)
+        elif texts is not None and len(values) <= _FEW_ROWS:
+            built[name] = _few_texts(tuple(texts), tuple(values.tolist())).copy()
         elif texts is not None:
-            built[name] = _text_array(tuple(texts)).take(values, allow_fill=True)
+            built[name] = _index(tuple(texts)).array.take(values, allow_fill=True)
         elif are_times:
             built[name] = pd.DatetimeIndex(values.view("datetime64[ns]"), tz="UTC").tz_convert(zone).array
         else:
             built[name] = values
-    return pd.DataFrame(built, copy=False)
+    if not columns or not _TAKES_BLOCKS or any(array.dtype.kind == "M" for array in built.values()):
+        return pd.DataFrame(built, copy=False)
+    from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
+
+    # This spares pandas its checks, which are a quarter of a small search's time.
+    arrays = [array[np.newaxis] if array.dtype.kind in "iufb" else array for array in built.values()]
+    blocks = [(array, np.array([place])) for place, array in enumerate(arrays)]
+    table: pd.DataFrame = create_dataframe_from_blocks(
+        blocks, pd.RangeIndex(len(columns[0][1])), _index(tuple(built)).copy()
+    )
+    return table
