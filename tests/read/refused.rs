@@ -93,8 +93,8 @@ fn a_stream_may_end_without_its_marker_but_not_within_a_message() {
     let bytes = fs::read(fixture("accepted/stream.arrows")).unwrap();
     let bars =
         |length: usize| Some(read_bytes(&bytes[..length], &ReadOptions::default()).ok()?.closes().len());
-    // Once after each batch. The last eight bytes are the marker.
-    assert_eq!((8..=bytes.len() - 8).filter_map(bars).collect::<Vec<_>>(), [2, 3]);
+    // Once after each batch, of which the third has no price. The last eight bytes are the marker.
+    assert_eq!((8..=bytes.len() - 8).filter_map(bars).collect::<Vec<_>>(), [2, 3, 3]);
     assert_eq!([bars(bytes.len() - 8), bars(bytes.len())], [Some(3); 2]);
 }
 
