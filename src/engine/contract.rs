@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::stopwatch::Phases;
 use crate::bits::WORD_BITS;
 use crate::error::Result;
@@ -41,8 +43,60 @@ pub trait Engine: Send {
     }
 }
 
-/// An error from it ends the call.
-pub type Sink<'a> = &'a mut dyn FnMut(&Block) -> Result<()>;
+pub type Sink<'a> = &'a mut dyn Receiver;
+
+/// Takes an engine's bits. An error from it ends the call.
+pub trait Receiver {
+    fn take(&mut self, block: &Block) -> Result<()>;
+
+    /// Fills every batch once, and returns the sum of what that returns.
+    fn take_batches(&mut self, batches: &Batches) -> Result<u64> {
+        batches.in_blocks(&mut |block| self.take(block))
+    }
+}
+
+impl<F: FnMut(&Block) -> Result<()>> Receiver for F {
+    fn take(&mut self, block: &Block) -> Result<()> {
+        self(block)
+    }
+}
+
+/// One stretch of bits that are yet to be computed, so that a receiver can book each batch while it is in the cache.
+pub struct Batches<'a> {
+    pub entries: Range<usize>,
+    /// The comparisons in each but the last.
+    pub size: usize,
+    pub first_bar: usize,
+    pub stretch_words: usize,
+    /// Writes a batch's words. Its comparisons are counted from the first of the entries.
+    pub fill: &'a (dyn Fn(Range<usize>, &mut [u64]) -> u64 + Sync),
+}
+
+impl Batches<'_> {
+    /// The block that filled words make, from the comparison `first` on.
+    pub fn block<'w>(&self, first: usize, words: &'w [u64]) -> Block<'w> {
+        let (start, &Self { first_bar, stretch_words, .. }) = (self.entries.start + first, self);
+        Block { entries: start..start + words.len() / stretch_words, first_bar, stretch_words, words }
+    }
+
+    /// Fills many batches at a time, on all cores.
+    pub fn in_blocks(&self, take: &mut dyn FnMut(&Block) -> Result<()>) -> Result<u64> {
+        const BLOCK_WORDS: usize = 1 << 18;
+        let (count, batch_words) = (self.entries.len(), self.size * self.stretch_words);
+        let (block_size, mut words, mut total) =
+            (BLOCK_WORDS.div_ceil(batch_words) * self.size, Vec::new(), 0);
+        for first in (0..count).step_by(block_size) {
+            words.resize(block_size.min(count - first) * self.stretch_words, 0);
+            let fill = |(batch, words): (usize, &mut [u64])| {
+                let start = first + batch * self.size;
+                (self.fill)(start..start + words.len() / self.stretch_words, words)
+            };
+            total += words.par_chunks_mut(batch_words).enumerate().map(fill).sum::<u64>();
+            take(&self.block(first, &words))?;
+        }
+        Ok(total)
+    }
+}
 
 /// The bits of consecutive comparisons over consecutive bars.
 ///

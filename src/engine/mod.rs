@@ -4,6 +4,7 @@ mod bound;
 mod call;
 mod contract;
 mod cpu;
+mod desk;
 mod fp64;
 pub mod gpu;
 mod kind;

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::call::call;
-use super::contract::{Effort, Engine};
+use super::contract::{Block, Effort, Engine};
 use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::{
@@ -123,7 +123,7 @@ pub fn positions(
 /// Each comparison's bits, whole.
 pub fn planes(engine: &mut dyn Engine, workload: &Workload, entries: &[Entry]) -> Result<Vec<Vec<u64>>> {
     let mut planes = vec![vec![0; workload.bars().div_ceil(WORD_BITS)]; entries.len()];
-    engine.planes(entries, &mut |block| {
+    engine.planes(entries, &mut |block: &Block| {
         block.entries.clone().for_each(|entry| block.store(entry, &mut planes[entry]));
         workload.cancel.check()
     })?;

@@ -75,7 +75,7 @@ impl<'a, T: Tally> Account<'a, T> {
         if reason != Reason::StillOpen {
             self.tally.add(&[trade.gain_pct()]);
         }
-        self.tally.note(&[trade], &self.terms);
+        self.tally.note(&trade, &self.terms);
         Some(reason)
     }
 
@@ -131,8 +131,11 @@ impl<T: Tally> Book for Account<'_, T> {
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
         let Some(opened) = self.advance(piece, false) else { return };
         if T::ITEMISED {
-            self.tally.note(workspace.trades(piece, &self.terms, opened.clone()), &self.terms);
+            let run = workspace.run(piece, &self.terms, opened);
+            self.tally.add(run.gains);
+            self.tally.note_run(&run, &self.terms);
+        } else {
+            self.tally.add(workspace.gains(piece, &self.terms, opened));
         }
-        self.tally.add(workspace.gains(piece, &self.terms, opened));
     }
 }

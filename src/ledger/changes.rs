@@ -38,7 +38,7 @@ impl Changes {
             && dispatch!(Level::new(), simd => are_opposite(simd, long, &self.words));
         self.words.clear();
         if !is_mirror_image {
-            self.bars.resize(1 + PIECE_BARS + 8, 0);
+            self.bars.resize(1 + PIECE_BARS + 16, 0);
             self.bars[0] = before.last_change;
             let (levels, out) = (&mut *self.levels, &mut self.bars[1..]);
             self.count = dispatch!(Level::new(), simd => list_changes(simd, (long, short), first_bar, before.bits, levels, out));
@@ -87,22 +87,33 @@ impl Default for Levels {
     }
 }
 
-/// `changes` needs room for eight more than there are bars.
+/// `changes` needs room for sixteen more than there are bars.
 #[simd]
 fn list_changes<S: Simd>(
     simd: S,
     (long, short): (&[u64], Option<&[u64]>),
     first_bar: usize,
     last_bits: [u64; 2],
-    Levels { bars, bytes, words, listed_bytes, listed_words }: &mut Levels,
+    levels: &mut Levels,
     changes: &mut [u32],
 ) -> usize {
+    let Levels { bars, bytes, words, listed_bytes, listed_words } = levels;
     mark_turns(long, last_bits[0], bars, |_, turns| turns);
     if let Some(short) = short {
         mark_turns(short, last_bits[1], bars, |known, turns| known | turns);
     }
     let whole = long.len().next_multiple_of(8);
     bars[long.len()..whole].fill(0);
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        return super::compressed::list_bits(
+            avx512,
+            &bars[..whole],
+            first_bar as u32,
+            bytemuck::cast_slice_mut(listed_bytes),
+            changes,
+        );
+    }
     mark_nonzero_bytes(simd, &bars[..whole], bytes);
     mark_nonzero_bytes(simd, bytes, words);
     let all: [u32; PIECE_WORDS / 8] = std::array::from_fn(|place| place as u32);

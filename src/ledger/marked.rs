@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::metrics::Metrics;
 use super::prices::EXTENT_BARS;
+use super::run::Run;
 use super::tally::{Stats, Summary, Tally};
 use super::terms::Terms;
 use super::trade::{Reason, Trade};
@@ -11,7 +12,8 @@ use crate::market::time::DAY;
 use crate::statistics::{larger, smaller};
 
 const YEAR: f64 = 365.25 * DAY as f64;
-const SAMPLED_SPANS: usize = 4;
+/// Trades whose equity is bounded together.
+const BUNDLE: usize = 8;
 
 /// Bars over which the equity is `base + slope · (close − entry_price)`.
 pub struct Span {
@@ -42,9 +44,13 @@ impl Marking {
         Self { next_bar, gross: 0.0, fees: 0.0, trades: 0.0 }
     }
 
+    fn pnl(&self) -> f64 {
+        self.gross - self.fees
+    }
+
     /// The flat bars from the last trade up to this bar.
     pub fn flat_until(&self, bar: usize) -> Span {
-        Span { bars: self.next_bar..bar, base: self.gross - self.fees, slope: 0.0, entry_price: 0.0 }
+        Span { bars: self.next_bar..bar, base: self.pnl(), slope: 0.0, entry_price: 0.0 }
     }
 
     /// The flat bars before a trade, and then its own.
@@ -60,10 +66,15 @@ impl Marking {
         };
         self.next_bar = trade.exit_bar;
         if trade.reason != Reason::StillOpen {
-            (self.gross, self.trades) = (self.gross + trade.gain_pct(), self.trades + 1.0);
-            self.fees = fee * self.trades;
+            self.book(trade.gain_pct(), 1, fee);
         }
         [flat, held]
+    }
+
+    #[inline(always)]
+    fn book(&mut self, gross: f64, trades: usize, fee: f64) {
+        (self.gross, self.trades) = (self.gross + gross, self.trades + trades as f64);
+        self.fees = fee * self.trades;
     }
 }
 
@@ -107,7 +118,7 @@ impl Marked {
         let (entry_price, exit_bar, exit_price) = (closes[entry_bar], closes.len(), closes[closes.len() - 1]);
         let mut marked = Self::new(terms, entry_bar..exit_bar);
         marked.note(
-            &[Trade { side: 1.0, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::StillOpen }],
+            &Trade { side: 1.0, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::StillOpen },
             terms,
         );
         marked.metrics(terms)
@@ -129,6 +140,54 @@ impl Marked {
         (self.peak, self.drawdown) = (peak, drawdown);
     }
 
+    /// Whether an equity within these bounds could be a peak, or the end of the deepest fall. Most cannot.
+    #[inline(always)]
+    fn could_matter(&self, lowest: f64, highest: f64) -> bool {
+        (highest > self.peak) | (self.peak - lowest > self.drawdown)
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, trade: &Trade, terms: &Terms) {
+        let [flat, held] = self.marking.spans(trade, terms.fee);
+        if !flat.bars.is_empty() {
+            self.observe(&flat, terms);
+        }
+        self.observe(&held, terms);
+    }
+
+    /// Marks a bundle of a run's trades, one by one only if some close could matter or ends a day.
+    #[inline(always)]
+    fn mark_bundle(&mut self, run: &Run, first: usize, gains: &[f64; BUNDLE], terms: &Terms) {
+        let (bars, gross) = (run.bars(first..first + BUNDLE), sum(*gains));
+        let blocks = &terms.prices.extents()
+            [bars.start / EXTENT_BARS..=(bars.end.max(bars.start + 1) - 1) / EXTENT_BARS];
+        let (low, high) =
+            blocks.iter().fold(blocks[0], |all, block| (smaller(block.0, all.0), larger(block.1, all.1)));
+        // The PnL rises by no more than its wins and falls by no more than its losses. An open gain is within the range.
+        let (net, size) =
+            (gross - BUNDLE as f64 * terms.fee, sum(gains.map(|gain| (gain - terms.fee).abs())));
+        let (middle, reach) = (self.marking.pnl() + net / 2.0, size / 2.0 + 100.0 * (high - low) / low);
+        if self.could_matter(middle - reach, middle + reach) | (self.next_day.1 < bars.end) {
+            (first..first + BUNDLE).for_each(|place| self.mark(&run.trade(place), terms));
+        } else {
+            self.marking.book(gross, BUNDLE, terms.fee);
+            self.marking.next_bar = bars.end;
+        }
+    }
+
+    /// The drawdown is at least that of some of a run's closes, and knowing so early spares a look at most others.
+    fn sample(&mut self, run: &Run, terms: &Terms) {
+        let (peak, mut marking) = (self.peak, self.marking);
+        let bundles = run.gains.as_chunks::<BUNDLE>().0;
+        let pairs = bundles.iter().zip((BUNDLE..run.gains.len()).step_by(BUNDLE));
+        self.take(pairs.filter_map(|(gains, next)| {
+            marking.book(sum(*gains), BUNDLE, terms.fee);
+            let [_, held] = { marking }.spans(&run.trade(next), terms.fee);
+            (!held.bars.is_empty()).then(|| held.equity(terms.prices.closes[held.bars.start]))
+        }));
+        self.peak = peak;
+    }
+
     #[inline(always)]
     fn observe(&mut self, span: &Span, terms: &Terms) {
         let closes = terms.prices.closes;
@@ -138,8 +197,7 @@ impl Marked {
             let (block_end, (low, high)) =
                 ((start / EXTENT_BARS + 1) * EXTENT_BARS, extents[start / EXTENT_BARS]);
             let (one, other) = (span.equity(low), span.equity(high));
-            // Most closes can make neither a peak nor the deepest fall.
-            if (larger(one, other) > self.peak) | (self.peak - smaller(one, other) > self.drawdown) {
+            if self.could_matter(smaller(one, other), larger(one, other)) {
                 self.take(closes[start..end.min(block_end)].iter().map(|&close| span.equity(close)));
             }
             start = block_end;
@@ -177,27 +235,27 @@ impl Tally for Marked {
         self.stats.add(gains);
     }
 
-    fn note(&mut self, trades: &[Trade], terms: &Terms) {
-        self.stats.note(trades, terms);
-        let (mut spans, mut marking) = (Vec::with_capacity(2 * trades.len()), self.marking);
-        for trade in trades {
-            self.held_closes += trade.exit_bar - trade.entry_bar;
-            let [flat, held] = marking.spans(trade, terms.fee);
-            if !flat.bars.is_empty() {
-                spans.push(flat);
-            }
-            if !held.bars.is_empty() {
-                spans.push(held);
-            }
-        }
-        // The drawdown is at least that of some of the closes, and knowing so early spares a look at most others.
-        let peak = self.peak;
-        self.take(
-            spans.iter().step_by(SAMPLED_SPANS).map(|span| span.equity(terms.prices.closes[span.bars.start])),
-        );
-        (self.peak, self.marking) = (peak, marking);
-        spans.iter().for_each(|span| self.observe(span, terms));
+    fn note(&mut self, trade: &Trade, terms: &Terms) {
+        self.stats.note(trade, terms);
+        self.held_closes += trade.exit_bar - trade.entry_bar;
+        self.mark(trade, terms);
     }
+
+    fn note_run(&mut self, run: &Run, terms: &Terms) {
+        self.held_closes += run.held_closes();
+        self.sample(run, terms);
+        let (bundles, count) = (run.gains.as_chunks().0, run.gains.len());
+        for (bundle, gains) in bundles.iter().enumerate() {
+            self.mark_bundle(run, bundle * BUNDLE, gains, terms);
+        }
+        (bundles.len() * BUNDLE..count).for_each(|place| self.mark(&run.trade(place), terms));
+    }
+}
+
+/// In pairs, so that the additions need not wait for each other.
+#[inline(always)]
+fn sum([a, b, c, d, e, f, g, h]: [f64; BUNDLE]) -> f64 {
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
 
 impl Summary for Marked {

@@ -3,6 +3,8 @@
 mod account;
 mod book;
 mod changes;
+#[cfg(target_arch = "x86_64")]
+mod compressed;
 mod divergence;
 mod exits;
 mod follower;
@@ -12,6 +14,7 @@ mod metrics;
 mod piece;
 mod positions;
 mod prices;
+mod run;
 mod stopped;
 mod stops;
 mod tally;

@@ -7,10 +7,10 @@ use crate::error::Result;
 use crate::market::Series;
 use crate::market::time::DAY;
 use crate::setting::setting;
-use crate::statistics::extent;
+use crate::statistics::{larger, smaller};
 use crate::strategy::Fill;
 
-pub const EXTENT_BARS: usize = 256;
+pub const EXTENT_BARS: usize = 64;
 
 /// What happens within a bar, in the order in which it is taken to happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,10 +111,14 @@ impl<'a> Prices<'a> {
         })
     }
 
-    /// The lowest and highest close of each [`EXTENT_BARS`] bars.
+    /// The lowest and highest price, be it a close or a fill, of each [`EXTENT_BARS`] bars.
     pub fn extents(&self) -> &[(f64, f64)] {
         self.extents.get_or_init(|| {
-            self.closes.chunks(EXTENT_BARS).map(|closes| extent(closes.iter().copied())).collect()
+            let blocks = self.closes.chunks(EXTENT_BARS).zip(self.fills.chunks(EXTENT_BARS));
+            let both = |(low, high), (&close, &fill)| {
+                (smaller(smaller(close, fill), low), larger(larger(close, fill), high))
+            };
+            blocks.map(|(closes, fills)| closes.iter().zip(fills).fold((f64::INFINITY, 0.0), both)).collect()
         })
     }
 }

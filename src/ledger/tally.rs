@@ -7,6 +7,7 @@ use fearless_simd::{Level, dispatch, f64x4};
 use fearless_simd_macros::simd;
 
 use super::metrics::Metrics;
+use super::run::Run;
 use super::terms::Terms;
 use super::trade::{Journal, Reason, Trade};
 use crate::statistics::{larger, smaller};
@@ -15,7 +16,7 @@ use crate::statistics::{larger, smaller};
 pub const DECISIVE: f64 = 1e-9;
 
 pub trait Tally: Send {
-    /// Whether it wants [`Self::note`] for every trade, and not only for a last one.
+    /// Whether it wants [`Self::note_run`].
     const ITEMISED: bool = false;
 
     /// It will be told of positions held at these bars.
@@ -24,8 +25,11 @@ pub trait Tally: Send {
     /// Consecutive trades' gains, in percent and before the fee.
     fn add(&mut self, gains: &[f64]);
 
-    /// The same trades in full, and a last one that may be still open.
-    fn note(&mut self, _trades: &[Trade], _terms: &Terms) {}
+    /// A trade that was booked by itself, or a last position that is still open.
+    fn note(&mut self, _trade: &Trade, _terms: &Terms) {}
+
+    /// The trades that were booked together.
+    fn note_run(&mut self, _run: &Run, _terms: &Terms) {}
 }
 
 /// A tally that knows a combo's figures.
@@ -111,8 +115,8 @@ impl Tally for Stats {
         }
     }
 
-    fn note(&mut self, trades: &[Trade], _: &Terms) {
-        if let Some(trade) = trades.last().filter(|trade| trade.reason == Reason::StillOpen) {
+    fn note(&mut self, trade: &Trade, _: &Terms) {
+        if trade.reason == Reason::StillOpen {
             // Makes −0 plain 0.
             self.open_gain = trade.gain_pct() + 0.0;
         }
@@ -221,8 +225,12 @@ impl Tally for Journal {
 
     fn add(&mut self, _: &[f64]) {}
 
-    fn note(&mut self, trades: &[Trade], _: &Terms) {
-        self.0.extend(trades);
+    fn note(&mut self, trade: &Trade, _: &Terms) {
+        self.0.push(*trade);
+    }
+
+    fn note_run(&mut self, run: &Run, _: &Terms) {
+        self.0.extend((0..run.gains.len()).map(|place| run.trade(place)));
     }
 }
 

@@ -1,5 +1,7 @@
 //! A position from its entry to its exit.
 
+use std::ops::Range;
+
 use crate::strategy::Stop;
 
 /// In percent, before the fee. The side is 1 or −1.
@@ -42,6 +44,13 @@ pub struct Trade {
 }
 
 impl Trade {
+    /// Filled at the first of these bars, and again at the one after the last.
+    #[inline(always)]
+    pub fn by_signal(side: f64, Range { start, end }: Range<usize>, fills: &[f64]) -> Self {
+        let (entry_price, exit_price) = (fills[start], fills[end]);
+        Self { side, entry_bar: start, entry_price, exit_bar: end, exit_price, reason: Reason::Signal }
+    }
+
     pub fn gain_pct(&self) -> f64 {
         gain(self.side, self.entry_price, self.exit_price)
     }

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::holdings::{Holding, Holdings};
 use super::piece::Piece;
+use super::run::{Legs, Run};
 use super::stopped::{Stopped, earliest_gains};
 use super::stops::Exit;
 use super::terms::Terms;
-use super::trade::{Reason, Trade};
+use super::trade::Trade;
 use crate::strategy::Stops;
 
 #[derive(Default)]
@@ -43,26 +44,46 @@ impl Workspace {
         }
     }
 
-    /// The same positions in full.
-    pub(super) fn trades(&mut self, piece: &Piece, terms: &Terms, changes: Range<usize>) -> &[Trade] {
+    /// The same positions, with their bars and sides.
+    #[inline(always)]
+    pub(super) fn run<'a>(
+        &'a mut self,
+        piece: &Piece<'a>,
+        terms: &Terms<'a>,
+        changes: Range<usize>,
+    ) -> Run<'a> {
         let (opened, fills) = (self.opened_by(piece, terms, changes), terms.prices.fills);
-        let (places, count) = self.stops(piece, terms);
-        let listed = self.holdings.listed();
+        if terms.stops != Stops::NONE {
+            self.list_stopped_trades(piece, terms, opened);
+            self.gains.clear();
+            self.gains.extend(self.trades.iter().map(Trade::gain_pct));
+            return Run { gains: &self.gains, fills, legs: Legs::Stopped(&self.trades) };
+        }
+        let legs = match piece.short {
+            Some(_) => Legs::Holdings(&self.holdings.listed()[opened.clone()]),
+            None => Legs::Reversals {
+                changes: &piece.changes[opened.start..=opened.end],
+                lag: terms.lag,
+                first_side: [piece.side_before, -piece.side_before][opened.start % 2],
+            },
+        };
+        Run { gains: &self.holdings.gains()[opened], fills, legs }
+    }
+
+    fn list_stopped_trades(&mut self, piece: &Piece, terms: &Terms, opened: Range<usize>) {
+        let ((places, count), listed) = (self.stops(piece, terms), self.holdings.listed());
+        let unstopped =
+            |it: &Holding| Trade::by_signal(it.side, it.entry as usize..it.exit as usize, terms.prices.fills);
         self.trades.clear();
-        self.trades.extend(listed[opened.clone()].iter().map(|&Holding { entry, exit, side }| {
-            let (entry_bar, exit_bar) = (entry as usize, exit as usize);
-            let (entry_price, exit_price) = (fills[entry_bar], fills[exit_bar]);
-            Trade { side, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::Signal }
-        }));
+        self.trades.extend(listed[opened.clone()].iter().map(unstopped));
         self.exits.clear();
-        self.exits.resize(if count > 0 { listed.len() } else { 0 }, None);
+        self.exits.resize(listed.len(), None);
         let hits = places[..count].iter().flat_map(|&place| &self.stopped[place].hits);
         for hit in hits.filter(|hit| opened.contains(&hit.holding)) {
             let (trade, known) = (&mut self.trades[hit.holding - opened.start], &mut self.exits[hit.holding]);
             let exit = Exit::first(trade.side, known.iter().copied().chain([hit.exit])).unwrap_or(hit.exit);
             (*known, (trade.exit_bar, trade.exit_price, trade.reason)) = (Some(exit), exit.ending());
         }
-        &self.trades
     }
 
     #[inline(always)]

@@ -1,5 +1,7 @@
 //! The synthetic series: a geometric random walk.
 
+use rayon::prelude::*;
+
 use super::Series;
 use super::column::{Column, Role};
 use super::random::Random;
@@ -25,14 +27,20 @@ impl Series {
                 setting("bars")
             )));
         }
-        let mut random = Random::new(seed);
-        let mut walk = 0.0;
-        let closes = (0..bars).map(|_| {
+        let (mut random, mut walk) = (Random::new(seed), 0.0);
+        let step = |_| {
             walk += random.normal();
-            FIRST_PRICE * (VOLATILITY * walk).exp()
-        });
-        let times = (0..bars as i64).map(|bar| bar * MINUTE);
-        let mut series = Self::new(&format!("synthetic, seed {seed}"), times.collect(), closes.collect())?;
+            walk
+        };
+        let (mut closes, times): (Vec<f64>, _) = rayon::join(
+            || (0..bars).map(step).collect(),
+            || (0..bars as i64).map(|bar| bar * MINUTE).collect(),
+        );
+        closes
+            .par_iter_mut()
+            .with_min_len(4096)
+            .for_each(|walk| *walk = FIRST_PRICE * (VOLATILITY * *walk).exp());
+        let mut series = Self::new(&format!("synthetic, seed {seed}"), times, closes)?;
         Role::ALL.into_iter().for_each(|role| series.put_column(Column::implied(role)));
         Ok(series)
     }

@@ -183,10 +183,10 @@ mod tests {
 
     impl Engine for Faulty<'_> {
         fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
-            self.0.planes(entries, &mut |block| {
+            self.0.planes(entries, &mut |block: &Block| {
                 let mut words = block.words.to_vec();
                 words[5] ^= 1;
-                sink(&Block { words: &words, entries: block.entries.clone(), ..*block })
+                sink.take(&Block { words: &words, entries: block.entries.clone(), ..*block })
             })
         }
     }

@@ -50,7 +50,7 @@ impl Cells {
                 cell(index % count, start(index)..bars.end.min(start(index) + stretch), words)
             };
             let mut deliver = |index, words: &[u64]| {
-                sink(&Block { entries: entries.clone(), first_bar: start(index), stretch_words, words })
+                sink.take(&Block { entries: entries.clone(), first_bar: start(index), stretch_words, words })
             };
             if count == 1 {
                 total += deliver_as_filled(cells, stretch_words, fill, deliver)?;

@@ -139,7 +139,7 @@ impl Engine for GpuEngine<'_> {
                     referee(comparisons, bytemuck::cast_slice(header), &stretch, words)
                 });
                 let stretch_words = strips_for(stretch.len()) / 2;
-                sink(&Block {
+                sink.take(&Block {
                     entries: start..start + pass.len(),
                     first_bar: stretch.start,
                     stretch_words,

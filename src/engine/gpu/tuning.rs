@@ -2,7 +2,7 @@
 
 use super::engine::GpuEngine;
 use super::kernel::GroupShape;
-use crate::engine::contract::Engine;
+use crate::engine::contract::{Block, Engine};
 use crate::engine::stopwatch::timed;
 use crate::error::Result;
 use crate::plan::{Call, tickets};
@@ -56,7 +56,7 @@ impl GpuEngine<'_> {
                 let mut seconds = 0.0;
                 timed(&mut seconds, || match self.resident.basis.ledger {
                     Ok(_) => self.outcomes(&sample, None).map(drop),
-                    Err(_) => self.planes(&entries, &mut |_| Ok(())).map(drop),
+                    Err(_) => self.planes(&entries, &mut |_: &Block| Ok(())).map(drop),
                 })?;
                 if seconds < best.0 {
                     best = (seconds, shape);

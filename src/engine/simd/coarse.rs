@@ -1,4 +1,4 @@
-//! Compares two rows in 16 bits, which is four times the bars per instruction and per byte of cache.
+//! Rounds rows to 16 bits, which is four times the bars per instruction and per byte of cache.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ use crate::statistics::larger;
 /// A word's bars, on cache lines of their own.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct CoarseWord([i16; WORD_BITS]);
+pub struct CoarseWord(pub(super) [i16; WORD_BITS]);
 
 impl CoarseWord {
     pub const ZERO: Self = Self([0; WORD_BITS]);
@@ -74,105 +74,22 @@ pub fn fill_coarse(row: &mut [CoarseWord], bars: Range<usize>, value: i16) {
     }
 }
 
-/// A row's share of what the first cache holds for some neighbouring pairs.
-pub const CHUNK_WORDS: usize = 8;
-
-/// Compares up to 64 pairs of rows over one chunk. Each pair has a place in `words`, which gets a bit for each bar
-/// at which its left row is below its right. Returns a bit for each pair that comes within a step anywhere.
-pub fn coarse_chunk(pairs: &[(usize, [&[CoarseWord]; 2])], first_word: usize, words: &mut [u64]) -> u64 {
-    dispatch!(Level::new(), simd => coarse_chunk_native(simd, pairs, first_word, words))
-}
-
-#[simd]
-fn coarse_chunk_native<S: Simd>(
-    simd: S,
-    pairs: &[(usize, [&[CoarseWord]; 2])],
-    first_word: usize,
-    words: &mut [u64],
-) -> u64 {
-    let mut close = 0;
-    for &(place, [left, right]) in pairs.iter().rev() {
-        let (left, right) = (&left[first_word..][..CHUNK_WORDS], &right[first_word..][..CHUNK_WORDS]);
-        let (out, mut nearest) =
-            (&mut words[place + first_word..][..CHUNK_WORDS], S::u8s::splat(simd, u8::MAX));
-        for word in 0..CHUNK_WORDS {
-            let mut below = 0;
-            for at in (0..WORD_BITS / S::i8s::LEN).map(|part| part * S::i8s::LEN) {
-                let gaps = narrow_gaps(simd, &left[word], &right[word], at);
-                below |= gaps.simd_lt(0).to_bitmask() << at;
-                // Unsigned, −1, 0 and 1 are now the three least values.
-                nearest = nearest.min((gaps + 1).bitcast::<S::u8s>());
-            }
-            out[word] = below;
-        }
-        close = close << 1 | u64::from(nearest.simd_le(2).any_true());
-    }
-    close
-}
-
-#[inline(always)]
-fn narrow_gaps<S: Simd>(
-    simd: S,
-    CoarseWord(left): &CoarseWord,
-    CoarseWord(right): &CoarseWord,
-    at: usize,
-) -> S::i8s {
-    let later = at + S::i16s::LEN;
-    let early = load::<S, S::i16s>(simd, left, at).saturating_sub(load::<S, S::i16s>(simd, right, at));
-    let late = load::<S, S::i16s>(simd, left, later).saturating_sub(load::<S, S::i16s>(simd, right, later));
-    early.saturating_narrow(late)
-}
-
-/// For each word of a chunk, the bars at which two rows are within one step of each other.
-pub fn close_bars(rows: [&[CoarseWord]; 2], first_word: usize) -> [u64; CHUNK_WORDS] {
-    dispatch!(Level::new(), simd => close_bars_native(simd, rows, first_word))
-}
-
-#[simd]
-fn close_bars_native<S: Simd>(
-    simd: S,
-    [left, right]: [&[CoarseWord]; 2],
-    first_word: usize,
-) -> [u64; CHUNK_WORDS] {
-    let (left, right) = (&left[first_word..][..CHUNK_WORDS], &right[first_word..][..CHUNK_WORDS]);
-    let mut close = [0; CHUNK_WORDS];
-    for word in 0..CHUNK_WORDS {
-        for at in (0..WORD_BITS / S::i8s::LEN).map(|part| part * S::i8s::LEN) {
-            let raised = (narrow_gaps(simd, &left[word], &right[word], at) + 1).bitcast::<S::u8s>();
-            close[word] |= raised.simd_le(2).to_bitmask() << at;
-        }
-    }
-    close
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bits::{at_every_level, set_bits};
+    use crate::bits::at_every_level;
     use crate::market::random::Random;
 
     #[test]
-    fn rounding_and_comparing_match_plain_arithmetic_at_every_width() {
+    fn rounding_and_peaks_match_plain_arithmetic_at_every_width() {
         let mut random = Random::new(1);
-        let left: Vec<f64> = (0..WORD_BITS).map(|_| 64_000.0 * random.uniform() - 32_000.0).collect();
-        let other =
-            |(bar, left): (usize, &f64)| if bar % 4 == 0 { -left } else { left + 3.0 * random.normal() };
-        let right: Vec<f64> = left.iter().enumerate().map(other).collect();
-        let bars = |test: fn(f64) -> bool| {
-            (0..WORD_BITS).filter(|&bar| test(left[bar].round() - right[bar].round())).collect::<Vec<_>>()
-        };
+        let values: Vec<f64> = (0..WORD_BITS).map(|_| 64_000.0 * random.uniform() - 32_000.0).collect();
         at_every_level(|level| {
-            let (mut rows, mut below) =
-                ([[CoarseWord([999; _]); CHUNK_WORDS], [CoarseWord::ZERO; _]], [0; 2 * CHUNK_WORDS]);
-            let (flagged, close) = dispatch!(level, simd => {
-                coarsen_native(simd, &left, 1.0, &mut rows[0]);
-                coarsen_native(simd, &right, 1.0, &mut rows[1]);
-                assert_eq!(peak_native(simd, &left[..61]), left[..61].iter().fold(0.0, |peak, it| it.abs().max(peak)));
-                let (near, far) = ([&rows[0][..], &rows[1]], [&[CoarseWord([2; _]); CHUNK_WORDS][..], &[CoarseWord::ZERO; CHUNK_WORDS]]);
-                (coarse_chunk_native(simd, &[(0, near), (CHUNK_WORDS, far)], 0, &mut below), close_bars_native(simd, near, 0))
-            });
-            assert!(flagged == 1 && set_bits(below[0]).eq(bars(|gap| gap < 0.0)) && below[1..] == [0; 15]);
-            assert!(set_bits(close[0]).eq(bars(|gap| gap.abs() <= 1.0)) && close[1..] == [0; 7]);
+            let mut row = [CoarseWord::ZERO];
+            dispatch!(level, simd => coarsen_native(simd, &values, 0.5, &mut row));
+            assert!(row[0].0.into_iter().eq(values.iter().map(|value| (value / 2.0).round() as i16)));
+            let peak = dispatch!(level, simd => peak_native(simd, &values[..61]));
+            assert_eq!(peak, values[..61].iter().fold(0.0, |peak, it| it.abs().max(peak)));
         });
     }
 }

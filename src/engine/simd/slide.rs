@@ -1,12 +1,12 @@
 //! The running-sum recurrence of `cpu-sliding`. Each vector lane works through its own run of candles.
 
-use std::ops::Sub;
+use std::cell::RefCell;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x2, f64x4, f64x8, u32x4, u32x8, u32x16};
 use fearless_simd_macros::simd;
 
-use super::lanes::{FEW_SUMS, independent_sums, load};
+use super::lanes::{FEW_SUMS, at_least, independent_sums, lanes, load};
 use crate::bits::{WORD_BITS, set_bits};
 
 /// One average's inner sum as weights on a table of prefix sums, and the length of its outer WMA.
@@ -39,19 +39,36 @@ pub struct Recurrence<'a> {
 /// Sets a bit for each negative result, lane after lane. A word with a result within its lane's `error`
 /// of zero has its position added to `doubts`, as may one with a result up to three times as far.
 pub fn slide_bits(recurrence: &Recurrence, error: &[f64], words: &mut [u64], doubts: &mut Vec<usize>) {
-    let kernel = Bits { error, words, doubts };
+    let mut doubtful_lanes = vec![0; recurrence.steps / WORD_BITS];
+    let kernel = Bits { error, words, doubtful_lanes: &mut doubtful_lanes };
     match recurrence.sides[0].lagged[2].0 {
-        0.0 => dispatch!(Level::new(), simd => at_native_width::<_, 2>(simd, recurrence, kernel)),
-        _ => dispatch!(Level::new(), simd => at_native_width::<_, 3>(simd, recurrence, kernel)),
+        0.0 => run::<2>(recurrence, kernel),
+        _ => run::<3>(recurrence, kernel),
+    }
+    for (word, &lanes) in doubtful_lanes.iter().enumerate() {
+        doubts.extend(set_bits(lanes).map(|lane| lane * doubtful_lanes.len() + word));
     }
 }
 
 /// Writes the results, lane after lane, for as far as `out` reaches.
 pub fn slide_values(recurrence: &Recurrence, out: &mut [f64]) {
     match recurrence.sides.iter().all(|side| side.outer == 1 && side.lagged[1].0 == 0.0) {
-        true => dispatch!(Level::new(), simd => at_native_width::<_, 1>(simd, recurrence, Windows(out))),
-        false => dispatch!(Level::new(), simd => at_native_width::<_, 3>(simd, recurrence, Values(out))),
+        true => run::<1>(recurrence, Windows(out)),
+        false => run::<3>(recurrence, Values(out)),
     }
+}
+
+thread_local! {
+    static RINGS: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A kernel neither allocates nor calls anything, since a call would drive its weights out of the registers.
+fn run<const TERMS: usize>(recurrence: &Recurrence, kernel: impl Kernel) {
+    RINGS.with_borrow_mut(|rings| {
+        let rings = at_least(rings, (recurrence.sides[0].outer + recurrence.sides[1].outer) * lanes());
+        rings.fill(0.0);
+        dispatch!(Level::new(), simd => at_native_width::<_, TERMS>(simd, recurrence, rings, kernel));
+    });
 }
 
 /// A vector of `LANES` values. With a constant width, the table's rows are arrays and need no bounds checks.
@@ -72,28 +89,35 @@ impl<S: Simd> Lanes<S, 8> for f64x8<S> {
     type Halves = u32x16<S>;
 }
 
-/// What becomes of the results. The first side has `TERMS` lagged terms.
+/// What becomes of the results. The first side has `TERMS` lagged terms. `rings` is zeros, a row for each outer step.
 trait Kernel {
     fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
         self,
         simd: S,
         recurrence: &Recurrence,
+        rings: &mut [f64],
     );
 }
 
 #[simd]
-fn at_native_width<S: Simd, const TERMS: usize>(simd: S, recurrence: &Recurrence, kernel: impl Kernel) {
+fn at_native_width<S: Simd, const TERMS: usize>(
+    simd: S,
+    recurrence: &Recurrence,
+    rings: &mut [f64],
+    kernel: impl Kernel,
+) {
     match S::f64s::LEN {
-        2 => kernel.run::<S, f64x2<S>, 2, TERMS>(simd, recurrence),
-        4 => kernel.run::<S, f64x4<S>, 4, TERMS>(simd, recurrence),
-        _ => kernel.run::<S, f64x8<S>, 8, TERMS>(simd, recurrence),
+        2 => kernel.run::<S, f64x2<S>, 2, TERMS>(simd, recurrence, rings),
+        4 => kernel.run::<S, f64x4<S>, 4, TERMS>(simd, recurrence, rings),
+        _ => kernel.run::<S, f64x8<S>, 8, TERMS>(simd, recurrence, rings),
     }
 }
 
 struct Bits<'a> {
     error: &'a [f64],
     words: &'a mut [u64],
-    doubts: &'a mut Vec<usize>,
+    /// For each word of a lane.
+    doubtful_lanes: &'a mut [u64],
 }
 
 impl Kernel for Bits<'_> {
@@ -102,10 +126,11 @@ impl Kernel for Bits<'_> {
         self,
         simd: S,
         recurrence: &Recurrence,
+        rings: &mut [f64],
     ) {
         // Raised by the error, a doubtful result is a small positive number, which has the least bits of any.
         let (error, lane_words): (V, _) = (load(simd, self.error, 0), recurrence.steps / WORD_BITS);
-        let mut state = State::<V, LANES, TERMS>::warm(simd, recurrence, error);
+        let mut state = State::<V, LANES, TERMS>::warm(simd, recurrence, rings, error);
         for word in 0..lane_words {
             let (mut signs, mut least) = (V::splat(simd, 0.0).to_bits(), V::Halves::splat(simd, u32::MAX));
             state.advance(
@@ -120,11 +145,8 @@ impl Kernel for Bits<'_> {
             for (lane, signs) in V::from_bits(signs.reverse_bits()).as_slice().iter().enumerate() {
                 self.words[lane * lane_words + word] = signs.to_bits();
             }
-            let doubtful =
+            self.doubtful_lanes[word] =
                 !least.bitcast::<V>().abs().simd_gt(error + error).to_bitmask() & ((1 << LANES) - 1);
-            if doubtful != 0 {
-                self.doubts.extend(set_bits(doubtful).map(|lane| lane * lane_words + word));
-            }
         }
     }
 }
@@ -137,9 +159,10 @@ impl Kernel for Values<'_> {
         self,
         simd: S,
         recurrence: &Recurrence,
+        rings: &mut [f64],
     ) {
         let mut results = [V::splat(simd, 0.0); WORD_BITS];
-        let mut state = State::<V, LANES, TERMS>::warm(simd, recurrence, results[0]);
+        let mut state = State::<V, LANES, TERMS>::warm(simd, recurrence, rings, results[0]);
         for done in (0..recurrence.steps).step_by(WORD_BITS) {
             state.advance(
                 simd,
@@ -161,6 +184,7 @@ impl Kernel for Windows<'_> {
         self,
         simd: S,
         recurrence: &Recurrence,
+        _rings: &mut [f64],
     ) {
         let Recurrence { table, current_rows, sides: [first, second], steps, .. } = *recurrence;
         let current = [first.current[0] + second.current[0], first.current[1] + second.current[1]];
@@ -214,7 +238,7 @@ struct State<'a, V, const LANES: usize, const TERMS: usize> {
     recurrence: &'a Recurrence<'a>,
     step: usize,
     /// Each side's outer window as a ring of inner sums, and the place of its newest.
-    rings: [Vec<V>; 2],
+    rings: [&'a mut [[f64; LANES]]; 2],
     newest: [usize; 2],
     /// The first side's next inner sums, where it has a loop of its own.
     ahead: [V; WORD_BITS],
@@ -226,12 +250,12 @@ struct State<'a, V, const LANES: usize, const TERMS: usize> {
 impl<'a, V, const LANES: usize, const TERMS: usize> State<'a, V, LANES, TERMS> {
     /// Every result is raised by `bias`.
     #[inline(always)]
-    fn warm<S: Simd>(simd: S, recurrence: &'a Recurrence, bias: V) -> Self
+    fn warm<S: Simd>(simd: S, recurrence: &'a Recurrence, rings: &'a mut [f64], bias: V) -> Self
     where
         V: Lanes<S, LANES>,
     {
         let (zero, result) = (V::splat(simd, 0.0), bias + load::<S, V>(simd, recurrence.origin, 0));
-        let rings = recurrence.sides.map(|side| vec![zero; side.outer]);
+        let rings = rings.as_chunks_mut().0.split_at_mut(recurrence.sides[0].outer).into();
         let mut state =
             Self { recurrence, step: 0, rings, newest: [0; 2], ahead: [zero; _], windowed: zero, result };
         while state.step < recurrence.warm_up {
@@ -265,7 +289,8 @@ impl<'a, V, const LANES: usize, const TERMS: usize> State<'a, V, LANES, TERMS> {
                 if is_split { *known } else { first.inner_sum(simd, current, &first_rows[..TERMS], step) };
             let other: V = second.inner_sum(simd, current, &second_rows, step);
             result += other.mul_add(lengths[1], one.mul_sub(lengths[0], windowed));
-            windowed += swap(first_ring, &mut newest[0], one) + swap(second_ring, &mut newest[1], other);
+            windowed +=
+                swap(simd, first_ring, &mut newest[0], one) + swap(simd, second_ring, &mut newest[1], other);
             emit(step, result);
         }
         (self.newest, self.windowed, self.result) = (newest, windowed, result);
@@ -275,10 +300,17 @@ impl<'a, V, const LANES: usize, const TERMS: usize> State<'a, V, LANES, TERMS> {
 
 /// Puts a sum in place of the ring's oldest, and returns by how much that raises the ring's total.
 #[inline(always)]
-fn swap<V: Copy + Sub<Output = V>>(ring: &mut [V], place: &mut usize, sum: V) -> V {
+fn swap<S: Simd, V: Lanes<S, LANES>, const LANES: usize>(
+    simd: S,
+    ring: &mut [[f64; LANES]],
+    place: &mut usize,
+    sum: V,
+) -> V {
     // Counts down, so that stepping past the start wraps to the end with no branch and no bounds check.
     *place = place.wrapping_sub(1).min(ring.len() - 1);
-    sum - std::mem::replace(&mut ring[*place], sum)
+    let oldest = V::load_array(simd, ring[*place]);
+    sum.store_array(&mut ring[*place]);
+    sum - oldest
 }
 
 impl Side {
@@ -337,13 +369,16 @@ mod tests {
             0.5 + wma(&sides[0]) + wma(&sides[1])
         };
         let expected: Vec<f64> = (0..steps * V::LEN).map(plain).collect();
-        let (mut found, mut words, mut doubts) =
-            (vec![0.0; expected.len()], vec![0; expected.len() / WORD_BITS], Vec::new());
+        let (mut found, mut words, mut doubtful_lanes) =
+            (vec![0.0; expected.len()], vec![0; expected.len() / WORD_BITS], [0; 10]);
+        let rings = || vec![0.0; 73 * LANES];
         let short = found.len() - 67;
-        Values(&mut found[..short]).run::<S, V, LANES, 3>(simd, &recurrence);
+        Values(&mut found[..short]).run::<S, V, LANES, 3>(simd, &recurrence, &mut rings());
         assert_eq!(found[..short], expected[..short]);
-        let kernel = Bits { error: &[100.0; 8], words: &mut words, doubts: &mut doubts };
-        kernel.run::<S, V, LANES, 3>(simd, &recurrence);
+        let kernel = Bits { error: &[100.0; 8], words: &mut words, doubtful_lanes: &mut doubtful_lanes };
+        kernel.run::<S, V, LANES, 3>(simd, &recurrence, &mut rings());
+        let doubts: Vec<_> =
+            (0..words.len()).filter(|word| doubtful_lanes[word % 10] >> (word / 10) & 1 == 1).collect();
         assert!(!doubts.is_empty() && doubts.len() < words.len());
         for (index, (word, results)) in words.into_iter().zip(expected.chunks(WORD_BITS)).enumerate() {
             let any_within = |distance: f64| results.iter().any(|result| result.abs() <= distance);

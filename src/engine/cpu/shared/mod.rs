@@ -12,7 +12,7 @@ use self::neighbours::{Neighbours, Scratch};
 use self::row::{RowValues, SCALE_BARS};
 use super::method::Method;
 use crate::bits::WORD_BITS;
-use crate::engine::contract::{Block, Sink};
+use crate::engine::contract::{Batches, Sink};
 use crate::engine::fp64::Referee;
 use crate::engine::simd;
 use crate::error::Result;
@@ -22,24 +22,20 @@ use crate::strategy::Line;
 /// Pairs that follow each other on the Z curve, and whose rows' chunks fit in the first cache together.
 const NEIGHBOURS: usize = 64;
 const ROW_BYTES: usize = 64 << 20;
-const BLOCK_WORDS: usize = 1 << 18;
-/// On a series of up to so many words, a block of so many pairs stays in the second cache for the ledger.
-const SHORT_WORDS: usize = 64;
-const SHORT_BLOCK_PAIRS: usize = 512;
 
 /// A short series' rows are left for the next, since clearing new ones would take as long as filling them.
 const MOST_SPARE_VALUES: usize = 1 << 21;
 
 thread_local! {
+    static SCRATCH: Cell<Scratch> = Cell::default();
     static SPARE_ROWS: Cell<Vec<RowValues>> = const { Cell::new(Vec::new()) };
 }
 
 pub struct SharedRows {
     pub most_rows: usize,
-    /// A multiple of [`SCALE_BARS`], and of the bars in [`simd::CHUNK_WORDS`].
+    /// A multiple of [`SCALE_BARS`].
     stretch_bars: usize,
     rows: Vec<RowValues>,
-    words: Vec<u64>,
 }
 
 impl Drop for SharedRows {
@@ -54,9 +50,8 @@ impl SharedRows {
     pub fn new(stretch_bars: usize, series_bars: usize) -> Self {
         Self {
             most_rows: (ROW_BYTES / (stretch_bars * (size_of::<f64>() + size_of::<i16>()))).max(2),
-            stretch_bars: stretch_bars.min(series_bars.next_multiple_of(simd::CHUNK_WORDS * WORD_BITS)),
+            stretch_bars: stretch_bars.min(series_bars.next_multiple_of(SCALE_BARS)),
             rows: Vec::new(),
-            words: Vec::new(),
         }
     }
 
@@ -71,31 +66,19 @@ impl SharedRows {
         let Form::Rows { lines, rows, pairs } = &referee.group.form else {
             unreachable!("the group is of rows")
         };
-        let stretch_words = self.stretch_bars / WORD_BITS;
-        let block_pairs =
-            if stretch_words <= SHORT_WORDS { SHORT_BLOCK_PAIRS } else { BLOCK_WORDS / stretch_words };
         let mut rechecked = 0;
         for first_bar in bars.clone().step_by(self.stretch_bars) {
             let stretch = first_bar..bars.end.min(first_bar + self.stretch_bars);
             self.fill_rows(method, referee, (lines, rows), &stretch);
-            for (first, pairs) in (0..).step_by(block_pairs).zip(pairs.chunks(block_pairs)) {
-                self.words.resize(pairs.len() * stretch_words, 0);
-                let runs =
-                    self.words.par_chunks_mut(NEIGHBOURS * stretch_words).zip(pairs.par_chunks(NEIGHBOURS));
-                let compare = |scratch: &mut Scratch, (run, (words, pairs))| {
-                    let first_member = first + run * NEIGHBOURS;
-                    Neighbours { referee, rows: &self.rows, stretch: &stretch, first_member, pairs }
-                        .compare(words, scratch)
-                };
-                rechecked += runs.enumerate().map_init(Scratch::default, compare).sum::<u64>();
-                let start = referee.group.members.start + first;
-                sink(&Block {
-                    entries: start..start + pairs.len(),
-                    first_bar,
-                    stretch_words,
-                    words: &self.words,
-                })?;
-            }
+            let fill = &|members: Range<usize>, words: &mut [u64]| {
+                let (first_member, pairs, mut scratch) = (members.start, &pairs[members], SCRATCH.take());
+                let neighbours =
+                    Neighbours { referee, rows: &self.rows, stretch: &stretch, first_member, pairs };
+                (neighbours.compare(words, &mut scratch), SCRATCH.set(scratch)).0
+            };
+            let (entries, stretch_words) = (referee.group.members.clone(), stretch.len().div_ceil(WORD_BITS));
+            rechecked +=
+                sink.take_batches(&Batches { entries, size: NEIGHBOURS, first_bar, stretch_words, fill })?;
         }
         Ok(rechecked)
     }

@@ -9,6 +9,8 @@ use crate::engine::simd::{self, CHUNK_WORDS};
 
 /// Above this many close calls in a word, comparing all 64 in fp64 vectors is cheaper.
 const SPARSE_BARS: u32 = 16;
+/// Screening a row costs about as much as comparing a pair, and spares half of the words.
+const PAIRS_PER_SCREENED_ROW: usize = 2;
 
 pub struct Neighbours<'a> {
     pub referee: &'a Referee<'a>,
@@ -20,6 +22,8 @@ pub struct Neighbours<'a> {
 
 #[derive(Default)]
 pub struct Scratch {
+    /// The words on which the pairs may differ.
+    contested: Vec<usize>,
     /// A pair, a word, and its bars that 16 bits cannot decide.
     close_words: Vec<(usize, usize, u64)>,
     close_calls: Vec<CloseCall>,
@@ -34,9 +38,10 @@ struct CloseCall {
 
 impl Neighbours<'_> {
     /// Writes each pair's words, and returns how many bars were rechecked.
-    pub fn compare(&self, words: &mut [u64], Scratch { close_words, close_calls }: &mut Scratch) -> u64 {
+    pub fn compare(&self, words: &mut [u64], scratch: &mut Scratch) -> u64 {
         let (stride, mut rechecked) = (words.len() / self.pairs.len(), 0);
-        self.compare_coarsely(words, stride, close_words);
+        self.compare_coarsely(words, stride, scratch);
+        let Scratch { close_words, close_calls, .. } = scratch;
         close_calls.clear();
         for &(pair, index, close) in close_words.iter() {
             for pair in pair..=pair + usize::from(self.is_mirror_image(pair + 1)) {
@@ -78,21 +83,40 @@ impl Neighbours<'_> {
         reverses(pair) && !reverses(pair - 1)
     }
 
+    /// Gives each of these pairs the words on which all of them agree, and lists the others.
+    fn screen(&self, distinct: &[usize], words: &mut [u64], stride: usize, contested: &mut Vec<usize>) {
+        let sides = [0, 1].map(|side| {
+            let mut rows: Vec<u32> = distinct.iter().map(|&pair| self.pairs[pair][side]).collect();
+            rows.sort_unstable();
+            rows.dedup();
+            rows.into_iter().map(|row| &self.rows[row as usize].coarse[..]).collect::<Vec<_>>()
+        });
+        contested.clear();
+        contested.extend(0..self.words());
+        if distinct.len() > PAIRS_PER_SCREENED_ROW * (sides[0].len() + sides[1].len()) {
+            let common = distinct[0] * stride..distinct[0] * stride + self.words();
+            let count = simd::screen([&sides[0], &sides[1]], &mut words[common.clone()], contested);
+            contested.truncate(count);
+            distinct[1..].iter().for_each(|pair| words.copy_within(common.clone(), pair * stride));
+        }
+    }
+
     /// Takes every pair over one chunk before the next, so that each row is fetched once.
-    fn compare_coarsely(&self, words: &mut [u64], stride: usize, close_words: &mut Vec<(usize, usize, u64)>) {
+    fn compare_coarsely(&self, words: &mut [u64], stride: usize, scratch: &mut Scratch) {
         let is_tie = |pair: usize| self.pairs[pair][0] == self.pairs[pair][1];
         let distinct: Vec<_> =
             (0..self.pairs.len()).filter(|&pair| !is_tie(pair) && !self.is_mirror_image(pair)).collect();
+        self.screen(&distinct, words, stride, &mut scratch.contested);
         let placed = |&pair: &usize| (pair * stride, self.rows_of(pair).map(|row| &row.coarse[..]));
         let (placed, bars): (Vec<_>, _) = (distinct.iter().map(placed).collect(), 0..self.stretch.len());
-        close_words.clear();
-        for first_word in (0..bars.end.div_ceil(WORD_BITS)).step_by(CHUNK_WORDS) {
-            for flagged in set_bits(simd::coarse_chunk(&placed, first_word, words)) {
-                let close = simd::close_bars(placed[flagged].1, first_word);
+        scratch.close_words.clear();
+        for listed in scratch.contested.chunks(CHUNK_WORDS) {
+            let chunk = std::array::from_fn(|place| listed[place.min(listed.len() - 1)]);
+            for flagged in set_bits(simd::coarse_chunk(&placed, self.words(), &chunk, words)) {
+                let close = simd::close_bars(placed[flagged].1, &chunk);
                 let any = close.iter().rev().fold(0, |any, &close| any << 1 | u64::from(close != 0));
-                close_words.extend(set_bits(any).map(|offset| {
-                    let index = first_word + offset;
-                    (distinct[flagged], index, close[offset] & word_mask(index, &bars))
+                scratch.close_words.extend(set_bits(any & ((1 << listed.len()) - 1)).map(|place| {
+                    (distinct[flagged], chunk[place], close[place] & word_mask(chunk[place], &bars))
                 }));
             }
         }
@@ -119,6 +143,10 @@ impl Neighbours<'_> {
 
     fn recheck(&self, pair: usize, index: usize, doubts: u64, word: &mut u64) -> u64 {
         self.referee.recheck(self.first_member + pair, self.stretch.start / WORD_BITS + index, doubts, word)
+    }
+
+    fn words(&self) -> usize {
+        self.stretch.len().div_ceil(WORD_BITS)
     }
 
     fn closes(&self) -> &[f64] {

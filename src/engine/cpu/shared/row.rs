@@ -37,8 +37,8 @@ impl RowValues {
 
     /// Outside its `defined` bars all rows are alike, which would make close calls. `place` tells them apart.
     pub fn set_apart(&mut self, defined: Range<usize>, place: usize) {
-        let chunks_end = defined.end.next_multiple_of(simd::CHUNK_WORDS * WORD_BITS);
-        for bars in [0..defined.start.min(defined.end), defined.end..chunks_end] {
+        let words_end = defined.end.next_multiple_of(WORD_BITS);
+        for bars in [0..defined.start.min(defined.end), defined.end..words_end] {
             simd::fill_coarse(&mut self.coarse, bars, i16::MAX - 2 * (place % 8192) as i16);
         }
     }
