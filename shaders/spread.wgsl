@@ -24,7 +24,9 @@ fn spread(strip: u32, quad: u32) -> Quad {
     let up_to_bar = vec4(31u, 30u, 29u, 28u) - vec4(4u * quad);
     let candles = first_candle() + countOneBits(vec4(note.candle_starts) << up_to_bar);
     var own = Quad();
-    if step.leads != NONE {
+    // Zero where candles are bars. On a test of the step alone, Mesa's software driver would compile this anew
+    // for every dispatch, and never free it.
+    if weights.y != 0 {
         own = weights.y * leads[step.leads + quad * step.lead_strips + step.first_strip + strip];
     }
     var level = Quad();

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::booked::Booked;
 use super::stopwatch::Phases;
 use crate::bits::WORD_BITS;
 use crate::error::Result;
-use crate::ledger::{Folds, Outcome};
+use crate::ledger::Folds;
 use crate::plan::{Entry, Precedents};
 
 pub trait Engine: Send {
@@ -28,16 +29,12 @@ pub trait Engine: Send {
         None
     }
 
-    /// Books combos without handing their bits to the host. Those that it leaves `None`, the host books.
-    fn outcomes(
-        &mut self,
-        combos: &[usize],
-        _folds: Option<&Folds>,
-    ) -> Result<(Vec<Option<Outcome>>, Effort)> {
-        Ok((vec![None; combos.len()], Effort::default()))
+    /// Books what it can of the combos, without handing their bits to the host.
+    fn book(&mut self, combos: &[usize], folds: Option<&Folds>) -> Result<(Booked, Effort)> {
+        Ok((Booked::none(combos.len(), folds), Effort::default()))
     }
 
-    /// Whether [`Self::outcomes`] is worth asking, or else why not. `None` from an engine that never books.
+    /// Whether [`Self::book`] is worth asking, or else why not. `None` from an engine that never books.
     fn books(&self) -> Option<Result<(), String>> {
         None
     }

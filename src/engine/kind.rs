@@ -210,8 +210,16 @@ impl EngineKind {
 
     /// The CPU engine that should do this work soonest, and its cost.
     pub(crate) fn cheapest(workload: &Workload, work: &Work) -> (Self, f64) {
-        let costs =
-            Self::able(workload, false).filter(|kind| kind.is_counted()).map(|kind| (kind, kind.cost(work)));
+        Self::cheapest_of(Self::able(workload, false), work)
+    }
+
+    /// The same, of those that share no bound with the GPU.
+    pub(crate) fn cheapest_in_fp64(workload: &Workload, work: &Work) -> (Self, f64) {
+        Self::cheapest_of(Self::able(workload, false).filter(|kind| !kind.description().is_fp32), work)
+    }
+
+    fn cheapest_of(kinds: impl Iterator<Item = Self>, work: &Work) -> (Self, f64) {
+        let costs = kinds.filter(|kind| kind.is_counted()).map(|kind| (kind, kind.cost(work)));
         costs.min_by(|a, b| a.1.total_cmp(&b.1)).expect("the reference runs every workload")
     }
 

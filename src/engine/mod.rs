@@ -1,5 +1,6 @@
 //! Engines turn comparisons into one bit per bar, which a [`call`] hands to the ledger. The GPU's also books.
 
+mod booked;
 mod bound;
 mod call;
 mod contract;
@@ -14,6 +15,7 @@ mod stopwatch;
 #[cfg(test)]
 pub mod tests;
 
+pub use booked::Booked;
 pub use bound::expected_doubts;
 #[cfg(test)]
 pub use contract::{Block, Sink};

@@ -2,13 +2,14 @@
 
 use rayon::prelude::*;
 
+use super::booked::{Booked, Row};
 use super::call::call;
 use super::contract::{Block, Effort, Engine};
 use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::{
-    Account, BareFigures, ComboDivergence, FoldBooks, Folds, Journal, Marked, Outcome, Positions, Stats,
-    Summary, Totals, Trade, WindowBooks,
+    Account, BareFigures, ComboDivergence, FoldBooks, Folds, Journal, Marked, Metrics, Outcome, Positions,
+    Stats, Summary, Totals, Trade, WindowBooks,
 };
 use crate::plan::{Entry, Workload};
 
@@ -16,24 +17,23 @@ use crate::plan::{Entry, Workload};
 fn book_anywhere<T>(
     engine: &mut dyn Engine,
     (combos, folds): (&[usize], Option<&Folds>),
-    booked: Option<Vec<Option<Outcome>>>,
-    convert: impl Fn(Outcome) -> T,
+    booked: Option<Booked>,
+    convert: impl Fn(Row) -> T,
     on_host: impl FnOnce(&mut dyn Engine, &[usize]) -> Result<(Vec<T>, Effort)>,
 ) -> Result<(Vec<T>, Effort)> {
     let (booked, mut effort) = match (booked, engine.books()) {
         (Some(booked), _) => (booked, Effort::default()),
         (None, None) => return on_host(engine, combos),
-        (None, Some(Ok(()))) => engine.outcomes(combos, folds)?,
-        (None, Some(Err(_))) => (vec![None; combos.len()], Effort::default()),
+        (None, Some(Ok(()))) => engine.book(combos, folds)?,
+        (None, Some(Err(_))) => (Booked::none(combos.len(), folds), Effort::default()),
     };
-    let left: Vec<usize> = combos.iter().zip(&booked).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
+    let left: Vec<usize> =
+        combos.iter().zip(booked.rows()).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
     let (rest, host_effort) = on_host(engine, &left)?;
     effort += Effort { left_to_host: left.len(), ..host_effort };
-    let mut rest = rest.into_iter();
-    Ok((
-        booked.into_iter().filter_map(|outcome| outcome.map(&convert).or_else(|| rest.next())).collect(),
-        effort,
-    ))
+    let (mut rest, mut found) = (rest.into_iter(), Vec::with_capacity(combos.len()));
+    found.extend(booked.rows().filter_map(|row| row.map(&convert).or_else(|| rest.next())));
+    Ok((found, effort))
 }
 
 /// The call that is timed: each combo's trades and PnL.
@@ -46,7 +46,7 @@ pub fn totals(
         engine,
         (combos, None),
         None,
-        |outcome| outcome.metrics.into(),
+        |row| Metrics::from_bare(row.figures).into(),
         |engine, combos| call(engine, workload, combos, Account::new, Account::finish),
     )
 }
@@ -61,7 +61,7 @@ pub fn plain_outcomes(
     workload: &Workload,
     combos: &[usize],
     folds: Option<&Folds>,
-    booked: Option<Vec<Option<Outcome>>>,
+    booked: Option<Booked>,
 ) -> Result<(Vec<Outcome>, Effort)> {
     let on_host = |engine: &mut dyn Engine, combos: &[usize]| match folds {
         None => call(engine, workload, combos, Account::<Stats>::new, outcome),
@@ -69,7 +69,7 @@ pub fn plain_outcomes(
             call(engine, workload, combos, |terms| FoldBooks::new(terms, folds), FoldBooks::finish)
         }
     };
-    book_anywhere(engine, (combos, folds), booked, |outcome| outcome, on_host)
+    book_anywhere(engine, (combos, folds), booked, |row| row.outcome(), on_host)
 }
 
 /// Each combo's figures, and its score in each fold. The marked figures are always the host's work.
@@ -96,13 +96,17 @@ pub fn outcomes(
     }
 }
 
-/// As [`outcomes`] with no fold or marked figure, on an engine that does not book, in two fifths of the memory.
+/// As [`plain_outcomes`] with no fold, in two fifths of the memory.
 pub fn bare_figures(
     engine: &mut dyn Engine,
     workload: &Workload,
     combos: &[usize],
-) -> Result<Vec<BareFigures>> {
-    Ok(call(engine, workload, combos, Account::<Stats>::new, |account| account.metrics().bare())?.0)
+    booked: Option<Booked>,
+) -> Result<(Vec<BareFigures>, Effort)> {
+    let on_host = |engine: &mut dyn Engine, combos: &[usize]| {
+        call(engine, workload, combos, Account::<Stats>::new, |account| account.metrics().bare())
+    };
+    book_anywhere(engine, (combos, None), booked, |row| *row.figures, on_host)
 }
 
 /// One combo's trades.

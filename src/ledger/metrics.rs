@@ -177,6 +177,26 @@ impl Metrics {
         ]
     }
 
+    #[inline]
+    pub(crate) fn from_bare(figures: &BareFigures) -> Self {
+        let [trades, pnl_pct, gross_pct, win_rate, profit_factor, max_drawdown_pct, sharpe, open_pct] =
+            *figures;
+        let present = |figure: f64| (!figure.is_nan()).then_some(figure);
+        Self {
+            trades: trades as u64,
+            pnl_pct,
+            gross_pct,
+            win_rate: present(win_rate),
+            profit_factor: present(profit_factor),
+            max_drawdown_pct,
+            sharpe: present(sharpe),
+            open_pct: present(open_pct),
+            exposure: None,
+            equity_drawdown_pct: None,
+            annual_sharpe: None,
+        }
+    }
+
     pub(crate) fn with_marks_of(self, marked: &Self) -> Self {
         let &Self { exposure, equity_drawdown_pct, annual_sharpe, .. } = marked;
         Self { exposure, equity_drawdown_pct, annual_sharpe, ..self }

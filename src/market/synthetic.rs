@@ -27,15 +27,16 @@ impl Series {
                 setting("bars")
             )));
         }
-        let (mut random, mut walk) = (Random::new(seed), 0.0);
-        let step = |_| {
-            walk += random.normal();
-            walk
+        let walks = || {
+            let (mut random, mut walk) = (Random::new(seed), 0.0);
+            let step = |_| {
+                walk += random.normal();
+                walk
+            };
+            (0..bars).map(step).collect()
         };
-        let (mut closes, times): (Vec<f64>, _) = rayon::join(
-            || (0..bars).map(step).collect(),
-            || (0..bars as i64).map(|bar| bar * MINUTE).collect(),
-        );
+        let (mut closes, times): (Vec<f64>, _) =
+            rayon::join(walks, || (0..bars as i64).map(|bar| bar * MINUTE).collect());
         closes
             .par_iter_mut()
             .with_min_len(4096)

@@ -10,7 +10,7 @@ use crate::limits::MAX_LENGTH;
 use crate::strategy::{Comparison, Indicator, Term};
 
 /// A combo's place in a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket {
     timeframe: u8,
     /// How often the call has asked for it before. A timed call may repeat a combo, and the repeat must cost as much.
@@ -21,24 +21,32 @@ pub struct Ticket {
     pub slot: u32,
 }
 
+impl Ticket {
+    /// Whole numbers are compared with no branch.
+    fn order(&self) -> u128 {
+        let fields = [self.timeframe.into(), self.lap, self.curve, self.combo];
+        fields.into_iter().fold(0, |order, field| order << 32 | u128::from(field))
+    }
+}
+
 /// In an order in which any run of them shares as much as it can.
 pub fn tickets(workload: &Workload, combos: &[usize]) -> Vec<Ticket> {
     let standings = &workload.standings;
     let largest =
         (0..standings.len()).max_by_key(|&clause| (standings[clause].family, standings[clause].rank));
-    let clause = workload.circuit.clauses[largest.unwrap_or(0)];
+    let clause = &workload.circuit.clauses[largest.unwrap_or(0)];
     let ticket = |(slot, &number): (usize, &usize)| {
         let combo = workload.grid.combo(number);
         let curve = curve(combo.comparison(clause));
         Ticket { timeframe: combo.timeframe() as u8, lap: 0, curve, combo: number as u32, slot: slot as u32 }
     };
     let mut tickets: Vec<Ticket> = combos.par_iter().enumerate().with_min_len(512).map(ticket).collect();
-    tickets.par_sort_unstable();
+    tickets.par_sort_unstable_by_key(Ticket::order);
     if !combos.is_sorted_by(|earlier, later| earlier < later) {
         for repeats in tickets.chunk_by_mut(|a, b| a.combo == b.combo) {
             repeats.iter_mut().zip(0..).for_each(|(ticket, lap)| ticket.lap = lap);
         }
-        tickets.par_sort_unstable();
+        tickets.par_sort_unstable_by_key(Ticket::order);
     }
     tickets
 }
@@ -86,34 +94,23 @@ impl<'a> Call<'a> {
         let (grid, clauses) = (workload.grid, &workload.circuit.clauses);
         let signal = |ticket: &Ticket| (ticket.lap, grid.combo(ticket.combo as usize).signal());
         let is_shared = grid.combos_per_signal() > 1;
-        let mut signals = Vec::new();
+        let mut signals = Vec::with_capacity(tickets.len() / grid.combos_per_signal());
         for run in tickets.chunk_by(|a, b| is_shared && signal(a) == signal(b)) {
             let start = signals.last().map_or(0, |last: &Range<usize>| last.end);
             signals.push(start..start + run.len());
         }
         let entry = |input: usize| {
             let (ticket, place) = (tickets[signals[input / clauses.len()].start], input % clauses.len());
-            let comparison = grid.combo(ticket.combo as usize).comparison(clauses[place]);
+            let comparison = grid.combo(ticket.combo as usize).comparison(&clauses[place]);
             let follows_combo = |term: Term| term.has_candles() && term.timeframe.is_none();
             let timeframe =
                 if clauses[place].sides().into_iter().any(follows_combo) { ticket.timeframe } else { 0 };
             let standing = workload.standings[place];
             let (family, rank) = (standing.family, standing.rank);
-            (
-                Entry { family, timeframe, lap: ticket.lap, rank, curve: curve(comparison), comparison },
-                input as u32,
-            )
+            Entry { family, timeframe, lap: ticket.lap, rank, curve: curve(comparison), comparison }
         };
-        let mut uses: Vec<_> =
-            (0..signals.len() * clauses.len()).into_par_iter().with_min_len(512).map(entry).collect();
-        uses.par_sort_unstable();
-        let (mut entries, mut inputs) = (Vec::with_capacity(signals.len()), vec![0; uses.len()]);
-        for (entry, input) in uses {
-            if entries.last() != Some(&entry) {
-                entries.push(entry);
-            }
-            inputs[input as usize] = entries.len() as u32 - 1;
-        }
+        let uses = (0..signals.len() * clauses.len()).into_par_iter().with_min_len(512).map(entry);
+        let (entries, inputs) = distinct(uses.collect());
         Self { tickets: tickets.into(), signals, entries, inputs, clauses: clauses.len() }
     }
 
@@ -169,6 +166,23 @@ impl<'a> Call<'a> {
         }
         held
     }
+}
+
+/// The distinct entries in order, and each use's place among them.
+fn distinct(uses: Vec<Entry>) -> (Vec<Entry>, Vec<u32>) {
+    let mut order: Vec<u32> = (0..uses.len() as u32).collect();
+    if uses.is_sorted_by(|earlier, later| earlier < later) {
+        return (uses, order);
+    }
+    order.par_sort_unstable_by_key(|&input| &uses[input as usize]);
+    let (mut entries, mut places) = (Vec::new(), vec![0; uses.len()]);
+    for input in order.into_iter().map(|input| input as usize) {
+        if entries.last() != Some(&uses[input]) {
+            entries.push(uses[input]);
+        }
+        places[input] = entries.len() as u32 - 1;
+    }
+    (entries, places)
 }
 
 #[cfg(test)]

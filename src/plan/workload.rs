@@ -213,7 +213,7 @@ impl<'a> Workload<'a> {
 
     /// A combo's comparison for each clause.
     pub fn comparisons(&self, combo: Combo) -> impl Iterator<Item = Comparison> {
-        self.circuit.clauses.iter().map(move |&clause| combo.comparison(clause))
+        self.circuit.clauses.iter().map(move |clause| combo.comparison(clause))
     }
 
     /// Empty if the line is never defined.

@@ -1,42 +1,68 @@
 //! Computes a seeded sample of the device's results again in fp64.
 
-use crate::engine::{EngineKind, outcomes};
+use std::time::Instant;
+
+use crate::engine::{Engine, EngineKind, outcomes};
 use crate::error::{Error, Result};
 use crate::ledger::{Folds, GATE_PNL, Metric, Outcome};
 use crate::market::random::Random;
 use crate::plan::{Work, Workload};
 use crate::setting::setting;
+use crate::strategy::Comparison;
 
 /// Of the counted cost of the whole search on the CPU. A lone combo shares nothing, so it costs more than its count.
 const BUDGET: f64 = 0.01;
 const MOST_COMBOS: usize = 256;
+/// Combos that are drawn to learn what one costs.
+const TRIALS: usize = 8;
 
 #[derive(Default)]
 pub struct Audit {
     /// How many it can afford over the whole search, once that is known.
     size: Option<usize>,
+    /// Yet to be checked.
     sample: Vec<(usize, Outcome)>,
+    pub checked: usize,
+    pub seconds: f64,
 }
 
 impl Audit {
-    /// Keeps this batch's share of the sample, and at least one.
-    pub fn consider(&mut self, workload: &Workload, combos: &[usize], found: &[Outcome]) {
+    /// Keeps this batch's share of the sample, or else one cheap combo. `found` gives the outcome at a place.
+    pub fn consider(&mut self, workload: &Workload, combos: &[usize], found: impl Fn(usize) -> Outcome) {
+        let start = Instant::now();
         let size = *self.size.get_or_insert_with(|| affordable(workload));
-        for place in draw(combos.len(), (size * combos.len() / workload.warm.len()).max(1), combos[0]) {
-            self.sample.push((combos[place], found[place].clone()));
+        let mut places = draw(combos.len(), size * combos.len() / workload.warm.len(), combos[0]);
+        if places.is_empty() {
+            let cost = |&place: &usize| {
+                let comparisons = workload.comparisons(workload.grid.combo(combos[place]));
+                comparisons.map(Comparison::multiply_adds_by_definition).sum::<usize>()
+            };
+            places.extend(draw(combos.len(), TRIALS, combos[0]).into_iter().min_by_key(cost));
         }
+        self.sample.extend(places.into_iter().map(|place| (combos[place], found(place))));
+        self.seconds += start.elapsed().as_secs_f64();
     }
 
-    /// Returns how many it checked.
-    pub fn check(&self, workload: &Workload, folds: Option<&Folds>) -> Result<usize> {
-        let combos: Vec<usize> = self.sample.iter().map(|sampled| sampled.0).collect();
+    /// Builds an engine unless it is given the one that it needs, which is most often the `reference`.
+    pub fn check(
+        &mut self,
+        workload: &Workload,
+        folds: Option<&Folds>,
+        reference: Option<&mut dyn Engine>,
+    ) -> Result<()> {
+        let (start, sample) = (Instant::now(), std::mem::take(&mut self.sample));
+        let combos: Vec<usize> = sample.iter().map(|sampled| sampled.0).collect();
         if combos.is_empty() {
-            return Ok(0);
+            return Ok(());
         }
-        let (kind, _) = EngineKind::cheapest(workload, &Work::of_call(workload, &combos));
+        let (kind, _) = EngineKind::cheapest_in_fp64(workload, &Work::of_call(workload, &combos));
         let is_marked = folds.is_some_and(|folds| folds.ranking.sort.is_marked());
-        let (expected, _) = outcomes(&mut *kind.build(workload, None)?, workload, &combos, folds, is_marked)?;
-        for ((combo, found), expected) in self.sample.iter().zip(&expected) {
+        let run = |engine: &mut dyn Engine| outcomes(engine, workload, &combos, folds, is_marked);
+        let (expected, _) = match reference.filter(|_| kind == EngineKind::REFERENCE) {
+            Some(engine) => run(engine)?,
+            None => run(&mut *kind.build(workload, None)?)?,
+        };
+        for ((combo, found), expected) in sample.iter().zip(&expected) {
             if let Some(difference) = found.difference(expected) {
                 return Err(Error::gate(format!(
                     "the GPU failed its audit at ({}): {difference} from {}. No result was kept; {} {} gives the right ones",
@@ -47,7 +73,9 @@ impl Audit {
                 )));
             }
         }
-        Ok(combos.len())
+        (self.checked, self.seconds) =
+            (self.checked + combos.len(), self.seconds + start.elapsed().as_secs_f64());
+        Ok(())
     }
 }
 
@@ -83,9 +111,9 @@ fn draw(count: usize, size: usize, seed: usize) -> Vec<usize> {
 }
 
 fn affordable(workload: &Workload) -> usize {
-    let cost = |work: &Work| EngineKind::cheapest(workload, work).1;
     let trial: Vec<usize> =
-        draw(workload.warm.len(), 8, 0).into_iter().map(|place| workload.warm[place]).collect();
-    let each = cost(&Work::of_call(workload, &trial)) / trial.len() as f64;
-    ((BUDGET * cost(&Work::of_search(workload)) / each) as usize).min(MOST_COMBOS)
+        draw(workload.warm.len(), TRIALS, 0).into_iter().map(|place| workload.warm[place]).collect();
+    let each =
+        EngineKind::cheapest_in_fp64(workload, &Work::of_call(workload, &trial)).1 / trial.len() as f64;
+    ((BUDGET * EngineKind::cheapest(workload, &Work::of_search(workload)).1 / each) as usize).min(MOST_COMBOS)
 }

@@ -133,5 +133,7 @@ pub(super) fn hand_over(
 pub fn finish_on(search: &mut Search, gpu: &Arc<Gpu>, mut engine: GpuEngine) -> Result<Ending> {
     engine.tune_if_worthwhile()?;
     let gpu = Some((Arc::clone(gpu), engine.books().and_then(Result::err)));
-    Ok(Ending { engine: EngineKind::Gpu, gpu, reason: None, details: search.finish(&mut engine)? })
+    let details = search.finish(&mut engine)?;
+    search.check_audit(Some(&mut engine.reference()))?;
+    Ok(Ending { engine: EngineKind::Gpu, gpu, reason: None, details })
 }

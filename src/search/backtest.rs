@@ -5,7 +5,6 @@ use super::options::SearchOptions;
 use super::record::{BacktestRecord, TradeRow, equity_curve};
 use super::run::Search;
 use crate::engine::gpu::{DeviceHandle, GpuEngine, no_adapter};
-use crate::engine::timed;
 use crate::error::Result;
 use crate::measure::Context;
 use crate::plan::Workload;
@@ -37,12 +36,12 @@ pub fn backtest(
 }
 
 pub(super) fn conclude(
-    search: Search,
+    mut search: Search,
     Ending { engine, gpu, reason, details }: Ending,
 ) -> Result<(BacktestRecord, Vec<TradeRow>)> {
     let (workload, options) = (search.workload, search.options);
-    let (folds, mut audit_seconds) = (search.folds(), 0.0);
-    let audited = timed(&mut audit_seconds, || search.audit.check(workload, folds))?;
+    // A GPU that failed on the way leaves the results that it had given.
+    search.check_audit(None)?;
     let record = BacktestRecord {
         context: Context::new(workload, workload.warm.len(), gpu.as_ref().map(|gpu| &*gpu.0)),
         engine,
@@ -55,8 +54,8 @@ pub(super) fn conclude(
                 .chain(host_booking(&search, obstacle))
                 .collect()
         }),
-        audited,
-        audit_seconds,
+        audited: search.audit.checked,
+        audit_seconds: search.audit.seconds,
         batch: search.largest_batch(),
         sort: options.ranking.sort,
         min_trades: options.ranking.min_trades,

@@ -6,9 +6,9 @@ use super::record::BacktestRecord;
 use super::results::Results;
 use super::walk_forward::Selection;
 use crate::engine::gpu::Formulation;
-use crate::engine::{Effort, Engine, bare_figures, outcomes, plain_outcomes};
+use crate::engine::{Booked, Engine, bare_figures, outcomes, plain_outcomes};
 use crate::error::Result;
-use crate::ledger::{Folds, Outcome};
+use crate::ledger::{Folds, Metrics};
 use crate::limits::SEARCH_BATCH;
 use crate::plan::Workload;
 use crate::progress::Progress;
@@ -92,34 +92,46 @@ impl<'a> Search<'a> {
         let workload = self.workload;
         let combos = &workload.warm[self.done..][..batch.min(self.remaining())];
         (self.progress)("backtesting", self.done as f64 / workload.warm.len() as f64);
-        if engine.books().is_none() && self.selection.is_none() && !self.marks_all() {
-            self.results.figures.set_bare(combos, &bare_figures(engine, workload, combos)?);
-            self.done += combos.len();
-            return Ok(());
-        }
-        let found = outcomes(engine, workload, combos, self.folds(), self.marks_all())?;
-        self.take(engine, combos, found);
-        Ok(())
+        self.run(engine, combos, None)
     }
 
     /// Takes what the device has booked of all its combos, and has the host book the rest.
-    pub fn take_booked(&mut self, engine: &mut dyn Engine, booked: Vec<Option<Outcome>>) -> Result<()> {
+    pub fn take_booked(&mut self, engine: &mut dyn Engine, booked: Booked) -> Result<()> {
+        self.run(engine, &self.workload.warm, Some(booked))
+    }
+
+    fn run(&mut self, engine: &mut dyn Engine, combos: &[usize], booked: Option<Booked>) -> Result<()> {
         let workload = self.workload;
-        let found = plain_outcomes(engine, workload, &workload.warm, self.folds(), Some(booked))?;
-        self.take(engine, &workload.warm, found);
+        let is_audited = engine.books().is_some() && self.options.fp32 == Formulation::Certified;
+        let effort = if self.selection.is_none() && !self.marks_all() {
+            let (found, effort) = bare_figures(engine, workload, combos, booked)?;
+            self.results.figures.set_bare(combos, &found);
+            if is_audited {
+                self.audit.consider(workload, combos, |place| Metrics::from_bare(&found[place]).into());
+            }
+            effort
+        } else {
+            let (found, effort) = match booked {
+                Some(_) => plain_outcomes(engine, workload, combos, self.folds(), booked)?,
+                None => outcomes(engine, workload, combos, self.folds(), self.marks_all())?,
+            };
+            self.results.figures.set(combos, found.iter().map(|outcome| &outcome.metrics));
+            if let Some(selection) = &mut self.selection {
+                selection.consider(combos, &found);
+            }
+            if is_audited {
+                self.audit.consider(workload, combos, |place| found[place].clone());
+            }
+            effort
+        };
+        self.left_to_host += effort.left_to_host;
+        self.done += combos.len();
         Ok(())
     }
 
-    fn take(&mut self, engine: &dyn Engine, combos: &[usize], (found, effort): (Vec<Outcome>, Effort)) {
-        self.results.figures.set(combos, found.iter().map(|outcome| &outcome.metrics));
-        if let Some(selection) = &mut self.selection {
-            selection.consider(combos, &found);
-        }
-        if engine.books().is_some() && self.options.fp32 == Formulation::Certified {
-            self.audit.consider(self.workload, combos, &found);
-        }
-        self.left_to_host += effort.left_to_host;
-        self.done += combos.len();
+    /// Checks the results that await their audit, with this `cpu-collapsed` where that is the cheapest.
+    pub fn check_audit(&mut self, reference: Option<&mut dyn Engine>) -> Result<()> {
+        self.audit.check(self.workload, self.selection.as_ref().map(|selection| &selection.folds), reference)
     }
 
     pub fn run_the_rest(&mut self, engine: &mut dyn Engine) -> Result<()> {

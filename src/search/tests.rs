@@ -221,16 +221,16 @@ fn short_series_share_submissions_and_keep_their_own_results() {
     let engines: Vec<_> =
         workloads.iter().map(|it| GpuEngine::staged(&gpu, it, Formulation::Certified).unwrap()).collect();
     let (booked, effort) =
-        GpuEngine::outcomes_together(&engines.iter().map(|it| (it, None)).collect::<Vec<_>>()).unwrap();
+        GpuEngine::book_together(&engines.iter().map(|it| (it, None)).collect::<Vec<_>>()).unwrap();
     assert!((1..=4).contains(&effort.submissions), "{}", effort.submissions);
     for (workload, booked) in workloads.iter().zip(booked) {
         let reference = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();
         let (expected, _) =
             crate::engine::outcomes(reference, workload, &workload.warm, None, false).unwrap();
         booked
-            .iter()
+            .rows()
             .zip(&expected)
-            .for_each(|(found, expected)| assert_eq!(found.as_ref().unwrap().difference(expected), None));
+            .for_each(|(found, expected)| assert_eq!(found.unwrap().outcome().difference(expected), None));
     }
 }
 

@@ -171,7 +171,7 @@ fn book_together(searches: Vec<&mut (GpuEngine, Search)>) -> Result<()> {
         return Ok(());
     }
     let jobs: Vec<_> = searches.iter().map(|(engine, search)| (engine, search.folds())).collect();
-    let (booked, _) = GpuEngine::outcomes_together(&jobs)?;
+    let (booked, _) = GpuEngine::book_together(&jobs)?;
     searches
         .into_iter()
         .zip(booked)

@@ -12,7 +12,7 @@ use crate::plan::{Entry, Form, Grouping, Precedents, Workload};
 
 pub struct Vectorised<'a, M> {
     workload: &'a Workload<'a>,
-    frames: Vec<Frame<'a>>,
+    frames: Arc<[Frame<'a>]>,
     method: M,
     cells: Cells,
     shared: SharedRows,
@@ -21,11 +21,15 @@ pub struct Vectorised<'a, M> {
 
 impl<'a, M: Method> Vectorised<'a, M> {
     pub fn new(workload: &'a Workload, method: M) -> Self {
+        Self::on_frames(workload, Frame::all(workload).into(), method)
+    }
+
+    pub fn on_frames(workload: &'a Workload, frames: Arc<[Frame<'a>]>, method: M) -> Self {
         let (cells, shared) = (
             Cells::new(method.stretch_bars(false)),
             SharedRows::new(method.stretch_bars(true), workload.bars()),
         );
-        Self { workload, frames: Frame::all(workload), method, cells, shared, precedents: None }
+        Self { workload, frames, method, cells, shared, precedents: None }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What stays the same from call to call on one series, and needs no device.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -14,7 +15,7 @@ use crate::plan::{Call, Capacity, DeviceLimits, Ticket, Workload};
 pub struct Basis<'a> {
     pub workload: &'a Workload<'a>,
     pub formulation: Formulation,
-    pub frames: Vec<Frame<'a>>,
+    pub frames: Arc<[Frame<'a>]>,
     pub capacity: Capacity,
     pub scales: Scales,
     /// Or why the host books instead.
@@ -35,7 +36,7 @@ impl<'a> Basis<'a> {
             .and_then(|_| workload.exit_tables().ok_or("the tables of its stops would take too much memory"));
         let (ledger, exit_tables) =
             (tables.and(ledger), tables.into_iter().flatten().flatten().flatten().collect());
-        Some(Self { workload, formulation, frames, capacity, scales, ledger, exit_tables })
+        Some(Self { workload, formulation, frames: frames.into(), capacity, scales, ledger, exit_tables })
     }
 
     pub fn segment_count(&self) -> usize {

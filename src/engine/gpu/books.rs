@@ -12,8 +12,9 @@ use super::scales::{GainUnits, LEAST_CHUNK_BARS, MOST_CHUNK_BARS};
 use super::scratch::Area;
 use super::segment::strips_for;
 use super::stream::{Inputs, Stream};
+use crate::engine::booked::Booked;
 use crate::error::Result;
-use crate::ledger::{Folds, Metrics, Outcome, gain};
+use crate::ledger::{Folds, Metrics, gain};
 use crate::plan::{Call, Capacity, STRIP};
 use crate::strategy::{Source, Stop, Wire};
 
@@ -276,15 +277,15 @@ impl<'a> Books<'a> {
         stream.read(&[(Area::Accounts, accounts), (Area::Planes, 0..4 * self.call.entries.len())])
     }
 
-    /// Puts each combo's outcome, where the device is sure of it, at its place in the caller's list. Returns how
+    /// Puts each combo's figures, where the device is sure of them, at its place in the caller's list. Returns how
     /// many bars the second stage decided.
-    pub fn outcomes(&self, received: &[u64], out: &mut [Option<Outcome>]) -> u64 {
+    pub fn decode(&self, received: &[u64], booked: &mut Booked) -> u64 {
         let (count, workload) = (self.tasks.len(), self.basis.workload);
         let (accounts, doubts) = bytemuck::cast_slice::<_, u8>(received)
             .split_at(self.closed_accounts() * count * Capacity::ACCOUNT);
         let (accounts, doubts): (&[Account], &[u32]) =
             (bytemuck::cast_slice(accounts), bytemuck::cast_slice(doubts));
-        let outcome = |task: usize, combo: crate::strategy::Combo, signal: usize| {
+        let decode = |task: usize, combo: crate::strategy::Combo, signal: usize, scores: &mut [f64]| {
             let figures = |account: &Account| self.units.figures(&account.stats, combo.fee(), self.chunks);
             self.call
                 .inputs(signal)
@@ -304,24 +305,26 @@ impl<'a> Books<'a> {
             } else {
                 open_gain(if hold.position == SHORT { -1.0 } else { 1.0 })
             });
-            let score = |fold: usize| {
+            for (fold, score) in scores.iter_mut().enumerate() {
                 let account = &accounts[(1 + fold) * count + task];
-                Some(self.folds?.ranking.window_score(&figures(account)?, account.hold.position != 0))
-            };
-            let scores = (0..self.closed_accounts() - 1).map(score).collect::<Option<_>>()?;
-            Some(Outcome { metrics: Metrics { open_pct, ..figures(&accounts[task])? }, scores })
+                let found = self.folds?.ranking.window_score(&figures(account)?, account.hold.position != 0);
+                *score = found.unwrap_or(f64::NAN);
+            }
+            Some(Metrics { open_pct, ..figures(&accounts[task])? }.bare())
         };
-        // Each is made where it will stay, since an outcome is large.
-        let mut tasks = vec![NONE; out.len()];
+        let rows = booked.rows_mut();
+        let mut tasks = vec![NONE; rows.len()];
         self.tasks
             .iter()
             .zip(0..)
             .for_each(|(it, task)| tasks[self.call.tickets[it.0 as usize].slot as usize] = task);
-        out.par_iter_mut().zip(tasks).with_min_len(1024).filter(|(_, task)| *task != NONE).for_each(
-            |(out, task)| {
+        rows.zip(tasks).with_min_len(1024).filter(|(_, task)| *task != NONE).for_each(
+            |((figures, scores), task)| {
                 let (ticket, signal) = self.tasks[task as usize];
                 let combo = workload.grid.combo(self.call.tickets[ticket as usize].combo as usize);
-                *out = outcome(task as usize, combo, signal as usize);
+                if let Some(found) = decode(task as usize, combo, signal as usize, scores) {
+                    *figures = found;
+                }
             },
         );
         doubts[..self.call.entries.len()].iter().map(|doubts| u64::from(doubts & !UNSETTLED)).sum()

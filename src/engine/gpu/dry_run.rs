@@ -8,6 +8,7 @@ use super::basis::Basis;
 use super::books::Books;
 use super::comparisons::Comparisons;
 use super::formulation::Formulation;
+use crate::engine::booked::Booked;
 use crate::error::Result;
 use crate::plan::{Call, Capacity, DeviceLimits, Workload, tickets};
 
@@ -39,7 +40,7 @@ impl<'a> DryRun<'a> {
     /// Returns the bytes that would cross the link.
     pub fn call(&self, combos: &[usize]) -> Result<usize> {
         let (basis, tickets) = (&self.basis, tickets(self.basis.workload, combos));
-        let mut outcomes = vec![None; combos.len()];
+        let mut booked = Booked::none(combos.len(), None);
         let pass = |call: &Call| {
             let mut comparisons = Comparisons::new(basis, &call.entries, basis.gate_planes(call));
             let mut bytes: usize = comparisons.stages.iter().map(|stage| stage.table.0.len()).sum();
@@ -56,7 +57,7 @@ impl<'a> DryRun<'a> {
             if let Ok(units) = basis.ledger {
                 let received = call.tickets.len() * Capacity::ACCOUNT + 4 * call.entries.len();
                 let books = Books::new(basis, units, call, None);
-                black_box(books.outcomes(&vec![0; received.div_ceil(8)], &mut outcomes));
+                black_box(books.decode(&vec![0; received.div_ceil(8)], &mut booked));
                 bytes += received;
             }
             basis.workload.cancel.check().map(|()| bytes)

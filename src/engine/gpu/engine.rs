@@ -1,6 +1,7 @@
 //! `gpu`: the whole backtest on the device, in passes that each go over the series once.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -15,10 +16,12 @@ use super::scratch::Area;
 use super::segment::strips_for;
 use super::stream::{Pace, Stream};
 use crate::bits::WORD_BITS;
+use crate::engine::booked::Booked;
 use crate::engine::contract::{Block, Effort, Engine, Sink};
+use crate::engine::cpu::{Collapsed, Vectorised};
 use crate::engine::stopwatch::timed;
 use crate::error::{Error, Result};
-use crate::ledger::{Folds, Outcome};
+use crate::ledger::Folds;
 use crate::plan::{Entry, Workload};
 use crate::strategy::Average;
 
@@ -72,16 +75,20 @@ impl<'a> GpuEngine<'a> {
         }
     }
 
-    /// As [`Engine::outcomes`] for all the combos of several series, at least one, in shared submissions.
-    pub fn outcomes_together(
-        jobs: &[(&Self, Option<&Folds>)],
-    ) -> Result<(Vec<Vec<Option<Outcome>>>, Effort)> {
+    /// As [`Engine::book`] for all the combos of several series, at least one, in shared submissions.
+    pub fn book_together(jobs: &[(&Self, Option<&Folds>)]) -> Result<(Vec<Booked>, Effort)> {
         let (first, mut pace) = (&jobs[0].0.resident, Pace::new());
         let mut stream = Stream::new(first.gpu, &mut pace, first.variant(), &first.basis.workload.cancel);
         let jobs = jobs
             .iter()
             .map(|(engine, folds)| (&engine.resident, &engine.resident.basis.workload.warm[..], *folds));
         book(&mut stream, &jobs.collect::<Vec<_>>())
+    }
+
+    /// `cpu-collapsed` for the same series, which costs next to nothing to set up from here.
+    pub fn reference(&self) -> impl Engine + use<'a> {
+        let basis = &self.resident.basis;
+        Vectorised::on_frames(basis.workload, Arc::clone(&basis.frames), Collapsed)
     }
 
     /// Runs `work` with the host and the device taking turns, and with `times_kernels` each dispatch by itself.
@@ -108,14 +115,10 @@ impl Engine for GpuEngine<'_> {
         Some(self.resident.basis.ledger.map(drop).map_err(Into::into))
     }
 
-    fn outcomes(
-        &mut self,
-        combos: &[usize],
-        folds: Option<&Folds>,
-    ) -> Result<(Vec<Option<Outcome>>, Effort)> {
+    fn book(&mut self, combos: &[usize], folds: Option<&Folds>) -> Result<(Booked, Effort)> {
         let (resident, mut stream) = self.stream();
-        let (mut outcomes, effort) = book(&mut stream, &[(resident, combos, folds)])?;
-        Ok((outcomes.remove(0), effort))
+        let (mut booked, effort) = book(&mut stream, &[(resident, combos, folds)])?;
+        Ok((booked.remove(0), effort))
     }
 
     fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {

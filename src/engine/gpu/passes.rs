@@ -8,17 +8,18 @@ use super::books::{Books, accounts_per_combo};
 use super::comparisons::Comparisons;
 use super::resident::Resident;
 use super::stream::Stream;
+use crate::engine::booked::Booked;
 use crate::engine::contract::Effort;
 use crate::engine::stopwatch::timed;
 use crate::error::Result;
-use crate::ledger::{Folds, Outcome};
+use crate::ledger::Folds;
 use crate::plan::tickets;
 
 /// A series, and the combos to book on it.
 pub type Booking<'a> = (&'a Resident<'a>, &'a [usize], Option<&'a Folds>);
 
-/// For each series, its combos' outcomes, where the device could book them.
-pub fn book(stream: &mut Stream, jobs: &[Booking]) -> Result<(Vec<Vec<Option<Outcome>>>, Effort)> {
+/// For each series, what the device could book.
+pub fn book(stream: &mut Stream, jobs: &[Booking]) -> Result<(Vec<Booked>, Effort)> {
     let mut effort = Effort::default();
     let tickets: Vec<_> = timed(&mut effort.phases.taps, || {
         jobs.par_iter().map(|(resident, combos, _)| tickets(resident.basis.workload, combos)).collect()
@@ -33,11 +34,10 @@ pub fn book(stream: &mut Stream, jobs: &[Booking]) -> Result<(Vec<Vec<Option<Out
             })
         });
     let passes: Vec<_> = timed(&mut effort.phases.taps, || passes.collect());
-    let mut outcomes: Vec<_> = jobs.iter().map(|job| vec![None; job.1.len()]).collect();
+    let mut booked: Vec<_> = jobs.iter().map(|job| Booked::none(job.1.len(), job.2)).collect();
     let mut collect = |(job, books): (usize, Books), stream: &mut Stream, effort: &mut Effort| {
         let received = stream.receive()?;
-        effort.rechecked +=
-            timed(&mut effort.phases.ledger, || books.outcomes(&received, &mut outcomes[job]));
+        effort.rechecked += timed(&mut effort.phases.ledger, || books.decode(&received, &mut booked[job]));
         Ok(())
     };
     let mut waiting = VecDeque::new();
@@ -72,8 +72,5 @@ pub fn book(stream: &mut Stream, jobs: &[Booking]) -> Result<(Vec<Vec<Option<Out
     }
     stream.flush()?;
     waiting.into_iter().try_for_each(|books| collect(books, stream, &mut effort))?;
-    Ok((
-        outcomes,
-        Effort { readback_bytes: stream.readback_bytes, submissions: stream.submissions, ..effort },
-    ))
+    Ok((booked, Effort { readback_bytes: stream.readback_bytes, submissions: stream.submissions, ..effort }))
 }

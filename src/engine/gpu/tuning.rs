@@ -55,7 +55,7 @@ impl GpuEngine<'_> {
             for _ in 0..TRIALS {
                 let mut seconds = 0.0;
                 timed(&mut seconds, || match self.resident.basis.ledger {
-                    Ok(_) => self.outcomes(&sample, None).map(drop),
+                    Ok(_) => self.book(&sample, None).map(drop),
                     Err(_) => self.planes(&entries, &mut |_: &Block| Ok(())).map(drop),
                 })?;
                 if seconds < best.0 {

@@ -27,7 +27,7 @@ fn wanted_sides(per_bar: &mut dyn Engine, workload: &Workload, combo: usize) -> 
     let (entries, combo) = (Call::new(workload, &tickets).entries, workload.grid.combo(combo));
     let bits = planes(per_bar, workload, &entries).unwrap();
     let clause = |clause| {
-        let comparison = combo.comparison(clause);
+        let comparison = combo.comparison(&clause);
         let plane = &bits[entries.iter().position(|entry| entry.comparison == comparison).unwrap()];
         let is_gap = |indicator, bar: usize| matches!(indicator, Indicator::Column(column) if workload.column(column)[bar].is_nan());
         let holds = |bar: usize| {

@@ -161,7 +161,7 @@ impl Grid {
     /// Every line that a term stands for, on any of the combos' timeframes.
     pub(crate) fn lines_of(&self, clause: Clause, term: Term) -> impl Iterator<Item = Line> {
         let mut timeframes: Vec<usize> =
-            (0..self.axes[0].values.len()).map(|own| timeframe_of(clause, term, own)).collect();
+            (0..self.axes[0].values.len()).map(|own| timeframe_of(&clause, &term, own)).collect();
         timeframes.dedup();
         let values = term.line_axis().map_or(&[1.0][..], |axis| &self.axes[axis].values);
         timeframes.into_iter().flat_map(move |timeframe| {
@@ -177,8 +177,9 @@ impl Grid {
 }
 
 /// A term without candles takes the other side's timeframe, so that the two can be collapsed or shared.
-fn timeframe_of(clause: Clause, term: Term, own: usize) -> usize {
-    let leader = [term, clause.left, clause.right].into_iter().find(|term| term.has_candles());
+#[inline(always)]
+fn timeframe_of(clause: &Clause, term: &Term, own: usize) -> usize {
+    let leader = [term, &clause.left, &clause.right].into_iter().find(|term| term.has_candles());
     leader.map_or(0, |leader| leader.timeframe.unwrap_or(own))
 }
 
@@ -204,18 +205,23 @@ impl Combo<'_> {
         self.place / self.grid.combos_per_signal() as u32
     }
 
-    #[inline]
-    pub fn comparison(self, clause: Clause) -> Comparison {
+    #[inline(always)]
+    pub fn comparison(self, clause: &Clause) -> Comparison {
         let own = self.timeframe();
-        let operand = |term: Term| {
-            let indicator = term.line_axis().map_or(term.indicator, |axis| {
-                let position = self.position(axis);
-                term.indicator_at(position, self.grid.axes[axis].values[position])
-            });
-            let line = Line { timeframe: timeframe_of(clause, term, own), indicator };
-            Operand::new(term.multiple.map_or(1.0, |axis| self.value(axis)), line)
+        Comparison {
+            left: self.operand(clause, &clause.left, own),
+            right: self.operand(clause, &clause.right, own),
+        }
+    }
+
+    #[inline(always)]
+    fn operand(self, clause: &Clause, term: &Term, own_timeframe: usize) -> Operand {
+        let indicator = match term.line_axis() {
+            Some(axis) => term.indicator_at(self.position(axis), self.value(axis)),
+            None => term.indicator,
         };
-        Comparison { left: operand(clause.left), right: operand(clause.right) }
+        let line = Line { timeframe: timeframe_of(clause, term, own_timeframe), indicator };
+        Operand::new(term.multiple.map_or(1.0, |axis| self.value(axis)), line)
     }
 
     /// The bars from a signal to its fill.
