@@ -61,12 +61,12 @@ impl<F: FnMut(&Block) -> Result<()>> Receiver for F {
 /// One stretch of bits that are yet to be computed, so that a receiver can book each batch while it is in the cache.
 pub struct Batches<'a> {
     pub entries: Range<usize>,
-    /// The comparisons in each but the last.
-    pub size: usize,
+    /// Each batch's comparisons, counted from the first of the entries.
+    pub members: &'a [Range<usize>],
     pub first_bar: usize,
     pub stretch_words: usize,
-    /// Writes a batch's words. Its comparisons are counted from the first of the entries.
-    pub fill: &'a (dyn Fn(Range<usize>, &mut [u64]) -> u64 + Sync),
+    /// Writes the words of the batch at this place.
+    pub fill: &'a (dyn Fn(usize, &mut [u64]) -> u64 + Sync),
 }
 
 impl Batches<'_> {
@@ -78,18 +78,17 @@ impl Batches<'_> {
 
     /// Fills many batches at a time, on all cores.
     pub fn in_blocks(&self, take: &mut dyn FnMut(&Block) -> Result<()>) -> Result<u64> {
-        const BLOCK_WORDS: usize = 1 << 18;
-        let (count, batch_words) = (self.entries.len(), self.size * self.stretch_words);
-        let (block_size, mut words, mut total) =
-            (BLOCK_WORDS.div_ceil(batch_words) * self.size, Vec::new(), 0);
-        for first in (0..count).step_by(block_size) {
-            words.resize(block_size.min(count - first) * self.stretch_words, 0);
-            let fill = |(batch, words): (usize, &mut [u64])| {
-                let start = first + batch * self.size;
-                (self.fill)(start..start + words.len() / self.stretch_words, words)
-            };
-            total += words.par_chunks_mut(batch_words).enumerate().map(fill).sum::<u64>();
-            take(&self.block(first, &words))?;
+        const BLOCK_BATCHES: usize = 32;
+        let (mut words, mut total) = (Vec::new(), 0);
+        for (batches, first_batch) in self.members.chunks(BLOCK_BATCHES).zip((0..).step_by(BLOCK_BATCHES)) {
+            let members = batches[0].start..batches[batches.len() - 1].end;
+            words.resize(members.len() * self.stretch_words, 0);
+            let mut rest = &mut words[..];
+            let parts =
+                batches.iter().filter_map(|batch| rest.split_off_mut(..batch.len() * self.stretch_words));
+            let parts = parts.collect::<Vec<_>>().into_par_iter().enumerate();
+            total += parts.map(|(batch, words)| (self.fill)(first_batch + batch, words)).sum::<u64>();
+            take(&self.block(members.start, &words))?;
         }
         Ok(total)
     }

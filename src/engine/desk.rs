@@ -1,7 +1,7 @@
 //! The host's side of one call: it hands each comparison's bits to the books of the signals that they complete.
 
 use std::cell::Cell;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -25,7 +25,9 @@ thread_local! {
 pub struct Desk<'a, 'r, B, R, Open, Close> {
     office: Office<'a, Open, Close>,
     /// In the order of their triggers.
-    clerks: Vec<Clerk<'a, 'r, B, R>>,
+    clerks: Vec<Clerk<'a, 'r, R>>,
+    /// Each clerk's. A short series comes in one block, needs none, and its books never leave the cache.
+    drawers: Vec<Drawer<'a, B>>,
     /// Spent booking.
     pub seconds: f64,
 }
@@ -44,17 +46,21 @@ struct Office<'a, Open, Close> {
 }
 
 /// Some of one signal's combos.
-struct Clerk<'a, 'r, B, R> {
+struct Clerk<'a, 'r, R> {
     trigger: u32,
     signal: u32,
     first_ticket: usize,
     /// For each of its tickets.
     closed: &'a mut [&'r mut Option<R>],
-    /// From its first block to its last. On a short series that is one, and the books never leave the cache.
-    open: Option<Box<(Gates<'a>, Follower<Vec<B>>)>>,
 }
 
-impl<'a, 'r, B, R, Open, Close> Desk<'a, 'r, B, R, Open, Close> {
+/// A clerk's books, from its first block to its last. Most have one, which then needs no memory of its own.
+type Drawer<'a, B> = Option<(Gates<'a>, Follower<(B, Vec<B>)>)>;
+
+/// Clerks that one thread takes in turn, and their drawers if they have any.
+struct Team<'t, 'a, 'r, B, R>(&'t mut [Clerk<'a, 'r, R>], &'t mut [Drawer<'a, B>]);
+
+impl<'a, 'r, B: Send, R, Open, Close> Desk<'a, 'r, B, R, Open, Close> {
     /// Claims a place for each ticket's result.
     pub fn new<'p: 'a>(
         workload: &'a Workload,
@@ -72,7 +78,7 @@ impl<'a, 'r, B, R, Open, Close> Desk<'a, 'r, B, R, Open, Close> {
             while first_ticket < tickets.end {
                 let count = most_books.min(tickets.end - first_ticket);
                 let closed = unclaimed.split_off_mut(..count).expect("each ticket has a place");
-                clerks.push(Clerk { trigger, signal, first_ticket, closed, open: None });
+                clerks.push(Clerk { trigger, signal, first_ticket, closed });
                 first_ticket += count;
             }
         }
@@ -83,13 +89,38 @@ impl<'a, 'r, B, R, Open, Close> Desk<'a, 'r, B, R, Open, Close> {
         } else {
             Vec::new()
         };
-        Self { office: Office { workload, call, starts, held, open, close }, clerks, seconds: 0.0 }
+        Self {
+            office: Office { workload, call, starts, held, open, close },
+            clerks,
+            drawers: Vec::new(),
+            seconds: 0.0,
+        }
     }
 
-    /// The places of the clerks that these entries trigger.
-    fn triggered_by(&self, entries: &Range<usize>) -> Range<usize> {
-        let position = |entry: usize| self.clerks.partition_point(|clerk| (clerk.trigger as usize) < entry);
-        position(entries.start)..position(entries.end)
+    /// The place of the first clerk that this entry, or a later one, triggers.
+    fn first_clerk(&self, entry: usize) -> usize {
+        self.clerks.partition_point(|clerk| (clerk.trigger as usize) < entry)
+    }
+
+    /// The clerks from each of these places to the next, for a block that ends at this bar.
+    fn teams(
+        &mut self,
+        cuts: &[usize],
+        end_bar: usize,
+    ) -> (Vec<Team<'_, 'a, 'r, B, R>>, &Office<'a, Open, Close>) {
+        if self.drawers.is_empty() && end_bar < self.office.workload.computed_bars().end {
+            self.drawers = (0..self.clerks.len()).into_par_iter().with_min_len(1024).map(|_| None).collect();
+        }
+        let (mut clerks, mut drawers) =
+            (&mut self.clerks[cuts[0]..], self.drawers.get_mut(cuts[0]..).unwrap_or_default());
+        let team = |cuts: &[usize]| {
+            let size = ..cuts[1] - cuts[0];
+            Team(
+                clerks.split_off_mut(size).unwrap_or_default(),
+                drawers.split_off_mut(size).unwrap_or_default(),
+            )
+        };
+        (cuts.windows(2).map(team).collect(), &self.office)
     }
 }
 
@@ -99,46 +130,41 @@ where
     Close: Fn(B) -> R + Sync,
 {
     fn take(&mut self, block: &Block) -> Result<()> {
-        let (range, office) = (self.triggered_by(&block.entries), &mut self.office);
-        timed(&mut self.seconds, || {
-            for (entry, plane) in block.entries.clone().zip(office.held.iter_mut().skip(block.entries.start))
-            {
-                block.store(entry, plane);
-            }
-            // Short lengths trade ten times as often as long ones, so equal halves would leave a thread idle.
-            let (task_clerks, end_bar) =
-                (range.len().div_ceil(16 * rayon::current_num_threads()), block.end_bar());
-            let clerks = self.clerks[range].par_iter_mut().with_max_len(task_clerks.max(1));
-            clerks.for_each(|clerk| clerk.follow(office, block, end_bar));
-        });
-        office.workload.cancel.check()
+        let start = Instant::now();
+        for (entry, plane) in block.entries.clone().zip(self.office.held.iter_mut().skip(block.entries.start))
+        {
+            block.store(entry, plane);
+        }
+        // Short lengths trade ten times as often as long ones, so equal halves would leave a thread idle.
+        let clerks = self.first_clerk(block.entries.start)..self.first_clerk(block.entries.end);
+        let team_size = (clerks.len() / (16 * rayon::current_num_threads())).max(1);
+        let cuts: Vec<usize> = clerks.clone().step_by(team_size).chain([clerks.end]).collect();
+        let (teams, office) = self.teams(&cuts, block.end_bar());
+        teams.into_par_iter().with_max_len(1).for_each(|team| team.follow(office, block));
+        self.seconds += start.elapsed().as_secs_f64();
+        self.office.workload.cancel.check()
     }
 
     fn take_batches(&mut self, batches: &Batches) -> Result<u64> {
-        let Batches { ref entries, size, stretch_words, .. } = *batches;
+        let Batches { ref entries, members, first_bar, stretch_words, .. } = *batches;
         let held = self.office.held.get(entries.clone()).unwrap_or_default();
-        if entries.len() < THREAD_BATCHES * size * rayon::current_num_threads()
+        if members.len() < THREAD_BATCHES * rayon::current_num_threads()
             || held.iter().any(|plane| !plane.is_empty())
         {
             return batches.in_blocks(&mut |block| self.take(block));
         }
-        let (range, office, start) = (self.triggered_by(entries), &self.office, Instant::now());
-        let batch_of = |clerk: &Clerk<B, R>| (clerk.trigger as usize - entries.start) / size;
-        // An entry that is not held triggers a clerk, so no batch is left out.
-        let teams: Vec<_> = self.clerks[range].chunk_by_mut(|a, b| batch_of(a) == batch_of(b)).collect();
-        let run = |team: &mut [Clerk<'a, 'r, B, R>]| {
-            let (first, mut words, [mut filling, mut booking]) =
-                (batch_of(&team[0]) * size, BATCH_WORDS.take(), [0.0; 2]);
-            let members = first..entries.len().min(first + size);
-            words.resize(members.len() * stretch_words, 0);
-            let count = timed(&mut filling, || (batches.fill)(members, &mut words));
-            let block = batches.block(first, &words);
-            let end_bar = block.end_bar();
-            timed(&mut booking, || team.iter_mut().for_each(|clerk| clerk.follow(office, &block, end_bar)));
+        let (start, edges) = (Instant::now(), members.iter().map(|batch| batch.start).chain([entries.len()]));
+        let cuts: Vec<usize> = edges.map(|edge| self.first_clerk(entries.start + edge)).collect();
+        let (teams, office) = self.teams(&cuts, first_bar + stretch_words * WORD_BITS);
+        let run = |(batch, team): (usize, Team<'_, 'a, 'r, B, R>)| {
+            let (mut words, [mut filling, mut booking]) = (BATCH_WORDS.take(), [0.0; 2]);
+            words.resize(members[batch].len() * stretch_words, 0);
+            let count = timed(&mut filling, || (batches.fill)(batch, &mut words));
+            timed(&mut booking, || team.follow(office, &batches.block(members[batch].start, &words)));
             BATCH_WORDS.set(words);
             office.workload.cancel.check().map(|()| (count, booking, filling + booking))
         };
-        let all = teams.into_par_iter().with_max_len(THREAD_BATCHES).map(run);
+        let all = teams.into_par_iter().enumerate().with_max_len(THREAD_BATCHES).map(run);
         let (count, booking, whole) =
             all.try_reduce(Default::default, |a, b| Ok((a.0 + b.0, a.1 + b.1, a.2 + b.2)))?;
         self.seconds += start.elapsed().as_secs_f64() * booking / whole.max(f64::MIN_POSITIVE);
@@ -146,36 +172,37 @@ where
     }
 }
 
-impl<'a, B: Book, R> Clerk<'a, '_, B, R> {
-    fn follow(
+impl<'a, B: Book, R> Team<'_, 'a, '_, B, R> {
+    fn follow(self, office: &Office<'a, impl Fn(&Ticket, usize) -> B, impl Fn(B) -> R>, block: &Block) {
+        let (Self(clerks, drawers), end_bar, mut spare) = (self, block.end_bar(), None);
+        for (place, clerk) in clerks.iter_mut().enumerate() {
+            clerk.follow(drawers.get_mut(place).unwrap_or(&mut spare), office, block, end_bar);
+        }
+    }
+}
+
+impl<'a, R> Clerk<'a, '_, R> {
+    fn follow<B: Book>(
         &mut self,
+        drawer: &mut Drawer<'a, B>,
         office: &Office<'a, impl Fn(&Ticket, usize) -> B, impl Fn(B) -> R>,
         block: &Block,
         end_bar: usize,
     ) {
         let Office { workload, call, starts, held, open, close } = office;
         let (inputs, bars) = (call.inputs(self.signal as usize), workload.computed_bars().end);
-        let (tickets, is_last) = (&call.tickets[self.first_ticket..][..self.closed.len()], end_bar >= bars);
-        let start = |clause: usize| starts[inputs[clause] as usize] as usize;
-        let first_bar = || (0..inputs.len()).map(start).fold(workload.earliest_bar(), usize::max);
-        let planes = Planes { block, held, inputs, trigger: self.trigger as usize, bars };
-        if let (None, [ticket], true) = (&self.open, tickets, is_last) {
-            let mut follower = Follower::new(open(ticket, first_bar()));
-            planes.feed(&mut Gates::new(&workload.circuit, start), &mut follower);
-            *self.closed[0] = Some(close(follower.books));
-            return;
-        }
-        let (gates, follower) = &mut **self.open.get_or_insert_with(|| {
-            let first_bar = first_bar();
-            let books = tickets.iter().map(|ticket| open(ticket, first_bar)).collect();
-            Box::new((Gates::new(&workload.circuit, start), Follower::new(books)))
+        let (gates, follower) = drawer.get_or_insert_with(|| {
+            let start = |clause: usize| starts[inputs[clause] as usize] as usize;
+            let first_bar = (0..inputs.len()).map(start).fold(workload.earliest_bar(), usize::max);
+            let tickets = &call.tickets[self.first_ticket..][..self.closed.len()];
+            let others = tickets[1..].iter().map(|ticket| open(ticket, first_bar)).collect();
+            (Gates::new(&workload.circuit, start), Follower::new((open(&tickets[0], first_bar), others)))
         });
-        planes.feed(gates, follower);
-        if let Some((_, follower)) = self.open.take_if(|_| is_last).map(|open| *open) {
-            self.closed
-                .iter_mut()
-                .zip(follower.books)
-                .for_each(|(closed, book)| **closed = Some(close(book)));
+        Planes { block, held, inputs, trigger: self.trigger as usize, bars }.feed(gates, follower);
+        if let Some((_, follower)) = drawer.take_if(|_| end_bar >= bars) {
+            let (first, others) = follower.books;
+            *self.closed[0] = Some(close(first));
+            self.closed[1..].iter_mut().zip(others).for_each(|(closed, book)| **closed = Some(close(book)));
         }
     }
 }

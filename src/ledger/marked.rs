@@ -155,7 +155,7 @@ impl Marked {
         self.observe(&held, terms);
     }
 
-    /// Marks a bundle of a run's trades, one by one only if some close could matter or ends a day.
+    /// Marks a bundle of a run's trades, one by one only if some close could matter.
     #[inline(always)]
     fn mark_bundle(&mut self, run: &Run, first: usize, gains: &[f64; BUNDLE], terms: &Terms) {
         let (bars, gross) = (run.bars(first..first + BUNDLE), sum(*gains));
@@ -167,12 +167,20 @@ impl Marked {
         let (net, size) =
             (gross - BUNDLE as f64 * terms.fee, sum(gains.map(|gain| (gain - terms.fee).abs())));
         let (middle, reach) = (self.marking.pnl() + net / 2.0, size / 2.0 + 100.0 * (high - low) / low);
-        if self.could_matter(middle - reach, middle + reach) | (self.next_day.1 < bars.end) {
-            (first..first + BUNDLE).for_each(|place| self.mark(&run.trade(place), terms));
-        } else {
-            self.marking.book(gross, BUNDLE, terms.fee);
-            self.marking.next_bar = bars.end;
+        if self.could_matter(middle - reach, middle + reach) {
+            return (first..first + BUNDLE).for_each(|place| self.mark(&run.trade(place), terms));
         }
+        let (mut marking, mut place) = (self.marking, first);
+        while self.next_day.1 < bars.end {
+            while run.bars(place..place + 1).end <= self.next_day.1 {
+                marking.book(gains[place - first], 1, terms.fee);
+                place += 1;
+            }
+            let [flat, held] = { marking }.spans(&run.trade(place), terms.fee);
+            self.end_day(if self.next_day.1 < held.bars.start { &flat } else { &held }, terms);
+        }
+        self.marking.book(gross, BUNDLE, terms.fee);
+        self.marking.next_bar = bars.end;
     }
 
     /// The drawdown is at least that of some of a run's closes, and knowing so early spares a look at most others.
@@ -202,13 +210,18 @@ impl Marked {
             }
             start = block_end;
         }
-        while let (place, end) = self.next_day
-            && end < span.bars.end
-        {
-            self.daily.add(span.equity(closes[end]));
-            self.next_day =
-                if end + 1 == self.bars.end { (place, usize::MAX) } else { self.day(place + 1, terms) };
+        while self.next_day.1 < span.bars.end {
+            self.end_day(span, terms);
         }
+    }
+
+    /// The span holds the day's last close.
+    #[inline(always)]
+    fn end_day(&mut self, span: &Span, terms: &Terms) {
+        let (place, end) = self.next_day;
+        self.daily.add(span.equity(terms.prices.closes[end]));
+        self.next_day =
+            if end + 1 == self.bars.end { (place, usize::MAX) } else { self.day(place + 1, terms) };
     }
 }
 

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::market::Series;
 use crate::market::time::DAY;
 use crate::setting::setting;
-use crate::statistics::{larger, smaller};
+use crate::statistics::{extent, larger, smaller};
 use crate::strategy::Fill;
 
 pub const EXTENT_BARS: usize = 64;
@@ -115,10 +115,19 @@ impl<'a> Prices<'a> {
     pub fn extents(&self) -> &[(f64, f64)] {
         self.extents.get_or_init(|| {
             let blocks = self.closes.chunks(EXTENT_BARS).zip(self.fills.chunks(EXTENT_BARS));
-            let both = |(low, high), (&close, &fill)| {
-                (smaller(smaller(close, fill), low), larger(larger(close, fill), high))
-            };
-            blocks.map(|(closes, fills)| closes.iter().zip(fills).fold((f64::INFINITY, 0.0), both)).collect()
+            blocks.map(|(closes, fills)| joint_extent(closes, fills)).collect()
         })
     }
+}
+
+/// Four at a time, so that the comparisons need not wait for each other.
+fn joint_extent(closes: &[f64], fills: &[f64]) -> (f64, f64) {
+    let (mut lows, mut highs) = ([closes[0]; 4], [closes[0]; 4]);
+    let ((closes, last_closes), (fills, last_fills)) = (closes.as_chunks::<4>(), fills.as_chunks::<4>());
+    for quad in closes.iter().chain(fills) {
+        for lane in 0..4 {
+            (lows[lane], highs[lane]) = (smaller(quad[lane], lows[lane]), larger(quad[lane], highs[lane]));
+        }
+    }
+    extent(lows.iter().chain(&highs).chain(last_closes).chain(last_fills).copied())
 }

@@ -52,7 +52,8 @@ impl Random {
         let widths = &*LAYER_WIDTHS;
         loop {
             let draw = self.0.next_u64();
-            let signed = |value: f64, bit: u32| if draw >> bit & 1 == 1 { -value } else { value };
+            // A branch on the sign would be mispredicted half of the time.
+            let signed = |value: f64, bit: u32| f64::from_bits(value.to_bits() ^ draw >> bit << 63);
             let layer = (draw & 0xff) as usize;
             let z = (draw >> 9 & ((1 << 52) - 1)) as f64 / (1u64 << 52) as f64 * widths[layer];
             let inner_edge = match layer {

@@ -77,6 +77,13 @@ pub struct Entry {
     pub comparison: Comparison,
 }
 
+impl Entry {
+    /// How large a square of the grid the curve leaves between two entries.
+    pub fn leap_to(&self, next: &Self) -> u32 {
+        u32::BITS - (self.curve ^ next.curve).leading_zeros()
+    }
+}
+
 pub struct Call<'a> {
     pub tickets: Cow<'a, [Ticket]>,
     /// Each signal's tickets.

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::{Marking, Trade};
+use crate::ledger::{Marking, Trade, gain};
 use crate::market::Series;
 use crate::market::time::SECOND;
-use crate::statistics::larger;
+use crate::statistics::{extent, larger};
 
 /// A curve keeps the lowest and the highest point in each of this many runs of bars, and its two ends.
 const RUNS: usize = 500;
@@ -25,67 +25,58 @@ pub struct Curves {
     pub buy_and_hold: Curve,
 }
 
-struct Thinner<'a> {
-    series: &'a Series,
-    bars: Range<usize>,
-    run_bars: usize,
-    run_end: usize,
-    /// The lowest and the highest in the run so far, each with its bar.
-    extremes: [(usize, f64); 2],
-    kept: Curve,
+/// The first bar, then [`RUNS`] runs at most, then the last bar.
+fn runs(bars: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let (run_bars, last) = (bars.len().div_ceil(RUNS), bars.end - 1);
+    let next = move |run: &Range<usize>| {
+        (run.end <= last).then(|| run.end..(run.end + run_bars).min(last).max(run.end + 1))
+    };
+    std::iter::successors(Some(bars.start..bars.start + 1), next)
 }
 
-impl<'a> Thinner<'a> {
-    const NO_EXTREMES: [(usize, f64); 2] = [(0, f64::INFINITY), (0, f64::NEG_INFINITY)];
-
-    fn new(series: &'a Series, bars: Range<usize>) -> Self {
-        let run_bars = bars.len().div_ceil(RUNS);
-        Self {
-            series,
-            run_end: bars.start + 1,
-            bars,
-            run_bars,
-            extremes: Self::NO_EXTREMES,
-            kept: Vec::new(),
-        }
-    }
-
-    fn add(&mut self, bar: usize, value: f64) {
-        let [lowest, highest] = &mut self.extremes;
-        *lowest = if value < lowest.1 { (bar, value) } else { *lowest };
-        *highest = if value > highest.1 { (bar, value) } else { *highest };
-        if bar + 1 == self.run_end {
-            let mut points = std::mem::replace(&mut self.extremes, Self::NO_EXTREMES).to_vec();
-            points.sort_by_key(|point| point.0);
-            points.dedup();
-            self.kept.extend(
-                points.iter().map(|&(bar, value)| (self.series.times()[bar] as f64 / SECOND as f64, value)),
-            );
-            // The last bar is a run by itself.
-            self.run_end = (self.run_end + self.run_bars).min(self.bars.end - 1).max(self.run_end + 1);
-        }
-    }
+/// Keeps the lowest and the highest of a run's values, each where it first comes.
+fn keep_extremes(curve: &mut Curve, times: &[i64], values: &[f64]) {
+    let (low, high) = extent(values.iter().copied());
+    let [lowest, highest] =
+        [low, high].map(|extreme| values.iter().position(|&value| value == extreme).unwrap_or(0));
+    let places = [lowest.min(highest), lowest.max(highest)];
+    let point = |&place: &usize| (times[place] as f64 / SECOND as f64, values[place]);
+    curve.extend(places[usize::from(lowest == highest)..].iter().map(point));
 }
 
 impl Curves {
     /// Over consecutive windows, each with its trades and their fee. The equity goes on from one to the next.
     pub(super) fn trace(series: &Series, windows: &[(Range<usize>, &[Trade], f64)]) -> Self {
         let (closes, bars) = (series.closes(), windows[0].0.start..windows[windows.len() - 1].0.end);
-        let [mut equity, mut drawdown, mut held] = [(); 3].map(|()| Thinner::new(series, bars.clone()));
-        let (mut base, mut level, mut peak) = (0.0, 0.0, 0.0);
+        let (mut spans, mut level) = (Vec::new(), 0.0);
         for (window, trades, fee) in windows {
-            let mut marking = Marking::from_bar(window.start);
-            let mut spans: Vec<_> = trades.iter().flat_map(|trade| marking.spans(trade, *fee)).collect();
-            spans.push(marking.flat_until(window.end));
-            for (span, bar) in spans.iter().flat_map(|span| span.bars.clone().map(move |bar| (span, bar))) {
-                level = base + span.equity(closes[bar]);
-                peak = larger(peak, level);
-                equity.add(bar, level);
-                drawdown.add(bar, peak - level);
-                held.add(bar, crate::ledger::gain(1.0, closes[bars.start], closes[bar]));
-            }
-            base = level;
+            let (mut marking, base) = (Marking::from_bar(window.start), level);
+            spans.extend(trades.iter().flat_map(|trade| marking.spans(trade, *fee)).map(|span| (base, span)));
+            spans.push((base, marking.flat_until(window.end)));
+            spans.retain(|(_, span)| !span.bars.is_empty());
+            level = spans.last().map_or(level, |(base, span)| base + span.equity(closes[span.bars.end - 1]));
         }
-        Self { equity: equity.kept, drawdown: drawdown.kept, buy_and_hold: held.kept }
+        let (mut curves, mut values, mut peak) = (Self::default(), Vec::new(), 0.0);
+        for run in runs(bars.clone()) {
+            let (times, first) =
+                (&series.times()[run.clone()], spans.partition_point(|(_, span)| span.bars.end <= run.start));
+            values.clear();
+            for (base, span) in spans[first..].iter().take_while(|(_, span)| span.bars.start < run.end) {
+                let within = span.bars.start.max(run.start)..span.bars.end.min(run.end);
+                values.extend(closes[within].iter().map(|&close| base + span.equity(close)));
+            }
+            keep_extremes(&mut curves.equity, times, &values);
+            for level in &mut values {
+                peak = larger(peak, *level);
+                *level = peak - *level;
+            }
+            keep_extremes(&mut curves.drawdown, times, &values);
+            values
+                .iter_mut()
+                .zip(&closes[run])
+                .for_each(|(value, &close)| *value = gain(1.0, closes[bars.start], close));
+            keep_extremes(&mut curves.buy_and_hold, times, &values);
+        }
+        curves
     }
 }

@@ -27,6 +27,8 @@ pub struct Frame<'a> {
 }
 
 const PEAK_CANDLES: usize = 64;
+/// What one thread takes at a time.
+const RUN_CANDLES: usize = 16_384;
 
 thread_local! {
     static CANDLE_VALUES: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
@@ -44,9 +46,14 @@ impl<'a> Frame<'a> {
         let (closes, candles, padding) =
             (workload.series.closes(), workload.candles(timeframe), workload.reach(timeframe));
         let mut padded = vec![0.0; padding + candles.count() + SLACK];
-        for (difference, pair) in padded[padding + 1..].iter_mut().zip(candles.finals().windows(2)) {
-            *difference = pair[1] - pair[0];
-        }
+        let runs =
+            padded[padding + 1..].par_chunks_mut(RUN_CANDLES).zip(candles.finals().par_chunks(RUN_CANDLES));
+        runs.enumerate().for_each(|(run, (differences, finals))| {
+            let nexts = &candles.finals()[run * RUN_CANDLES + 1..];
+            for (difference, (next, last)) in differences.iter_mut().zip(nexts.iter().zip(finals)) {
+                *difference = next - last;
+            }
+        });
         let reach = |candle: usize| {
             let before = candles.final_before(candle);
             let own = closes[candles.bars_of(candle)].iter();

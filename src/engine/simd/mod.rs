@@ -11,7 +11,7 @@ mod slide;
 pub use coarse::{CoarseWord, blend, coarsen, fill_coarse, peak};
 pub use convolve::{convolve, dot};
 pub use lanes::{MOST_LANES, SLACK, alignment, at_least, lanes, name};
-pub use pairs::{CHUNK_WORDS, close_bars, coarse_chunk, screen};
+pub use pairs::{Bounds, CHUNK_WORDS, MOST_PAIRS, close_bars, coarse_chunk, envelope, screen};
 pub use roofs::{f32_multiply_adds, f64_multiply_adds, stream};
 pub use signs::{gaps_below, narrow_gaps_below, spread, widen, word_below};
 pub use slide::{Recurrence, Side, slide_bits, slide_values};

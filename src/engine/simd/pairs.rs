@@ -12,29 +12,64 @@ use crate::bits::WORD_BITS;
 pub type Chunk = [usize; CHUNK_WORDS];
 pub const CHUNK_WORDS: usize = 8;
 
-/// Compares every left row with every right one at once, by their least and greatest value at each bar.
+/// What one call of [`coarse_chunk`] takes.
+pub const MOST_PAIRS: usize = 64;
+
+/// The least and the greatest of some rows, over a word.
+#[derive(Clone, Copy)]
+pub struct Bounds([CoarseWord; 2]);
+
+impl Bounds {
+    pub const ZERO: Self = Self([CoarseWord::ZERO; 2]);
+}
+
+pub fn envelope(rows: &[&[CoarseWord]], out: &mut [Bounds]) {
+    dispatch!(Level::new(), simd => envelope_native(simd, rows, out));
+}
+
+#[simd]
+fn envelope_native<S: Simd>(simd: S, rows: &[&[CoarseWord]], out: &mut [Bounds]) {
+    for (word, Bounds([least, greatest])) in out.iter_mut().enumerate() {
+        for at in (0..WORD_BITS / S::i16s::LEN).map(|vector| vector * S::i16s::LEN) {
+            let (mut low, mut high) = (S::i16s::splat(simd, i16::MAX), S::i16s::splat(simd, i16::MIN));
+            for row in rows {
+                let values: S::i16s = load(simd, &row[word].0, at);
+                (low, high) = (low.min(values), high.max(values));
+            }
+            low.store_slice(&mut least.0[at..at + S::i16s::LEN]);
+            high.store_slice(&mut greatest.0[at..at + S::i16s::LEN]);
+        }
+    }
+}
+
+/// Compares every left row with every right one at once, by their envelopes.
 ///
 /// Where that decides a word, `common` gets a bit for each bar at which the left rows are below. The places of the
 /// other words go to the start of `contested`, which must be as long, and their count is returned.
-pub fn screen(sides: [&[&[CoarseWord]]; 2], common: &mut [u64], contested: &mut [usize]) -> usize {
+pub fn screen(sides: [&[Bounds]; 2], common: &mut [u64], contested: &mut [usize]) -> usize {
     dispatch!(Level::new(), simd => screen_native(simd, sides, common, contested))
 }
 
 #[simd]
 fn screen_native<S: Simd>(
     simd: S,
-    [lefts, rights]: [&[&[CoarseWord]]; 2],
+    [lefts, rights]: [&[Bounds]; 2],
     common: &mut [u64],
     contested: &mut [usize],
 ) -> usize {
     let mut count = 0;
-    for (word, common) in common.iter_mut().enumerate() {
+    for (word, (common, (left, right))) in common.iter_mut().zip(lefts.iter().zip(rights)).enumerate() {
+        let (Bounds([left_low, left_high]), Bounds([right_low, right_high])) = (left, right);
         let (mut below, mut above) = (0, 0);
         for at in parts::<S>() {
-            let ([left_low, left_high], [right_low, right_high]) =
-                (envelope(simd, lefts, word, at), envelope(simd, rights, word, at));
-            below |= narrow_gaps::<S>(left_high, right_low).simd_lt(-1).to_bitmask() << at;
-            above |= narrow_gaps::<S>(left_low, right_high).simd_gt(1).to_bitmask() << at;
+            below |= narrow_gaps::<S>(part(simd, left_high, at), part(simd, right_low, at))
+                .simd_lt(-1)
+                .to_bitmask()
+                << at;
+            above |= narrow_gaps::<S>(part(simd, left_low, at), part(simd, right_high, at))
+                .simd_gt(1)
+                .to_bitmask()
+                << at;
         }
         (*common, contested[count]) = (below, word);
         count += usize::from(below | above != u64::MAX);
@@ -57,16 +92,6 @@ fn part<S: Simd>(simd: S, CoarseWord(values): &CoarseWord, at: usize) -> Part<S>
 }
 
 #[inline(always)]
-fn envelope<S: Simd>(simd: S, rows: &[&[CoarseWord]], word: usize, at: usize) -> [Part<S>; 2] {
-    let (mut low, mut high) = ([S::i16s::splat(simd, i16::MAX); 2], [S::i16s::splat(simd, i16::MIN); 2]);
-    for row in rows {
-        let [early, late] = part(simd, &row[word], at);
-        (low, high) = ([low[0].min(early), low[1].min(late)], [high[0].max(early), high[1].max(late)]);
-    }
-    [low, high]
-}
-
-#[inline(always)]
 fn narrow_gaps<S: Simd>(left: Part<S>, right: Part<S>) -> S::i8s {
     left[0].saturating_sub(right[0]).saturating_narrow(left[1].saturating_sub(right[1]))
 }
@@ -77,7 +102,7 @@ fn raised<S: Simd>(gaps: S::i8s) -> S::u8s {
     (gaps + 1).bitcast()
 }
 
-/// Compares up to 64 pairs of rows, of `length` words, over one chunk. Each pair has a place in `words`, which gets a
+/// Compares up to [`MOST_PAIRS`] pairs of rows, of `length` words, over one chunk. Each pair has a place in `words`, which gets a
 /// bit for each bar at which its left row is below its right. Returns a bit for each pair that is too close anywhere.
 pub fn coarse_chunk(
     pairs: &[(usize, [&[CoarseWord]; 2])],
@@ -184,6 +209,11 @@ mod tests {
         let (lefts, rights) = (lefts.each_ref().map(|row| &row[..]), rights.each_ref().map(|row| &row[..]));
         at_every_level(|level| {
             let (mut common, mut contested) = ([0; 6], [0; 6]);
+            let [lefts, rights] = [lefts, rights].map(|rows| {
+                let mut bounds = [Bounds::ZERO; 6];
+                dispatch!(level, simd => envelope_native(simd, &rows, &mut bounds));
+                bounds
+            });
             let count =
                 dispatch!(level, simd => screen_native(simd, [&lefts, &rights], &mut common, &mut contested));
             assert_eq!(contested[..count], [1, 3, 4]);

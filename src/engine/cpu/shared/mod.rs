@@ -2,6 +2,7 @@
 
 mod neighbours;
 mod row;
+mod tiles;
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -9,19 +10,20 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use self::neighbours::{Neighbours, Scratch};
-use self::row::{RowValues, SCALE_BARS};
+use self::row::{RowValues, SCALE_BARS, scales};
+use self::tiles::Tiling;
 use super::method::Method;
 use crate::bits::WORD_BITS;
 use crate::engine::contract::{Batches, Sink};
 use crate::engine::fp64::Referee;
-use crate::engine::simd;
 use crate::error::Result;
 use crate::plan::{Form, Row};
 use crate::strategy::Line;
 
-/// Pairs that follow each other on the Z curve, and whose rows' chunks fit in the first cache together.
-const NEIGHBOURS: usize = 64;
 const ROW_BYTES: usize = 64 << 20;
+/// One line in this many is computed first, and the scales are guessed from those with some room to spare.
+const PILOT_SPACING: usize = 16;
+const PILOT_ROOM: f64 = 1.125;
 
 /// A short series' rows are left for the next, since clearing new ones would take as long as filling them.
 const MOST_SPARE_VALUES: usize = 1 << 21;
@@ -40,7 +42,7 @@ pub struct SharedRows {
 
 impl Drop for SharedRows {
     fn drop(&mut self) {
-        if (1..=MOST_SPARE_VALUES).contains(&self.rows.iter().map(|row| row.fine.len()).sum()) {
+        if (1..=MOST_SPARE_VALUES).contains(&self.rows.iter().map(|row| row.fine().len()).sum()) {
             SPARE_ROWS.set(std::mem::take(&mut self.rows));
         }
     }
@@ -66,19 +68,32 @@ impl SharedRows {
         let Form::Rows { lines, rows, pairs } = &referee.group.form else {
             unreachable!("the group is of rows")
         };
-        let mut rechecked = 0;
+        let (mut tiling, mut rechecked) = (Tiling::new(referee.entries, pairs, rows.len()), 0);
         for first_bar in bars.clone().step_by(self.stretch_bars) {
             let stretch = first_bar..bars.end.min(first_bar + self.stretch_bars);
             self.fill_rows(method, referee, (lines, rows), &stretch);
-            let fill = &|members: Range<usize>, words: &mut [u64]| {
-                let (first_member, pairs, mut scratch) = (members.start, &pairs[members], SCRATCH.take());
-                let neighbours =
-                    Neighbours { referee, rows: &self.rows, stretch: &stretch, first_member, pairs };
+            let (entries, stretch_words) = (referee.group.members.clone(), stretch.len().div_ceil(WORD_BITS));
+            tiling.fill_envelopes(&self.rows, stretch_words);
+            let fill = &|tile: usize, words: &mut [u64]| {
+                let (members, mut scratch) = (tiling.members[tile].clone(), SCRATCH.take());
+                let neighbours = Neighbours {
+                    referee,
+                    rows: &self.rows,
+                    stretch: &stretch,
+                    first_member: members.start,
+                    pairs: &pairs[members],
+                    distinct: &tiling.tiles[tile].distinct,
+                    bounds: tiling.bounds(tile),
+                };
                 (neighbours.compare(words, &mut scratch), SCRATCH.set(scratch)).0
             };
-            let (entries, stretch_words) = (referee.group.members.clone(), stretch.len().div_ceil(WORD_BITS));
-            rechecked +=
-                sink.take_batches(&Batches { entries, size: NEIGHBOURS, first_bar, stretch_words, fill })?;
+            rechecked += sink.take_batches(&Batches {
+                entries,
+                members: &tiling.members,
+                first_bar,
+                stretch_words,
+                fill,
+            })?;
         }
         Ok(rechecked)
     }
@@ -94,33 +109,42 @@ impl SharedRows {
             self.rows = SPARE_ROWS.take();
             self.rows.retain(|row| row.coarse.len() * WORD_BITS >= self.stretch_bars);
         }
-        self.rows.resize_with(self.rows.len().max(planned.len()), || RowValues::new(self.stretch_bars));
+        // On all cores, since touching new memory takes as long as several stretches do.
+        let missing = (self.rows.len()..planned.len()).into_par_iter();
+        self.rows.par_extend(missing.map(|_| RowValues::new(self.stretch_bars)));
         let (rows, band) = (&mut self.rows[..planned.len()], referee.group.family.band);
         let closes = &referee.workload.series.closes()[stretch.clone()];
-        let mut with_plans: Vec<_> = rows.iter_mut().zip(planned).collect();
-        with_plans.par_chunk_by_mut(|a, b| a.1.line == b.1.line).for_each(|same_line| {
+        let parts = 0..closes.len().div_ceil(SCALE_BARS);
+        let is_pilot = |plan: &Row| (lines.len() - 1 - plan.line).is_multiple_of(PILOT_SPACING);
+        let fill = |same_line: &mut [(&mut RowValues, &Row)]| {
             let ((first, plan), others) = same_line.split_first_mut().expect("a line has a row");
             let evaluator = &referee.evaluators[plan.line];
-            let estimate = method.values(evaluator, stretch.clone(), &mut first.fine);
-            others
-                .iter_mut()
-                .for_each(|(row, _)| row.fine[..closes.len()].copy_from_slice(&first.fine[..closes.len()]));
+            let estimate = method.values(evaluator, stretch.clone(), first.fine_mut());
+            for (row, _) in others {
+                row.fine_mut()[..closes.len()].copy_from_slice(&first.fine()[..closes.len()]);
+            }
             for (row, plan) in same_line {
                 row.finish(&evaluator.row_form(estimate, plan.multiple, band, stretch), closes);
             }
-        });
-        // Values two steps apart once rounded were at least one step apart before. So a step must be wider than
-        // the tie band and both rows' errors together.
-        let (error, highest) = (rows.iter().map(|row| row.error).fold(0.0, f64::max), simd::peak(closes));
-        let scale = |part: usize| {
-            let peak = rows.iter().map(|row| row.peaks[part]).fold(0.0, f64::max);
-            1.0 / (2.0 * (2.0 * error + band.width(highest, peak)))
-                .max(peak / 32_000.0)
-                .max(f64::MIN_POSITIVE)
         };
-        let scales: Vec<f64> = (0..closes.len().div_ceil(SCALE_BARS)).map(scale).collect();
+        // With the scales known, the other rows are rounded while they are still in the cache.
+        let (mut pilots, mut others): (Vec<_>, Vec<_>) =
+            rows.iter_mut().zip(planned).partition(|it| is_pilot(it.1));
+        pilots.par_chunk_by_mut(|a, b| a.1.line == b.1.line).for_each(fill);
+        let mut chosen = scales(pilots.iter().map(|it| &*it.0), band, closes);
+        chosen.iter_mut().for_each(|scale| *scale /= PILOT_ROOM);
+        others.par_chunk_by_mut(|a, b| a.1.line == b.1.line).for_each(|same_line| {
+            fill(same_line);
+            same_line.iter_mut().for_each(|(row, _)| row.coarsen(parts.clone(), &chosen));
+        });
+        let largest = scales(rows.iter(), band, closes);
+        let misjudged: Vec<usize> = parts.clone().filter(|&part| chosen[part] > largest[part]).collect();
+        misjudged.iter().for_each(|&part| chosen[part] = largest[part]);
         rows.par_iter_mut().zip(planned).enumerate().for_each(|(place, (row, plan))| {
-            row.coarsen(&scales);
+            match is_pilot(plan) {
+                true => row.coarsen(parts.clone(), &chosen),
+                false => row.coarsen(misjudged.iter().copied(), &chosen),
+            }
             let first = referee.workload.line_defined(lines[plan.line]).start;
             row.set_apart(first.saturating_sub(stretch.start)..stretch.len(), place);
         });

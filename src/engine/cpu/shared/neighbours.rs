@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::row::RowValues;
+use super::tiles::is_mirror_image;
 use crate::bits::{WORD_BITS, set_bits, word_mask};
 use crate::engine::fp64::{ROUNDING, Referee};
-use crate::engine::simd::{self, CHUNK_WORDS};
+use crate::engine::simd::{self, Bounds, CHUNK_WORDS};
+use crate::statistics::larger;
 
 /// Above this many close calls in a word, comparing all 64 in fp64 vectors is cheaper.
 const SPARSE_BARS: u32 = 16;
-/// Screening a row costs about as much as comparing a pair, and spares half of the words.
-const PAIRS_PER_SCREENED_ROW: usize = 2;
 
 pub struct Neighbours<'a> {
     pub referee: &'a Referee<'a>,
@@ -18,6 +18,9 @@ pub struct Neighbours<'a> {
     pub stretch: &'a Range<usize>,
     pub first_member: usize,
     pub pairs: &'a [[u32; 2]],
+    pub distinct: &'a [u8],
+    /// Of the left rows and of the right ones, where they are to be screened.
+    pub bounds: Option<[&'a [Bounds]; 2]>,
 }
 
 #[derive(Default)]
@@ -29,11 +32,14 @@ pub struct Scratch {
     close_calls: Vec<CloseCall>,
 }
 
+/// One bar of a distinct pair, and of its mirror image if it has one.
 struct CloseCall {
     pair: usize,
+    is_mirrored: bool,
     /// Counted from the start of the stretch.
     bar: usize,
     values: [f64; 2],
+    error: f64,
 }
 
 impl Neighbours<'_> {
@@ -44,71 +50,60 @@ impl Neighbours<'_> {
         let Scratch { close_words, close_calls, .. } = scratch;
         close_calls.clear();
         for &(pair, index, close) in close_words.iter() {
-            for pair in pair..=pair + usize::from(self.is_mirror_image(pair + 1)) {
-                let word = &mut words[pair * stride + index];
-                if close.count_ones() > SPARSE_BARS {
-                    rechecked += self.settle_word(pair, index, word);
-                } else {
-                    *word &= !close;
-                    close_calls.extend(set_bits(close).map(|bit| CloseCall {
-                        pair,
-                        bar: index * WORD_BITS + bit,
-                        values: [0.0; 2],
-                    }));
+            let is_mirrored = is_mirror_image(self.pairs, pair + 1);
+            if close.count_ones() > SPARSE_BARS {
+                for pair in pair..=pair + usize::from(is_mirrored) {
+                    rechecked += self.settle_word(pair, index, &mut words[pair * stride + index]);
                 }
+                continue;
+            }
+            for bar in set_bits(close).map(|bit| index * WORD_BITS + bit) {
+                close_calls.push(CloseCall { pair, is_mirrored, bar, values: [0.0; 2], error: 0.0 });
             }
         }
         // Nearly all of these loads miss the cache. In a loop of their own, they wait together.
         for call in close_calls.iter_mut() {
-            call.values = self.rows_of(call.pair).map(|row| row.fine[call.bar]);
+            let [left, right] = self.rows_of(call.pair);
+            (call.values, call.error) =
+                ([left.fine()[call.bar], right.fine()[call.bar]], left.error + right.error);
         }
-        for &CloseCall { pair, bar, values: [left, right] } in close_calls.iter() {
-            let width = self.referee.group.family.band.width(self.closes()[bar], left.abs().max(right.abs()));
-            let margin = left - right + width;
-            let (word, bit) = (&mut words[pair * stride + bar / WORD_BITS], bar % WORD_BITS);
-            *word |= u64::from(margin < 0.0) << bit;
-            if margin.abs() < self.error(pair) + 4.0 * ROUNDING * width {
-                rechecked += self.recheck(pair, bar / WORD_BITS, 1 << bit, word);
+        let (closes, band) = (self.closes(), self.referee.group.family.band);
+        for &CloseCall { pair, is_mirrored, bar, values: [left, right], error } in close_calls.iter() {
+            let (width, index, bit) =
+                (band.width(closes[bar], larger(left.abs(), right.abs())), bar / WORD_BITS, bar % WORD_BITS);
+            let mut decide = |pair: usize, margin: f64| {
+                let word = &mut words[pair * stride + index];
+                *word = *word & !(1 << bit) | u64::from(margin < 0.0) << bit;
+                if margin.abs() < error + 4.0 * ROUNDING * width {
+                    rechecked += self.recheck(pair, index, 1 << bit, word);
+                }
+            };
+            decide(pair, left - right + width);
+            if is_mirrored {
+                decide(pair + 1, right - left + width);
             }
         }
         rechecked
     }
 
-    /// Whether it has the same close calls as the pair before, and elsewhere the opposite bits.
-    fn is_mirror_image(&self, pair: usize) -> bool {
-        let reverses = |pair: usize| match self.pairs.get(pair.wrapping_sub(1)..=pair) {
-            Some(&[before, [left, right]]) => before == [right, left] && left != right,
-            _ => false,
-        };
-        reverses(pair) && !reverses(pair - 1)
-    }
-
-    /// Gives each of these pairs the words on which all of them agree, and lists the others.
-    fn screen(&self, distinct: &[usize], words: &mut [u64], stride: usize, contested: &mut Vec<usize>) {
-        let sides = [0, 1].map(|side| {
-            let mut rows: Vec<u32> = distinct.iter().map(|&pair| self.pairs[pair][side]).collect();
-            rows.sort_unstable();
-            rows.dedup();
-            rows.into_iter().map(|row| &self.rows[row as usize].coarse[..]).collect::<Vec<_>>()
-        });
+    /// Gives each distinct pair the words on which all of them agree, and lists the others.
+    fn screen(&self, words: &mut [u64], stride: usize, contested: &mut Vec<usize>) {
         contested.clear();
         contested.extend(0..self.words());
-        if distinct.len() > PAIRS_PER_SCREENED_ROW * (sides[0].len() + sides[1].len()) {
-            let common = distinct[0] * stride..distinct[0] * stride + self.words();
-            let count = simd::screen([&sides[0], &sides[1]], &mut words[common.clone()], contested);
-            contested.truncate(count);
-            distinct[1..].iter().for_each(|pair| words.copy_within(common.clone(), pair * stride));
-        }
+        let Some(bounds) = self.bounds else { return };
+        let place = |pair: &u8| usize::from(*pair) * stride;
+        let common = place(&self.distinct[0])..place(&self.distinct[0]) + self.words();
+        let count = simd::screen(bounds, &mut words[common.clone()], contested);
+        contested.truncate(count);
+        self.distinct[1..].iter().for_each(|pair| words.copy_within(common.clone(), place(pair)));
     }
 
     /// Takes every pair over one chunk before the next, so that each row is fetched once.
     fn compare_coarsely(&self, words: &mut [u64], stride: usize, scratch: &mut Scratch) {
-        let is_tie = |pair: usize| self.pairs[pair][0] == self.pairs[pair][1];
-        let distinct: Vec<_> =
-            (0..self.pairs.len()).filter(|&pair| !is_tie(pair) && !self.is_mirror_image(pair)).collect();
-        self.screen(&distinct, words, stride, &mut scratch.contested);
-        let placed = |&pair: &usize| (pair * stride, self.rows_of(pair).map(|row| &row.coarse[..]));
-        let (placed, bars): (Vec<_>, _) = (distinct.iter().map(placed).collect(), 0..self.stretch.len());
+        self.screen(words, stride, &mut scratch.contested);
+        let placed = |pair: usize| (pair * stride, self.rows_of(pair).map(|row| &row.coarse[..]));
+        let placed: Vec<_> = self.distinct.iter().map(|&pair| placed(pair.into())).collect();
+        let bars = 0..self.stretch.len();
         scratch.close_words.clear();
         for listed in scratch.contested.chunks(CHUNK_WORDS) {
             let chunk = std::array::from_fn(|place| listed[place.min(listed.len() - 1)]);
@@ -116,15 +111,19 @@ impl Neighbours<'_> {
                 let close = simd::close_bars(placed[flagged].1, &chunk);
                 let any = close.iter().rev().fold(0, |any, &close| any << 1 | u64::from(close != 0));
                 scratch.close_words.extend(set_bits(any & ((1 << listed.len()) - 1)).map(|place| {
-                    (distinct[flagged], chunk[place], close[place] & word_mask(chunk[place], &bars))
+                    (
+                        self.distinct[flagged].into(),
+                        chunk[place],
+                        close[place] & word_mask(chunk[place], &bars),
+                    )
                 }));
             }
         }
         for pair in 0..self.pairs.len() {
             let (earlier, own) = words.split_at_mut(pair * stride);
-            if is_tie(pair) {
+            if self.pairs[pair][0] == self.pairs[pair][1] {
                 own[..stride].fill(0);
-            } else if self.is_mirror_image(pair) {
+            } else if is_mirror_image(self.pairs, pair) {
                 own.iter_mut().zip(&earlier[(pair - 1) * stride..]).for_each(|(word, above)| *word = !above);
             }
         }
@@ -135,8 +134,9 @@ impl Neighbours<'_> {
             index * WORD_BITS..self.stretch.len().min((index + 1) * WORD_BITS),
             self.referee.group.family.band,
         );
-        let rows = self.rows_of(pair).map(|row| &row.fine[bars.start..]);
-        let (holding, doubts) = simd::word_below(rows, &self.closes()[bars], band, self.error(pair));
+        let [left, right] = self.rows_of(pair);
+        let rows = [&left.fine()[bars.start..], &right.fine()[bars.start..]];
+        let (holding, doubts) = simd::word_below(rows, &self.closes()[bars], band, left.error + right.error);
         *word = holding;
         if doubts == 0 { 0 } else { self.recheck(pair, index, doubts, word) }
     }
@@ -153,13 +153,9 @@ impl Neighbours<'_> {
         &self.referee.workload.series.closes()[self.stretch.start..]
     }
 
+    #[inline(always)]
     fn rows_of(&self, pair: usize) -> [&RowValues; 2] {
         let [left, right] = self.pairs[pair];
         [&self.rows[left as usize], &self.rows[right as usize]]
-    }
-
-    fn error(&self, pair: usize) -> f64 {
-        let [left, right] = self.rows_of(pair);
-        left.error + right.error
     }
 }
