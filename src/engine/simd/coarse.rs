@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use super::lanes::load;
+use super::slices::load;
 use crate::bits::WORD_BITS;
 use crate::statistics::larger;
 

@@ -1,42 +1,39 @@
 //! The register-tiled convolution.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, SimdFloatElement, dispatch};
+use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use super::lanes::{FEW_SUMS, MANY_SUMS, independent_sums, load, store};
+use super::slices::load;
+use super::vector::Vector;
+use super::widest::{Real, Sums, run_sums};
 
 /// Writes `out[i] = Σ taps[j] · input[i + j]` for each `i` below `count`. Both slices need `SLACK` spare entries.
-pub fn convolve<T: SimdFloatElement>(taps: &[T], input: &[T], out: &mut [T], count: usize) {
-    dispatch!(Level::new(), simd => native(simd, taps, input, out, count));
-}
-
-#[simd]
-fn native<S: Simd, T: SimdFloatElement>(simd: S, taps: &[T], input: &[T], out: &mut [T], count: usize) {
-    match independent_sums::<S>() {
-        MANY_SUMS => tiles::<S, T::Native<S>, MANY_SUMS>(simd, taps, input, out, count),
-        _ => tiles::<S, T::Native<S>, FEW_SUMS>(simd, taps, input, out, count),
-    }
+pub fn convolve<T: Real>(taps: &[T], input: &[T], out: &mut [T], count: usize) {
+    run_sums(Tiles { taps, input, out, count });
 }
 
 const NARROW: usize = 4;
 
-#[inline(always)]
-fn tiles<S: Simd, V: SimdFloat<S>, const WIDE: usize>(
-    simd: S,
-    taps: &[V::Element],
-    input: &[V::Element],
-    out: &mut [V::Element],
+struct Tiles<'a, T> {
+    taps: &'a [T],
+    input: &'a [T],
+    out: &'a mut [T],
     count: usize,
-) {
-    let mut done = 0;
-    while done + WIDE * V::LEN <= count {
-        tile::<S, V, WIDE>(simd, taps, &input[done..], &mut out[done..]);
-        done += WIDE * V::LEN;
-    }
-    while done < count {
-        tile::<S, V, NARROW>(simd, taps, &input[done..], &mut out[done..]);
-        done += NARROW * V::LEN;
+}
+
+impl<T> Sums<T> for Tiles<'_, T> {
+    #[inline(always)]
+    fn run<S: Copy, V: Vector<S, Number = T>, const SUMS: usize>(self, set: S) {
+        let (Self { taps, input, out, count }, mut done) = (self, 0);
+        while done + SUMS * V::WIDTH <= count {
+            tile::<S, V, SUMS>(set, taps, &input[done..], &mut out[done..]);
+            done += SUMS * V::WIDTH;
+        }
+        while done < count {
+            tile::<S, V, NARROW>(set, taps, &input[done..], &mut out[done..]);
+            done += NARROW * V::WIDTH;
+        }
     }
 }
 
@@ -52,54 +49,55 @@ macro_rules! unrolled {
 }
 
 #[inline(always)]
-fn tile<S: Simd, V: SimdFloat<S>, const VECTORS: usize>(
-    simd: S,
-    taps: &[V::Element],
-    input: &[V::Element],
-    out: &mut [V::Element],
+fn tile<S: Copy, V: Vector<S>, const VECTORS: usize>(
+    set: S,
+    taps: &[V::Number],
+    input: &[V::Number],
+    out: &mut [V::Number],
 ) {
-    let mut sums = [V::splat(simd, 0i8.into()); VECTORS];
+    let mut sums = [V::filled(set, 0i8.into()); VECTORS];
     let mut done = 0;
     // The inner loop's length is fixed, which spares it bounds checks and mispredicted branches.
-    for group in taps.chunks_exact(3 * V::LEN) {
-        let inputs = &input[done..][..(VECTORS + 3) * V::LEN - 1];
-        for lane in 0..V::LEN {
-            add_taps::<S, V, VECTORS, 3>(simd, &mut sums, &group[lane..], &inputs[lane..]);
+    for group in taps.chunks_exact(3 * V::WIDTH) {
+        let inputs = &input[done..][..(VECTORS + 3) * V::WIDTH - 1];
+        for lane in 0..V::WIDTH {
+            add_taps::<S, V, VECTORS, 3>(set, &mut sums, &group[lane..], &inputs[lane..]);
         }
         done += group.len();
     }
     let (taps, input) = (&taps[done..], &input[done..]);
-    let [threes, twos, ones] = [2, 1, 0].map(|before| taps.len().saturating_sub(before * V::LEN).min(V::LEN));
+    let [threes, twos, ones] =
+        [2, 1, 0].map(|before| taps.len().saturating_sub(before * V::WIDTH).min(V::WIDTH));
     for lane in 0..threes {
-        add_taps::<S, V, VECTORS, 3>(simd, &mut sums, &taps[lane..], &input[lane..]);
+        add_taps::<S, V, VECTORS, 3>(set, &mut sums, &taps[lane..], &input[lane..]);
     }
     for lane in threes..twos {
-        add_taps::<S, V, VECTORS, 2>(simd, &mut sums, &taps[lane..], &input[lane..]);
+        add_taps::<S, V, VECTORS, 2>(set, &mut sums, &taps[lane..], &input[lane..]);
     }
     for lane in twos..ones {
-        add_taps::<S, V, VECTORS, 1>(simd, &mut sums, &taps[lane..], &input[lane..]);
+        add_taps::<S, V, VECTORS, 1>(set, &mut sums, &taps[lane..], &input[lane..]);
     }
-    let out = &mut out[..VECTORS * V::LEN];
-    unrolled!(for vector in ..VECTORS => store(sums[vector], out, vector * V::LEN));
+    let out = &mut out[..VECTORS * V::WIDTH];
+    unrolled!(for vector in ..VECTORS => sums[vector].write(&mut out[vector * V::WIDTH..]));
 }
 
 /// Taps one vector apart weigh the same inputs for neighbouring sums, so `SHARING` of them share each load.
 #[inline(always)]
-fn add_taps<S: Simd, V: SimdFloat<S>, const VECTORS: usize, const SHARING: usize>(
-    simd: S,
+fn add_taps<S: Copy, V: Vector<S>, const VECTORS: usize, const SHARING: usize>(
+    set: S,
     sums: &mut [V; VECTORS],
-    taps: &[V::Element],
-    input: &[V::Element],
+    taps: &[V::Number],
+    input: &[V::Number],
 ) {
-    let (mut weights, input) = ([sums[0]; SHARING], &input[..(VECTORS + SHARING - 1) * V::LEN]);
+    let (mut weights, input) = ([sums[0]; SHARING], &input[..(VECTORS + SHARING - 1) * V::WIDTH]);
     for (tap, weight) in weights.iter_mut().enumerate().rev() {
-        *weight = V::splat(simd, taps[tap * V::LEN]);
+        *weight = V::filled(set, taps[tap * V::WIDTH]);
     }
     unrolled!(for vector in ..VECTORS + SHARING - 1 => {
-        let values: V = load(simd, input, vector * V::LEN);
+        let values = V::read(set, &input[vector * V::WIDTH..]);
         for tap in (0..SHARING).rev() {
             if let Some(sum) = sums.get_mut(vector.wrapping_sub(tap)) {
-                *sum = values.mul_add(weights[tap], *sum);
+                *sum = values.fused(weights[tap], *sum);
             }
         }
     });
@@ -127,24 +125,30 @@ fn dot_native<S: Simd>(simd: S, taps: &[f64], input: &[f64]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{f64x2, f64x4, f64x8};
+    use fearless_simd::{f32x8, f64x2, f64x4};
 
     use super::*;
-    use crate::bits::at_every_level;
     use crate::engine::simd::SLACK;
+    use crate::engine::simd::vector::{FEW_SUMS, MANY_SUMS};
     use crate::market::random::Random;
 
-    fn at_every_width<S: Simd>(simd: S, taps: &[f64], input: &[f64], count: usize) -> [Vec<f64>; 3] {
-        let mut outs = [(); 3].map(|()| vec![f64::NAN; count + SLACK]);
-        tiles::<S, f64x2<S>, MANY_SUMS>(simd, taps, input, &mut outs[0], count);
-        tiles::<S, f64x4<S>, FEW_SUMS>(simd, taps, input, &mut outs[1], count);
-        tiles::<S, f64x8<S>, MANY_SUMS>(simd, taps, input, &mut outs[2], count);
-        outs
+    /// As this machine runs it, and with the widths and sums of NEON and of AVX2.
+    fn at_every_width<S: Simd>(simd: S, taps: &[f64], input: &[f64], count: usize) -> Vec<Vec<f64>> {
+        let mut wide = [(); 3].map(|()| vec![f64::NAN; count + SLACK]);
+        convolve(taps, input, &mut wide[0], count);
+        Tiles { taps, input, out: &mut wide[1], count }.run::<S, f64x2<S>, MANY_SUMS>(simd);
+        Tiles { taps, input, out: &mut wide[2], count }.run::<S, f64x4<S>, FEW_SUMS>(simd);
+        let [taps, input] =
+            [taps, input].map(|values| values.iter().map(|&it| it as f32).collect::<Vec<_>>());
+        let mut narrow = [(); 2].map(|()| vec![f32::NAN; count + SLACK]);
+        convolve(&taps, &input, &mut narrow[0], count);
+        Tiles { taps: &taps, input: &input, out: &mut narrow[1], count }.run::<S, f32x8<S>, FEW_SUMS>(simd);
+        wide.into_iter().chain(narrow.map(|out| out.into_iter().map(f64::from).collect())).collect()
     }
 
     /// Whole numbers, so that every order of summation is exact.
     #[test]
-    fn the_widths_of_neon_avx2_and_avx512_all_match_a_plain_sum() {
+    fn every_width_matches_a_plain_sum() {
         let mut random = Random::new(1);
         for length in 0..130 {
             let count = 1 + random.below(900);
@@ -155,13 +159,6 @@ mod tests {
             for out in dispatch!(Level::baseline(), simd => at_every_width(simd, &taps, &input, count)) {
                 assert_eq!(out[..count], expected);
             }
-            let narrowed = |values: &[f64]| values.iter().map(|&value| value as f32).collect::<Vec<_>>();
-            at_every_level(|level| {
-                let (taps, input, mut out) =
-                    (narrowed(&taps), narrowed(&input), vec![f32::NAN; count + SLACK]);
-                dispatch!(level, simd => native(simd, &taps, &input, &mut out, count));
-                assert_eq!(out[..count], narrowed(&expected));
-            });
             assert_eq!(dot(&taps, &input), expected[0]);
         }
     }

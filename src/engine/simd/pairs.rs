@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
 use super::coarse::CoarseWord;
-use super::lanes::load;
+use super::slices::load;
 use crate::bits::WORD_BITS;
 
 /// The places of some words: a row's share of what the first cache holds for some neighbouring pairs.

@@ -1,56 +1,56 @@
 //! Loops that do nothing but multiply-adds or loads, to find the CPU's roofs.
 
+use std::hint::black_box;
+
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, SimdFloatElement, dispatch};
+use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
-use super::lanes::{FEW_SUMS, MANY_SUMS, independent_sums, load};
+use super::slices::load;
+use super::vector::Vector;
+use super::widest::{Sums, run_sums};
 
-/// Returns the FLOPs done and a value that depends on all of them. `seed` should lie in (0, 1).
-pub fn f64_multiply_adds(steps: usize, seed: f64) -> (f64, f64) {
-    dispatch!(Level::new(), simd => multiply_adds(simd, steps, &|chain| seed / chain, -1.5))
+/// Returns the FLOPs done. `seed` should lie in (0, 1).
+pub fn f64_multiply_adds(steps: usize, seed: f64) -> f64 {
+    let mut flops = 0.0;
+    run_sums(Chains { steps, seed: &|chain| seed / chain, constant: -1.5, flops: &mut flops });
+    flops
 }
 
 /// See [`f64_multiply_adds`].
-pub fn f32_multiply_adds(steps: usize, seed: f64) -> (f64, f64) {
-    dispatch!(Level::new(), simd => multiply_adds(simd, steps, &|chain| (seed / chain) as f32, -1.5))
-}
-
-#[simd]
-fn multiply_adds<S: Simd, T: SimdFloatElement + Into<f64>>(
-    simd: S,
-    steps: usize,
-    seed: &dyn Fn(f64) -> T,
-    constant: T,
-) -> (f64, f64) {
-    let seed = |chain: usize| seed((chain + 1) as f64);
-    match independent_sums::<S>() {
-        MANY_SUMS => chains::<S, T::Native<S>, MANY_SUMS>(simd, steps, std::array::from_fn(seed), constant),
-        _ => chains::<S, T::Native<S>, FEW_SUMS>(simd, steps, std::array::from_fn(seed), constant),
-    }
+pub fn f32_multiply_adds(steps: usize, seed: f64) -> f64 {
+    let mut flops = 0.0;
+    run_sums(Chains { steps, seed: &|chain| (seed / chain) as f32, constant: -1.5, flops: &mut flops });
+    flops
 }
 
 /// `x ← x² + c` stays bounded and has no closed form, so no step can be optimised away.
-#[inline(always)]
-fn chains<S: Simd, V: SimdFloat<S, Element: Into<f64>>, const CHAINS: usize>(
-    simd: S,
+struct Chains<'a, T> {
     steps: usize,
-    seeds: [V::Element; CHAINS],
-    constant: V::Element,
-) -> (f64, f64) {
-    let constant = std::hint::black_box(V::splat(simd, constant));
-    // Hidden, or the compiler may see that a vector's lanes are equal.
-    let mut values = std::hint::black_box(seeds.map(|seed| V::splat(simd, seed)));
-    for _ in 0..steps {
-        for value in &mut values {
-            *value = value.mul_add(*value, constant);
+    seed: &'a dyn Fn(f64) -> T,
+    constant: T,
+    flops: &'a mut f64,
+}
+
+impl<T> Sums<T> for Chains<'_, T> {
+    #[inline(always)]
+    fn run<S: Copy, V: Vector<S, Number = T>, const SUMS: usize>(self, set: S) {
+        let constant = black_box(V::filled(set, self.constant));
+        let seeds: [V; SUMS] = std::array::from_fn(|chain| V::filled(set, (self.seed)((chain + 1) as f64)));
+        // Hidden, or the compiler may see that a vector's lanes are equal.
+        let mut values = black_box(seeds);
+        for _ in 0..self.steps {
+            for value in &mut values {
+                *value = value.fused(*value, constant);
+            }
         }
+        let mut total = constant;
+        for value in values {
+            total = total + value;
+        }
+        black_box(total);
+        *self.flops = (2 * self.steps * SUMS * V::WIDTH) as f64;
     }
-    let mut total = constant;
-    for value in values {
-        total += value;
-    }
-    ((2 * steps * CHAINS * V::LEN) as f64, total.reduce_sum().into())
 }
 
 /// Reads every value, and returns their sum.

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
-use super::lanes::{load, store};
+use super::slices::{load, store};
 use crate::bits::{WORD_BITS, word_mask};
 use crate::strategy::{Band, TIE_BAND};
 

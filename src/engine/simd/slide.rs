@@ -2,11 +2,10 @@
 
 use std::cell::RefCell;
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x2, f64x4, f64x8, u32x4, u32x8, u32x16};
-use fearless_simd_macros::simd;
-
-use super::lanes::{FEW_SUMS, at_least, independent_sums, lanes, load};
+use super::slices::at_least;
+use super::transpose::deal;
+use super::vector::Lanes;
+use super::widest::{Runs, lanes, run_lanes};
 use crate::bits::{WORD_BITS, set_bits};
 
 /// One average's inner sum as weights on a table of prefix sums, and the length of its outer WMA.
@@ -67,49 +66,26 @@ fn run<const TERMS: usize>(recurrence: &Recurrence, kernel: impl Kernel) {
     RINGS.with_borrow_mut(|rings| {
         let rings = at_least(rings, (recurrence.sides[0].outer + recurrence.sides[1].outer) * lanes());
         rings.fill(0.0);
-        dispatch!(Level::new(), simd => at_native_width::<_, TERMS>(simd, recurrence, rings, kernel));
+        run_lanes(Slide::<_, TERMS>(kernel, recurrence, rings));
     });
-}
-
-/// A vector of `LANES` values. With a constant width, the table's rows are arrays and need no bounds checks.
-trait Lanes<S: Simd, const LANES: usize>: SimdFloat<S, Element = f64, Array = [f64; LANES]> {
-    /// The same bits, 32 to a lane.
-    type Halves: SimdInt<S, Element = u32, ByteVector = Self::ByteVector>;
-}
-
-impl<S: Simd> Lanes<S, 2> for f64x2<S> {
-    type Halves = u32x4<S>;
-}
-
-impl<S: Simd> Lanes<S, 4> for f64x4<S> {
-    type Halves = u32x8<S>;
-}
-
-impl<S: Simd> Lanes<S, 8> for f64x8<S> {
-    type Halves = u32x16<S>;
 }
 
 /// What becomes of the results. The first side has `TERMS` lagged terms. `rings` is zeros, a row for each outer step.
 trait Kernel {
-    fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
+    fn run<S: Copy, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
         self,
-        simd: S,
+        set: S,
         recurrence: &Recurrence,
         rings: &mut [f64],
     );
 }
 
-#[simd]
-fn at_native_width<S: Simd, const TERMS: usize>(
-    simd: S,
-    recurrence: &Recurrence,
-    rings: &mut [f64],
-    kernel: impl Kernel,
-) {
-    match S::f64s::LEN {
-        2 => kernel.run::<S, f64x2<S>, 2, TERMS>(simd, recurrence, rings),
-        4 => kernel.run::<S, f64x4<S>, 4, TERMS>(simd, recurrence, rings),
-        _ => kernel.run::<S, f64x8<S>, 8, TERMS>(simd, recurrence, rings),
+struct Slide<'a, K, const TERMS: usize>(K, &'a Recurrence<'a>, &'a mut [f64]);
+
+impl<K: Kernel, const TERMS: usize> Runs for Slide<'_, K, TERMS> {
+    #[inline(always)]
+    fn run<S: Copy, V: Lanes<S, LANES>, const LANES: usize>(self, set: S) {
+        self.0.run::<S, V, LANES, TERMS>(set, self.1, self.2);
     }
 }
 
@@ -122,31 +98,33 @@ struct Bits<'a> {
 
 impl Kernel for Bits<'_> {
     #[inline(always)]
-    fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
+    fn run<S: Copy, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
         self,
-        simd: S,
+        set: S,
         recurrence: &Recurrence,
         rings: &mut [f64],
     ) {
         // Raised by the error, a doubtful result is a small positive number, which has the least bits of any.
-        let (error, lane_words): (V, _) = (load(simd, self.error, 0), recurrence.steps / WORD_BITS);
-        let mut state = State::<V, LANES, TERMS>::warm(simd, recurrence, rings, error);
+        let (error, lane_words): (V, _) = (V::read(set, self.error), recurrence.steps / WORD_BITS);
+        let mut state = State::<V, LANES, TERMS>::warm(set, recurrence, rings, error);
         for word in 0..lane_words {
-            let (mut signs, mut least) = (V::splat(simd, 0.0).to_bits(), V::Halves::splat(simd, u32::MAX));
+            let (mut signs, mut least) = (V::filled(set, 0.0), V::filled(set, f64::from_bits(u64::MAX)));
             state.advance(
-                simd,
+                set,
                 WORD_BITS,
                 #[inline(always)]
-                |_, result| {
-                    signs = signs << 1 | result.to_bits() >> 63;
-                    least = least.min(result.bitcast::<V::Halves>());
-                },
+                |_, result| (signs, least) = (signs.push_sign(result), least.least_halves(result)),
             );
-            for (lane, signs) in V::from_bits(signs.reverse_bits()).as_slice().iter().enumerate() {
-                self.words[lane * lane_words + word] = signs.to_bits();
+            for (lane, signs) in signs.signs().into_iter().enumerate() {
+                self.words[lane * lane_words + word] = signs;
             }
-            self.doubtful_lanes[word] =
-                !least.bitcast::<V>().abs().simd_gt(error + error).to_bitmask() & ((1 << LANES) - 1);
+            let (mut nearest, mut doubtful) = ([0.0; LANES], 0);
+            least.write(&mut nearest);
+            for (lane, (nearest, error)) in nearest.into_iter().zip(&self.error[..LANES]).enumerate() {
+                let is_certain = nearest.abs() > 2.0 * error;
+                doubtful |= u64::from(!is_certain) << lane;
+            }
+            self.doubtful_lanes[word] = doubtful;
         }
     }
 }
@@ -155,17 +133,17 @@ struct Values<'a>(&'a mut [f64]);
 
 impl Kernel for Values<'_> {
     #[inline(always)]
-    fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
+    fn run<S: Copy, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
         self,
-        simd: S,
+        set: S,
         recurrence: &Recurrence,
         rings: &mut [f64],
     ) {
-        let mut results = [V::splat(simd, 0.0); WORD_BITS];
-        let mut state = State::<V, LANES, TERMS>::warm(simd, recurrence, rings, results[0]);
+        let mut results = [V::filled(set, 0.0); WORD_BITS];
+        let mut state = State::<V, LANES, TERMS>::warm(set, recurrence, rings, results[0]);
         for done in (0..recurrence.steps).step_by(WORD_BITS) {
             state.advance(
-                simd,
+                set,
                 WORD_BITS,
                 #[inline(always)]
                 |step, result| results[step] = result,
@@ -180,56 +158,24 @@ struct Windows<'a>(&'a mut [f64]);
 
 impl Kernel for Windows<'_> {
     #[inline(always)]
-    fn run<S: Simd, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
+    fn run<S: Copy, V: Lanes<S, LANES>, const LANES: usize, const TERMS: usize>(
         self,
-        simd: S,
+        set: S,
         recurrence: &Recurrence,
         _rings: &mut [f64],
     ) {
         let Recurrence { table, current_rows, sides: [first, second], steps, .. } = *recurrence;
         let current = [first.current[0] + second.current[0], first.current[1] + second.current[1]];
         let both = Side { current, lagged: [first.lagged[0], second.lagged[0], (0.0, 0)], outer: 1 };
-        let (origin, mut results) =
-            (load::<S, V>(simd, recurrence.origin, 0), [V::splat(simd, 0.0); WORD_BITS]);
+        let (origin, mut results) = (V::read(set, recurrence.origin), [V::filled(set, 0.0); WORD_BITS]);
         for done in (0..steps).step_by(WORD_BITS) {
             let table = &table.as_chunks::<LANES>().0[done..];
             let current = [&table[current_rows[0]..][..WORD_BITS], &table[current_rows[1]..][..WORD_BITS]];
             let lagged = both.rows(table, WORD_BITS);
             for (step, result) in results.iter_mut().enumerate() {
-                *result = origin + both.inner_sum::<S, V, LANES>(simd, current, &lagged[..2], step);
+                *result = origin + both.inner_sum::<S, V, LANES>(set, current, &lagged[..2], step);
             }
             deal::<S, V, LANES>(&mut results, self.0, steps, done);
-        }
-    }
-}
-
-/// Puts the results of the steps from `done` on in each lane's run of `steps`.
-#[inline(always)]
-fn deal<S: Simd, V: Lanes<S, LANES>, const LANES: usize>(
-    results: &mut [V],
-    out: &mut [f64],
-    steps: usize,
-    done: usize,
-) {
-    let squares = results.as_chunks_mut::<LANES>().0;
-    for square in &mut *squares {
-        transpose(square);
-    }
-    for (lane, out) in out.chunks_mut(steps).take(LANES).enumerate() {
-        let (whole, rest) = out.get_mut(done..).unwrap_or_default().as_chunks_mut::<LANES>();
-        whole.iter_mut().zip(&*squares).for_each(|(out, square)| square[lane].store_array(out));
-        if let Some(square) = squares.get(whole.len()) {
-            rest.copy_from_slice(&square[lane].as_slice()[..rest.len()]);
-        }
-    }
-}
-
-#[inline(always)]
-fn transpose<S: Simd, V: SimdBase<S>, const LANES: usize>(square: &mut [V; LANES]) {
-    for _ in 0..LANES.ilog2() {
-        let rows = *square;
-        for row in 0..LANES / 2 {
-            (square[2 * row], square[2 * row + 1]) = rows[row].interleave(rows[row + LANES / 2]);
         }
     }
 }
@@ -242,31 +188,31 @@ struct State<'a, V, const LANES: usize, const TERMS: usize> {
     newest: [usize; 2],
     /// The first side's next inner sums, where it has a loop of its own.
     ahead: [V; WORD_BITS],
-    /// The sum of the inner sums in both outer windows.
-    windowed: V,
+    /// Minus the sum of the inner sums in both outer windows.
+    loss: V,
     result: V,
 }
 
 impl<'a, V, const LANES: usize, const TERMS: usize> State<'a, V, LANES, TERMS> {
     /// Every result is raised by `bias`.
     #[inline(always)]
-    fn warm<S: Simd>(simd: S, recurrence: &'a Recurrence, rings: &'a mut [f64], bias: V) -> Self
+    fn warm<S: Copy>(set: S, recurrence: &'a Recurrence, rings: &'a mut [f64], bias: V) -> Self
     where
         V: Lanes<S, LANES>,
     {
-        let (zero, result) = (V::splat(simd, 0.0), bias + load::<S, V>(simd, recurrence.origin, 0));
+        let (zero, result) = (V::filled(set, 0.0), bias + V::read(set, recurrence.origin));
         let rings = rings.as_chunks_mut().0.split_at_mut(recurrence.sides[0].outer).into();
         let mut state =
-            Self { recurrence, step: 0, rings, newest: [0; 2], ahead: [zero; _], windowed: zero, result };
+            Self { recurrence, step: 0, rings, newest: [0; 2], ahead: [zero; _], loss: zero, result };
         while state.step < recurrence.warm_up {
-            state.advance(simd, WORD_BITS.min(recurrence.warm_up - state.step), |_, _| ());
+            state.advance(set, WORD_BITS.min(recurrence.warm_up - state.step), |_, _| ());
         }
         state
     }
 
     /// A WMA gains `length` times its newest value and loses one of each value in its previous window.
     #[inline(always)]
-    fn advance<S: Simd>(&mut self, simd: S, steps: usize, mut emit: impl FnMut(usize, V))
+    fn advance<S: Copy>(&mut self, set: S, steps: usize, mut emit: impl FnMut(usize, V))
     where
         V: Lanes<S, LANES>,
     {
@@ -274,43 +220,44 @@ impl<'a, V, const LANES: usize, const TERMS: usize> State<'a, V, LANES, TERMS> {
         let table = &table.as_chunks::<LANES>().0[self.step..];
         let current = [&table[current_rows[0]..][..steps], &table[current_rows[1]..][..steps]];
         let (first_rows, second_rows) = (first.rows(table, steps), second.rows(table, steps));
-        let lengths = [V::splat(simd, first.outer as f64), V::splat(simd, second.outer as f64)];
+        let lengths = [V::filled(set, first.outer as f64), V::filled(set, second.outer as f64)];
         let [first_ring, second_ring] = self.rings.each_mut().map(|ring| &mut ring[..]);
         assert!(!first_ring.is_empty() && !second_ring.is_empty());
-        let (mut newest, mut windowed, mut result) = (self.newest, self.windowed, self.result);
+        let (mut newest, mut loss, mut result) = (self.newest, self.loss, self.result);
         // Sixteen registers cannot hold both sides' weights, so there the first side has a loop of its own.
-        let is_split = independent_sums::<S>() == FEW_SUMS;
+        let is_split = !V::IS_ROOMY;
         let ahead = &mut self.ahead[..steps];
         for (step, one) in ahead.iter_mut().enumerate().take(if is_split { steps } else { 0 }) {
-            *one = first.inner_sum(simd, current, &first_rows[..TERMS], step);
+            *one = first.inner_sum(set, current, &first_rows[..TERMS], step);
         }
         for (step, known) in ahead.iter().enumerate() {
             let one =
-                if is_split { *known } else { first.inner_sum(simd, current, &first_rows[..TERMS], step) };
-            let other: V = second.inner_sum(simd, current, &second_rows, step);
-            result += other.mul_add(lengths[1], one.mul_sub(lengths[0], windowed));
-            windowed +=
-                swap(simd, first_ring, &mut newest[0], one) + swap(simd, second_ring, &mut newest[1], other);
+                if is_split { *known } else { first.inner_sum(set, current, &first_rows[..TERMS], step) };
+            let other: V = second.inner_sum(set, current, &second_rows, step);
+            result = result + other.fused(lengths[1], one.fused(lengths[0], loss));
+            loss = loss
+                + (swap(set, first_ring, &mut newest[0], one)
+                    + swap(set, second_ring, &mut newest[1], other));
             emit(step, result);
         }
-        (self.newest, self.windowed, self.result) = (newest, windowed, result);
+        (self.newest, self.loss, self.result) = (newest, loss, result);
         self.step += steps;
     }
 }
 
-/// Puts a sum in place of the ring's oldest, and returns by how much that raises the ring's total.
+/// Puts a sum in place of the ring's oldest, and returns by how much that lowers the ring's total.
 #[inline(always)]
-fn swap<S: Simd, V: Lanes<S, LANES>, const LANES: usize>(
-    simd: S,
+fn swap<S: Copy, V: Lanes<S, LANES>, const LANES: usize>(
+    set: S,
     ring: &mut [[f64; LANES]],
     place: &mut usize,
     sum: V,
 ) -> V {
     // Counts down, so that stepping past the start wraps to the end with no branch and no bounds check.
     *place = place.wrapping_sub(1).min(ring.len() - 1);
-    let oldest = V::load_array(simd, ring[*place]);
-    sum.store_array(&mut ring[*place]);
-    sum - oldest
+    let oldest = V::read(set, &ring[*place]);
+    sum.write(&mut ring[*place]);
+    oldest - sum
 }
 
 impl Side {
@@ -321,18 +268,18 @@ impl Side {
     }
 
     #[inline(always)]
-    fn inner_sum<S: Simd, V: Lanes<S, LANES>, const LANES: usize>(
+    fn inner_sum<S: Copy, V: Lanes<S, LANES>, const LANES: usize>(
         &self,
-        simd: S,
+        set: S,
         current: [&[[f64; LANES]]; 2],
         lagged: &[&[[f64; LANES]]],
         step: usize,
     ) -> V {
-        let (firsts, seconds) =
-            (V::load_array(simd, current[0][step]), V::load_array(simd, current[1][step]));
-        let mut sum = firsts.mul_add(self.current[0], seconds * self.current[1]);
+        let (firsts, seconds) = (V::read(set, &current[0][step]), V::read(set, &current[1][step]));
+        let mut sum =
+            firsts.fused(V::filled(set, self.current[0]), seconds * V::filled(set, self.current[1]));
         for (rows, (weight, _)) in lagged.iter().zip(self.lagged) {
-            sum = V::load_array(simd, rows[step]).mul_add(weight, sum);
+            sum = V::read(set, &rows[step]).fused(V::filled(set, weight), sum);
         }
         sum
     }
@@ -340,13 +287,15 @@ impl Side {
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, Simd, dispatch, f64x2, f64x4};
+
     use super::*;
     use crate::market::random::Random;
 
     /// Small whole numbers, so that every sum is exact.
-    fn assert_width<S: Simd, V: Lanes<S, LANES>, const LANES: usize>(simd: S) {
+    fn assert_width<S: Copy, V: Lanes<S, LANES>, const LANES: usize>(set: S) {
         let (mut random, steps) = (Random::new(1), 640);
-        let table: Vec<f64> = (0..800 * V::LEN).map(|_| random.below(19) as f64 - 9.0).collect();
+        let table: Vec<f64> = (0..800 * LANES).map(|_| random.below(19) as f64 - 9.0).collect();
         let side = |outer, weight| Side {
             current: [2.0, -1.0],
             lagged: [(weight, 3), (-2.0, 17), (1.0, 40)],
@@ -357,7 +306,7 @@ mod tests {
             Recurrence { table: &table, current_rows, sides, warm_up: 69, steps, origin: &[0.5; 8] };
         let inner = |side: &Side, step: usize, lane: usize| -> f64 {
             let terms = side.current.into_iter().zip(current_rows).chain(side.lagged);
-            terms.map(|(weight, row)| weight * table[(row + step) * V::LEN + lane]).sum()
+            terms.map(|(weight, row)| weight * table[(row + step) * LANES + lane]).sum()
         };
         let plain = |index: usize| -> f64 {
             let (lane, step) = (index / steps, 69 + index % steps);
@@ -368,15 +317,15 @@ mod tests {
             };
             0.5 + wma(&sides[0]) + wma(&sides[1])
         };
-        let expected: Vec<f64> = (0..steps * V::LEN).map(plain).collect();
+        let expected: Vec<f64> = (0..steps * LANES).map(plain).collect();
         let (mut found, mut words, mut doubtful_lanes) =
             (vec![0.0; expected.len()], vec![0; expected.len() / WORD_BITS], [0; 10]);
         let rings = || vec![0.0; 73 * LANES];
         let short = found.len() - 67;
-        Values(&mut found[..short]).run::<S, V, LANES, 3>(simd, &recurrence, &mut rings());
+        Values(&mut found[..short]).run::<S, V, LANES, 3>(set, &recurrence, &mut rings());
         assert_eq!(found[..short], expected[..short]);
         let kernel = Bits { error: &[100.0; 8], words: &mut words, doubtful_lanes: &mut doubtful_lanes };
-        kernel.run::<S, V, LANES, 3>(simd, &recurrence, &mut rings());
+        kernel.run::<S, V, LANES, 3>(set, &recurrence, &mut rings());
         let doubts: Vec<_> =
             (0..words.len()).filter(|word| doubtful_lanes[word % 10] >> (word / 10) & 1 == 1).collect();
         assert!(!doubts.is_empty() && doubts.len() < words.len());
@@ -392,12 +341,18 @@ mod tests {
     }
 
     #[test]
-    fn the_widths_of_neon_avx2_and_avx512_all_match_plain_sums() {
-        fn every_width<S: Simd>(simd: S) {
-            assert_width::<S, f64x2<S>, 2>(simd);
-            assert_width::<S, f64x4<S>, 4>(simd);
-            assert_width::<S, f64x8<S>, 8>(simd);
+    fn every_width_matches_plain_sums() {
+        struct Check;
+        impl Runs for Check {
+            fn run<S: Copy, V: Lanes<S, LANES>, const LANES: usize>(self, set: S) {
+                assert_width::<S, V, LANES>(set);
+            }
         }
-        dispatch!(Level::baseline(), simd => every_width(simd));
+        fn neon_and_avx2<S: Simd>(simd: S) {
+            Check.run::<S, f64x2<S>, 2>(simd);
+            Check.run::<S, f64x4<S>, 4>(simd);
+        }
+        run_lanes(Check);
+        dispatch!(Level::baseline(), simd => neon_and_avx2(simd));
     }
 }

@@ -15,11 +15,10 @@ const STREAM_VALUES: usize = (512 << 20) / size_of::<f64>();
 const PEAK_STEPS: usize = 1 << 17;
 const TRIALS: usize = 5;
 
-pub fn seconds_per_flop(peak: fn(usize, f64) -> (f64, f64)) -> Result<(f64, f64)> {
+pub fn seconds_per_flop(peak: fn(usize, f64) -> f64) -> Result<(f64, f64)> {
     let (pieces, mut flops) = (32 * rayon::current_num_threads(), 0.0);
     let (seconds, spent) = wall_clock(|| {
-        let piece =
-            |index: usize| black_box(peak(PEAK_STEPS, black_box((1 + index) as f64 / (2 + pieces) as f64))).0;
+        let piece = |index: usize| peak(PEAK_STEPS, black_box((1 + index) as f64 / (2 + pieces) as f64));
         flops = (0..pieces).into_par_iter().with_max_len(1).map(piece).sum();
         Ok(())
     })?;

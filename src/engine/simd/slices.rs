@@ -1,35 +1,10 @@
-//! What every kernel shares: the vectors' width, and slices to load them from.
+//! The slices that kernels load their vectors from.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
 
 /// Kernels work in whole vectors, and may read or write this many entries past the end of their work.
 pub const SLACK: usize = 64;
 pub const MOST_LANES: usize = 8;
-
-/// The fp64 values in a vector.
-pub fn lanes() -> usize {
-    fn of<S: Simd>(_: S) -> usize {
-        S::f64s::LEN
-    }
-    dispatch!(Level::new(), simd => of(simd))
-}
-
-/// With three taps and one input, twelve sums fill sixteen registers.
-pub(super) const FEW_SUMS: usize = 12;
-/// An Apple core needs sixteen to hide the latency of its four multiply-add units.
-pub(super) const MANY_SUMS: usize = 24;
-
-/// How many sums a loop keeps going at once. AVX-512 and NEON have 32 registers.
-#[inline(always)]
-pub(super) fn independent_sums<S: Simd>() -> usize {
-    if S::f64s::LEN == 8 || cfg!(target_arch = "aarch64") { MANY_SUMS } else { FEW_SUMS }
-}
-
-/// The instruction set in use.
-pub fn name() -> String {
-    format!("{:?}", Level::new()).split('(').next().unwrap_or_default().to_uppercase()
-}
 
 const LINE_BYTES: usize = 64;
 
