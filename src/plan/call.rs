@@ -7,16 +7,17 @@ use rayon::prelude::*;
 
 use super::workload::Workload;
 use crate::limits::MAX_LENGTH;
-use crate::strategy::{Comparison, Indicator, Term};
+use crate::strategy::{Comparison, Indicator, Operand, Term};
 
-/// A combo's place in a call.
+/// A combo's place in a call. Its fields lie as its order has them, so that two loads fetch that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Ticket {
-    timeframe: u8,
+    pub combo: u32,
+    curve: u32,
     /// How often the call has asked for it before. A timed call may repeat a combo, and the repeat must cost as much.
     lap: u32,
-    curve: u32,
-    pub combo: u32,
+    timeframe: u32,
     /// In the caller's list.
     pub slot: u32,
 }
@@ -24,7 +25,7 @@ pub struct Ticket {
 impl Ticket {
     /// Whole numbers are compared with no branch.
     fn order(&self) -> u128 {
-        let fields = [self.timeframe.into(), self.lap, self.curve, self.combo];
+        let fields = [self.timeframe, self.lap, self.curve, self.combo];
         fields.into_iter().fold(0, |order, field| order << 32 | u128::from(field))
     }
 }
@@ -37,8 +38,8 @@ pub fn tickets(workload: &Workload, combos: &[usize]) -> Vec<Ticket> {
     let clause = &workload.circuit.clauses[largest.unwrap_or(0)];
     let ticket = |(slot, &number): (usize, &usize)| {
         let combo = workload.grid.combo(number);
-        let curve = curve(combo.comparison(clause));
-        Ticket { timeframe: combo.timeframe() as u8, lap: 0, curve, combo: number as u32, slot: slot as u32 }
+        let curve = curve(&combo.comparison(clause));
+        Ticket { timeframe: combo.timeframe() as u32, lap: 0, curve, combo: number as u32, slot: slot as u32 }
     };
     let mut tickets: Vec<Ticket> = combos.par_iter().enumerate().with_min_len(512).map(ticket).collect();
     tickets.par_sort_unstable_by_key(Ticket::order);
@@ -53,15 +54,17 @@ pub fn tickets(workload: &Workload, combos: &[usize]) -> Vec<Ticket> {
 
 /// A place along a Z curve over the two sides' windows. Any run of that curve holds many pairs for few lines,
 /// and a pair's mirror image comes next to it.
-fn curve(comparison: Comparison) -> u32 {
+#[inline(always)]
+fn curve(comparison: &Comparison) -> u32 {
     let interleaved = |length: u32| {
         let masks = [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)];
         masks.iter().fold(length, |bits, (shift, mask)| (bits | bits << shift) & mask)
     };
-    let [left, right] = comparison.sides().map(|side| match side.line.indicator {
+    let window = |side: &Operand| match side.line.indicator {
         Indicator::Column(column) => column as u32 % MAX_LENGTH,
         indicator => indicator.length(),
-    });
+    };
+    let (left, right) = (window(&comparison.left), window(&comparison.right));
     interleaved(left.min(right)) << 2 | interleaved(left.max(right)) << 1 | u32::from(left < right)
 }
 
@@ -106,15 +109,19 @@ impl<'a> Call<'a> {
             let start = signals.last().map_or(0, |last: &Range<usize>| last.end);
             signals.push(start..start + run.len());
         }
+        let follows_combo = |term: Term| term.has_candles() && term.timeframe.is_none();
+        let follow_combo: Vec<bool> =
+            clauses.iter().map(|it| it.sides().into_iter().any(follows_combo)).collect();
         let entry = |input: usize| {
-            let (ticket, place) = (tickets[signals[input / clauses.len()].start], input % clauses.len());
+            // Spares the usual call a division.
+            let (signal, place) =
+                if clauses.len() == 1 { (input, 0) } else { (input / clauses.len(), input % clauses.len()) };
+            let ticket = tickets[signals[signal].start];
             let comparison = grid.combo(ticket.combo as usize).comparison(&clauses[place]);
-            let follows_combo = |term: Term| term.has_candles() && term.timeframe.is_none();
-            let timeframe =
-                if clauses[place].sides().into_iter().any(follows_combo) { ticket.timeframe } else { 0 };
+            let timeframe = if follow_combo[place] { ticket.timeframe as u8 } else { 0 };
             let standing = workload.standings[place];
             let (family, rank) = (standing.family, standing.rank);
-            Entry { family, timeframe, lap: ticket.lap, rank, curve: curve(comparison), comparison }
+            Entry { family, timeframe, lap: ticket.lap, rank, curve: curve(&comparison), comparison }
         };
         let uses = (0..signals.len() * clauses.len()).into_par_iter().with_min_len(512).map(entry);
         let (entries, inputs) = distinct(uses.collect());

@@ -95,18 +95,21 @@ impl<'a> Grouping<'a> {
     /// Takes comparisons for as long as their rows fit.
     fn pair_up<'e>(self, entries: impl Iterator<Item = &'e Entry>, family: Family) -> Form {
         let most_rows = if family.collapses { self.most_rows } else { self.most_recursive_rows() };
-        let (mut keys, mut pairs) = (Vec::<(u32, Operand, bool)>::new(), Vec::new());
+        let (mut keys, mut pairs) = (Vec::<(u32, &Operand, bool)>::new(), Vec::new());
         let mut known = FxHashMap::default();
         for entry in entries {
             let before = keys.len();
-            let sides =
-                [(entry.comparison.left, false), (entry.comparison.right, family.band != Band::Price)];
-            let pair = sides.map(|(operand, is_right)| {
-                *known.entry((entry.lap, operand, is_right)).or_insert_with_key(|&key| {
+            let mut place = |key: (u32, &'e Operand, bool)| {
+                *known.entry(key).or_insert_with(|| {
                     keys.push(key);
                     keys.len() as u32 - 1
                 })
-            });
+            };
+            let Entry { lap, comparison, .. } = entry;
+            let pair = [
+                place((*lap, &comparison.left, false)),
+                place((*lap, &comparison.right, family.band != Band::Price)),
+            ];
             if keys.len() > most_rows {
                 keys.truncate(before);
                 break;

@@ -80,7 +80,10 @@ impl<'a> Books<'a> {
         let describe = |&(ticket, signal): &(u32, u32)| Combo {
             planes: circuit.outputs.map(|wire| plane(signal as usize, wire)),
             fee: units.gain(combo(ticket).fee()),
-            tables: Stop::ALL.map(|stop| tables[stop as usize][combo(ticket).stop_position(stop)]),
+            tables: match basis.exit_tables.is_empty() {
+                true => [NONE; 3],
+                false => Stop::ALL.map(|stop| tables[stop as usize][combo(ticket).stop_position(stop)]),
+            },
             first_bar: workload.first_bar_of(call.comparisons(signal as usize)) as u32,
         };
         let gate_task = |task: usize| {
@@ -277,8 +280,7 @@ impl<'a> Books<'a> {
         stream.read(&[(Area::Accounts, accounts), (Area::Planes, 0..4 * self.call.entries.len())])
     }
 
-    /// Puts each combo's figures, where the device is sure of them, at its place in the caller's list. Returns how
-    /// many bars the second stage decided.
+    /// Adds each combo's figures, where the device is sure of them. Returns how many bars the second stage decided.
     pub fn decode(&self, received: &[u64], booked: &mut Booked) -> u64 {
         let (count, workload) = (self.tasks.len(), self.basis.workload);
         let (accounts, doubts) = bytemuck::cast_slice::<_, u8>(received)
@@ -312,17 +314,11 @@ impl<'a> Books<'a> {
             }
             Some(Metrics { open_pct, ..figures(&accounts[task])? }.bare())
         };
-        let rows = booked.rows_mut();
-        let mut tasks = vec![NONE; rows.len()];
-        self.tasks
-            .iter()
-            .zip(0..)
-            .for_each(|(it, task)| tasks[self.call.tickets[it.0 as usize].slot as usize] = task);
-        rows.zip(tasks).with_min_len(1024).filter(|(_, task)| *task != NONE).for_each(
-            |((figures, scores), task)| {
-                let (ticket, signal) = self.tasks[task as usize];
+        let rows = booked.append(self.tasks.iter().map(|task| self.call.tickets[task.0 as usize].slot));
+        rows.zip(&self.tasks).enumerate().with_min_len(1024).for_each(
+            |(task, ((figures, scores), &(ticket, signal)))| {
                 let combo = workload.grid.combo(self.call.tickets[ticket as usize].combo as usize);
-                if let Some(found) = decode(task as usize, combo, signal as usize, scores) {
+                if let Some(found) = decode(task, combo, signal as usize, scores) {
                     *figures = found;
                 }
             },

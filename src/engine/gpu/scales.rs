@@ -52,6 +52,8 @@ pub struct GainUnits {
     /// Units in a percentage point.
     fine: f64,
     coarse: f64,
+    /// The reciprocals of those two, which are exact.
+    steps: [f64; 2],
     /// A gain's error, in percentage points: a fixed part, and a part for each unit of exit price over entry price.
     error: [f64; 2],
 }
@@ -75,10 +77,12 @@ impl GainUnits {
         // The reciprocals must fit in 64 bits.
         let reciprocal_bits = (low * price_scale / 101.0).log2().floor() as i32;
         let fine = bits_for(chunk.min(whole)).min(reciprocal_bits).min(bits_for(whole) + 15);
+        let coarse = fine.min(bits_for(whole));
         let error = [10.0 / 2f64.powi(fine), 100.0 * (3.0 * f64::EPSILON + 3.0 / (low * price_scale))];
         (fine >= LEAST_GAIN_BITS).then(|| Self {
             fine: 2f64.powi(fine),
-            coarse: 2f64.powi(fine.min(bits_for(whole))),
+            coarse: 2f64.powi(coarse),
+            steps: [2f64.powi(-fine), 2f64.powi(-coarse)],
             error,
         })
     }
@@ -105,38 +109,40 @@ impl GainUnits {
 
     /// `None` unless each figure is surely within the gate of the host's. It was merged from this many chunks.
     pub fn figures(&self, stats: &layout::Stats, fee: f64, chunks: usize) -> Option<Metrics> {
-        let value = |sum: Wide| from_wide(sum) / self.coarse;
+        let [fine_step, step] = self.steps;
+        let value = |sum: Wide| from_wide(sum) * step;
         let (count, pnl_pct, won, lost) =
             (f64::from(stats.trades), value(stats.equity), value(stats.won), value(stats.lost));
         let gross = pnl_pct + fee * count;
-        let unit = 2f64.powi(32) / (self.coarse * self.coarse);
+        let unit = 2f64.powi(32) * step * step;
         let squares =
             (from_wide(stats.large_squares) * 2f64.powi(32) + from_wide(stats.small_squares)) * unit;
 
         // Each chunk is merged with up to two trades before it, and each merge drops the bits of the finer unit.
         let merges = if self.fine > self.coarse { (3.0 * chunks as f64 + 1.0).min(count) } else { 0.0 };
         let sum_error = count * (self.error[0] + self.error[1])
-            + self.error[1] * (won + lost + fee.abs() * count) / 100.0
-            + merges / self.coarse;
+            + self.error[1] * (won + lost + fee.abs() * count) * 0.01
+            + merges * step;
         let is_factor_sure =
             lost == 0.0 || (sum_error + DECISIVE) * (1.0 + won / lost) < lost * GATE_PNL / 2.0;
 
-        let scatter = squares - gross * gross / count;
-        let trade_error = self.error[0] + self.error[1] * (1.0 + squares.sqrt() / 100.0);
-        let dropped = count
-            * (2f64.powi(50) / (self.fine * self.fine) + 4.0 * squares.sqrt() / count.sqrt() / self.fine)
-            + merges * (2.0 * unit + 2.0 * gross.abs() / count / self.coarse);
+        let (scatter, share) = (squares - gross * gross / count, 1.0 / count);
+        let (size, count_root) = (squares.sqrt(), count.sqrt());
+        let trade_error = self.error[0] + self.error[1] * (1.0 + size * 0.01);
+        let dropped = count * 2f64.powi(50) * fine_step * fine_step
+            + 4.0 * size * count_root * fine_step
+            + merges * (2.0 * unit + 2.0 * gross.abs() * share * step);
         let scatter_error = 2.0 * (scatter.abs() * count).sqrt() * trade_error
             + count * trade_error * trade_error
             + dropped
-            + (8.0 + count.sqrt()) * f64::EPSILON * squares;
+            + (8.0 + count_root) * f64::EPSILON * squares;
         let varies = count >= 2.0 && scatter > 1e-12 * squares;
         let deviation = (scatter / (count - 1.0)).sqrt();
         let sharpe = varies.then(|| pnl_pct / count / deviation);
         let is_sharpe_sure = count < 2.0
             || (scatter - 1e-12 * squares).abs() > scatter_error
                 && sharpe.is_none_or(|it| {
-                    it.abs() * scatter_error / scatter + sum_error / count / deviation < GATE_PNL / 2.0
+                    it.abs() * scatter_error / scatter + sum_error * share / deviation < GATE_PNL / 2.0
                 });
 
         (stats.unsure == 0 && 2.0 * sum_error < GATE_PNL && is_factor_sure && is_sharpe_sure).then(|| {

@@ -289,19 +289,25 @@ fn tiles(rows: usize, pairs: &[[u32; 2]], first_plane: usize) -> Vec<Tile> {
         ranks.iter_mut().fold(0, |before, rank| before + std::mem::replace(rank, before));
         ranks
     });
-    let (mut tiles, mut places) = (Vec::new(), FxHashMap::default());
+    let (mut tiles, mut places, mut last) = (Vec::<Tile>::new(), FxHashMap::default(), None);
     for (&[left, right], plane) in pairs.iter().zip(first_plane as u32..) {
         let (across, down): (usize, usize) = (ranks[0][left as usize], ranks[1][right as usize]);
         // A pair comes twice only where two clauses of different sizes make it, and then gets a further tile.
-        let place = (0..).map(|layer: u32| {
-            let place = *places.entry((across / 4, down / 4, layer)).or_insert(tiles.len());
-            tiles.resize(
-                tiles.len().max(place + 1),
-                Tile { left: [left; 4], right: [right; 4], planes: [[NONE; 4]; 4] },
-            );
-            (tiles[place].planes[across % 4][down % 4] == NONE).then_some(place)
-        });
-        let place = place.flatten().next().unwrap_or(0);
+        let mut layer = 0u32;
+        let place = loop {
+            let key = (across / 4, down / 4, layer);
+            let place = match last {
+                Some((known, place)) if known == key => place,
+                _ => *places.entry(key).or_insert_with(|| {
+                    tiles.push(Tile { left: [left; 4], right: [right; 4], planes: [[NONE; 4]; 4] });
+                    tiles.len() - 1
+                }),
+            };
+            (last, layer) = (Some((key, place)), layer + 1);
+            if tiles[place].planes[across % 4][down % 4] == NONE {
+                break place;
+            }
+        };
         let tile = &mut tiles[place];
         (tile.left[across % 4], tile.right[down % 4], tile.planes[across % 4][down % 4]) =
             (left, right, plane);

@@ -43,7 +43,8 @@ pub fn profile(
     let (overlapped_seconds, (usual, trades)) = quickest(budget, || timed_call(engine, workload, combos))?;
     // On one thread, the time that is not spent waiting is the host's work summed over cores.
     let pool = one_thread()?;
-    let (host_seconds, host) = quickest(budget, || {
+    // A thread's first call also maps its memory. The CPU's calls are short enough to be repeated, so these must be.
+    let (host_seconds, host) = quickest(budget.max(1.5 * overlapped_seconds), || {
         let (call, profile) =
             pool.install(|| engine.profiled(false, |engine| timed_call(engine, workload, combos)));
         call.map(|(seconds, (effort, _))| (seconds - profile.waited_seconds, effort.phases))
