@@ -5,6 +5,7 @@
 mod device;
 mod forecasts;
 mod process;
+mod released;
 mod universe;
 
 use std::fmt::Write;
@@ -26,7 +27,7 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 15] = [
+    let groups: [Group; 16] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
         ("stops", stops),
         ("fp32", fp32),
         ("rules", rules),
+        ("released", released::released),
         ("host", device::host),
         ("audit", device::audit),
         ("hardware", device::hardware),

@@ -48,6 +48,7 @@ impl Random {
     }
 
     /// Standard normal.
+    #[inline]
     pub fn normal(&mut self) -> f64 {
         let widths = &*LAYER_WIDTHS;
         loop {

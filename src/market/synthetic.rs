@@ -1,7 +1,5 @@
 //! The synthetic series: a geometric random walk.
 
-use rayon::prelude::*;
-
 use super::Series;
 use super::column::{Column, Role};
 use super::random::Random;
@@ -12,6 +10,7 @@ use crate::setting::setting;
 
 const FIRST_PRICE: f64 = 30_000.0;
 const VOLATILITY: f64 = 0.0008;
+const BLOCK_BARS: usize = 8192;
 
 impl Series {
     /// One-minute bars from the Unix epoch, closing at `30000 · exp(0.0008 · (z[0] + … + z[i]))`,
@@ -27,20 +26,19 @@ impl Series {
                 setting("bars")
             )));
         }
-        let walks = || {
+        let (mut closes, mut times) = (vec![0.0; bars], Vec::new());
+        // The draws come one after another, so the other cores do the rest meanwhile.
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| times.extend((0..bars as i64).map(|bar| bar * MINUTE)));
             let (mut random, mut walk) = (Random::new(seed), 0.0);
-            let step = |_| {
-                walk += random.normal();
-                walk
-            };
-            (0..bars).map(step).collect()
-        };
-        let (mut closes, times): (Vec<f64>, _) =
-            rayon::join(walks, || (0..bars as i64).map(|bar| bar * MINUTE).collect());
-        closes
-            .par_iter_mut()
-            .with_min_len(4096)
-            .for_each(|walk| *walk = FIRST_PRICE * (VOLATILITY * *walk).exp());
+            for block in closes.chunks_mut(BLOCK_BARS) {
+                for close in &mut *block {
+                    walk += random.normal();
+                    *close = walk;
+                }
+                scope.spawn(|_| block.iter_mut().for_each(|it| *it = FIRST_PRICE * (VOLATILITY * *it).exp()));
+            }
+        });
         let mut series = Self::new(&format!("synthetic, seed {seed}"), times, closes)?;
         Role::ALL.into_iter().for_each(|role| series.put_column(Column::implied(role)));
         Ok(series)
