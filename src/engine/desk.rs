@@ -191,14 +191,23 @@ impl<'a, R> Clerk<'a, '_, R> {
     ) {
         let Office { workload, call, starts, held, open, close } = office;
         let (inputs, bars) = (call.inputs(self.signal as usize), workload.computed_bars().end);
+        let planes = Planes { block, held, inputs, trigger: self.trigger as usize, bars };
+        let start = |clause: usize| starts[inputs[clause] as usize] as usize;
+        let first_bar = || (0..inputs.len()).map(start).fold(workload.earliest_bar(), usize::max);
+        let tickets = &call.tickets[self.first_ticket..][..self.closed.len()];
+        // On a short series, moving a book into a drawer and out again would cost as much as its trades.
+        if let ([ticket], None, true) = (tickets, &drawer, end_bar >= bars) {
+            let mut follower = Follower::new(open(ticket, first_bar()));
+            planes.feed(&mut Gates::new(&workload.circuit, start), &mut follower);
+            *self.closed[0] = Some(close(follower.books));
+            return;
+        }
         let (gates, follower) = drawer.get_or_insert_with(|| {
-            let start = |clause: usize| starts[inputs[clause] as usize] as usize;
-            let first_bar = (0..inputs.len()).map(start).fold(workload.earliest_bar(), usize::max);
-            let tickets = &call.tickets[self.first_ticket..][..self.closed.len()];
+            let first_bar = first_bar();
             let others = tickets[1..].iter().map(|ticket| open(ticket, first_bar)).collect();
             (Gates::new(&workload.circuit, start), Follower::new((open(&tickets[0], first_bar), others)))
         });
-        Planes { block, held, inputs, trigger: self.trigger as usize, bars }.feed(gates, follower);
+        planes.feed(gates, follower);
         if let Some((_, follower)) = drawer.take_if(|_| end_bar >= bars) {
             let (first, others) = follower.books;
             *self.closed[0] = Some(close(first));

@@ -26,6 +26,7 @@ pub struct Account<'a, T> {
 
 impl<'a, T: Tally> Account<'a, T> {
     /// Trades wherever the signal is defined.
+    #[inline(always)]
     pub fn new(terms: Terms<'a>) -> Self {
         let tally = T::new(&terms, terms.first_bar..terms.prices.closes.len());
         Self { terms, end: terms.end, entry: terms.first_bar, side: None, tally }
@@ -66,6 +67,7 @@ impl<'a, T: Tally> Account<'a, T> {
     }
 
     /// The open position ends at this bar and price, for this reason, unless a stop comes before the moment.
+    #[inline(always)]
     fn book(&mut self, before: Moment, exit: (usize, f64, Reason)) -> Option<Reason> {
         let (side, entry_bar) = (self.side.filter(|&side| side != 0.0)?, self.entry + self.terms.lag);
         let (exit_bar, exit_price, reason) =
@@ -101,9 +103,11 @@ impl<'a, T: Tally> Account<'a, T> {
 }
 
 impl<T: Summary> Account<'_, T> {
-    pub fn metrics(self) -> Metrics {
-        let terms = self.terms;
-        self.finish().metrics(&terms)
+    /// As [`Self::finish`].
+    #[inline]
+    pub fn metrics(mut self) -> Metrics {
+        self.end_position(Reason::StillOpen);
+        self.tally.metrics(&self.terms)
     }
 
     /// As [`Self::close_out`].

@@ -55,6 +55,7 @@ pub struct Gates<'a> {
 
 impl<'a> Gates<'a> {
     /// `first_bar` tells where a clause is first defined.
+    #[inline]
     pub fn new(circuit: &'a Circuit, first_bar: impl Fn(usize) -> usize) -> Self {
         let has_latches = circuit.gates.iter().any(|gate| gate.until.is_some());
         let latches = circuit.gates.iter().filter(|_| has_latches).map(|gate| (gate.start(&first_bar), 0));

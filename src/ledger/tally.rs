@@ -104,10 +104,12 @@ impl Curve {
 }
 
 impl Tally for Stats {
+    #[inline]
     fn new(terms: &Terms, bars: Range<usize>) -> Self {
         Self { totals: Totals::new(terms, bars), ..Self::default() }
     }
 
+    #[inline(always)]
     fn add(&mut self, gains: &[f64]) {
         match *gains {
             [only] => self.add_one(only),
@@ -115,6 +117,7 @@ impl Tally for Stats {
         }
     }
 
+    #[inline]
     fn note(&mut self, trade: &Trade, _: &Terms) {
         if trade.reason == Reason::StillOpen {
             // Makes −0 plain 0.
@@ -177,6 +180,7 @@ impl Stats {
     }
 
     /// Adds the trades that came next.
+    #[inline]
     pub(super) fn append(&mut self, later: &Self) {
         self.totals.trades += later.totals.trades;
         self.totals.gross += later.totals.gross;
@@ -189,12 +193,14 @@ impl Stats {
 }
 
 impl Summary for Stats {
+    #[inline]
     fn metrics(&self, _: &Terms) -> Metrics {
         self.figures()
     }
 }
 
 impl Stats {
+    #[inline]
     pub fn figures(&self) -> Metrics {
         let (count, gross, pnl_pct) = (self.totals.trades as f64, self.totals.gross, self.totals.pnl_pct());
         let scatter = self.squared_gains - gross * gross / count;

@@ -6,6 +6,7 @@ mod call;
 mod capacity;
 mod family;
 mod group;
+mod host_lines;
 mod precedents;
 mod work;
 mod workload;

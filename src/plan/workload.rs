@@ -15,7 +15,7 @@ use crate::ledger::{ExitTable, Prices, Terms};
 use crate::market::time::time_text;
 use crate::market::{Candles, Series};
 use crate::setting::setting;
-use crate::strategy::{Circuit, Combo, Comparison, Fill, Grid, Indicator, Line, RuleColumn, Stop};
+use crate::strategy::{Circuit, Combo, Comparison, Fill, Grid, Indicator, Line, RuleColumn, Stop, Stops};
 use crate::text::nearest;
 
 const MOST_TABLE_BYTES: usize = 2 << 30;
@@ -41,6 +41,8 @@ pub struct Workload<'a> {
     /// The distinct lines that have enough candles, in order.
     lines: Vec<Line>,
     from_bar: usize,
+    /// The lag, the fee and the stops, where all combos have the same.
+    common_terms: Option<(usize, f64, Stops)>,
     /// The start and the end of [`Self::computed_bars`].
     computed: [AtomicUsize; 2],
     /// For each kind of stop and each of its values, and the seconds that they took.
@@ -95,6 +97,7 @@ impl<'a> Workload<'a> {
             columns,
             lines,
             from_bar,
+            common_terms: (grid.combos_per_signal() == 1).then(|| own_terms(grid.combo(0))),
             computed: [0, series.bars()].map(AtomicUsize::new),
             exit_tables: OnceLock::new(),
         };
@@ -257,17 +260,18 @@ impl<'a> Workload<'a> {
     }
 
     /// The same, where its [`Self::first_bar`] is known.
-    #[inline]
+    #[inline(always)]
     pub fn terms_from(&self, combo: usize, first_bar: usize) -> Terms<'_> {
         let combo = self.grid.combo(combo);
+        let (lag, fee, stops) = self.common_terms.unwrap_or_else(|| own_terms(combo));
         let tables = self.exit_tables.get().filter(|_| self.exit_tables_pay);
         Terms {
             prices: &self.prices,
             first_bar,
-            end: self.computed_bars().end.min(self.bars() - combo.lag()),
-            lag: combo.lag(),
-            fee: combo.fee(),
-            stops: combo.stops(),
+            end: self.computed_bars().end.min(self.bars() - lag),
+            lag,
+            fee,
+            stops,
             tables: tables.map(|(tables, _)| {
                 Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)].as_ref())
             }),
@@ -320,36 +324,15 @@ impl<'a> Workload<'a> {
         self.exit_tables.get().map_or(0.0, |built| built.1)
     }
 
-    /// What the `gpu` engine leaves to the host, in fp64, in words, if anything. Some modes run `ema` in fp32.
-    pub fn host_lines(&self, narrows_ema: bool) -> Option<String> {
-        let mut names = Vec::new();
-        for (clause, standing) in self.circuit.clauses.iter().zip(&self.standings) {
-            for term in clause.sides() {
-                let is_narrowed = narrows_ema && term.indicator.average().is_some();
-                let on_host = term.indicator.convolution().is_none() && !is_narrowed
-                    || self.families[usize::from(standing.family)].on_host;
-                let name = match term.indicator {
-                    Indicator::Column(column) => Some(self.grid.rule_columns()[column].name.as_str()),
-                    indicator => (on_host && term.has_candles()).then(|| indicator.name()),
-                };
-                names.extend(name.filter(|name| !names.contains(name)));
-            }
-        }
-        let rest = if self.families.iter().all(|family| family.on_host) {
-            ""
-        } else {
-            "; the device compares the averages"
-        };
-        let mode = if !narrows_ema && names.contains(&"ema") { "in certified mode, " } else { "" };
-        (!names.is_empty())
-            .then(|| format!("{mode}the gpu engine takes {} from the host in fp64{rest}", names.join(", ")))
-    }
-
     /// How many combos' whole positions may be in memory together.
     pub fn combos_held_at_once(&self) -> usize {
         const HELD_BITS: usize = 1 << 27;
         (HELD_BITS / self.bars()).max(1)
     }
+}
+
+fn own_terms(combo: Combo) -> (usize, f64, Stops) {
+    (combo.lag(), combo.fee(), combo.stops())
 }
 
 fn outside_period(name: &str, side: &str, series: &Series) -> Error {

@@ -7,6 +7,7 @@ use super::frame::{Frame, ROUNDING};
 use crate::strategy::{Average, Gap};
 
 const CHECKPOINT_CANDLES: usize = 256;
+const ABREAST: usize = 4;
 /// A flat run decays the offset towards subnormal numbers, which are slow. This is far below any tie band.
 const NEGLIGIBLE: f64 = 1e-150;
 
@@ -87,6 +88,14 @@ impl Ema {
         before.fill(0.0);
         let (mut candle, mut rest) = (start - lag, out);
         while !rest.is_empty() {
+            if (candle - self.first_candle).is_multiple_of(CHECKPOINT_CANDLES)
+                && rest.len() > ABREAST * CHECKPOINT_CANDLES
+            {
+                let (runs, later) = rest.split_at_mut(ABREAST * CHECKPOINT_CANDLES);
+                self.runs_abreast(frame, candle, weight, runs);
+                (candle, rest) = (candle + runs.len(), later);
+                continue;
+            }
             // Each run ends at a checkpoint, so that the next one starts from it at no cost.
             let run = rest.len().min(CHECKPOINT_CANDLES - (candle - self.first_candle) % CHECKPOINT_CANDLES);
             let mut offset = self.final_offset(frame, candle);
@@ -96,6 +105,20 @@ impl Ema {
                 *sum = weight * offset;
             }
             (candle, rest) = (candle + run, &mut rest[run..]);
+        }
+    }
+
+    /// From a checkpoint's candle on. A step waits for the one before, so several runs take no longer than one.
+    fn runs_abreast(&self, frame: &Frame, candle: usize, weight: f64, out: &mut [f64]) {
+        const CANDLES: usize = ABREAST * CHECKPOINT_CANDLES;
+        let (differences, out) = (&frame.differences()[candle + 1..][..CANDLES], &mut out[..CANDLES]);
+        let mut offsets: [f64; ABREAST] =
+            std::array::from_fn(|run| self.final_offset(frame, candle + run * CHECKPOINT_CANDLES));
+        for step in 0..CHECKPOINT_CANDLES {
+            for (run, offset) in offsets.iter_mut().enumerate() {
+                let at = run * CHECKPOINT_CANDLES + step;
+                (out[at], *offset) = (weight * *offset, self.step(*offset, differences[at]));
+            }
         }
     }
 }

@@ -25,11 +25,12 @@ const ROW_BYTES: usize = 64 << 20;
 const PILOT_SPACING: usize = 16;
 const PILOT_ROOM: f64 = 1.125;
 
-/// A short series' rows are left for the next, since clearing new ones would take as long as filling them.
+/// A short series' rows and tiles are left for the next, since making new ones would take as long as filling them.
 const MOST_SPARE_VALUES: usize = 1 << 21;
 
 thread_local! {
     static SCRATCH: Cell<Scratch> = Cell::default();
+    static SPARE_TILING: Cell<Option<Tiling>> = const { Cell::new(None) };
     static SPARE_ROWS: Cell<Vec<RowValues>> = const { Cell::new(Vec::new()) };
 }
 
@@ -68,7 +69,9 @@ impl SharedRows {
         let Form::Rows { lines, rows, pairs } = &referee.group.form else {
             unreachable!("the group is of rows")
         };
-        let (mut tiling, mut rechecked) = (Tiling::new(referee.entries, pairs, rows.len()), 0);
+        let spare = SPARE_TILING.take().filter(|tiling| tiling.pairs == *pairs);
+        let (mut tiling, mut rechecked) =
+            (spare.unwrap_or_else(|| Tiling::new(referee.entries, pairs, rows.len())), 0);
         for first_bar in bars.clone().step_by(self.stretch_bars) {
             let stretch = first_bar..bars.end.min(first_bar + self.stretch_bars);
             self.fill_rows(method, referee, (lines, rows), &stretch);
@@ -95,6 +98,7 @@ impl SharedRows {
                 fill,
             })?;
         }
+        SPARE_TILING.set((rows.len() * self.stretch_bars <= MOST_SPARE_VALUES).then_some(tiling));
         Ok(rechecked)
     }
 

@@ -13,6 +13,7 @@ use crate::plan::Entry;
 const LEAST_SCREENED_PAIRS: usize = 12;
 
 pub struct Tiling {
+    pub pairs: Vec<[u32; 2]>,
     /// Each tile's members.
     pub members: Vec<Range<usize>>,
     pub tiles: Vec<Tile>,
@@ -61,7 +62,7 @@ impl Tiling {
             };
             Tile { distinct, envelopes: (pays && has_room).then(|| sides.map(place)) }
         };
-        Self { tiles: members.iter().map(tile).collect(), members, envelopes }
+        Self { pairs: pairs.to_vec(), tiles: members.iter().map(tile).collect(), members, envelopes }
     }
 
     pub fn fill_envelopes(&mut self, rows: &[RowValues], words: usize) {
