@@ -7,6 +7,7 @@ mod dates;
 mod plot;
 mod scale;
 mod shades;
+mod space;
 
 pub use bars::{Bar, Panel, bars};
 pub use canvas::{Anchor, Caption, Chart, Key, Stroke};

@@ -1,11 +1,10 @@
 //! Curves, points and labels on two axes.
 
-use std::ops::Range;
-
 use super::canvas::{Anchor, Canvas, Caption, Chart, Key, MARGIN, Point, Stroke, TEXT, WIDTH, text_width};
 use super::colour::{Colour, GREY, GRID, INK, SILVER};
 use super::scale::Scale;
 use super::shades::Shades;
+use super::space::Space;
 
 const HEIGHT: f64 = 400.0;
 const LOWER_HEIGHT: f64 = 130.0;
@@ -131,20 +130,32 @@ impl Plot {
         let within = |&&(x, y): &&Point| {
             [self.x.share(x), y_scale.share(y)].iter().all(|share| (-0.001..1.001).contains(share))
         };
-        let mut labels = Vec::new();
-        let mut space = Space { heights: top + 6.0..bottom - 6.0, taken: Vec::new(), on_lines: Vec::new() };
+        let visible = |points: &[Point]| points.iter().filter(within).map(pixel).collect::<Vec<_>>();
+        let (mut labels, mut space) = (Vec::new(), Space::new(top + 6.0..bottom - 6.0));
         for mark in marks {
             match mark {
-                Mark::Line(points, stroke) => {
-                    let path: Vec<Point> = points.iter().filter(within).map(pixel).collect();
-                    space.avoid(&path);
-                    canvas.path(path, *stroke);
+                Mark::Line(points, _) => space.avoid(&visible(points)),
+                Mark::Dots(points, _) => visible(points).into_iter().for_each(|dot| space.avoid_dot(dot)),
+                Mark::Label(at, text, colour, anchor) => {
+                    labels.push(((across(at.0), up(at.1) - 12.0), text, *colour, *anchor))
                 }
+                Mark::SideLabel(y, text, colour) => {
+                    labels.push(((right + 6.0, up(*y)), text, *colour, Anchor::Start))
+                }
+                Mark::Band(..) | Mark::Block(..) => {}
+            }
+        }
+        for (at, text, _, anchor) in &mut labels {
+            *at = space.claim(*at, 0.9 * text_width(text, TEXT), *anchor);
+        }
+        for mark in marks {
+            match mark {
+                Mark::Line(points, stroke) => space
+                    .around_labels(visible(points))
+                    .into_iter()
+                    .for_each(|path| canvas.path(path, *stroke)),
                 Mark::Dots(points, colour) => {
-                    for (x, y) in points.iter().filter(within).map(pixel) {
-                        canvas.dot((x, y), 4.0, *colour);
-                        space.taken.push((x - 5.0..x + 5.0, y));
-                    }
+                    visible(points).into_iter().for_each(|dot| canvas.dot(dot, 4.0, *colour))
                 }
                 Mark::Band(spans, colour) => {
                     let (lower, upper) =
@@ -154,60 +165,10 @@ impl Plot {
                 Mark::Block(corner, opposite, colour) => {
                     canvas.block(pixel(corner), pixel(opposite), *colour)
                 }
-                Mark::Label(at, text, colour, anchor) => {
-                    labels.push(((across(at.0), up(at.1) - 12.0), text, *colour, *anchor))
-                }
-                Mark::SideLabel(y, text, colour) => {
-                    labels.push(((right + 6.0, up(*y)), text, *colour, Anchor::Start))
-                }
+                Mark::Label(..) | Mark::SideLabel(..) => {}
             }
         }
-        for (at, text, colour, anchor) in labels {
-            canvas.text(text, space.claim(at, 0.9 * text_width(text, TEXT), anchor), colour, anchor);
-        }
+        labels.into_iter().for_each(|(at, text, colour, anchor)| canvas.text(text, at, colour, anchor));
         canvas.top = bottom + if is_lowest { 58.0 } else { PANEL_GAP };
-    }
-}
-
-/// Keeps labels off each other, the dots and the lines.
-struct Space {
-    heights: Range<f64>,
-    /// What each spans, and its height.
-    taken: Vec<(Range<f64>, f64)>,
-    on_lines: Vec<Point>,
-}
-
-impl Space {
-    /// An upright line has no steps across, and moving a label up or down would not clear it anyway.
-    fn avoid(&mut self, path: &[Point]) {
-        for (from, to) in path.iter().zip(path.iter().skip(1)) {
-            let steps = ((to.0 - from.0).abs() / 4.0).ceil();
-            let at = |share: f64| (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
-            self.on_lines.extend((0..steps as usize).map(|step| at(step as f64 / steps)));
-        }
-    }
-
-    /// The free place nearest to `(x, y)`, above it or below.
-    fn claim(&mut self, (x, y): Point, width: f64, anchor: Anchor) -> Point {
-        let start = match anchor {
-            Anchor::Start => x,
-            Anchor::End => x - width,
-            _ => x - width / 2.0,
-        };
-        let is_clear = |y: f64, (across, at): &(Range<f64>, f64)| {
-            (at - y).abs() >= 14.0 || across.end < start || across.start > start + width
-        };
-        let is_off_line =
-            |y: f64, point: &Point| (point.1 - y).abs() >= 9.0 || !(start..start + width).contains(&point.0);
-        let nearby = (0..60).flat_map(|shift| [y - f64::from(shift), y + f64::from(shift)]);
-        let y = nearby
-            .filter(|&y| self.heights.contains(&y) && self.taken.iter().all(|taken| is_clear(y, taken)))
-            // Further than this from its point, a label would no longer seem to belong to it.
-            .min_by_key(|&at| {
-                (at - y).abs() > 24.0 || !self.on_lines.iter().all(|point| is_off_line(at, point))
-            })
-            .unwrap_or(y);
-        self.taken.push((start..start + width, y));
-        (x, y)
     }
 }
