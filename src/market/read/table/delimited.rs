@@ -15,6 +15,8 @@ use crate::market::read::{names, number};
 use crate::setting::setting;
 
 const HEAD_BYTES: usize = 1 << 20;
+/// A file under this size is not worth a second thread.
+const SHORT_BYTES: usize = 1 << 18;
 /// Enough to get past the titles.
 const TRIAL_ROWS: usize = 200;
 const BATCH_ROWS: usize = 8192;
@@ -27,10 +29,11 @@ pub struct Body {
     width: usize,
     /// The header's fields run together, to know it again in files that were joined.
     header_text: Vec<u8>,
+    is_short: bool,
 }
 
 pub fn open(mut text: Stream, places: Places, expected: &[&str]) -> Result<(Table, Body)> {
-    let mut head = Vec::new();
+    let mut head = Vec::with_capacity(SHORT_BYTES);
     text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head).map_err(unreadable)?;
     if head.contains(&0) {
         return Err(Error::input(format!(
@@ -52,6 +55,7 @@ pub fn open(mut text: Stream, places: Places, expected: &[&str]) -> Result<(Tabl
     let first_line = sample.first().map_or(0, |row| row.number);
     let last_title = rows.iter().rfind(|row| (0..row.cells.len()).any(|index| !row.cell(index).is_empty()));
     let body = Body {
+        is_short: head.len() < SHORT_BYTES,
         records: Records::new(Box::new(Cursor::new(head).chain(text)), dialect),
         first_line,
         width,
@@ -142,29 +146,32 @@ impl Body {
         shortcut: impl Fn(&[u8], u64) -> Option<T>,
         mut visit: impl FnMut(Scanned<T>) -> Result<()> + Send,
     ) -> Result<Skipped> {
-        std::thread::scope(|scope| {
-            let (sender, batches) = sync_channel::<(Batch, Option<T>)>(8);
-            let parser = scope.spawn(move || {
-                let present: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].is_some()).collect();
-                for (batch, chunk) in batches {
-                    let mut cells = vec![Cell::Blank; columns.len()];
-                    let (mut start, mut ends) = (0, batch.ends.iter());
-                    for &(number, fields) in &batch.rows {
-                        for (&at, &end) in present.iter().zip(&mut ends) {
-                            let text = &batch.text[start..end];
-                            cells[at] = if Some(at) == symbol {
-                                Cell::from_symbol(text)
-                            } else {
-                                Cell::from_text(text)
-                            };
-                            start = end;
-                        }
-                        visit(Scanned::Row(Row { number, cells: &cells, fields }))?;
-                    }
-                    chunk.map_or(Ok(()), |chunk| visit(Scanned::Chunk(chunk)))?;
+        let present: Vec<usize> = (0..columns.len()).filter(|&at| columns[at].is_some()).collect();
+        let mut parse = move |(batch, chunk): (Batch, Option<T>)| {
+            let mut cells = vec![Cell::Blank; columns.len()];
+            let (mut start, mut ends) = (0, batch.ends.iter());
+            for &(number, fields) in &batch.rows {
+                for (&at, &end) in present.iter().zip(&mut ends) {
+                    let text = &batch.text[start..end];
+                    cells[at] =
+                        if Some(at) == symbol { Cell::from_symbol(text) } else { Cell::from_text(text) };
+                    start = end;
                 }
-                Ok(())
+                visit(Scanned::Row(Row { number, cells: &cells, fields }))?;
+            }
+            chunk.map_or(Ok(()), |chunk| visit(Scanned::Chunk(chunk)))
+        };
+        if self.is_short {
+            let mut batches = Vec::new();
+            let skipped = self.split(columns, shortcut, |batch, chunk| {
+                batches.push((batch, chunk));
+                true
             });
+            return batches.into_iter().try_for_each(parse).and(skipped);
+        }
+        std::thread::scope(|scope| {
+            let (sender, batches) = sync_channel(8);
+            let parser = scope.spawn(move || batches.into_iter().try_for_each(&mut parse));
             let skipped =
                 self.split(columns, shortcut, move |batch, chunk| sender.send((batch, chunk)).is_ok());
             parser.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(skipped)
@@ -176,7 +183,7 @@ impl Body {
         mut self,
         columns: &[Option<usize>],
         shortcut: impl Fn(&[u8], u64) -> Option<T>,
-        send: impl Fn(Batch, Option<T>) -> bool,
+        mut send: impl FnMut(Batch, Option<T>) -> bool,
     ) -> Result<Skipped> {
         // A copy of its own: the caller's shares a cache line with what the other thread writes.
         let columns: Vec<usize> = columns.iter().flatten().copied().collect();

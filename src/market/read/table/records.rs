@@ -8,6 +8,8 @@ use super::faults::{MAX_ROWS, too_many_rows, unreadable};
 use crate::error::{Error, Result};
 
 const CHUNK_BYTES: u64 = 1 << 19;
+/// The first has the header, and so takes no shortcut. It is small, so that most of a short file can.
+const FIRST_CHUNK_BYTES: u64 = 1 << 12;
 const LONGEST_RECORD: usize = 1 << 24;
 /// A quoted field with more line breaks than this has swallowed the rows below it.
 const MOST_BREAKS: u64 = 10;
@@ -128,9 +130,10 @@ impl<R: Read> Records<R> {
         if self.parser.line() > MAX_ROWS {
             return Err(too_many_rows());
         }
+        let bytes = if self.chunk.is_empty() { FIRST_CHUNK_BYTES } else { CHUNK_BYTES };
         self.chunk.clear();
         self.parsed = 0;
-        self.source.by_ref().take(CHUNK_BYTES).read_to_end(&mut self.chunk).map_err(unreadable)?;
+        self.source.by_ref().take(bytes).read_to_end(&mut self.chunk).map_err(unreadable)?;
         // Ending with a line keeps the pattern below within one chunk.
         self.source.by_ref().take(CHUNK_BYTES).read_until(b'\n', &mut self.chunk).map_err(unreadable)?;
         if self.dialect.has_bare_returns {
