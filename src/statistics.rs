@@ -44,6 +44,19 @@ pub fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
     })
 }
 
+/// As [`extent`], four at a time, so that the comparisons need not wait for each other.
+pub fn slice_extent(values: &[f64]) -> (f64, f64) {
+    let ((quads, rest), mut lows, mut highs) =
+        (values.as_chunks::<4>(), [f64::INFINITY; 4], [f64::NEG_INFINITY; 4]);
+    for quad in quads {
+        for lane in 0..4 {
+            (lows[lane], highs[lane]) = (smaller(quad[lane], lows[lane]), larger(quad[lane], highs[lane]));
+        }
+    }
+    let (low, high) = extent(rest.iter().copied());
+    (lows.into_iter().fold(low, smaller), highs.into_iter().fold(high, larger))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -55,5 +68,6 @@ mod tests {
         assert_eq!(quantile(&[1.0, f64::INFINITY, f64::INFINITY], 0.9), f64::INFINITY);
         assert_eq!(mean([1.0, 2.0]), 1.5);
         assert_eq!(extent([3.0, -1.0, 2.0]), (-1.0, 3.0));
+        assert_eq!(slice_extent(&[3.0, -1.0, 2.0, 0.0, 4.0]), (-1.0, 4.0));
     }
 }

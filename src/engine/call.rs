@@ -11,6 +11,7 @@ use crate::plan::{Call, Entry, Ticket, Workload, tickets};
 
 /// Bounds the bits that wait for a signal's other comparisons.
 const HELD_BITS: usize = 1 << 29;
+const DELIVERED: &str = "an engine delivers every comparison's last bar";
 
 /// Runs combos that warm up, and returns what their books come to, in the same order. A repeated combo is computed again.
 pub fn call<'a, B: Book, R: Send>(
@@ -18,11 +19,44 @@ pub fn call<'a, B: Book, R: Send>(
     workload: &'a Workload,
     combos: &[usize],
     open: impl Fn(Terms<'a>) -> B + Sync,
-    close: impl Fn(B) -> R + Sync,
+    close: impl Fn(B) -> R + Sync + Copy,
 ) -> Result<(Vec<R>, Effort)> {
+    let (Closed { mut results, slots }, effort) = call_in_any_order(engine, workload, combos, open, close)?;
+    let mut places = vec![0; slots.len()];
+    slots.into_iter().zip(0u32..).for_each(|(slot, place)| places[slot as usize] = place);
+    let result = |place: u32| results[place as usize].take().expect(DELIVERED);
+    Ok((places.into_iter().map(result).collect(), effort))
+}
+
+/// A call's results in the order in which they were booked, since a store that misses the cache would hold up the
+/// next combo's.
+pub struct Closed<R> {
+    results: Vec<Option<R>>,
+    /// Each one's place among the call's combos.
+    slots: Vec<u32>,
+}
+
+impl<R> Closed<R> {
+    /// Each with its place among the call's combos.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &R)> {
+        self.slots
+            .iter()
+            .zip(&self.results)
+            .map(|(&slot, result)| (slot as usize, result.as_ref().expect(DELIVERED)))
+    }
+}
+
+/// As [`call`].
+pub fn call_in_any_order<'a, B: Book, R: Send>(
+    engine: &mut dyn Engine,
+    workload: &'a Workload,
+    combos: &[usize],
+    open: impl Fn(Terms<'a>) -> B + Sync,
+    close: impl Fn(B) -> R + Sync + Copy,
+) -> Result<(Closed<R>, Effort)> {
     let mut effort = Effort::default();
     if combos.is_empty() {
-        return Ok((Vec::new(), effort));
+        return Ok((Closed { results: Vec::new(), slots: Vec::new() }, effort));
     }
     if workload.exit_tables_pay {
         workload.exit_tables();
@@ -35,21 +69,20 @@ pub fn call<'a, B: Book, R: Send>(
     let tickets = if kept.is_some() { Vec::new() } else { tickets(workload, combos) };
     let planned = if kept.is_some() { Vec::new() } else { Call::cut(workload, &tickets, &fits) };
     let calls = || kept.iter().map(|kept| &kept.call).chain(&planned);
-    let open = |ticket: &Ticket, first_bar| open(workload.terms_from(ticket.combo as usize, first_bar));
     let mut closed: Vec<Option<R>> = combos.iter().map(|_| None).collect();
-    let mut slots: Vec<_> = closed.iter_mut().map(Some).collect();
-    let place =
-        |ticket: &Ticket| slots[ticket.slot as usize].take().expect("each ticket has a slot of its own");
-    let mut places: Vec<_> = calls().flat_map(|call| &*call.tickets).map(place).collect();
-    let mut unclaimed = &mut places[..];
+    let mut unclaimed = &mut closed[..];
     for call in calls() {
         let start = |entry: &Entry| workload.defined(entry.comparison).start as u32;
         let starts = match &kept {
             Some(kept) => kept.starts(workload),
             None => call.entries.par_iter().with_min_len(1024).map(start).collect(),
         };
-        let (mut desk, mut seconds) =
-            (Desk::new(workload, call, starts, &mut unclaimed, (&open, &close)), 0.0);
+        let books = (
+            #[inline(always)]
+            |ticket: &Ticket, first_bar| open(workload.terms_from(ticket.combo as usize, first_bar)),
+            close,
+        );
+        let (mut desk, mut seconds) = (Desk::new(workload, call, starts, &mut unclaimed, books), 0.0);
         let mut part = timed(&mut seconds, || engine.planes(&call.entries, &mut desk))?;
         part.phases.ledger += desk.seconds;
         if part.phases.kernel == 0.0 {
@@ -62,6 +95,7 @@ pub fn call<'a, B: Book, R: Send>(
         }
         effort += part;
     }
-    let result = |closed: Option<R>| closed.expect("an engine delivers every comparison's last bar");
-    Ok((closed.into_iter().map(result).collect(), effort))
+    let mut slots = Vec::with_capacity(combos.len());
+    calls().for_each(|call| slots.extend(call.tickets.iter().map(|ticket| ticket.slot)));
+    Ok((Closed { results: closed, slots }, effort))
 }

@@ -109,6 +109,7 @@ pub struct Block<'a> {
 
 impl Block<'_> {
     /// One comparison's words, each stretch with its first bar, as far as a series of `bars` reaches.
+    #[inline(always)]
     pub fn stretches(&self, entry: usize, bars: usize) -> impl Iterator<Item = (usize, &[u64])> {
         let (first, stride) = (entry - self.entries.start, self.entries.len());
         // Without a division, since on a short series this is much of a combo's cost.

@@ -10,7 +10,7 @@ use super::contract::{Batches, Block, Receiver};
 use super::stopwatch::timed;
 use crate::bits::WORD_BITS;
 use crate::error::Result;
-use crate::ledger::{Book, Follower, Gates};
+use crate::ledger::{Book, Follower, Gates, Scratch};
 use crate::plan::{Call, Ticket, Workload};
 
 /// A follower's books share their trades and stops. Where signals are few it has fewer, so that every core gets some.
@@ -20,12 +20,13 @@ const THREAD_BATCHES: usize = 8;
 
 thread_local! {
     static BATCH_WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
+    static GATE_WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
 }
 
-pub struct Desk<'a, 'r, B, R, Open, Close> {
+pub struct Desk<'a, B, R, Open, Close> {
     office: Office<'a, Open, Close>,
     /// In the order of their triggers.
-    clerks: Vec<Clerk<'a, 'r, R>>,
+    clerks: Vec<Clerk<'a, R>>,
     /// Each clerk's. A short series comes in one block, needs none, and its books never leave the cache.
     drawers: Vec<Drawer<'a, B>>,
     /// Spent booking.
@@ -46,27 +47,27 @@ struct Office<'a, Open, Close> {
 }
 
 /// Some of one signal's combos.
-struct Clerk<'a, 'r, R> {
+struct Clerk<'a, R> {
     trigger: u32,
     signal: u32,
     first_ticket: usize,
     /// For each of its tickets.
-    closed: &'a mut [&'r mut Option<R>],
+    closed: &'a mut [Option<R>],
 }
 
 /// A clerk's books, from its first block to its last. Most have one, which then needs no memory of its own.
 type Drawer<'a, B> = Option<(Gates<'a>, Follower<(B, Vec<B>)>)>;
 
 /// Clerks that one thread takes in turn, and their drawers if they have any.
-struct Team<'t, 'a, 'r, B, R>(&'t mut [Clerk<'a, 'r, R>], &'t mut [Drawer<'a, B>]);
+struct Team<'t, 'a, B, R>(&'t mut [Clerk<'a, R>], &'t mut [Drawer<'a, B>]);
 
-impl<'a, 'r, B: Send, R, Open, Close> Desk<'a, 'r, B, R, Open, Close> {
+impl<'a, B: Send, R, Open, Close> Desk<'a, B, R, Open, Close> {
     /// Claims a place for each ticket's result.
     pub fn new<'p: 'a>(
         workload: &'a Workload,
         call: &'a Call,
         starts: Vec<u32>,
-        unclaimed: &mut &'p mut [&'r mut Option<R>],
+        unclaimed: &mut &'p mut [Option<R>],
         (open, close): (Open, Close),
     ) -> Self {
         let share = call.tickets.len() / (8 * rayon::current_num_threads());
@@ -107,7 +108,7 @@ impl<'a, 'r, B: Send, R, Open, Close> Desk<'a, 'r, B, R, Open, Close> {
         &mut self,
         cuts: &[usize],
         end_bar: usize,
-    ) -> (Vec<Team<'_, 'a, 'r, B, R>>, &Office<'a, Open, Close>) {
+    ) -> (Vec<Team<'_, 'a, B, R>>, &Office<'a, Open, Close>) {
         if self.drawers.is_empty() && end_bar < self.office.workload.computed_bars().end {
             self.drawers = (0..self.clerks.len()).into_par_iter().with_min_len(1024).map(|_| None).collect();
         }
@@ -124,7 +125,7 @@ impl<'a, 'r, B: Send, R, Open, Close> Desk<'a, 'r, B, R, Open, Close> {
     }
 }
 
-impl<'a, 'r, B: Book, R: Send, Open, Close> Receiver for Desk<'a, 'r, B, R, Open, Close>
+impl<'a, B: Book, R: Send, Open, Close> Receiver for Desk<'a, B, R, Open, Close>
 where
     Open: Fn(&Ticket, usize) -> B + Sync,
     Close: Fn(B) -> R + Sync,
@@ -156,7 +157,7 @@ where
         let (start, edges) = (Instant::now(), members.iter().map(|batch| batch.start).chain([entries.len()]));
         let cuts: Vec<usize> = edges.map(|edge| self.first_clerk(entries.start + edge)).collect();
         let (teams, office) = self.teams(&cuts, first_bar + stretch_words * WORD_BITS);
-        let run = |(batch, team): (usize, Team<'_, 'a, 'r, B, R>)| {
+        let run = |(batch, team): (usize, Team<'_, 'a, B, R>)| {
             let (mut words, [mut filling, mut booking]) = (BATCH_WORDS.take(), [0.0; 2]);
             words.resize(members[batch].len() * stretch_words, 0);
             let count = timed(&mut filling, || (batches.fill)(batch, &mut words));
@@ -172,34 +173,40 @@ where
     }
 }
 
-impl<'a, B: Book, R> Team<'_, 'a, '_, B, R> {
+impl<'a, B: Book, R> Team<'_, 'a, B, R> {
     fn follow(self, office: &Office<'a, impl Fn(&Ticket, usize) -> B, impl Fn(B) -> R>, block: &Block) {
         let (Self(clerks, drawers), end_bar, mut spare) = (self, block.end_bar(), None);
-        for (place, clerk) in clerks.iter_mut().enumerate() {
-            clerk.follow(drawers.get_mut(place).unwrap_or(&mut spare), office, block, end_bar);
-        }
+        let mut gate_words = GATE_WORDS.take();
+        Scratch::with(|scratch| {
+            let round = &mut Round { block, end_bar, scratch, gate_words: &mut gate_words };
+            for (place, clerk) in clerks.iter_mut().enumerate() {
+                clerk.follow(drawers.get_mut(place).unwrap_or(&mut spare), office, round);
+            }
+        });
+        GATE_WORDS.set(gate_words);
     }
 }
 
-impl<'a, R> Clerk<'a, '_, R> {
+impl<'a, R> Clerk<'a, R> {
+    #[inline(always)]
     fn follow<B: Book>(
         &mut self,
         drawer: &mut Drawer<'a, B>,
         office: &Office<'a, impl Fn(&Ticket, usize) -> B, impl Fn(B) -> R>,
-        block: &Block,
-        end_bar: usize,
+        round: &mut Round,
     ) {
         let Office { workload, call, starts, held, open, close } = office;
         let (inputs, bars) = (call.inputs(self.signal as usize), workload.computed_bars().end);
-        let planes = Planes { block, held, inputs, trigger: self.trigger as usize, bars };
+        let (planes, is_last) =
+            (Planes { held, inputs, trigger: self.trigger as usize, bars }, round.end_bar >= bars);
         let start = |clause: usize| starts[inputs[clause] as usize] as usize;
         let first_bar = || (0..inputs.len()).map(start).fold(workload.earliest_bar(), usize::max);
         let tickets = &call.tickets[self.first_ticket..][..self.closed.len()];
         // On a short series, moving a book into a drawer and out again would cost as much as its trades.
-        if let ([ticket], None, true) = (tickets, &drawer, end_bar >= bars) {
+        if let ([ticket], None, true) = (tickets, &drawer, is_last) {
             let mut follower = Follower::new(open(ticket, first_bar()));
-            planes.feed(&mut Gates::new(&workload.circuit, start), &mut follower);
-            *self.closed[0] = Some(close(follower.books));
+            round.feed(&planes, &mut Gates::new(&workload.circuit, start), &mut follower);
+            self.closed[0] = Some(close(follower.books));
             return;
         }
         let (gates, follower) = drawer.get_or_insert_with(|| {
@@ -207,32 +214,44 @@ impl<'a, R> Clerk<'a, '_, R> {
             let others = tickets[1..].iter().map(|ticket| open(ticket, first_bar)).collect();
             (Gates::new(&workload.circuit, start), Follower::new((open(&tickets[0], first_bar), others)))
         });
-        planes.feed(gates, follower);
-        if let Some((_, follower)) = drawer.take_if(|_| end_bar >= bars) {
+        round.feed(&planes, gates, follower);
+        if let Some((_, follower)) = drawer.take_if(|_| is_last) {
             let (first, others) = follower.books;
-            *self.closed[0] = Some(close(first));
-            self.closed[1..].iter_mut().zip(others).for_each(|(closed, book)| **closed = Some(close(book)));
+            self.closed[0] = Some(close(first));
+            self.closed[1..].iter_mut().zip(others).for_each(|(closed, book)| *closed = Some(close(book)));
         }
     }
 }
 
-/// One signal's comparisons, over a block.
+/// Where one signal's comparisons are.
 struct Planes<'a> {
-    block: &'a Block<'a>,
     held: &'a [Vec<u64>],
     inputs: &'a [u32],
     trigger: usize,
     bars: usize,
 }
 
-impl Planes<'_> {
-    fn feed(&self, gates: &mut Gates, follower: &mut Follower<impl Book>) {
-        for (first_bar, words) in self.block.stretches(self.trigger, self.bars) {
-            let clause = |clause: usize| match self.inputs[clause] as usize {
-                entry if entry == self.trigger => words,
-                entry => &self.held[entry][first_bar / WORD_BITS..],
+/// A team's turn at a block.
+struct Round<'a> {
+    block: &'a Block<'a>,
+    end_bar: usize,
+    scratch: &'a mut Scratch,
+    gate_words: &'a mut Vec<u64>,
+}
+
+impl Round<'_> {
+    #[inline(always)]
+    fn feed(&mut self, planes: &Planes, gates: &mut Gates, follower: &mut Follower<impl Book>) {
+        for (first_bar, words) in self.block.stretches(planes.trigger, planes.bars) {
+            let clause = |clause: usize| match planes.inputs[clause] as usize {
+                entry if entry == planes.trigger => words,
+                entry => &planes.held[entry][first_bar / WORD_BITS..],
             };
-            gates.feed(follower, (first_bar, words.len()), clause);
+            follower.follow_in(
+                self.scratch,
+                first_bar,
+                gates.positions((first_bar, words.len()), clause, self.gate_words),
+            );
         }
     }
 }

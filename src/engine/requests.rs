@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::booked::{Booked, Row};
-use super::call::call;
+use super::call::{call, call_in_any_order};
 use super::contract::{Block, Effort, Engine};
 use crate::bits::WORD_BITS;
 use crate::error::Result;
@@ -13,7 +13,25 @@ use crate::ledger::{
 };
 use crate::plan::{Entry, Workload};
 
-/// Has the engine book what it can, unless it has `booked` already, and `on_host` the rest.
+/// Has the engine book what it can, unless it has `booked` already. Also returns the combos that it left to the host.
+fn book_on_device(
+    engine: &mut dyn Engine,
+    (combos, folds): (&[usize], Option<&Folds>),
+    booked: Option<Booked>,
+) -> Result<Option<(Booked, Vec<usize>, Effort)>> {
+    let (booked, effort) = match (booked, engine.books()) {
+        (Some(booked), _) => (booked, Effort::default()),
+        (None, None) => return Ok(None),
+        (None, Some(Ok(()))) => engine.book(combos, folds)?,
+        (None, Some(Err(_))) => (Booked::none(combos.len(), folds), Effort::default()),
+    };
+    let left: Vec<usize> =
+        combos.iter().zip(booked.rows()).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
+    let effort = Effort { left_to_host: left.len(), ..effort };
+    Ok(Some((booked, left, effort)))
+}
+
+/// As [`book_on_device`], and books the rest `on_host`.
 fn book_anywhere<T>(
     engine: &mut dyn Engine,
     (combos, folds): (&[usize], Option<&Folds>),
@@ -21,16 +39,11 @@ fn book_anywhere<T>(
     convert: impl Fn(Row) -> T,
     on_host: impl FnOnce(&mut dyn Engine, &[usize]) -> Result<(Vec<T>, Effort)>,
 ) -> Result<(Vec<T>, Effort)> {
-    let (booked, mut effort) = match (booked, engine.books()) {
-        (Some(booked), _) => (booked, Effort::default()),
-        (None, None) => return on_host(engine, combos),
-        (None, Some(Ok(()))) => engine.book(combos, folds)?,
-        (None, Some(Err(_))) => (Booked::none(combos.len(), folds), Effort::default()),
+    let Some((booked, left, mut effort)) = book_on_device(engine, (combos, folds), booked)? else {
+        return on_host(engine, combos);
     };
-    let left: Vec<usize> =
-        combos.iter().zip(booked.rows()).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
     let (rest, host_effort) = on_host(engine, &left)?;
-    effort += Effort { left_to_host: left.len(), ..host_effort };
+    effort += host_effort;
     let (mut rest, mut found) = (rest.into_iter(), Vec::with_capacity(combos.len()));
     found.extend(booked.rows().filter_map(|row| row.map(&convert).or_else(|| rest.next())));
     Ok((found, effort))
@@ -96,17 +109,31 @@ pub fn outcomes(
     }
 }
 
-/// As [`plain_outcomes`] with no fold, in two fifths of the memory.
+/// As [`plain_outcomes`] with no fold. Once all has run, it hands each combo to `keep`, which spares a copy.
 pub fn bare_figures(
     engine: &mut dyn Engine,
     workload: &Workload,
     combos: &[usize],
     booked: Option<Booked>,
-) -> Result<(Vec<BareFigures>, Effort)> {
-    let on_host = |engine: &mut dyn Engine, combos: &[usize]| {
-        call(engine, workload, combos, Account::<Stats>::new, |account| account.metrics().bare())
-    };
-    book_anywhere(engine, (combos, None), booked, |row| *row.figures, on_host)
+    mut keep: impl FnMut(usize, &BareFigures),
+) -> Result<Effort> {
+    let on_device = book_on_device(engine, (combos, None), booked)?;
+    let left = on_device.as_ref().map_or(combos, |(_, left, _)| left);
+    let (closed, mut effort) = call_in_any_order(
+        engine,
+        workload,
+        left,
+        Account::<Stats>::new,
+        #[inline(always)]
+        |account| account.metrics().bare(),
+    )?;
+    closed.iter().for_each(|(slot, figures)| keep(left[slot], figures));
+    if let Some((booked, _, device_effort)) = on_device {
+        let rows = combos.iter().zip(booked.rows()).filter_map(|(&combo, row)| Some((combo, row?)));
+        rows.for_each(|(combo, row)| keep(combo, row.figures));
+        effort += device_effort;
+    }
+    Ok(effort)
 }
 
 /// One combo's trades.

@@ -43,6 +43,7 @@ impl<'a, T: Tally> Account<'a, T> {
     }
 
     /// The result, in which the last position is a trade only if a stop closed it.
+    #[inline(always)]
     pub fn finish(mut self) -> T {
         self.end_position(Reason::StillOpen);
         self.tally
@@ -56,6 +57,7 @@ impl<'a, T: Tally> Account<'a, T> {
     }
 
     /// Returns whether a position lasted to the end.
+    #[inline(always)]
     fn end_position(&mut self, reason: Reason) -> bool {
         if self.side.is_none() {
             return false;
@@ -104,10 +106,10 @@ impl<'a, T: Tally> Account<'a, T> {
 
 impl<T: Summary> Account<'_, T> {
     /// As [`Self::finish`].
-    #[inline]
-    pub fn metrics(mut self) -> Metrics {
-        self.end_position(Reason::StillOpen);
-        self.tally.metrics(&self.terms)
+    #[inline(always)]
+    pub fn metrics(self) -> Metrics {
+        let terms = self.terms;
+        self.finish().metrics(&terms)
     }
 
     /// As [`Self::close_out`].
@@ -132,6 +134,7 @@ impl Account<'_, Stats> {
 }
 
 impl<T: Tally> Book for Account<'_, T> {
+    #[inline(always)]
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
         let Some(opened) = self.advance(piece, false) else { return };
         if T::ITEMISED {

@@ -9,12 +9,14 @@ pub trait Book: Send {
 }
 
 impl<B: Book> Book for Vec<B> {
+    #[inline]
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
         self.iter_mut().for_each(|book| book.follow(piece, workspace));
     }
 }
 
 impl<A: Book, B: Book> Book for (A, B) {
+    #[inline(always)]
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
         self.0.follow(piece, workspace);
         self.1.follow(piece, workspace);

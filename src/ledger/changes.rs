@@ -7,6 +7,10 @@ use fearless_simd_macros::simd;
 use super::piece::{PIECE_BARS, PIECE_WORDS};
 use crate::bits::WORD_BITS;
 
+/// Bytes are listed in groups, each with room for all its bits.
+const GROUP: usize = 4;
+const SPARE: usize = 8 * GROUP;
+
 /// Where a signal stands between two pieces.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Standing {
@@ -15,40 +19,51 @@ pub struct Standing {
     pub last_change: u32,
 }
 
-/// The changes in the piece that was listed last, and that piece if it was never flat.
-#[derive(Default)]
+/// The changes in the piece that was listed last.
 pub struct Changes {
     /// The last change before the piece, and then its own.
     bars: Vec<u32>,
     count: usize,
     levels: Box<Levels>,
+    /// Its own, if the next piece may be its mirror image.
     words: Vec<u64>,
     first_bar: usize,
     before: Standing,
 }
 
+impl Default for Changes {
+    fn default() -> Self {
+        let (bars, levels, before) = (vec![0; 1 + PIECE_BARS + SPARE], Box::default(), Standing::default());
+        Self { bars, count: 0, levels, words: Vec::new(), first_bar: 0, before }
+    }
+}
+
 impl Changes {
     /// Returns whether the piece is the mirror image of the last one, whose list then serves.
+    #[inline(always)]
     pub fn list(&mut self, long: &[u64], short: Option<&[u64]>, first_bar: usize, before: Standing) -> bool {
         // Ties apart, `a < b` turns on the same bars as `b < a`, which a two-length grid runs just before it.
-        let opposite = Standing { bits: before.bits.map(|bit| bit ^ 1), ..before };
+        let opposite = Standing { bits: [before.bits[0] ^ 1, before.bits[1] ^ 1], ..before };
         let is_mirror_image = short.is_none()
-            && (first_bar, long.len(), opposite) == (self.first_bar, self.words.len(), self.before)
+            && (long.len(), first_bar, opposite) == (self.words.len(), self.first_bar, self.before)
             && long[0] == !self.words[0]
             && dispatch!(Level::new(), simd => are_opposite(simd, long, &self.words));
         self.words.clear();
         if !is_mirror_image {
-            self.bars.resize(1 + PIECE_BARS + 16, 0);
             self.bars[0] = before.last_change;
             let (levels, out) = (&mut *self.levels, &mut self.bars[1..]);
             self.count = dispatch!(Level::new(), simd => list_changes(simd, (long, short), first_bar, before.bits, levels, out));
-            (self.first_bar, self.before) = (first_bar, before);
-            self.words.extend_from_slice(if short.is_none() { long } else { &[] });
+            // All signals stand alike before their first piece.
+            if short.is_none() && first_bar > 0 {
+                (self.first_bar, self.before) = (first_bar, before);
+                self.words.extend_from_slice(long);
+            }
         }
         is_mirror_image
     }
 
     /// As [`Piece::changes`](super::piece::Piece::changes).
+    #[inline(always)]
     pub fn bars(&self) -> &[u32] {
         &self.bars[..=self.count]
     }
@@ -74,11 +89,12 @@ static BYTE_BITS: [[u32; 8]; 256] = {
 /// from the top takes one table lookup for each such byte, and no branch that could be mispredicted.
 #[repr(align(64))]
 struct Levels {
-    bars: [u64; PIECE_WORDS],
-    bytes: [u64; PIECE_WORDS / 8],
-    words: [u64; PIECE_WORDS / 64],
-    listed_bytes: [u32; PIECE_BARS / 8 + 8],
-    listed_words: [u32; PIECE_WORDS + 8],
+    /// The last word of this and of the next stays zero.
+    bars: [u64; 256],
+    bytes: [u64; 32],
+    words: [u64; 4],
+    listed_bytes: [u32; PIECE_BARS / 8 + SPARE],
+    listed_words: [u32; PIECE_WORDS + SPARE],
 }
 
 impl Default for Levels {
@@ -87,7 +103,7 @@ impl Default for Levels {
     }
 }
 
-/// `changes` needs room for sixteen more than there are bars.
+/// `changes` needs room for [`SPARE`] more than there are bars.
 #[simd]
 fn list_changes<S: Simd>(
     simd: S,
@@ -103,7 +119,7 @@ fn list_changes<S: Simd>(
         mark_turns(short, last_bits[1], bars, |known, turns| known | turns);
     }
     let whole = long.len().next_multiple_of(8);
-    bars[long.len()..whole].fill(0);
+    bars[long.len()..][..8].fill(0);
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = simd.level().as_avx512() {
         return super::compressed::list_bits(
@@ -115,11 +131,25 @@ fn list_changes<S: Simd>(
         );
     }
     mark_nonzero_bytes(simd, &bars[..whole], bytes);
-    mark_nonzero_bytes(simd, bytes, words);
-    let all: [u32; PIECE_WORDS / 8] = std::array::from_fn(|place| place as u32);
-    let count = list_bits(simd, words, &all[..long.len().div_ceil(8)], 0, listed_words);
-    let count = list_bits(simd, bytes, &listed_words[..count], 0, listed_bytes);
-    list_bits(simd, bars, &listed_bytes[..count], first_bar as u32, changes)
+    bytes[whole / 8..][..GROUP].fill(0);
+    mark_nonzero_bytes(simd, &bytes[..PIECE_WORDS / 8], words);
+    let all: &[u32; PIECE_WORDS / 8] = &const {
+        let (mut all, mut place) = ([0; _], 0);
+        while place < PIECE_WORDS / 8 {
+            (all[place], place) = (place as u32, place + 1);
+        }
+        all
+    };
+    let count = list_bits(simd, words, &all[..(whole / 8).next_multiple_of(GROUP)], 0, listed_words);
+    let count = list_bits(simd, bytes, padded(listed_words, count), 0, listed_bytes);
+    list_bits(simd, bars, padded(listed_bytes, count), first_bar as u32, changes)
+}
+
+/// Fills the last group with the place of a byte that is zero.
+#[inline(always)]
+fn padded(places: &mut [u32], count: usize) -> &[u32] {
+    places[count..][..GROUP].fill(u32::MAX);
+    &places[..count.next_multiple_of(GROUP)]
 }
 
 #[inline(always)]
@@ -139,37 +169,30 @@ fn mark_nonzero_bytes<S: Simd>(simd: S, words: &[u64], out: &mut [u64]) {
 
 /// Writes the positions of the set bits in some of the words' bytes, and returns how many there are.
 #[inline(always)]
-fn list_bits<S: Simd>(simd: S, words: &[u64], places: &[u32], origin: u32, out: &mut [u32]) -> usize {
-    let (bytes, mut count): (&[u8], _) = (bytemuck::cast_slice(words), 0);
-    let (groups, rest) = places.as_chunks::<4>();
-    for group in groups {
-        count += list_group(simd, bytes, group, origin, &mut out[count..]);
-    }
-    for &place in rest {
-        count += list_group(simd, bytes, &[place], origin, &mut out[count..]);
-    }
-    count
-}
-
-/// All its loads come before its stores, whose addresses some cores would make a later load wait for.
-#[inline(always)]
-fn list_group<S: Simd, const SIZE: usize>(
+fn list_bits<S: Simd, const WORDS: usize>(
     simd: S,
-    bytes: &[u8],
-    places: &[u32; SIZE],
+    words: &[u64; WORDS],
+    places: &[u32],
     origin: u32,
     out: &mut [u32],
 ) -> usize {
-    let (mut listed, mut count, out) = ([(0, u32x8::splat(simd, 0)); SIZE], 0, &mut out[..8 * SIZE]);
-    for (listed, &place) in listed.iter_mut().zip(places) {
-        let byte = bytes[place as usize];
-        *listed = (count, u32x8::load_array(simd, BYTE_BITS[usize::from(byte)]) + (origin + 8 * place));
-        count += byte.count_ones() as usize;
+    const { assert!(WORDS.is_power_of_two()) };
+    let (bytes, mut total): (&[u8], _) = (bytemuck::cast_slice(words), 0);
+    for group in places.as_chunks::<GROUP>().0 {
+        // All loads come before the stores, whose addresses some cores would make a later load wait for.
+        let (mut listed, mut count, out) =
+            ([(0, u32x8::splat(simd, 0)); GROUP], 0, &mut out[total..][..SPARE]);
+        for (listed, &place) in listed.iter_mut().zip(group) {
+            let byte = usize::from(bytes[place as usize % (8 * WORDS)]);
+            *listed = (count, u32x8::load_array(simd, BYTE_BITS[byte]) + origin.wrapping_add(place << 3));
+            count += byte.count_ones() as usize;
+        }
+        for (at, positions) in listed {
+            positions.store_slice(&mut out[at..at + 8]);
+        }
+        total += count;
     }
-    for (at, positions) in listed {
-        positions.store_slice(&mut out[at..at + 8]);
-    }
-    count
+    total
 }
 
 #[cfg(test)]
@@ -191,8 +214,11 @@ mod tests {
             let expected: Vec<u32> =
                 (0..70 * WORD_BITS).filter(changed).map(|bar| 128 + bar as u32).collect();
             at_every_level(|level| {
-                let (mut found, words) = (vec![0; PIECE_BARS], (&planes[0][..], Some(&planes[1][..])));
-                let levels = &mut Levels { bars: [u64::MAX; _], ..Levels::default() };
+                let (mut found, words) =
+                    (vec![0; PIECE_BARS + SPARE], (&planes[0][..], Some(&planes[1][..])));
+                let levels = &mut Levels::default();
+                levels.bars[..PIECE_WORDS].fill(u64::MAX);
+                levels.bytes[..PIECE_WORDS / 8].fill(u64::MAX);
                 let count =
                     dispatch!(level, simd => list_changes(simd, words, 128, [1, 0], levels, &mut found));
                 assert_eq!(found[..count], expected);

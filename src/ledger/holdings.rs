@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x4};
 use fearless_simd_macros::simd;
 
 use super::piece::{PIECE_BARS, Piece, count_before};
@@ -19,8 +20,9 @@ pub struct Holding {
 }
 
 pub struct Holdings {
-    /// The changes that fill within the series, and the price at which each does.
+    /// The changes that fill within the series.
     changes: usize,
+    /// Room for the entries' prices.
     prices: Vec<f64>,
     count: usize,
     gains: Vec<f64>,
@@ -31,22 +33,27 @@ pub struct Holdings {
 
 impl Default for Holdings {
     fn default() -> Self {
-        let [prices, gains] = [(); 2].map(|()| vec![0.0; PIECE_BARS + 1]);
+        let [prices, gains] = [(); 2].map(|()| vec![0.0; PIECE_BARS + 4]);
         Self { changes: 0, prices, count: 0, gains, listed: Vec::new(), is_listed: false }
     }
 }
 
 impl Holdings {
+    #[inline(always)]
     pub fn find(&mut self, piece: &Piece, terms: &Terms) {
         let fills = &terms.prices.fills[terms.lag..];
         let changes = &piece.changes[..piece.changes_before(fills.len())];
         (self.changes, self.count, self.is_listed) = (changes.len(), changes.len() - 1, false);
         if piece.short.is_none() {
-            dispatch!(Level::new(), simd => reversal_gains(simd, fills, changes, piece.side_before, self));
+            reversal_gains(fills, changes, piece.side_before, &mut self.gains);
         } else {
-            self.list(piece, terms);
-            dispatch!(Level::new(), simd => listed_gains(simd, terms.prices.fills, self));
+            self.find_listed(piece, terms);
         }
+    }
+
+    fn find_listed(&mut self, piece: &Piece, terms: &Terms) {
+        self.list(piece, terms);
+        dispatch!(Level::new(), simd => listed_gains(simd, terms.prices.fills, self));
     }
 
     /// Makes them those of the mirror image of a signal that is never flat.
@@ -79,6 +86,7 @@ impl Holdings {
         &self.listed[..self.count]
     }
 
+    #[inline(always)]
     pub fn gains(&self) -> &[f64] {
         &self.gains[..self.count]
     }
@@ -94,16 +102,39 @@ impl Holdings {
     }
 }
 
-/// Gathers the prices first, so that the divisions run as vectors.
-#[simd]
-fn reversal_gains<S: Simd>(_: S, fills: &[f64], changes: &[u32], side: f64, out: &mut Holdings) {
-    let filled = &mut out.prices[..changes.len()];
-    for (price, &bar) in filled.iter_mut().zip(changes) {
-        *price = fills[bar as usize];
+/// From each change to the next, on alternate sides. `out` needs room for four more.
+#[inline]
+fn reversal_gains(fills: &[f64], changes: &[u32], side: f64, out: &mut [f64]) {
+    #[simd]
+    fn native<S: Simd>(simd: S, fills: &[f64], changes: &[u32], side: f64, out: &mut [f64]) {
+        let (percents, last) =
+            (f64x4::load_array(simd, [100.0, -100.0, 100.0, -100.0]) * side, changes.len() - 1);
+        let (quads, out) = (changes[1..].as_chunks::<4>().0, out.as_chunks_mut::<4>().0);
+        let mut before = f64x4::splat(simd, fills[changes[0] as usize]);
+        for (&quad, out) in quads.iter().zip(&mut *out) {
+            before = four(fills, quad, before, percents, out);
+        }
+        let rest = std::array::from_fn(|lane| changes[last.min(4 * quads.len() + 1 + lane)]);
+        four(fills, rest, before, percents, &mut out[quads.len()]);
     }
-    for (trade, ((out, &entry), &exit)) in out.gains.iter_mut().zip(&*filled).zip(&filled[1..]).enumerate() {
-        *out = gain(f64::from_bits(side.to_bits() ^ (trade as u64) << 63), entry, exit);
+
+    /// As [`gain`]. Returns the exits' prices, the last of which is the next entry's.
+    #[inline(always)]
+    fn four<S: Simd>(
+        fills: &[f64],
+        [a, b, c, d]: [u32; 4],
+        before: f64x4<S>,
+        percents: f64x4<S>,
+        out: &mut [f64; 4],
+    ) -> f64x4<S> {
+        let exits = f64x4::load_array(
+            before.simd,
+            [fills[a as usize], fills[b as usize], fills[c as usize], fills[d as usize]],
+        );
+        ((exits / before.slide::<3>(exits) - 1.0) * percents).store_slice(out);
+        exits
     }
+    dispatch!(Level::new(), simd => native(simd, fills, changes, side, out));
 }
 
 #[simd]

@@ -233,6 +233,13 @@ impl Default for Ranking {
 }
 
 impl Ranking {
+    /// Those that decide a rank.
+    pub fn metrics(self) -> impl Iterator<Item = Metric> {
+        Metric::ALL
+            .into_iter()
+            .filter(move |metric| [Metric::Trades, Metric::PnlPct, self.sort].contains(metric))
+    }
+
     /// Higher is better.
     pub fn rank(self, metrics: &Metrics) -> (bool, f64) {
         (metrics.trades >= self.min_trades, self.sort.score(metrics))

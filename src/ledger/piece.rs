@@ -37,12 +37,15 @@ impl Piece<'_> {
     }
 }
 
-/// As `partition_point`, where the answer is usually none or all.
+/// As `partition_point`, where the answer is usually near one end.
 #[inline(always)]
 pub fn count_before<T>(sorted: &[T], is_before: impl Fn(&T) -> bool) -> usize {
-    match sorted {
-        [first, ..] if !is_before(first) => 0,
-        [.., last] if is_before(last) => sorted.len(),
+    let count = |few: &[T; 3]| few.iter().map(|it| usize::from(is_before(it))).sum::<usize>();
+    match (sorted.first_chunk::<3>(), sorted.last_chunk::<3>()) {
+        (Some(first @ [.., third]), _) if !is_before(third) => count(first),
+        (_, Some(last @ [third_last, ..])) if is_before(third_last) => {
+            sorted.len() - last.len() + count(last)
+        }
         _ => sorted.partition_point(is_before),
     }
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::market::Series;
 use crate::market::time::DAY;
 use crate::setting::setting;
-use crate::statistics::{extent, larger, smaller};
+use crate::statistics::{larger, slice_extent, smaller};
 use crate::strategy::Fill;
 
 pub const EXTENT_BARS: usize = 64;
@@ -115,19 +115,8 @@ impl<'a> Prices<'a> {
     pub fn extents(&self) -> &[(f64, f64)] {
         self.extents.get_or_init(|| {
             let blocks = self.closes.chunks(EXTENT_BARS).zip(self.fills.chunks(EXTENT_BARS));
-            blocks.map(|(closes, fills)| joint_extent(closes, fills)).collect()
+            let both = blocks.map(|(closes, fills)| [slice_extent(closes), slice_extent(fills)]);
+            both.map(|[one, other]| (smaller(one.0, other.0), larger(one.1, other.1))).collect()
         })
     }
-}
-
-/// Four at a time, so that the comparisons need not wait for each other.
-fn joint_extent(closes: &[f64], fills: &[f64]) -> (f64, f64) {
-    let (mut lows, mut highs) = ([closes[0]; 4], [closes[0]; 4]);
-    let ((closes, last_closes), (fills, last_fills)) = (closes.as_chunks::<4>(), fills.as_chunks::<4>());
-    for quad in closes.iter().chain(fills) {
-        for lane in 0..4 {
-            (lows[lane], highs[lane]) = (smaller(quad[lane], lows[lane]), larger(quad[lane], highs[lane]));
-        }
-    }
-    extent(lows.iter().chain(&highs).chain(last_closes).chain(last_fills).copied())
 }

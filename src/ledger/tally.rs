@@ -111,9 +111,10 @@ impl Tally for Stats {
 
     #[inline(always)]
     fn add(&mut self, gains: &[f64]) {
-        match *gains {
-            [only] => self.add_one(only),
-            _ => self.append(&Self::of(gains, self.totals.fee)),
+        if gains.len() >= 4 {
+            dispatch!(Level::new(), simd => book_quarters(simd, gains, self));
+        } else {
+            gains.iter().for_each(|&gain| self.add_one(gain));
         }
     }
 
@@ -129,42 +130,76 @@ impl Tally for Stats {
 /// Each lane books a quarter of the gains, since the equity's peaks and falls depend on their order.
 #[simd]
 fn book_quarters<S: Simd>(simd: S, gains: &[f64], stats: &mut Stats) {
-    let (steps, zero) = (gains.len() / 4, f64x4::splat(simd, 0.0));
-    let quarter = |lane: usize| &gains[lane * steps..][..steps];
-    let [mut gross, mut won, mut lost, mut squared] = [zero; 4];
-    let [mut equity, mut peak, mut trough, mut deepest] = [zero; 4];
+    let (fee, zero) = (stats.totals.fee, f64x4::splat(simd, 0.0));
+    let (short, long_lanes) = (gains.len() / 4, gains.len() % 4);
+    let start = |lane: usize| lane * short + lane.min(long_lanes);
+    let quarter = |lane: usize| &gains[start(lane)..][..short];
+    let mut sums = Quarters {
+        wins: zero,
+        won: zero,
+        lost: zero,
+        gross: zero,
+        squared: zero,
+        equity: zero,
+        peak: zero,
+        trough: zero,
+        deepest: zero,
+    };
     for (((&a, &b), &c), &d) in quarter(0).iter().zip(quarter(1)).zip(quarter(2)).zip(quarter(3)) {
         let gain = f64x4::load_array(simd, [a, b, c, d]);
-        let net = gain - stats.totals.fee;
-        let wins = net.simd_gt(DECISIVE);
-        stats.wins += u64::from(wins.to_bitmask().count_ones());
-        won += wins.select(net, zero);
-        lost += net.simd_lt(-DECISIVE).select(net, zero);
-        (gross, squared) = (gross + gain, gain.mul_add(gain, squared));
-        equity += net;
-        (peak, trough) = (peak.max(equity), trough.min(equity));
-        deepest = deepest.max(peak - equity);
+        sums.add(gain, gain - fee);
     }
-    (stats.totals.trades, stats.totals.gross) = (4 * steps as u64, gross.reduce_sum());
-    (stats.won, stats.lost, stats.squared_gains) =
-        (won.reduce_sum(), -lost.reduce_sum(), squared.reduce_sum());
+    // The first few have one more. A mask spares them a loop whose length no core could predict.
+    let is_long = f64x4::load_array(simd, [0.0, 1.0, 2.0, 3.0]).simd_lt(long_lanes as f64);
+    let gain = f64x4::load_array(simd, [gains[start(1) - 1], gains[start(2) - 1], gains[start(3) - 1], 0.0]);
+    sums.add(is_long.select(gain, zero), is_long.select(gain - fee, zero));
+    let mut curve = stats.curve;
     for lane in 0..4 {
-        stats.curve.append(Curve {
-            end: equity[lane],
-            peak: peak[lane],
-            trough: trough[lane],
-            drawdown: deepest[lane],
+        curve.append(Curve {
+            end: sums.equity[lane],
+            peak: sums.peak[lane],
+            trough: sums.trough[lane],
+            drawdown: sums.deepest[lane],
         });
+    }
+    (stats.curve, stats.wins) = (curve, stats.wins + sums.wins.reduce_sum() as u64);
+    stats.totals.trades += gains.len() as u64;
+    stats.totals.gross += sums.gross.reduce_sum();
+    stats.won += sums.won.reduce_sum();
+    stats.lost -= sums.lost.reduce_sum();
+    stats.squared_gains += sums.squared.reduce_sum();
+}
+
+struct Quarters<S: Simd> {
+    wins: f64x4<S>,
+    won: f64x4<S>,
+    lost: f64x4<S>,
+    gross: f64x4<S>,
+    squared: f64x4<S>,
+    equity: f64x4<S>,
+    peak: f64x4<S>,
+    trough: f64x4<S>,
+    deepest: f64x4<S>,
+}
+
+impl<S: Simd> Quarters<S> {
+    #[inline(always)]
+    fn add(&mut self, gain: f64x4<S>, net: f64x4<S>) {
+        let (wins, zero) = (net.simd_gt(DECISIVE), f64x4::splat(net.simd, 0.0));
+        self.wins += wins.select(f64x4::splat(net.simd, 1.0), zero);
+        self.won += wins.select(net, zero);
+        self.lost += net.simd_lt(-DECISIVE).select(net, zero);
+        (self.gross, self.squared) = (self.gross + gain, gain.mul_add(gain, self.squared));
+        self.equity += net;
+        (self.peak, self.trough) = (self.peak.max(self.equity), self.trough.min(self.equity));
+        self.deepest = self.deepest.max(self.peak - self.equity);
     }
 }
 
 impl Stats {
     pub(super) fn of(gains: &[f64], fee: f64) -> Self {
         let mut stats = Self { totals: Totals { fee, ..Totals::default() }, ..Self::default() };
-        if gains.len() >= 4 {
-            dispatch!(Level::new(), simd => book_quarters(simd, gains, &mut stats));
-        }
-        gains.as_chunks::<4>().1.iter().for_each(|&gain| stats.add_one(gain));
+        stats.add(gains);
         stats
     }
 
@@ -193,14 +228,14 @@ impl Stats {
 }
 
 impl Summary for Stats {
-    #[inline]
+    #[inline(always)]
     fn metrics(&self, _: &Terms) -> Metrics {
         self.figures()
     }
 }
 
 impl Stats {
-    #[inline]
+    #[inline(always)]
     pub fn figures(&self) -> Metrics {
         let (count, gross, pnl_pct) = (self.totals.trades as f64, self.totals.gross, self.totals.pnl_pct());
         let scatter = self.squared_gains - gross * gross / count;

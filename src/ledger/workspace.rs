@@ -25,6 +25,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    #[inline(always)]
     pub(super) fn begin(&mut self, is_mirror_image: bool) {
         self.known = 0;
         self.found_for = self.found_for.filter(|_| is_mirror_image);

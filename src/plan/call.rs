@@ -157,6 +157,7 @@ impl<'a> Call<'a> {
     }
 
     /// A place among the entries for each clause.
+    #[inline]
     pub fn inputs(&self, signal: usize) -> &[u32] {
         &self.inputs[signal * self.clauses..][..self.clauses]
     }

@@ -160,6 +160,7 @@ impl<'a> Workload<'a> {
     }
 
     /// The bars that engines go over: all of them, except within [`Self::on_excerpt`].
+    #[inline]
     pub fn computed_bars(&self) -> Range<usize> {
         self.computed[0].load(Ordering::Relaxed)..self.computed[1].load(Ordering::Relaxed)
     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 use super::backtest::backtest;
 use super::crew::{Crew, farm_out};
 use super::figures::Figures;
 use super::luck::{Luck, top_score};
+use super::memory;
 use super::options::SearchOptions;
 use super::pooled::medians;
 use super::record::{BacktestRecord, Skipped, SymbolSummary, TradeRow};
@@ -18,7 +18,6 @@ use super::wave::{Task, Waves};
 use crate::cancel::Cancel;
 use crate::engine::gpu::DeviceHandle;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ledger::Metric;
 use crate::plan::Workload;
 use crate::progress::Progress;
 use crate::strategy::Grid;
@@ -27,6 +26,8 @@ use crate::strategy::Grid;
 const BUNDLES_PER_WORKER: usize = 2;
 /// At most so many series are read at once, since the next may be far longer than those so far.
 const READS_PER_THREAD: usize = 4;
+/// So many rows are copied to the results at once, since fewer would leave the threads idle.
+const JOINED_ROWS: usize = 1 << 17;
 
 pub struct Campaign<'a> {
     pub source: &'a Source,
@@ -72,22 +73,27 @@ impl Campaign<'_> {
 
     fn search_symbols(&self, waves: &mut Waves, progress: Progress) -> Result<BacktestRecord> {
         let names = self.source.symbols();
-        check_memory(names.len(), self.grid.combos())?;
+        memory::check(names.len(), self.grid.combos())?;
         let mut results = Results::new(self.grid).with_figures(Figures::default());
         let (mut whole, mut skipped): (Option<BacktestRecord>, Vec<Skipped>) = (None, Vec::new());
+        let (mut waiting, room) = (Vec::new(), names.len() * self.grid.combos());
         self.each(waves, (0..names.len()).map(|symbol| (symbol, None)), progress, |(symbol, _), found| {
             let symbol = names[symbol].to_owned();
             match found {
                 Err(error) => skipped.push(Skipped { symbol, reason: error.message().into() }),
-                Ok((record, note, warnings)) => {
-                    results.figures.append(&record.combos.figures, names.len() * self.grid.combos());
+                Ok((mut record, note, warnings)) => {
                     results.symbols.push(symbol.clone());
                     let summary = SymbolSummary::new(symbol, &record, note, warnings);
+                    waiting.push(std::mem::take(&mut record.combos.figures));
+                    if waiting.len() * self.grid.combos() >= JOINED_ROWS {
+                        results.figures.append(&std::mem::take(&mut waiting), room);
+                    }
                     whole = Some(BacktestRecord::joined(whole.take(), record, summary));
                 }
             }
             Ok(())
         })?;
+        results.figures.append(&waiting, room);
         let Some(whole) = whole else {
             let Skipped { symbol, reason } = &skipped[0];
             return Err(Error::input(format!(
@@ -105,20 +111,20 @@ impl Campaign<'_> {
         let kept: Vec<usize> = (0..names.len()).filter(is_kept).collect();
         let top = |figures: &Figures| match kept.len() {
             1 => top_score(figures, ranking),
-            _ => top_score(&medians(figures, combos), ranking),
+            _ => top_score(&medians(figures, combos, ranking.metrics(), None), ranking),
         };
         let parts = (0..self.options.shuffles)
             .flat_map(|number| kept.iter().map(move |&symbol| (symbol, Some(number))));
         let (mut scores, mut gathered) = (Vec::new(), Figures::default());
         self.each(waves, parts, progress, |_, found| {
-            gathered.append(&found?.0.combos.figures, kept.len() * combos);
+            gathered.append(&[found?.0.combos.figures], kept.len() * combos);
             if gathered.rows() == kept.len() * combos {
                 scores.push(top(&std::mem::take(&mut gathered)));
             }
             Ok(())
         })?;
         let real =
-            top_score(&record.pooled().map_or(&record.combos, |pooled| &pooled.medians).figures, ranking);
+            top_score(&record.pooled().map_or(&record.combos, |pooled| &pooled.ranked).figures, ranking);
         Ok(Luck::new(ranking, real, &scores, self.options.seed, self.grid.unpriced_columns()))
     }
 
@@ -170,21 +176,5 @@ impl Campaign<'_> {
             }
         }
         Ok(())
-    }
-}
-
-fn check_memory(symbols: usize, combos: usize) -> Result<()> {
-    let figures = Metric::ALL.iter().filter(|metric| !metric.is_marked()).count();
-    let needed = symbols as u64 * (combos * figures * size_of::<f64>()) as u64;
-    let system = System::new_with_specifics(
-        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
-    );
-    match system.total_memory() {
-        has @ 1.. if needed > has => Err(Error::usage(format!(
-            "the results of {combos} combos on {symbols} symbols need {} GiB, and this machine has {}; take fewer at a time",
-            needed >> 30,
-            has >> 30
-        ))),
-        _ => Ok(()),
     }
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::memory;
 use crate::ledger::{BareFigures, Metric, Metrics, Ranking};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -69,32 +70,36 @@ impl Figures {
         }
     }
 
-    pub fn set_bare(&mut self, rows: &[usize], figures: &[BareFigures]) {
-        for (place, metric) in Metric::ALL.into_iter().enumerate().filter(|(_, metric)| !metric.is_marked()) {
-            let column = &mut self.columns[metric as usize];
-            if column.is_empty() && figures.iter().all(|figures| figures[place].is_nan()) {
-                continue;
+    #[inline(always)]
+    pub fn set_bare(&mut self, row: usize, figures: &BareFigures) {
+        for (&metric, &figure) in Metric::ALL.iter().zip(figures) {
+            match self.columns[metric as usize].get_mut(row) {
+                Some(cell) => *cell = figure,
+                None if figure.is_nan() => {}
+                None => self.put(metric, row, figure),
             }
-            column.resize(self.rows, f64::NAN);
-            rows.iter().zip(figures).for_each(|(&row, figures)| column[row] = figures[place]);
         }
     }
 
     /// Adds further rows. `room` is how many there will be in the end.
-    pub fn append(&mut self, more: &Self, room: usize) {
-        let columns = self.columns.par_iter_mut().zip(&more.columns);
-        columns.filter(|(_, more)| !more.is_empty()).for_each(|(column, more)| {
-            column.reserve_exact(room.saturating_sub(column.len()));
-            column.resize(self.rows, f64::NAN);
-            column.extend(more);
+    pub fn append(&mut self, parts: &[Self], room: usize) {
+        self.columns.par_iter_mut().enumerate().with_max_len(1).for_each(|(place, column)| {
+            let mut rows = self.rows;
+            for part in parts {
+                if !part.columns[place].is_empty() {
+                    memory::reserve_large(column, room);
+                    column.resize(rows, f64::NAN);
+                    column.extend(&part.columns[place]);
+                }
+                rows += part.rows;
+            }
         });
-        self.grow_to(self.rows + more.rows);
+        self.grow_to(self.rows + parts.iter().map(Self::rows).sum::<usize>());
     }
 
     /// With no more figures than it takes to rank the rows.
     pub fn for_ranking(&self, ranking: Ranking) -> Self {
-        let kept = [Metric::Trades, Metric::PnlPct, ranking.sort];
-        Self::from_columns(self.rows, kept.map(|metric| (metric, self.column(metric).to_vec())))
+        Self::from_columns(self.rows, ranking.metrics().map(|metric| (metric, self.column(metric).to_vec())))
     }
 
     /// `None` for a combo that never warmed up.
@@ -116,16 +121,53 @@ impl Figures {
             Some(u128::from(!has_enough) << 127 | u128::from(!ordered) << 63 | row as u128)
         };
         let row = |key: u128| (key as u64 & u64::MAX >> 1) as usize;
-        let keys = (0..self.rows).into_par_iter().with_min_len(1 << 14).filter_map(key);
         if count == 1 {
-            return keys.min().map(row).into_iter().collect();
+            let (scores, mut best) = (self.column(ranking.sort), None::<(u128, f64)>);
+            for row in 0..self.rows {
+                // Once one has enough trades, the score alone rules out nearly all the rest.
+                let score =
+                    scores.get(row).map_or(f64::NAN, |&figure| ranking.sort.score_of(Some(figure), 0.0));
+                if best.is_some_and(|(key, best)| key >> 127 == 0 && score < best) {
+                    continue;
+                }
+                best = key(row).map(|key| (key, score)).into_iter().chain(best).min_by_key(|it| it.0);
+            }
+            return best.map(|it| row(it.0)).into_iter().collect();
         }
-        let mut keys: Vec<_> = keys.collect();
+        let mut keys: Vec<_> = (0..self.rows).into_par_iter().with_min_len(1 << 14).filter_map(key).collect();
         if count < keys.len() {
             keys.select_nth_unstable(count);
             keys.truncate(count);
         }
         keys.par_sort_unstable();
         keys.into_iter().map(row).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::market::random::Random;
+
+    #[test]
+    fn a_figure_that_some_parts_lack_keeps_its_rows() {
+        let sharpe =
+            |values: &[f64]| Figures::from_columns(values.len(), [(Metric::Sharpe, values.to_vec())]);
+        let mut all = Figures::default();
+        all.append(&[Figures::new(1)], 7);
+        all.append(&[sharpe(&[1.0, 2.0]), Figures::new(2), sharpe(&[3.0]), Figures::new(1)], 7);
+        let found: Vec<_> = (0..all.rows()).map(|row| all.get(Metric::Sharpe, row)).collect();
+        assert_eq!(found, [None, Some(1.0), Some(2.0), None, None, Some(3.0), None]);
+    }
+
+    #[test]
+    fn the_one_best_is_the_first_of_all() {
+        let mut random = Random::new(1);
+        for sort in Metric::ALL.repeat(50) {
+            let mut column = || (0..9).map(|_| [f64::NAN, -1.0, 0.0, 1.0, 2.0][random.below(5)]).collect();
+            let figures = Figures::from_columns(9, Metric::ALL.map(|metric| (metric, column())));
+            let ranking = Ranking { sort, min_trades: 2 };
+            assert_eq!(figures.best(ranking, 1).first(), figures.best(ranking, 9).first(), "{figures:?}");
+        }
     }
 }

@@ -9,6 +9,7 @@ mod curves;
 mod details;
 mod figures;
 mod luck;
+mod memory;
 mod options;
 mod pooled;
 mod record;

@@ -4,27 +4,30 @@ use rayon::prelude::*;
 
 use super::figures::Figures;
 use super::results::Results;
-use crate::ledger::{DECISIVE, Metric};
+use crate::ledger::{DECISIVE, Metric, Ranking};
 
-/// Neighbouring combos are gathered together, since their figures share cache lines.
-const RUN_COMBOS: usize = 64;
+/// Neighbouring combos are gathered together, since their figures share cache lines. A power of two would put a
+/// combo's in few of the cache's sets.
+const RUN_COMBOS: usize = 120;
 
 #[derive(Clone, Debug)]
 pub struct Pooled {
-    pub medians: Results,
+    /// The medians that it takes to rank the combos.
+    pub ranked: Results,
     /// For each combo: the symbols on which it warms up, and those on which it makes money.
     counts: Vec<[u32; 2]>,
 }
 
 impl Pooled {
-    pub fn new(results: &Results) -> Self {
+    pub fn new(results: &Results, ranking: Ranking) -> Self {
         let mut counts = vec![[0; 2]; results.combos()];
         for symbol in results.figures.column(Metric::PnlPct).chunks(results.combos().max(1)) {
             for ([warm, winning], pnl) in counts.iter_mut().zip(symbol) {
                 (*warm, *winning) = (*warm + u32::from(!pnl.is_nan()), *winning + u32::from(*pnl > DECISIVE));
             }
         }
-        Self { medians: results.with_figures(medians(&results.figures, results.combos())), counts }
+        let figures = medians(&results.figures, results.combos(), ranking.metrics(), None);
+        Self { ranked: results.with_figures(figures), counts }
     }
 
     pub fn symbols(&self, combo: usize) -> u32 {
@@ -37,44 +40,74 @@ impl Pooled {
     }
 }
 
-/// Each figure's, over the symbols on which it is defined.
-pub fn medians(figures: &Figures, combos: usize) -> Figures {
+/// Those of some figures, each over the symbols on which it is defined, for all combos or `only` for some.
+pub fn medians(
+    figures: &Figures,
+    combos: usize,
+    metrics: impl Iterator<Item = Metric>,
+    only: Option<&[usize]>,
+) -> Figures {
+    let symbols = figures.rows() / combos.max(1);
+    let mut is_wanted = vec![only.is_none(); combos];
+    only.into_iter().flatten().for_each(|&combo| is_wanted[combo] = true);
     let pool = |metric: Metric| {
         let mut medians = vec![f64::NAN; combos.min(figures.column(metric).len())];
-        let runs = medians.par_chunks_mut(RUN_COMBOS).enumerate();
-        let symbols = figures.rows() / combos.max(1);
-        runs.for_each_init(
-            || vec![0; RUN_COMBOS * symbols],
-            |gathered, (run, medians)| {
-                for (symbol, values) in figures.column(metric).chunks(combos).enumerate() {
-                    let places = gathered[symbol..].iter_mut().step_by(symbols);
-                    places.zip(&values[run * RUN_COMBOS..]).for_each(|(key, &value)| *key = key_of(value));
+        let runs = medians.par_chunks_mut(RUN_COMBOS).zip(is_wanted.par_chunks(RUN_COMBOS)).enumerate();
+        runs.filter(|(_, (_, is_wanted))| is_wanted.contains(&true)).for_each_init(
+            || (vec![0.0; RUN_COMBOS * symbols], vec![0; symbols]),
+            |(gathered, keys), (run, (medians, is_wanted))| {
+                // A plain copy waits for many cache lines at once.
+                for (row, values) in
+                    gathered.chunks_mut(RUN_COMBOS).zip(figures.column(metric).chunks(combos))
+                {
+                    row[..medians.len()].copy_from_slice(&values[run * RUN_COMBOS..][..medians.len()]);
                 }
-                medians
-                    .iter_mut()
-                    .zip(gathered.chunks_mut(symbols))
-                    .for_each(|(median, keys)| *median = middle(keys));
+                for (combo, median) in medians.iter_mut().enumerate().filter(|(combo, _)| is_wanted[*combo]) {
+                    *median = middle(gathered.as_chunks::<RUN_COMBOS>().0.iter().map(|row| row[combo]), keys);
+                }
             },
         );
         (metric, medians)
     };
-    Figures::from_columns(combos, Metric::ALL.map(pool))
+    Figures::from_columns(combos, metrics.map(pool))
 }
 
-/// Whole numbers are selected twice as fast as floats. NaN comes last.
-fn key_of(value: f64) -> i64 {
-    if value.is_nan() { i64::MAX } else { in_order(value.to_bits() as i64) }
-}
-
-/// Its own inverse.
+/// Whole numbers are selected twice as fast as floats. This is its own inverse.
 fn in_order(bits: i64) -> i64 {
     bits ^ (bits >> 63 & i64::MAX)
 }
 
-fn middle(keys: &mut [i64]) -> f64 {
-    let count = keys.iter().filter(|&&key| key != i64::MAX).count();
-    let (below, &mut upper, _) = keys.select_nth_unstable(count / 2);
+/// Of the values that are not NaN. `keys` has room for all.
+fn middle(values: impl Iterator<Item = f64>, keys: &mut [i64]) -> f64 {
+    let mut count = 0;
+    for value in values.filter(|value| !value.is_nan()) {
+        (keys[count], count) = (in_order(value.to_bits() as i64), count + 1);
+    }
+    if count == 0 {
+        return f64::NAN;
+    }
+    let (below, &mut upper, _) = keys[..count].select_nth_unstable(count / 2);
     let lower = if count % 2 == 1 { None } else { below.iter().copied().max() };
     let [lower, upper] = [lower.unwrap_or(upper), upper].map(|key| f64::from_bits(in_order(key) as u64));
     lower.midpoint(upper)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn medians_leave_out_absent_figures_and_combos_that_are_not_wanted() {
+        let combos = 2 * RUN_COMBOS + 7;
+        let symbols = [5.0, f64::NAN, -3.0, 1.0, -8.0];
+        let pnl = symbols.iter().flat_map(|base| (0..combos).map(move |combo| base + combo as f64));
+        let figures = Figures::from_columns(symbols.len() * combos, [(Metric::PnlPct, pnl.collect())]);
+        for only in [None, Some(&[combos - 1, 3][..])] {
+            let found = medians(&figures, combos, Metric::ALL.into_iter(), only);
+            for combo in 0..combos {
+                let expected = only.is_none_or(|only| only.contains(&combo)).then_some(combo as f64 - 1.0);
+                assert_eq!([Metric::PnlPct, Metric::Sharpe].map(|it| found.get(it, combo)), [expected, None]);
+            }
+        }
+    }
 }

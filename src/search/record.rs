@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::curves::Curves;
 use super::luck::Luck;
-use super::pooled::Pooled;
+use super::pooled::{Pooled, medians};
 use super::results::Results;
 use super::walk_forward::WalkForward;
 use crate::engine::EngineKind;
@@ -109,18 +109,19 @@ impl BacktestRecord {
     pub fn pooled(&self) -> Option<&Pooled> {
         if !self.combos.symbols.is_empty() && self.pooled.get().is_none() {
             // Made outside the lock, which parallel work must not hold.
-            self.pooled.set(Pooled::new(&self.combos)).ok();
+            self.pooled.set(Pooled::new(&self.combos, self.ranking())).ok();
         }
         self.pooled.get()
     }
 
-    /// As if the medians were the results of one series.
-    pub fn of_medians(&self) -> Option<Self> {
+    /// As if the medians were the results of one series: those of all combos, or `only` of some.
+    pub fn of_medians(&self, only: Option<&[usize]>) -> Option<Self> {
+        let (ranked, all) = (&self.pooled()?.ranked, Metric::ALL.into_iter());
         let mut context = self.context.clone();
         context.workload.series = format!("the median of {}", context.workload.series);
         Some(Self {
             context,
-            combos: self.pooled()?.medians.clone(),
+            combos: ranked.with_figures(medians(&self.combos.figures, ranked.combos(), all, only)),
             chosen_because: None,
             host_work: Vec::new(),
             best_equity: Vec::new(),

@@ -8,7 +8,7 @@ use super::walk_forward::Selection;
 use crate::engine::gpu::Formulation;
 use crate::engine::{Booked, Engine, bare_figures, outcomes, plain_outcomes};
 use crate::error::Result;
-use crate::ledger::{Folds, Metrics};
+use crate::ledger::Folds;
 use crate::limits::SEARCH_BATCH;
 use crate::plan::Workload;
 use crate::progress::Progress;
@@ -31,9 +31,18 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(workload: &'a Workload, options: &'a SearchOptions, progress: Progress<'a>) -> Result<Self> {
+        Self::filling(Results::new(workload.grid), workload, options, progress)
+    }
+
+    /// The results must be of the workload's grid.
+    pub fn filling(
+        results: Results,
+        workload: &'a Workload,
+        options: &'a SearchOptions,
+        progress: Progress<'a>,
+    ) -> Result<Self> {
         let selection =
             options.folds.map(|folds| Selection::new(workload, folds, options.ranking)).transpose()?;
-        let results = Results::new(workload.grid);
         Ok(Self {
             workload,
             options,
@@ -52,8 +61,8 @@ impl<'a> Search<'a> {
         options: &'a SearchOptions,
         record: &BacktestRecord,
     ) -> Result<Self> {
-        let mut search = Self::new(workload, options, &|_, _| ())?;
-        (search.results, search.done) = (record.combos.clone(), workload.warm.len());
+        let mut search = Self::filling(record.combos.clone(), workload, options, &|_, _| ())?;
+        search.done = workload.warm.len();
         search
             .selection
             .iter_mut()
@@ -104,10 +113,12 @@ impl<'a> Search<'a> {
         let workload = self.workload;
         let is_audited = engine.books().is_some() && self.options.fp32 == Formulation::Certified;
         let effort = if self.selection.is_none() && !self.marks_all() {
-            let (found, effort) = bare_figures(engine, workload, combos, booked)?;
-            self.results.figures.set_bare(combos, &found);
+            let figures = &mut self.results.figures;
+            let effort =
+                bare_figures(engine, workload, combos, booked, |combo, bare| figures.set_bare(combo, bare))?;
             if is_audited {
-                self.audit.consider(workload, combos, |place| Metrics::from_bare(&found[place]).into());
+                let found = |place| self.results.metrics(combos[place]).expect("the combo has run").into();
+                self.audit.consider(workload, combos, found);
             }
             effort
         } else {

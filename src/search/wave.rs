@@ -1,14 +1,16 @@
 //! Searches several series at once: side by side on the CPU, or in shared submissions on the GPU.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::auto::{self, Ending};
 use super::backtest::conclude;
+use super::memory;
 use super::options::SearchOptions;
 use super::record::BacktestRecord;
+use super::results::Results;
 use super::run::Search;
 use crate::cancel::Cancel;
 use crate::engine::EngineKind;
@@ -38,6 +40,8 @@ pub struct Waves<'a> {
     device: &'a DeviceHandle,
     cancel: &'a Cancel,
     precedents: Arc<Precedents>,
+    /// With no figure. A copy is far quicker than new ones.
+    blank: OnceLock<Results>,
     /// How many tasks the whole job has.
     pub tasks: usize,
     /// The GPU or `None` for the CPU, and why `auto` chose so. It is settled by the first wave.
@@ -61,6 +65,7 @@ impl<'a> Waves<'a> {
             device,
             cancel,
             precedents: Arc::default(),
+            blank: OnceLock::new(),
             tasks,
             venue: None,
         }
@@ -76,6 +81,7 @@ impl<'a> Waves<'a> {
     /// A task that its own series fails has that error in its place. Any other error ends the job.
     pub fn run(&mut self, tasks: &[Task]) -> Result<Vec<Result<BacktestRecord>>> {
         self.cancel.check()?;
+        memory::keep_freed();
         let series: Vec<_> = tasks.par_iter().map(|task| self.series_of(task)).collect();
         let workloads: Vec<Result<Workload>> = (series.par_iter())
             .map(|series| Workload::new(series.as_ref().map_err(Clone::clone)?, self.grid))
@@ -121,9 +127,10 @@ impl<'a> Waves<'a> {
     }
 
     fn search(&self, tasks: &[Task], workloads: &[Result<Workload>]) -> Result<Vec<Result<BacktestRecord>>> {
+        let blank = self.blank.get_or_init(|| Results::new(self.grid));
         let searches = tasks.par_iter().zip(workloads).with_max_len(1).map(|(task, workload)| {
             let options = &self.options[usize::from(task.shuffle.is_some())];
-            Search::new(workload.as_ref().map_err(Clone::clone)?, options, &|_, _| ())
+            Search::filling(blank.clone(), workload.as_ref().map_err(Clone::clone)?, options, &|_, _| ())
         });
         let (gpu, reason) = self.venue.clone().unwrap_or_default();
         let record = |search: Search, ending| {

@@ -74,6 +74,7 @@ impl Circuit {
     }
 
     /// Whether the position is never flat, so that one plane says it all.
+    #[inline]
     pub fn always_reverses(&self) -> bool {
         self.allowed == [true; 2] && self.outputs[0] == !self.outputs[1]
     }

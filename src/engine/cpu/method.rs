@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use super::formula::Formula;
 use crate::bits::WORD_BITS;
 use crate::engine::fp64::{Estimate, Evaluator, Referee};
 use crate::engine::simd::{self, SLACK};
@@ -18,6 +19,11 @@ pub trait Method: Send + Sync {
 
     /// `rest` has [`SLACK`] spare entries.
     fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate;
+
+    /// The same values at the stretch's bars, where they are quicker to work out again than to fetch from memory.
+    fn formula(&self, _evaluator: &Evaluator, _stretch: &Range<usize>) -> Option<(Formula, Estimate)> {
+        None
+    }
 
     /// The bits of a member of a collapsed group. Returns how many bars were rechecked.
     fn words(&self, referee: &Referee, member: usize, stretch: Range<usize>, words: &mut [u64]) -> u64 {

@@ -3,6 +3,7 @@
 mod cells;
 mod definition;
 mod direct;
+mod formula;
 mod fp32;
 mod method;
 mod per_bar;

@@ -1,6 +1,7 @@
 //! Any line or gap, ready to be evaluated at any bars.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::convolution::Convolution;
 use super::ema::Ema;
@@ -17,11 +18,15 @@ pub struct Evaluator<'a> {
 }
 
 enum Method<'a> {
-    Convolution(Convolution),
+    /// Its taps wait until they are needed, since running sums seldom need them.
+    Convolution(Gap, OnceLock<Convolution>),
     Ema(Ema),
     Rsi(Rsi),
     ZScore(usize),
-    Extreme { length: usize, sign: f64 },
+    Extreme {
+        length: usize,
+        sign: f64,
+    },
     Column(&'a [f64]),
     Present(&'a [f64]),
     One,
@@ -37,7 +42,7 @@ pub struct Estimate {
 
 impl<'a> Evaluator<'a> {
     pub fn of_gap(frame: &'a Frame, gap: Gap) -> Self {
-        Self { frame, method: Method::Convolution(Convolution::new(gap)) }
+        Self { frame, method: Method::Convolution(gap, OnceLock::new()) }
     }
 
     /// The line must have enough candles.
@@ -45,7 +50,7 @@ impl<'a> Evaluator<'a> {
         let frame = &frames[line.timeframe];
         let method = match line.indicator {
             Indicator::Average(average) if average.is_recursive() => Method::Ema(Ema::new(average, frame)),
-            Indicator::Average(average) => Method::Convolution(Convolution::new(Gap::offset(average))),
+            Indicator::Average(average) => Method::Convolution(Gap::offset(average), OnceLock::new()),
             Indicator::Rsi(length) => Method::Rsi(Rsi::new(length as usize, frame)),
             Indicator::ZScore(length) => Method::ZScore(length as usize),
             Indicator::Highest(length) => Method::Extreme { length: length as usize, sign: 1.0 },
@@ -57,12 +62,17 @@ impl<'a> Evaluator<'a> {
         Self { frame, method }
     }
 
+    /// Where it is a convolution.
+    pub fn gap(&self) -> Option<Gap> {
+        if let Method::Convolution(gap, _) = self.method { Some(gap) } else { None }
+    }
+
     pub fn convolution(&self) -> Option<&Convolution> {
-        if let Method::Convolution(convolution) = &self.method { Some(convolution) } else { None }
+        if let Method::Convolution(gap, made) = &self.method { Some(ready(*gap, made)) } else { None }
     }
 
     fn is_average(&self) -> bool {
-        matches!(self.method, Method::Convolution(_) | Method::Ema(_))
+        matches!(self.method, Method::Convolution(..) | Method::Ema(_))
     }
 
     /// `rest` needs [`SLACK`] spare entries. Bars before the line is defined get some value of the usual size.
@@ -74,7 +84,7 @@ impl<'a> Evaluator<'a> {
                 .for_each(|(out, &it)| *out = if it.is_nan() { 0.0 } else { value(it) });
         };
         match &self.method {
-            Method::Convolution(convolution) => return convolution.values(frame, bars, rest).into(),
+            Method::Convolution(gap, made) => return ready(*gap, made).values(frame, bars, rest).into(),
             Method::Ema(ema) => return ema.values(frame, bars, rest).into(),
             Method::Rsi(rsi) => rsi.values(frame, bars, rest),
             Method::ZScore(length) => zscores(frame, *length, bars, rest),
@@ -89,7 +99,7 @@ impl<'a> Evaluator<'a> {
     /// The value at one bar, and a bound on its error.
     pub fn value_at(&self, bar: usize) -> (f64, f64) {
         match &self.method {
-            Method::Convolution(convolution) => convolution.value_at(self.frame, bar),
+            Method::Convolution(gap, made) => ready(*gap, made).value_at(self.frame, bar),
             Method::Ema(ema) => ema.value_at(self.frame, bar),
             _ => {
                 let mut value = [0.0; 1 + SLACK];
@@ -129,6 +139,10 @@ impl<'a> Evaluator<'a> {
     }
 }
 
+fn ready(gap: Gap, made: &OnceLock<Convolution>) -> &Convolution {
+    made.get_or_init(|| Convolution::new(gap))
+}
+
 impl From<(f64, f64)> for Estimate {
     fn from((lead, error): (f64, f64)) -> Self {
         Self { lead, error }
@@ -136,6 +150,7 @@ impl From<(f64, f64)> for Estimate {
 }
 
 /// A row's value is `multiple · value + slope · close`.
+#[derive(Clone, Copy, Default)]
 pub struct RowForm {
     multiple: f64,
     slope: f64,
@@ -147,6 +162,11 @@ impl RowForm {
     /// Returns the largest magnitude in the row.
     pub fn apply(&self, values: &mut [f64], closes: &[f64]) -> f64 {
         simd::blend(values, self.multiple, self.slope, closes)
+    }
+
+    #[inline(always)]
+    pub fn of(&self, value: f64, close: f64) -> f64 {
+        self.multiple * value + self.slope * close
     }
 
     pub fn error(&self, peak: f64) -> f64 {

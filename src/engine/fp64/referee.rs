@@ -25,13 +25,11 @@ impl<'a> Referee<'a> {
     /// `entries` are the whole call's.
     pub fn new(workload: &'a Workload, frames: &'a [Frame], entries: &'a [Entry], group: Group) -> Self {
         let evaluators = match &group.form {
-            Form::Collapsed(timeframe, gaps) => gaps
-                .par_iter()
-                .with_min_len(16)
-                .map(|&gap| Evaluator::of_gap(&frames[*timeframe], gap))
-                .collect(),
+            Form::Collapsed(timeframe, gaps) => {
+                gaps.iter().map(|&gap| Evaluator::of_gap(&frames[*timeframe], gap)).collect()
+            }
             Form::Rows { lines, .. } => {
-                let least = if group.family.collapses { 16 } else { 1 };
+                let least = if group.family.collapses { lines.len() } else { 1 };
                 lines
                     .par_iter()
                     .with_min_len(least)

@@ -37,14 +37,13 @@ macro_rules! proven {
 }
 
 macro_rules! vector {
-    ($name:ident($raw:ty) = [$number:ty; $width:literal], $fused:ident, $($operator:ident $method:ident $intrinsic:ident),*) => {
+    ($name:ident($raw:ty) = [$number:ty; $width:literal], [$fused:ident $compare:ident $min:ident $abs:ident], $($operator:ident $method:ident $intrinsic:ident),*) => {
         #[derive(Clone, Copy)]
         pub struct $name($raw);
 
         impl Vector<Avx512F> for $name {
             type Number = $number;
             const WIDTH: usize = $width;
-            const IS_ROOMY: bool = true;
 
             #[inline(always)]
             fn filled(_: Avx512F, value: $number) -> Self {
@@ -65,6 +64,16 @@ macro_rules! vector {
             fn fused(self, factor: Self, term: Self) -> Self {
                 Self(proven!($fused(self.0, factor.0, term.0)))
             }
+
+            #[inline(always)]
+            fn below(self, other: Self) -> u64 {
+                proven!($compare::<_CMP_LT_OQ>(self.0, other.0)).into()
+            }
+
+            #[inline(always)]
+            fn nearer(self, other: Self) -> Self {
+                Self(proven!($min(self.0, $abs(other.0))))
+            }
         }
 
         $(impl $operator for $name {
@@ -78,8 +87,10 @@ macro_rules! vector {
     };
 }
 
-vector!(F32x16(__m512) = [f32; 16], _mm512_fmadd_ps, Add add _mm512_add_ps, Sub sub _mm512_sub_ps, Mul mul _mm512_mul_ps);
-vector!(F64x8(__m512d) = [f64; 8], _mm512_fmadd_pd, Add add _mm512_add_pd, Sub sub _mm512_sub_pd, Mul mul _mm512_mul_pd);
+vector!(F32x16(__m512) = [f32; 16], [_mm512_fmadd_ps _mm512_cmp_ps_mask _mm512_min_ps _mm512_abs_ps],
+    Add add _mm512_add_ps, Sub sub _mm512_sub_ps, Mul mul _mm512_mul_ps);
+vector!(F64x8(__m512d) = [f64; 8], [_mm512_fmadd_pd _mm512_cmp_pd_mask _mm512_min_pd _mm512_abs_pd],
+    Add add _mm512_add_pd, Sub sub _mm512_sub_pd, Mul mul _mm512_mul_pd);
 
 impl F64x8 {
     #[inline(always)]

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use fearless_simd_macros::simd;
 
 use super::slices::load;
-use super::vector::Vector;
+use super::vector::{MANY_SUMS, Vector};
 use super::widest::{Real, Sums, run_sums};
 
 /// Writes `out[i] = Σ taps[j] · input[i + j]` for each `i` below `count`. Both slices need `SLACK` spare entries.
@@ -27,11 +27,17 @@ impl<T> Sums<T> for Tiles<'_, T> {
     fn run<S: Copy, V: Vector<S, Number = T>, const SUMS: usize>(self, set: S) {
         let (Self { taps, input, out, count }, mut done) = (self, 0);
         while done + SUMS * V::WIDTH <= count {
-            tile::<S, V, SUMS>(set, taps, &input[done..], &mut out[done..]);
+            let (input, out) = (&input[done..], &mut out[done..]);
+            // As many taps as fit in the registers that the sums leave.
+            if SUMS == MANY_SUMS {
+                tile::<S, V, SUMS, 6>(set, taps, input, out)
+            } else {
+                tile::<S, V, SUMS, 3>(set, taps, input, out)
+            }
             done += SUMS * V::WIDTH;
         }
         while done < count {
-            tile::<S, V, NARROW>(set, taps, &input[done..], &mut out[done..]);
+            tile::<S, V, NARROW, 3>(set, taps, &input[done..], &mut out[done..]);
             done += NARROW * V::WIDTH;
         }
     }
@@ -40,8 +46,8 @@ impl<T> Sums<T> for Tiles<'_, T> {
 /// Writes a loop out in full, since the compiler would leave one this long rolled, and its sums in memory.
 macro_rules! unrolled {
     (for $index:ident in ..$end:expr => $body:expr) => {
-        const { assert!($end <= 26) };
-        unrolled!($index, $end, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25);
+        const { assert!($end <= 29) };
+        unrolled!($index, $end, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28);
     };
     ($index:ident, $end:expr, $body:expr, $($each:literal)*) => {
         $(let $index: usize = std::convert::identity($each); if $index < $end { $body })*
@@ -49,7 +55,7 @@ macro_rules! unrolled {
 }
 
 #[inline(always)]
-fn tile<S: Copy, V: Vector<S>, const VECTORS: usize>(
+fn tile<S: Copy, V: Vector<S>, const VECTORS: usize, const SHARING: usize>(
     set: S,
     taps: &[V::Number],
     input: &[V::Number],
@@ -58,25 +64,24 @@ fn tile<S: Copy, V: Vector<S>, const VECTORS: usize>(
     let mut sums = [V::filled(set, 0i8.into()); VECTORS];
     let mut done = 0;
     // The inner loop's length is fixed, which spares it bounds checks and mispredicted branches.
-    for group in taps.chunks_exact(3 * V::WIDTH) {
-        let inputs = &input[done..][..(VECTORS + 3) * V::WIDTH - 1];
+    for group in taps.chunks_exact(SHARING * V::WIDTH) {
+        let inputs = &input[done..][..(VECTORS + SHARING) * V::WIDTH - 1];
         for lane in 0..V::WIDTH {
-            add_taps::<S, V, VECTORS, 3>(set, &mut sums, &group[lane..], &inputs[lane..]);
+            add_taps::<S, V, VECTORS, SHARING>(set, &mut sums, &group[lane..], &inputs[lane..]);
         }
         done += group.len();
     }
     let (taps, input) = (&taps[done..], &input[done..]);
-    let [threes, twos, ones] =
-        [2, 1, 0].map(|before| taps.len().saturating_sub(before * V::WIDTH).min(V::WIDTH));
-    for lane in 0..threes {
-        add_taps::<S, V, VECTORS, 3>(set, &mut sums, &taps[lane..], &input[lane..]);
+    let mut lane = 0;
+    macro_rules! lanes_with {
+        ($($count:literal),*) => {$(
+            while $count <= SHARING && lane < V::WIDTH && lane + ($count - 1) * V::WIDTH < taps.len() {
+                add_taps::<S, V, VECTORS, $count>(set, &mut sums, &taps[lane..], &input[lane..]);
+                lane += 1;
+            }
+        )*};
     }
-    for lane in threes..twos {
-        add_taps::<S, V, VECTORS, 2>(set, &mut sums, &taps[lane..], &input[lane..]);
-    }
-    for lane in twos..ones {
-        add_taps::<S, V, VECTORS, 1>(set, &mut sums, &taps[lane..], &input[lane..]);
-    }
+    lanes_with!(6, 5, 4, 3, 2, 1);
     let out = &mut out[..VECTORS * V::WIDTH];
     unrolled!(for vector in ..VECTORS => sums[vector].write(&mut out[vector * V::WIDTH..]));
 }
@@ -128,8 +133,9 @@ mod tests {
     use fearless_simd::{f32x8, f64x2, f64x4};
 
     use super::*;
+    use crate::bits::at_every_level;
     use crate::engine::simd::SLACK;
-    use crate::engine::simd::vector::{FEW_SUMS, MANY_SUMS};
+    use crate::engine::simd::vector::FEW_SUMS;
     use crate::market::random::Random;
 
     /// As this machine runs it, and with the widths and sums of NEON and of AVX2.
@@ -150,15 +156,17 @@ mod tests {
     #[test]
     fn every_width_matches_a_plain_sum() {
         let mut random = Random::new(1);
-        for length in 0..130 {
+        for length in 0..200 {
             let count = 1 + random.below(900);
             let mut numbers = |count| (0..count).map(|_| random.below(99) as f64).collect::<Vec<_>>();
             let (taps, input) = (numbers(length), numbers(length + count + SLACK));
             let plain = |at: usize| taps.iter().zip(&input[at..]).map(|(tap, value)| tap * value).sum();
             let expected: Vec<f64> = (0..count).map(plain).collect();
-            for out in dispatch!(Level::baseline(), simd => at_every_width(simd, &taps, &input, count)) {
-                assert_eq!(out[..count], expected);
-            }
+            at_every_level(|level| {
+                for out in dispatch!(level, simd => at_every_width(simd, &taps, &input, count)) {
+                    assert_eq!(out[..count], expected);
+                }
+            });
             assert_eq!(dot(&taps, &input), expected[0]);
         }
     }

@@ -19,5 +19,5 @@ pub use pairs::{Bounds, CHUNK_WORDS, MOST_PAIRS, close_bars, coarse_chunk, envel
 pub use roofs::{f32_multiply_adds, f64_multiply_adds, stream};
 pub use signs::{gaps_below, narrow_gaps_below, spread, widen, word_below};
 pub use slices::{MOST_LANES, SLACK, alignment, at_least};
-pub use slide::{Recurrence, Side, slide_bits, slide_values};
+pub use slide::{Recurrence, STRIDE, Side, slide_bits, slide_values};
 pub use widest::{lanes, name};

@@ -7,6 +7,8 @@ use fearless_simd::{Level, dispatch, f64x8};
 use fearless_simd_macros::simd;
 
 use super::slices::{load, store};
+use super::vector::Vector;
+use super::widest::{Sums, run_sums};
 use crate::bits::{WORD_BITS, word_mask};
 use crate::strategy::{Band, TIE_BAND};
 
@@ -52,37 +54,40 @@ pub fn gaps_below(
     words: &mut [u64],
     mut doubt: impl FnMut(usize, &mut u64),
 ) {
-    dispatch!(Level::new(), simd => gaps_below_native(simd, rest, lead + TIE_BAND, closes, error, words, &mut doubt));
+    run_sums(Gaps { rest, slope: lead + TIE_BAND, closes, error, words, doubt: &mut doubt });
 }
 
-#[simd]
-fn gaps_below_native<S: Simd>(
-    simd: S,
-    rest: &[f64],
+struct Gaps<'a> {
+    rest: &'a [f64],
     slope: f64,
-    closes: &[f64],
+    closes: &'a [f64],
     error: f64,
-    words: &mut [u64],
-    doubt: &mut dyn FnMut(usize, &mut u64),
-) {
-    let (whole, last) = closes.as_chunks::<WORD_BITS>();
-    let padded: Option<[f64; WORD_BITS]> =
-        last.last().map(|fill| std::array::from_fn(|bit| *last.get(bit).unwrap_or(fill)));
-    // Near the edge a gap is as large as its band, so the room in its own bound covers the band's rounding too.
-    let (slope, zero) = (S::f64s::splat(simd, slope), S::f64s::splat(simd, 0.0));
-    let per_word = whole.iter().chain(&padded).zip(rest.as_chunks::<WORD_BITS>().0).zip(words);
-    for (index, ((closes, rest), word)) in per_word.enumerate() {
-        let (mut below, mut nearest) = (0, [S::f64s::splat(simd, f64::INFINITY); 2]);
-        for vector in 0..WORD_BITS / S::f64s::LEN {
-            let at = vector * S::f64s::LEN;
-            let margin =
-                load::<S, S::f64s>(simd, closes, at).mul_add(slope, load::<S, S::f64s>(simd, rest, at));
-            below |= margin.simd_lt(zero).to_bitmask() << at;
-            nearest[vector % 2] = nearest[vector % 2].min(margin.abs());
-        }
-        *word = below;
-        if !nearest[0].min(nearest[1]).simd_gt(error).all_true() {
-            doubt(index, word);
+    words: &'a mut [u64],
+    doubt: &'a mut dyn FnMut(usize, &mut u64),
+}
+
+impl Sums<f64> for Gaps<'_> {
+    #[inline(always)]
+    fn run<S: Copy, V: Vector<S, Number = f64>, const SUMS: usize>(self, set: S) {
+        let (whole, last) = self.closes.as_chunks::<WORD_BITS>();
+        let padded: Option<[f64; WORD_BITS]> =
+            last.last().map(|fill| std::array::from_fn(|bit| *last.get(bit).unwrap_or(fill)));
+        // Near the edge a gap is as large as its band, so the room in its own bound covers the band's rounding too.
+        let (slope, error, zero) =
+            (V::filled(set, self.slope), V::filled(set, self.error), V::filled(set, 0.0));
+        let per_word = whole.iter().chain(&padded).zip(self.rest.as_chunks::<WORD_BITS>().0).zip(self.words);
+        for (index, ((closes, rest), word)) in per_word.enumerate() {
+            let (mut below, mut nearest) = (0, [V::filled(set, f64::INFINITY); 2]);
+            for vector in 0..WORD_BITS / V::WIDTH {
+                let at = vector * V::WIDTH;
+                let margin = V::read(set, &closes[at..]).fused(slope, V::read(set, &rest[at..]));
+                below |= margin.below(zero) << at;
+                nearest[vector % 2] = nearest[vector % 2].nearer(margin);
+            }
+            *word = below;
+            if error.below(nearest[0].nearer(nearest[1])) != (1 << V::WIDTH) - 1 {
+                (self.doubt)(index, word);
+            }
         }
     }
 }
@@ -95,29 +100,34 @@ pub fn narrow_gaps_below(
     words: &mut [u64],
     mut doubt: impl FnMut(usize, u64, &mut u64),
 ) {
-    dispatch!(Level::new(), simd => narrow_gaps_below_native(simd, gaps, bands, errors, words, &mut doubt));
+    run_sums(NarrowGaps { gaps, bands, errors, words, doubt: &mut doubt });
 }
 
-#[simd]
-fn narrow_gaps_below_native<S: Simd>(
-    simd: S,
-    gaps: &[f32],
-    bands: &[f32],
-    errors: &[f32],
-    words: &mut [u64],
-    doubt: &mut dyn FnMut(usize, u64, &mut u64),
-) {
-    let per_word = gaps.as_chunks::<WORD_BITS>().0.iter().zip(bands.iter().zip(errors)).zip(words);
-    for (index, ((gaps, (&band, &error)), word)) in per_word.enumerate() {
-        let (mut below, mut above) = (0, 0);
-        for at in (0..WORD_BITS / S::f32s::LEN).map(|vector| vector * S::f32s::LEN) {
-            let gaps: S::f32s = load(simd, gaps, at);
-            below |= gaps.simd_lt(-band - error).to_bitmask() << at;
-            above |= gaps.simd_gt(error - band).to_bitmask() << at;
-        }
-        *word = below;
-        if below | above != u64::MAX {
-            doubt(index, !(below | above), word);
+struct NarrowGaps<'a> {
+    gaps: &'a [f32],
+    bands: &'a [f32],
+    errors: &'a [f32],
+    words: &'a mut [u64],
+    doubt: &'a mut dyn FnMut(usize, u64, &mut u64),
+}
+
+impl Sums<f32> for NarrowGaps<'_> {
+    #[inline(always)]
+    fn run<S: Copy, V: Vector<S, Number = f32>, const SUMS: usize>(self, set: S) {
+        let Self { gaps, bands, errors, words, doubt } = self;
+        let per_word = gaps.as_chunks::<WORD_BITS>().0.iter().zip(bands.iter().zip(errors)).zip(words);
+        for (index, ((gaps, (&band, &error)), word)) in per_word.enumerate() {
+            let (low, high) = (V::filled(set, -band - error), V::filled(set, error - band));
+            let (mut below, mut above) = (0, 0);
+            for at in (0..WORD_BITS / V::WIDTH).map(|vector| vector * V::WIDTH) {
+                let gaps = V::read(set, &gaps[at..]);
+                below |= gaps.below(low) << at;
+                above |= high.below(gaps) << at;
+            }
+            *word = below;
+            if below | above != u64::MAX {
+                doubt(index, !(below | above), word);
+            }
         }
     }
 }
@@ -157,16 +167,22 @@ mod tests {
     use super::*;
     use crate::bits::{at_every_level, set_bits};
     use crate::engine::simd::SLACK;
+    use crate::engine::simd::widest::run_sums_at;
 
     #[test]
     fn bits_and_doubts_match_plain_arithmetic_at_every_width() {
         // With closes of 1e12 the band is about 1, so the margins run from −2.5 to 3.5.
         let (closes, gaps) = ([1e12; 61], (0..128).map(|bar| f64::from(bar % 7) - 3.5).collect::<Vec<_>>());
         let bars = |test: fn(f64) -> bool| (0..61).filter(|&bar| test(gaps[bar] + 1.0)).collect::<Vec<_>>();
-        at_every_level(|level| {
+        let check = |widest: Option<Level>| {
+            let level = widest.unwrap_or_else(Level::new);
             for (error, is_doubtful) in [(0.4, false), (0.6, true), (f64::NAN, true)] {
                 let (mut word, mut doubted) = ([0], false);
-                dispatch!(level, simd => gaps_below_native(simd, &gaps, TIE_BAND, &closes, error, &mut word, &mut |_, _| doubted = true));
+                let (words, doubt) = (&mut word, &mut |_, _: &mut u64| doubted = true);
+                run_sums_at(
+                    widest,
+                    Gaps { rest: &gaps, slope: TIE_BAND, closes: &closes, error, words, doubt },
+                );
                 assert!(
                     set_bits(word[0] << 3 >> 3).eq(bars(|margin| margin < 0.0)) && doubted == is_doubtful
                 );
@@ -179,13 +195,19 @@ mod tests {
             for (error, near) in [(0.6, 0.6), (f32::NAN, 9.0)] {
                 let (narrowed, mut word, mut doubts) =
                     (gaps.iter().map(|&gap| gap as f32).collect::<Vec<_>>(), [0], 0);
-                dispatch!(level, simd => narrow_gaps_below_native(simd, &narrowed, &[1.0], &[error], &mut word, &mut |_, bars, _| doubts = bars));
+                let (words, doubt) = (&mut word, &mut |_, bars, _: &mut u64| doubts = bars);
+                run_sums_at(
+                    widest,
+                    NarrowGaps { gaps: &narrowed, bands: &[1.0], errors: &[error], words, doubt },
+                );
                 assert!(set_bits(word[0]).eq((0..64).filter(|&bar| gaps[bar] + 1.0 < -near)));
                 assert!(set_bits(doubts).eq((0..64).filter(|&bar| (gaps[bar] + 1.0).abs() < near)));
             }
             let mut out = [0.0; 20 + SLACK];
             dispatch!(level, simd => spread_native(simd, &[1.0, 2.0, 3.0], &[12, 13, 40], 10..30, &mut out));
             assert_eq!(out[..20], [&[1.0, 1.0, 2.0][..], &[3.0; 17]].concat());
-        });
+        };
+        check(None);
+        at_every_level(|level| check(Some(level)));
     }
 }

@@ -15,8 +15,6 @@ pub const MANY_SUMS: usize = 24;
 pub trait Vector<Set>: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
     type Number: Copy + From<i8>;
     const WIDTH: usize;
-    /// Whether there are 32 registers, not 16.
-    const IS_ROOMY: bool;
 
     fn filled(set: Set, value: Self::Number) -> Self;
     /// From the start of a slice.
@@ -24,6 +22,10 @@ pub trait Vector<Set>: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Outp
     fn write(self, out: &mut [Self::Number]);
     /// `self · factor + term`
     fn fused(self, factor: Self, term: Self) -> Self;
+    /// A bit for each lane in which it is the less.
+    fn below(self, other: Self) -> u64;
+    /// The lesser of itself and the other's magnitude.
+    fn nearer(self, other: Self) -> Self;
 }
 
 /// fp64 lanes that each follow their own run of bars. With a constant width, a table's rows are arrays and need no
@@ -42,7 +44,6 @@ pub trait Lanes<Set, const LANES: usize>: Vector<Set, Number = f64> {
 impl<S: Simd, V: SimdFloat<S>> Vector<S> for V {
     type Number = V::Element;
     const WIDTH: usize = V::LEN;
-    const IS_ROOMY: bool = cfg!(target_arch = "aarch64");
 
     #[inline(always)]
     fn filled(simd: S, value: V::Element) -> Self {
@@ -62,6 +63,16 @@ impl<S: Simd, V: SimdFloat<S>> Vector<S> for V {
     #[inline(always)]
     fn fused(self, factor: Self, term: Self) -> Self {
         self.mul_add(factor, term)
+    }
+
+    #[inline(always)]
+    fn below(self, other: Self) -> u64 {
+        self.simd_lt(other).to_bitmask()
+    }
+
+    #[inline(always)]
+    fn nearer(self, other: Self) -> Self {
+        self.min(other.abs())
     }
 }
 

@@ -23,7 +23,7 @@ impl Real for f64 {
     type Wide = F64x8;
 }
 
-/// A kernel that keeps as many sums going as the registers hold.
+/// A kernel along the bars. It may keep as many sums going as the registers hold.
 pub trait Sums<T>: Sized {
     fn run<S: Copy, V: Vector<S, Number = T>, const SUMS: usize>(self, set: S);
 }
@@ -34,19 +34,24 @@ pub trait Runs: Sized {
 }
 
 pub fn run_sums<T: Real>(kernel: impl Sums<T>) {
+    run_sums_at(None, kernel);
+}
+
+/// With this instruction set, or else the widest.
+pub fn run_sums_at<T: Real>(level: Option<Level>, kernel: impl Sums<T>) {
     #[simd]
     fn portable<S: Simd, T: Real>(simd: S, kernel: impl Sums<T>) {
         const SUMS: usize = if cfg!(target_arch = "aarch64") { MANY_SUMS } else { FEW_SUMS };
         kernel.run::<S, T::Native<S>, SUMS>(simd);
     }
     #[cfg(target_arch = "x86_64")]
-    if let Some(set) = Avx512F::new() {
+    if let (Some(set), None) = (Avx512F::new(), level) {
         return set.run(
             #[inline(always)]
             || kernel.run::<_, T::Wide, MANY_SUMS>(set),
         );
     }
-    dispatch!(Level::new(), simd => portable(simd, kernel));
+    dispatch!(level.unwrap_or_else(Level::new), simd => portable(simd, kernel));
 }
 
 pub fn run_lanes(kernel: impl Runs) {

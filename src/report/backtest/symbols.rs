@@ -27,18 +27,18 @@ pub fn side_table(record: &BacktestRecord, name: &str) -> Option<Table> {
 
 /// The combos by their medians, best first, without those that warm up on no symbol.
 fn ranked(record: &BacktestRecord) -> Option<Vec<usize>> {
-    Some(record.pooled()?.medians.best(record.ranking(), usize::MAX))
+    Some(record.pooled()?.ranked.best(record.ranking(), usize::MAX))
 }
 
 /// The first of those.
 pub fn pooled_best(record: &BacktestRecord) -> Option<usize> {
-    record.pooled()?.medians.best(record.ranking(), 1).first().copied()
+    record.pooled()?.ranked.best(record.ranking(), 1).first().copied()
 }
 
 /// Each figure is a median.
 pub fn pooled_table(record: &BacktestRecord, combos: &[usize], is_csv: bool) -> Option<Table> {
     let (pooled, mut table) =
-        (record.pooled()?, rows_table(&record.of_medians()?, combos.iter().copied(), is_csv));
+        (record.pooled()?, rows_table(&record.of_medians(Some(combos))?, combos.iter().copied(), is_csv));
     let after_axes = 1 + record.combos.axes.len();
     let names = [("symbols", "symbols"), ("in_profit", "in profit")];
     table.columns.splice(after_axes..after_axes, names.map(|(name, title)| (name.into(), title.into())));

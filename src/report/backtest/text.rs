@@ -55,11 +55,11 @@ fn introduction(record: &BacktestRecord) -> Document {
 
 /// The best combos, then any that never warm up.
 pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
-    let (mut document, medians) = (introduction(record), record.of_medians());
-    let results = &medians.as_ref().unwrap_or(record).combos;
-    let cold = (0..results.len()).filter(|&row| results.metrics(row).is_none());
+    let (mut document, pooled) = (introduction(record), record.pooled());
+    let results = pooled.map_or(&record.combos, |pooled| &pooled.ranked);
+    let cold = (0..results.len()).filter(|&row| results.figure(Metric::Trades, row).is_none());
     let shown: Vec<usize> = results.best(record.ranking(), top).into_iter().chain(cold).take(top).collect();
-    let by = if medians.is_some() { "the median over symbols of " } else { "" };
+    let by = if pooled.is_some() { "the median over symbols of " } else { "" };
     document.heading(format!("Combos by {by}{}, on {}", record.sort.name(), record.engine.name()));
     document.table(
         symbols::pooled_table(record, &shown, false)

@@ -27,6 +27,7 @@ const PILOT_ROOM: f64 = 1.125;
 
 /// A short series' rows and tiles are left for the next, since making new ones would take as long as filling them.
 const MOST_SPARE_VALUES: usize = 1 << 21;
+const MOST_SPARE_BYTES: usize = 20 << 20;
 
 thread_local! {
     static SCRATCH: Cell<Scratch> = Cell::default();
@@ -43,7 +44,7 @@ pub struct SharedRows {
 
 impl Drop for SharedRows {
     fn drop(&mut self) {
-        if (1..=MOST_SPARE_VALUES).contains(&self.rows.iter().map(|row| row.fine().len()).sum()) {
+        if (1..=MOST_SPARE_BYTES).contains(&self.rows.iter().map(RowValues::bytes).sum()) {
             SPARE_ROWS.set(std::mem::take(&mut self.rows));
         }
     }
@@ -111,43 +112,35 @@ impl SharedRows {
     ) {
         if self.rows.is_empty() {
             self.rows = SPARE_ROWS.take();
-            self.rows.retain(|row| row.coarse.len() * WORD_BITS >= self.stretch_bars);
         }
-        // On all cores, since touching new memory takes as long as several stretches do.
-        let missing = (self.rows.len()..planned.len()).into_par_iter();
-        self.rows.par_extend(missing.map(|_| RowValues::new(self.stretch_bars)));
+        self.rows.resize_with(self.rows.len().max(planned.len()), RowValues::default);
         let (rows, band) = (&mut self.rows[..planned.len()], referee.group.family.band);
         let closes = &referee.workload.series.closes()[stretch.clone()];
         let parts = 0..closes.len().div_ceil(SCALE_BARS);
         let is_pilot = |plan: &Row| (lines.len() - 1 - plan.line).is_multiple_of(PILOT_SPACING);
-        let fill = |same_line: &mut [(&mut RowValues, &Row)]| {
+        let fill = |same_line: &mut [(&mut RowValues, &Row)], scales: Option<&[f64]>| {
             let ((first, plan), others) = same_line.split_first_mut().expect("a line has a row");
             let evaluator = &referee.evaluators[plan.line];
-            let estimate = method.values(evaluator, stretch.clone(), first.fine_mut());
-            for (row, _) in others {
-                row.fine_mut()[..closes.len()].copy_from_slice(&first.fine()[..closes.len()]);
-            }
+            let estimate = first.compute(method, evaluator, stretch);
+            others.iter_mut().for_each(|(row, _)| row.copy(first, closes.len()));
             for (row, plan) in same_line {
-                row.finish(&evaluator.row_form(estimate, plan.multiple, band, stretch), closes);
+                row.finish(evaluator.row_form(estimate, plan.multiple, band, stretch), closes, scales);
             }
         };
         // With the scales known, the other rows are rounded while they are still in the cache.
         let (mut pilots, mut others): (Vec<_>, Vec<_>) =
             rows.iter_mut().zip(planned).partition(|it| is_pilot(it.1));
-        pilots.par_chunk_by_mut(|a, b| a.1.line == b.1.line).for_each(fill);
+        pilots.par_chunk_by_mut(|a, b| a.1.line == b.1.line).for_each(|rows| fill(rows, None));
         let mut chosen = scales(pilots.iter().map(|it| &*it.0), band, closes);
         chosen.iter_mut().for_each(|scale| *scale /= PILOT_ROOM);
-        others.par_chunk_by_mut(|a, b| a.1.line == b.1.line).for_each(|same_line| {
-            fill(same_line);
-            same_line.iter_mut().for_each(|(row, _)| row.coarsen(parts.clone(), &chosen));
-        });
+        others.par_chunk_by_mut(|a, b| a.1.line == b.1.line).for_each(|rows| fill(rows, Some(&chosen)));
         let largest = scales(rows.iter(), band, closes);
         let misjudged: Vec<usize> = parts.clone().filter(|&part| chosen[part] > largest[part]).collect();
         misjudged.iter().for_each(|&part| chosen[part] = largest[part]);
         rows.par_iter_mut().zip(planned).enumerate().for_each(|(place, (row, plan))| {
             match is_pilot(plan) {
-                true => row.coarsen(parts.clone(), &chosen),
-                false => row.coarsen(misjudged.iter().copied(), &chosen),
+                true => row.coarsen(parts.clone(), &chosen, closes),
+                false => row.coarsen(misjudged.iter().copied(), &chosen, closes),
             }
             let first = referee.workload.line_defined(lines[plan.line]).start;
             row.set_apart(first.saturating_sub(stretch.start)..stretch.len(), place);

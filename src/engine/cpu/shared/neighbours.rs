@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::row::RowValues;
+use super::row::{RowValues, SCALE_BARS};
 use super::tiles::is_mirror_image;
 use crate::bits::{WORD_BITS, set_bits, word_mask};
 use crate::engine::fp64::{ROUNDING, Referee};
@@ -61,13 +61,13 @@ impl Neighbours<'_> {
                 close_calls.push(CloseCall { pair, is_mirrored, bar, values: [0.0; 2], error: 0.0 });
             }
         }
-        // Nearly all of these loads miss the cache. In a loop of their own, they wait together.
-        for call in close_calls.iter_mut() {
-            let [left, right] = self.rows_of(call.pair);
-            (call.values, call.error) =
-                ([left.fine()[call.bar], right.fine()[call.bar]], left.error + right.error);
-        }
         let (closes, band) = (self.closes(), self.referee.group.family.band);
+        // Most of these loads miss the cache. In a loop of their own, they wait together.
+        for call in close_calls.iter_mut() {
+            let ([left, right], bar) = (self.rows_of(call.pair), call.bar);
+            call.values = [left.fine_at(bar, closes[bar]), right.fine_at(bar, closes[bar])];
+            call.error = left.error + right.error;
+        }
         for &CloseCall { pair, is_mirrored, bar, values: [left, right], error } in close_calls.iter() {
             let (width, index, bit) =
                 (band.width(closes[bar], larger(left.abs(), right.abs())), bar / WORD_BITS, bar % WORD_BITS);
@@ -135,7 +135,11 @@ impl Neighbours<'_> {
             self.referee.group.family.band,
         );
         let [left, right] = self.rows_of(pair);
-        let rows = [&left.fine()[bars.start..], &right.fine()[bars.start..]];
+        let [left_room, right_room] = &mut [[0.0; SCALE_BARS]; 2];
+        let rows = [
+            left.fine(bars.clone(), self.closes(), left_room),
+            right.fine(bars.clone(), self.closes(), right_room),
+        ];
         let (holding, doubts) = simd::word_below(rows, &self.closes()[bars], band, left.error + right.error);
         *word = holding;
         if doubts == 0 { 0 } else { self.recheck(pair, index, doubts, word) }

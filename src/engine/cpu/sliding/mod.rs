@@ -7,13 +7,14 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use self::table::Table;
+use self::table::{Table, is_one_window};
+use super::formula::Formula;
 use super::method::{Method, words_from_values};
 use crate::bits::WORD_BITS;
 use crate::engine::fp64::{Estimate, Evaluator, Frame, ROUNDING, Referee};
-use crate::engine::simd;
+use crate::engine::simd::{self, STRIDE};
 use crate::plan::Workload;
-use crate::strategy::TIE_BAND;
+use crate::strategy::{Gap, TIE_BAND};
 
 /// Longer stretches spread the warm-up further, and make the error bound grow with their square.
 const STRETCH_BARS: usize = 12_288;
@@ -22,8 +23,9 @@ const RUN_OVER_HISTORY: usize = 2;
 
 pub struct Sliding {
     stretch_bars: usize,
-    /// For each timeframe and stretch.
-    tables: Vec<Vec<Table>>,
+    /// For each timeframe and stretch, where any of its lines needs them: with a run of candles in each vector lane,
+    /// and with all in one.
+    tables: Vec<[Vec<Table>; 2]>,
 }
 
 /// For each timeframe, the candles that a recurrence looks back over.
@@ -31,7 +33,7 @@ fn histories(workload: &Workload) -> impl Iterator<Item = usize> {
     (0..workload.all_candles().len()).map(|timeframe| {
         let stacks = || workload.lines(timeframe).iter().filter_map(|line| line.indicator.average()?.stack());
         let outer = stacks().map(|stack| stack.outer).max().unwrap_or(1);
-        outer + stacks().map(|stack| stack.longest_inner()).max().unwrap_or(1)
+        outer.next_multiple_of(STRIDE) + stacks().map(|stack| stack.longest_inner()).max().unwrap_or(1)
     })
 }
 
@@ -43,17 +45,43 @@ pub fn sliding_stretch_bars(workload: &Workload) -> usize {
 impl Sliding {
     pub fn new(workload: &Workload) -> Self {
         let stretch_bars = sliding_stretch_bars(workload);
-        let tables = workload.all_candles().iter().zip(histories(workload)).map(|(candles, history)| {
-            let starts = (0..workload.bars()).into_par_iter().step_by(stretch_bars);
-            let stretches = starts.map(|start| start..workload.bars().min(start + stretch_bars));
-            stretches.map(|bars| Table::new(candles.finals(), candles.covering(&bars), history)).collect()
+        let tables = histories(workload).enumerate().map(|(timeframe, history)| {
+            let (candles, lines) = (workload.candles(timeframe), workload.lines(timeframe));
+            let stacked =
+                lines.iter().filter_map(|line| line.indicator.average()).filter(|it| it.stack().is_some());
+            [(false, simd::lanes()), (true, 1)].map(|(is_plain, width)| {
+                let is_needed = stacked.clone().any(|average| is_one_window(average) == is_plain);
+                let starts =
+                    (0..if is_needed { workload.bars() } else { 0 }).into_par_iter().step_by(stretch_bars);
+                let stretches = starts.map(|start| start..workload.bars().min(start + stretch_bars));
+                stretches
+                    .map(|bars| Table::new(candles.finals(), candles.covering(&bars), history, width))
+                    .collect()
+            })
         });
         Self { stretch_bars, tables: tables.collect() }
     }
 
-    fn table(&self, frame: &Frame, stretch: &Range<usize>) -> &Table {
-        &self.tables[frame.timeframe][stretch.start / self.stretch_bars]
+    fn table(&self, frame: &Frame, gap: Gap, stretch: &Range<usize>) -> &Table {
+        &self.tables[frame.timeframe][usize::from(is_plain(gap))][stretch.start / self.stretch_bars]
     }
+
+    /// Writes a gap at each of a stretch's candles, and returns a bound on its error.
+    fn fill(&self, frame: &Frame, gap: Gap, stretch: &Range<usize>, out: &mut [f64]) -> f64 {
+        let table = self.table(frame, gap, stretch);
+        if is_plain(gap) {
+            let (formula, error) = table.formula(gap);
+            formula.fill(0, out);
+            return error;
+        }
+        let (recurrence, errors) = table.recurrence(gap, &[0.0; simd::MOST_LANES]);
+        simd::slide_values(&recurrence, out);
+        errors.into_iter().fold(0.0, f64::max)
+    }
+}
+
+fn is_plain(gap: Gap) -> bool {
+    gap.sides().into_iter().all(is_one_window)
 }
 
 impl Method for Sliding {
@@ -67,32 +95,40 @@ impl Method for Sliding {
             return evaluator.values(stretch, rest);
         };
         let (frame, candles) = (evaluator.frame, evaluator.frame.candles);
-        let table = self.table(frame, &stretch);
-        let (recurrence, errors) = table.recurrence(convolution.gap, &[0.0; simd::MOST_LANES]);
-        let error = errors.into_iter().fold(0.0, f64::max);
         if candles.are_bars() {
-            simd::slide_values(&recurrence, &mut rest[..stretch.len()]);
-            return Estimate { lead: 0.0, error };
+            return Estimate {
+                lead: 0.0,
+                error: self.fill(frame, convolution.gap, &stretch, &mut rest[..stretch.len()]),
+            };
         }
-        // The recurrence weighs each candle's final close, which each bar then swaps for its own.
-        let lead = convolution.lead();
+        // The sums weigh each candle's final close, which each bar then swaps for its own.
+        let (lead, mut error) = (convolution.lead(), 0.0);
         frame.spread(&stretch, rest, |covered, sums| {
-            simd::slide_values(&recurrence, &mut sums[..covered.len()]);
+            error = self.fill(frame, convolution.gap, &stretch, &mut sums[..covered.len()]);
             sums.iter_mut().zip(&candles.finals()[covered]).for_each(|(sum, close)| *sum -= lead * close);
         });
         let swap_error = 8.0 * ROUNDING + 2.0 * convolution.tap_error;
         Estimate { lead, error: error + swap_error * frame.highest(&candles.covering(&stretch)) }
     }
 
+    fn formula(&self, evaluator: &Evaluator, stretch: &Range<usize>) -> Option<(Formula, Estimate)> {
+        let (frame, gap) = (evaluator.frame, evaluator.gap()?);
+        (frame.candles.are_bars() && gap.window() > 1 && is_plain(gap)).then(|| {
+            let (formula, error) = self.table(frame, gap, stretch).formula(gap);
+            (formula, Estimate { lead: 0.0, error })
+        })
+    }
+
     fn words(&self, referee: &Referee, member: usize, stretch: Range<usize>, words: &mut [u64]) -> u64 {
         let evaluator = &referee.evaluators[member];
-        let Some(convolution) = evaluator.convolution().filter(|_| evaluator.frame.candles.are_bars()) else {
+        let Some(gap) = evaluator.gap().filter(|&gap| evaluator.frame.candles.are_bars() && !is_plain(gap))
+        else {
             return words_from_values(self, referee, member, stretch, words);
         };
         // One tie band serves a lane's whole run, and the bound allows for the difference.
-        let table = self.table(evaluator.frame, &stretch);
+        let table = self.table(evaluator.frame, gap, &stretch);
         let bands = table.lanes.map(|lane| TIE_BAND * lane.centre);
-        let (recurrence, errors) = table.recurrence(convolution.gap, &bands);
+        let (recurrence, errors) = table.recurrence(gap, &bands);
         let errors = std::array::from_fn::<_, { simd::MOST_LANES }, _>(|lane| {
             errors[lane] + TIE_BAND * table.lanes[lane].radius
         });

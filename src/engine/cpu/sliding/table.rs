@@ -2,11 +2,13 @@
 //! `docs/numerics.md` derives the bound.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::bits::WORD_BITS;
+use crate::engine::cpu::formula::Formula;
 use crate::engine::fp64::ROUNDING;
-use crate::engine::simd::{self, MOST_LANES, Recurrence, Side};
-use crate::statistics::{extent, larger};
+use crate::engine::simd::{self, MOST_LANES, Recurrence, STRIDE, Side};
+use crate::statistics::{larger, slice_extent};
 use crate::strategy::{Average, Gap, Stack, Window};
 
 /// A lane's closes lie within `radius` of `centre`, and are summed relative to it.
@@ -20,25 +22,25 @@ pub struct Lane {
 
 /// The stretch's candles are dealt to the lanes in runs of `steps`, each with its own copy of the history.
 pub struct Table {
-    /// `history + steps` rows of first-order sums, then as many of the sums of all earlier first-order sums.
-    buffer: Vec<f64>,
+    /// `rows` rows of first-order sums, then as many of the sums of all earlier first-order sums.
+    buffer: Arc<Vec<f64>>,
+    rows: usize,
     history: usize,
     steps: usize,
     pub lanes: [Lane; MOST_LANES],
 }
 
 impl Table {
-    pub fn new(finals: &[f64], candles: Range<usize>, history: usize) -> Self {
-        let width = simd::lanes();
+    pub fn new(finals: &[f64], candles: Range<usize>, history: usize, width: usize) -> Self {
         let steps = candles.len().div_ceil(width).next_multiple_of(WORD_BITS);
-        let rows = history + steps;
+        let rows = history + steps + 1;
         let (mut buffer, mut lanes) = (Vec::new(), [Lane::default(); MOST_LANES]);
         let (firsts, seconds) = simd::at_least(&mut buffer, 2 * rows * width).split_at_mut(rows * width);
         let candle = |lane: usize, row: usize| {
             (candles.start + lane * steps + row).saturating_sub(history).min(candles.end - 1)
         };
         for (index, lane) in lanes[..width].iter_mut().enumerate() {
-            let (low, high) = extent(finals[candle(index, 0)..=candle(index, rows - 1)].iter().copied());
+            let (low, high) = slice_extent(&finals[candle(index, 0)..=candle(index, rows - 1)]);
             (lane.centre, lane.radius) = (low.midpoint(high), (high - low) / 2.0);
             let (mut first, mut second, mut peaks) = (0.0f64, 0.0f64, [0.0; 2]);
             for (row, sums) in firsts.chunks_exact_mut(width).zip(seconds.chunks_exact_mut(width)).enumerate()
@@ -50,7 +52,7 @@ impl Table {
             }
             lane.peaks = peaks;
         }
-        Self { buffer, history, steps, lanes }
+        Self { buffer: Arc::new(buffer), rows, history, steps, lanes }
     }
 
     /// The recurrence for `origin + gap`, and a bound on each lane's error.
@@ -59,17 +61,17 @@ impl Table {
         gap: Gap,
         origin: &'a [f64; MOST_LANES],
     ) -> (Recurrence<'a>, [f64; MOST_LANES]) {
-        let stack = |average: Average| average.stack().expect("cpu-sliding accepts only stacks");
-        let stacks = [stack(gap.left), stack(gap.right)];
-        let warm_up = stacks[0].outer.max(stacks[1].outer) - 1;
-        let first_row = self.history - warm_up;
-        let current_rows = [first_row, first_row + self.history + self.steps];
-        let mut sides = [side(&stacks[0], 1.0, current_rows), side(&stacks[1], -1.0, current_rows)];
+        let stacks = stacks(gap);
+        let warm_up = (stacks[0].outer.max(stacks[1].outer) - 1).next_multiple_of(STRIDE);
+        let rows = [self.history - warm_up, self.history - warm_up + self.rows];
+        let mut sides = [side(&stacks[0], 1.0, rows), side(&stacks[1], -1.0, rows)];
         if stacks[0].terms().count() > stacks[1].terms().count() {
             sides.reverse();
         }
-        let steps = (warm_up + self.steps) as f64;
-        let [left, right] = [Sensitivity::new(&stacks[0], steps), Sensitivity::new(&stacks[1], steps)];
+        // With `P[t]` as `Q[t + 1] − Q[t]`, half as much of the table passes through the cache.
+        sides.iter_mut().for_each(|side| side.current[1] -= side.current[0]);
+        let (current_rows, steps) = ([rows[1] + 1, rows[1]], (warm_up + self.steps) as f64);
+        let [left, right] = stacks.map(|stack| Sensitivity::new(&stack, Some(steps)));
         let errors = std::array::from_fn(|index| {
             let lane = &self.lanes[index];
             ROUNDING * (left.over(lane) + right.over(lane) + steps * origin[index])
@@ -77,6 +79,30 @@ impl Table {
         let table = &self.buffer[simd::alignment(&self.buffer)..];
         (Recurrence { table, current_rows, sides, warm_up, steps: self.steps, origin }, errors)
     }
+
+    /// A gap between single windows, and a bound on its error. The table must have one lane.
+    pub fn formula(&self, gap: Gap) -> (Formula, f64) {
+        let (stacks, first_row) = (stacks(gap), simd::alignment(&self.buffer) + self.history);
+        let rows = [first_row, first_row + self.rows];
+        let [left, right] = [side(&stacks[0], 1.0, rows), side(&stacks[1], -1.0, rows)];
+        let current = |order: usize| match left.current[order] + right.current[order] {
+            // Spares the cache the second-order sums.
+            0.0 => (0.0, first_row),
+            weight => (weight, rows[order]),
+        };
+        let terms = [current(0), current(1), left.lagged[0], right.lagged[0]];
+        let roundings: f64 = stacks.iter().map(|it| Sensitivity::new(it, None).over(&self.lanes[0])).sum();
+        (Formula { table: Arc::clone(&self.buffer), terms }, ROUNDING * roundings)
+    }
+}
+
+fn stacks(gap: Gap) -> [Stack; 2] {
+    gap.sides().map(|average| average.stack().expect("cpu-sliding accepts only stacks"))
+}
+
+/// Whether it has no WMA over it, so that nothing need slide.
+pub fn is_one_window(average: Average) -> bool {
+    average.stack().is_some_and(|stack| stack.outer == 1 && stack.terms().count() == 1)
 }
 
 /// With first-order sums `P` and second-order sums `Q`, a flat window's weighted sum is `P[t] − P[t − n]`,
@@ -108,23 +134,31 @@ struct Sensitivity {
 }
 
 impl Sensitivity {
-    /// Roundings in a weight (five) and in the inner sum (five).
-    const INNER_ROUNDINGS: f64 = 10.0;
+    /// Roundings in a weight (six) and in the inner sum (five).
+    const INNER_ROUNDINGS: f64 = 11.0;
 
-    fn new(stack: &Stack, steps: f64) -> Self {
-        let (mut size, mut peaks) = (0.0, [0.0; 2]);
+    /// In a recurrence of this many steps, or else in a formula.
+    fn new(stack: &Stack, steps: Option<f64>) -> Self {
+        // `newest` is the size of the weight on `P[t]`.
+        let (mut size, mut newest, mut peaks) = (0.0, 0.0, [0.0; 2]);
         for (coefficient, window) in stack.terms() {
             let (weight, length) = (coefficient.abs() / window.total_weight(), window.length() as f64);
             size += coefficient.abs();
             peaks[0] += coefficient.abs();
             match window {
-                Window::Flat(_) => peaks[0] += Self::INNER_ROUNDINGS * 2.0 * weight,
+                Window::Flat(_) => {
+                    (newest, peaks[0]) = (newest + weight, peaks[0] + Self::INNER_ROUNDINGS * weight)
+                }
                 Window::Ramp(_) => {
-                    peaks[0] += Self::INNER_ROUNDINGS * length * weight;
+                    newest += length * weight;
                     peaks[1] += (length + Self::INNER_ROUNDINGS * 2.0) * weight;
                 }
             }
         }
+        let Some(steps) = steps else {
+            return Self { radius: size, peaks: [peaks[0] + Self::INNER_ROUNDINGS * newest, peaks[1]] };
+        };
+        peaks[1] += (1.0 + Self::INNER_ROUNDINGS * 2.0) * newest;
         // The ring's sum is rounded at every step, and each of those errors then enters every later result.
         let windowed = size * 2.0 / (stack.outer + 1) as f64;
         let running = 2.5 * steps * steps * windowed + steps * (4.0 * windowed + size);
@@ -141,6 +175,7 @@ mod tests {
     use super::*;
     use crate::engine::tests::scenarios::{STYLES, closes};
     use crate::market::random::Random;
+    use crate::statistics::extent;
 
     #[test]
     fn the_bound_covers_the_error_and_is_small_beside_a_price_move() {
@@ -149,21 +184,37 @@ mod tests {
         for style in STYLES {
             let closes = closes(style, 13_000, &mut Random::new(2));
             let differences: Vec<f64> = closes.windows(2).map(|pair| pair[1] - pair[0]).collect();
-            let table = Table::new(&closes, 700..12_988, 300);
+            let table = Table::new(&closes, 700..12_988, 300, simd::lanes());
+            let one_lane = Table::new(&closes, 700..12_988, 300, 1);
             let windows = Gap { left: named("wma", 250), right: named("sma", 3) };
             for gap in [hull(2), hull(6), hull(200), Gap::offset(named("sma", 9)), windows] {
                 let ((recurrence, errors), taps) = (table.recurrence(gap, &[0.0; MOST_LANES]), gap.taps());
                 let mut found = vec![0.0; 12_288];
                 simd::slide_values(&recurrence, &mut found);
+                let formula = gap.sides().into_iter().all(is_one_window).then(|| one_lane.formula(gap));
+                let mut filled = vec![0.0; 12_285];
+                formula.iter().for_each(|(formula, _)| formula.fill(3, &mut filled));
                 for (index, found) in found.into_iter().enumerate() {
                     let exact = simd::dot(&taps, &differences[700 + index - taps.len()..]);
                     assert!(
                         (found - exact).abs() <= errors[index / table.steps],
                         "{style:?}, {gap:?} at {index}"
                     );
+                    if let Some((formula, error)) = &formula {
+                        let both = [formula.at(index), index.checked_sub(3).map_or(exact, |at| filled[at])];
+                        assert!(
+                            both.iter().all(|it| (it - exact).abs() <= *error),
+                            "{style:?}, {gap:?} at {index}"
+                        );
+                    }
                 }
                 let largest_move = extent(differences.iter().map(|difference| difference.abs())).1;
-                assert!(errors.iter().all(|error| *error < 1e-4 * largest_move));
+                assert!(
+                    errors
+                        .iter()
+                        .chain(formula.iter().map(|it| &it.1))
+                        .all(|error| *error < 1e-4 * largest_move)
+                );
             }
         }
     }

@@ -17,7 +17,7 @@ use crate::report::chart::Chart;
 use crate::search::BacktestRecord;
 
 pub fn charts(record: &BacktestRecord) -> Vec<Chart> {
-    if let Some(medians) = record.of_medians() {
+    if let Some(medians) = record.of_medians(None) {
         return [grid::chart(&medians), symbols::chart(record), luck::chart(record)]
             .into_iter()
             .flatten()

@@ -43,7 +43,7 @@ pub fn chart(record: &BacktestRecord) -> Option<Chart> {
         plot.marks.push(Mark::Block((middle - 0.4, pnl.max(0.0)), (middle + 0.4, pnl.min(0.0)), colour));
     }
     plot.baseline(0.0);
-    let median = pooled.medians.figure(Metric::PnlPct, best)?;
+    let median = pooled.ranked.figure(Metric::PnlPct, best)?;
     plot.level(median, format!("median {}", two_places(median)), INK);
     Some(plot.draw("symbols.svg"))
 }

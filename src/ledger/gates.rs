@@ -1,0 +1,101 @@
+//! From a signal's comparisons, through the rules' gates, to its wanted positions.
+
+use crate::bits::{WORD_BITS, word_mask};
+use crate::strategy::{Circuit, Source, Wire};
+
+/// One signal's way through a circuit.
+pub struct Gates<'a> {
+    circuit: &'a Circuit,
+    /// For each gate: the bar at which an `until` starts, and its last bit so far.
+    latches: Vec<(usize, u64)>,
+}
+
+impl<'a> Gates<'a> {
+    /// `first_bar` tells where a clause is first defined.
+    #[inline(always)]
+    pub fn new(circuit: &'a Circuit, first_bar: impl Fn(usize) -> usize) -> Self {
+        let has_latches = circuit.gates.iter().any(|gate| gate.until.is_some());
+        let latches = circuit.gates.iter().map(|gate| (gate.start(&first_bar), 0));
+        Self { circuit, latches: if has_latches { latches.collect() } else { Vec::new() } }
+    }
+
+    /// The next `count` words of [`Piece::long`](super::piece::Piece::long), and of its `short`. `clause` gives a clause's bits for them.
+    #[inline(always)]
+    pub fn positions<'w>(
+        &mut self,
+        (first_bar, count): (usize, usize),
+        clause: impl Fn(usize) -> &'w [u64],
+        room: &'w mut Vec<u64>,
+    ) -> (&'w [u64], Option<&'w [u64]>) {
+        match (self.circuit.outputs[0], self.circuit.always_reverses()) {
+            (Wire { source: Source::Clause(only), inverted: false }, true) => (&clause(only)[..count], None),
+            _ => self.evaluate((first_bar, count), &clause, room),
+        }
+    }
+
+    fn evaluate<'w>(
+        &mut self,
+        (first_bar, count): (usize, usize),
+        clause: &dyn Fn(usize) -> &'w [u64],
+        words: &'w mut Vec<u64>,
+    ) -> (&'w [u64], Option<&'w [u64]>) {
+        let circuit = self.circuit;
+        words.resize((circuit.gates.len() + 2) * count, 0);
+        for (place, gate) in circuit.gates.iter().enumerate() {
+            let ((earlier, out), masks) = (words.split_at_mut(place * count), gate.inputs.map(Wire::mask));
+            let (inputs, out) =
+                (gate.inputs.map(|wire| words_of(wire, clause, earlier, count)), &mut out[..count]);
+            match gate.until {
+                None => and(inputs, masks, out),
+                Some(_) => until(inputs, masks, first_bar / WORD_BITS, &mut self.latches[place], out),
+            }
+        }
+        let (gates, outputs) = words.split_at_mut(circuit.gates.len() * count);
+        let [long, short] = circuit.outputs;
+        let sides = outputs.chunks_mut(count).zip([[long, !short], [short, !long]]).zip(circuit.allowed);
+        for ((out, wires), allowed) in sides {
+            match allowed {
+                true => {
+                    and(wires.map(|wire| words_of(wire, clause, gates, count)), wires.map(Wire::mask), out)
+                }
+                false => out.fill(0),
+            }
+        }
+        let (long, short) = outputs.split_at(count);
+        (long, (!circuit.always_reverses()).then_some(short))
+    }
+}
+
+fn words_of<'a, 'w: 'a>(
+    wire: Wire,
+    clause: impl Fn(usize) -> &'w [u64],
+    gates: &'a [u64],
+    count: usize,
+) -> &'a [u64] {
+    match wire.source {
+        Source::Clause(place) => &clause(place)[..count],
+        Source::Gate(place) => &gates[place * count..][..count],
+    }
+}
+
+fn and([first, second]: [&[u64]; 2], masks: [u64; 2], out: &mut [u64]) {
+    for ((out, first), second) in out.iter_mut().zip(first).zip(second) {
+        *out = (first ^ masks[0]) & (second ^ masks[1]);
+    }
+}
+
+/// A bar that neither sets nor resets passes the state on, as an adder passes a carry.
+fn until(
+    inputs: [&[u64]; 2],
+    masks: [u64; 2],
+    first_word: usize,
+    (start, last): &mut (usize, u64),
+    out: &mut [u64],
+) {
+    for (((out, set), reset), word) in out.iter_mut().zip(inputs[0]).zip(inputs[1]).zip(first_word..) {
+        let alive = !(reset ^ masks[1]) & word_mask(word, &(*start..usize::MAX));
+        let set = (set ^ masks[0]) & alive;
+        *out = set | alive & !alive.wrapping_add(set).wrapping_add(*last);
+        *last = *out >> 63;
+    }
+}
