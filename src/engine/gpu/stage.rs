@@ -96,7 +96,7 @@ impl<'a> Stage<'a> {
             rows: if to_planes { 0 } else { rows.len() },
             prefixed: 0,
         };
-        let (mut host_rows, mut most_taps, mut first) = (Vec::new(), 0, 0);
+        let (mut items, mut host_rows, mut first) = (Vec::new(), Vec::new(), 0);
         for same_line in rows.chunk_by(|a, b| a.line == b.line) {
             let (evaluator, places) =
                 (&referee.evaluators[same_line[0].line], first..first + same_line.len());
@@ -114,7 +114,7 @@ impl<'a> Stage<'a> {
                 let outputs = places.clone().zip(same_line.iter().map(|row| row.multiple)).collect();
                 let item = Item { convolution, timeframe, are_bars, first_bar, outputs };
                 builder.add(&item, to_planes.then_some(group.members.start));
-                most_taps = most_taps.max(convolution.taps.len());
+                items.push(item);
             } else {
                 for (row, &plan) in places.clone().zip(same_line) {
                     let wide_row = builder.new_rows(2);
@@ -134,6 +134,13 @@ impl<'a> Stage<'a> {
             }
             first = places.end;
         }
+        // Apart from the fp32 taps, past which the convolution reads: as floats these are subnormal, and so slow.
+        for item in items.iter().filter(|_| formulation == Formulation::Certified) {
+            for &(place, multiple) in &item.outputs {
+                builder.operands[place] = builder.operand(item, multiple);
+            }
+        }
+        let most_taps = items.iter().map(|item| item.convolution.taps.len()).max().unwrap_or(0);
         let Builder { mut table, tasks, operands, rows: plain_rows, prefixed, .. } = builder;
         let operands = table.push(&operands);
         let mut launches = Vec::new();
@@ -194,29 +201,18 @@ impl Builder {
             operand: first_output as u32,
             ..task
         });
-        for &(place, multiple) in &item.outputs {
-            if !is_direct {
-                let taps = self.push_taps([
-                    multiple,
-                    multiple * lead,
-                    if uses_levels { 0.0 } else { multiple - 1.0 },
-                    0.0,
-                ]);
-                let error_factor = bound::single_term_factor(1.0);
-                let task = Task {
-                    taps,
-                    error_factor,
-                    output: output(place),
-                    source: sums,
-                    operand: place as u32,
-                    ..Task::default()
-                };
-                let kernel = if first_plane.is_some() { Kernel::SpreadBits } else { Kernel::SpreadRows };
-                self.tasks.entry((item.timeframe, 1, kernel)).or_default().push(task);
-            }
-            if self.formulation == Formulation::Certified {
-                self.operands[place] = self.operand(item, multiple);
-            }
+        for &(place, multiple) in item.outputs.iter().filter(|_| !is_direct) {
+            let own = if uses_levels { 0.0 } else { multiple - 1.0 };
+            let task = Task {
+                taps: self.push_taps([multiple, multiple * lead, own, 0.0]),
+                error_factor: bound::single_term_factor(1.0),
+                output: output(place),
+                source: sums,
+                operand: place as u32,
+                ..Task::default()
+            };
+            let kernel = if first_plane.is_some() { Kernel::SpreadBits } else { Kernel::SpreadRows };
+            self.tasks.entry((item.timeframe, 1, kernel)).or_default().push(task);
         }
     }
 
