@@ -96,21 +96,32 @@ fn roofs(bench: &mut Bench) {
 }
 
 fn threads(bench: &mut Bench) {
-    let seconds = |threads: usize| {
+    let seconds = |threads: usize, out: &str| {
         let arguments = format!(
-            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 6 --threads {threads} --format json"
+            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 3 --threads {threads} --format json --out {out}"
         );
         // No backend of this name is built in, so the sweep times the CPU alone.
         run(bench.command(&arguments).env("WGPU_BACKEND", "noop")).json()["points"].take()
     };
-    let rounds: Vec<[Value; 2]> = (0..5).map(|_| [seconds(1), seconds(2)]).collect();
+    // Two virtual cores may be one real core's threads. Two processes, which share nothing, show that.
+    let beside_another = || {
+        std::thread::scope(|scope| {
+            scope.spawn(|| seconds(1, "other"));
+            seconds(1, "own")
+        })
+    };
+    let rounds: Vec<[Value; 3]> =
+        (0..9).map(|_| [seconds(2, "own"), seconds(1, "own"), beside_another()]).collect();
     for engine in ["cpu-collapsed", "cpu-fp32", "cpu-sliding"] {
         for (point, batch) in [1, 64].into_iter().enumerate() {
             // Not the best runs: on a shared machine, one core is undisturbed far more often than two are.
             let time = |points: &Value| number(&points[point]["seconds"][engine]);
+            let apart = median(rounds.iter().map(|[_, one, beside]| 2.0 * time(one) / time(beside)));
             bench.target(
-                &format!("{engine}, two threads over one, at B = {batch}"),
-                median(rounds.iter().map(|[one, two]| time(one) / time(two))),
+                &format!(
+                    "{engine}, two threads over one, at B = {batch}, where two processes get {apart:.2}"
+                ),
+                median(rounds.iter().map(|[two, one, _]| time(one) / time(two))),
                 1.7..,
             );
         }

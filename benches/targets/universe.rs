@@ -29,7 +29,7 @@ pub fn symbols(bench: &mut Bench) {
     write_symbols(bench, "one", 1, SYMBOLS * BARS, 60);
     let backtest =
         |bench: &Bench, data: &str| bench.run(&format!("backtest --data {data} --long-when {APART}"));
-    let [many, one] = medians(5, |job| backtest(bench, ["daily", "one"][job]).seconds);
+    let [many, one] = medians(11, |job| backtest(bench, ["daily", "one"][job]).seconds);
     let name =
         format!("500 symbols of 2,500 bars on the pair grid ({many:.1} s), over one series of as many bars");
     bench.target(&name, many / one, ..=2.0);

@@ -122,6 +122,17 @@ impl Block<'_> {
         })
     }
 
+    /// All of those in a row, joined in `room` if need be. The ledger has a cost for each piece.
+    #[inline(always)]
+    pub fn joined<'s>(&'s self, entry: usize, bars: usize, room: &'s mut Vec<u64>) -> &'s [u64] {
+        if self.words.len() == self.entries.len() * self.stretch_words {
+            return self.stretches(entry, bars).next().map_or(&[], |(_, words)| words);
+        }
+        room.clear();
+        self.stretches(entry, bars).for_each(|(_, words)| room.extend_from_slice(words));
+        room
+    }
+
     /// The bar after the last that it has room for.
     pub fn end_bar(&self) -> usize {
         self.first_bar + self.words.len() / self.entries.len() * WORD_BITS

@@ -20,7 +20,7 @@ const THREAD_BATCHES: usize = 8;
 
 thread_local! {
     static BATCH_WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
-    static GATE_WORDS: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
+    static ROUND_WORDS: Cell<[Vec<u64>; 2]> = Cell::default();
 }
 
 pub struct Desk<'a, B, R, Open, Close> {
@@ -176,14 +176,15 @@ where
 impl<'a, B: Book, R> Team<'_, 'a, B, R> {
     fn follow(self, office: &Office<'a, impl Fn(&Ticket, usize) -> B, impl Fn(B) -> R>, block: &Block) {
         let (Self(clerks, drawers), end_bar, mut spare) = (self, block.end_bar(), None);
-        let mut gate_words = GATE_WORDS.take();
+        let mut words = ROUND_WORDS.take();
+        let [joined_words, gate_words] = &mut words;
         Scratch::with(|scratch| {
-            let round = &mut Round { block, end_bar, scratch, gate_words: &mut gate_words };
+            let round = &mut Round { block, end_bar, scratch, joined_words, gate_words };
             for (place, clerk) in clerks.iter_mut().enumerate() {
                 clerk.follow(drawers.get_mut(place).unwrap_or(&mut spare), office, round);
             }
         });
-        GATE_WORDS.set(gate_words);
+        ROUND_WORDS.set(words);
     }
 }
 
@@ -236,22 +237,23 @@ struct Round<'a> {
     block: &'a Block<'a>,
     end_bar: usize,
     scratch: &'a mut Scratch,
+    joined_words: &'a mut Vec<u64>,
     gate_words: &'a mut Vec<u64>,
 }
 
 impl Round<'_> {
     #[inline(always)]
     fn feed(&mut self, planes: &Planes, gates: &mut Gates, follower: &mut Follower<impl Book>) {
-        for (first_bar, words) in self.block.stretches(planes.trigger, planes.bars) {
-            let clause = |clause: usize| match planes.inputs[clause] as usize {
-                entry if entry == planes.trigger => words,
-                entry => &planes.held[entry][first_bar / WORD_BITS..],
-            };
-            follower.follow_in(
-                self.scratch,
-                first_bar,
-                gates.positions((first_bar, words.len()), clause, self.gate_words),
-            );
+        let (first_bar, words) =
+            (self.block.first_bar, self.block.joined(planes.trigger, planes.bars, self.joined_words));
+        if words.is_empty() {
+            return;
         }
+        let clause = |clause: usize| match planes.inputs[clause] as usize {
+            entry if entry == planes.trigger => words,
+            entry => &planes.held[entry][first_bar / WORD_BITS..],
+        };
+        let positions = gates.positions((first_bar, words.len()), clause, self.gate_words);
+        follower.follow_in(self.scratch, first_bar, positions);
     }
 }

@@ -40,12 +40,10 @@ impl Piece<'_> {
 /// As `partition_point`, where the answer is usually near one end.
 #[inline(always)]
 pub fn count_before<T>(sorted: &[T], is_before: impl Fn(&T) -> bool) -> usize {
-    let count = |few: &[T; 3]| few.iter().map(|it| usize::from(is_before(it))).sum::<usize>();
-    match (sorted.first_chunk::<3>(), sorted.last_chunk::<3>()) {
-        (Some(first @ [.., third]), _) if !is_before(third) => count(first),
-        (_, Some(last @ [third_last, ..])) if is_before(third_last) => {
-            sorted.len() - last.len() + count(last)
-        }
+    let count = |few: &[T; 4]| few.iter().map(|it| usize::from(is_before(it))).sum::<usize>();
+    match (sorted.first_chunk::<4>(), sorted.last_chunk::<4>()) {
+        (Some(first @ [.., innermost]), _) if !is_before(innermost) => count(first),
+        (_, Some(last @ [innermost, ..])) if is_before(innermost) => sorted.len() - last.len() + count(last),
         _ => sorted.partition_point(is_before),
     }
 }

@@ -114,9 +114,12 @@ impl<'a> Prices<'a> {
     /// The lowest and highest price, be it a close or a fill, of each [`EXTENT_BARS`] bars.
     pub fn extents(&self) -> &[(f64, f64)] {
         self.extents.get_or_init(|| {
-            let blocks = self.closes.chunks(EXTENT_BARS).zip(self.fills.chunks(EXTENT_BARS));
-            let both = blocks.map(|(closes, fills)| [slice_extent(closes), slice_extent(fills)]);
-            both.map(|[one, other]| (smaller(one.0, other.0), larger(one.1, other.1))).collect()
+            let both = |(closes, fills): (&[f64], &[f64])| {
+                let one = slice_extent(closes);
+                let other = if std::ptr::eq(closes, fills) { one } else { slice_extent(fills) };
+                (smaller(one.0, other.0), larger(one.1, other.1))
+            };
+            self.closes.chunks(EXTENT_BARS).zip(self.fills.chunks(EXTENT_BARS)).map(both).collect()
         })
     }
 }

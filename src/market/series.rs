@@ -31,11 +31,15 @@ impl Series {
         if !(1..=MAX_BARS).contains(&closes.len()) {
             return Err(Error::input(format!("a series holds 1 to {MAX_BARS} bars, not {}", closes.len())));
         }
-        if let Some(bar) = closes.iter().position(|close| !PRICES.contains(close)) {
+        if let Some(bar) =
+            first_failing(closes.iter().map(|&close| (close >= *PRICES.start()) & (close <= *PRICES.end())))
+        {
             let (close, low, high) = (closes[bar], PRICES.start(), PRICES.end());
             return Err(Error::input(format!("bar {bar} closes at {close:e}, outside {low:e} to {high:e}")));
         }
-        if let Some(bar) = (1..times.len()).find(|&bar| times[bar] <= times[bar - 1]) {
+        if let Some(before) = first_failing(times.iter().zip(&times[1..]).map(|(before, time)| before < time))
+        {
+            let bar = before + 1;
             let time = time_text(times[bar]);
             return Err(Error::input(format!("bar {bar}, at {time}, is not later than the bar before it")));
         }
@@ -155,6 +159,15 @@ impl Series {
             Some(earlier) => *earlier = column,
             None => self.columns.push(column),
         }
+    }
+}
+
+/// Mostly none fails, and a loop with no early exit learns that several at a time.
+fn first_failing(mut checks: impl Iterator<Item = bool> + Clone) -> Option<usize> {
+    if checks.clone().fold(true, |all, passes| all & passes) {
+        None
+    } else {
+        checks.position(|passes| !passes)
     }
 }
 

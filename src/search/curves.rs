@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::{Marking, Trade, gain};
 use crate::market::Series;
 use crate::market::time::SECOND;
-use crate::statistics::{extent, larger};
+use crate::statistics::{larger, slice_extent};
 
 /// A curve keeps the lowest and the highest point in each of this many runs of bars, and its two ends.
 const RUNS: usize = 500;
@@ -36,7 +36,7 @@ fn runs(bars: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 
 /// Keeps the lowest and the highest of a run's values, each where it first comes.
 fn keep_extremes(curve: &mut Curve, times: &[i64], values: &[f64]) {
-    let (low, high) = extent(values.iter().copied());
+    let (low, high) = slice_extent(values);
     let [lowest, highest] =
         [low, high].map(|extreme| values.iter().position(|&value| value == extreme).unwrap_or(0));
     let places = [lowest.min(highest), lowest.max(highest)];

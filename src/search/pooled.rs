@@ -9,6 +9,8 @@ use crate::ledger::{DECISIVE, Metric, Ranking};
 /// Neighbouring combos are gathered together, since their figures share cache lines. A power of two would put a
 /// combo's in few of the cache's sets.
 const RUN_COMBOS: usize = 120;
+/// Few enough that the threads finish together.
+const RUNS_PER_TASK: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct Pooled {
@@ -53,18 +55,16 @@ pub fn medians(
     let pool = |metric: Metric| {
         let mut medians = vec![f64::NAN; combos.min(figures.column(metric).len())];
         let runs = medians.par_chunks_mut(RUN_COMBOS).zip(is_wanted.par_chunks(RUN_COMBOS)).enumerate();
-        runs.filter(|(_, (_, is_wanted))| is_wanted.contains(&true)).for_each_init(
-            || (vec![0.0; RUN_COMBOS * symbols], vec![0; symbols]),
+        runs.with_max_len(RUNS_PER_TASK).for_each_init(
+            || (vec![[0.0; RUN_COMBOS]; symbols], vec![0; symbols]),
             |(gathered, keys), (run, (medians, is_wanted))| {
+                let wanted = (0..is_wanted.len()).filter(|&combo| is_wanted[combo]);
+                let Some((first, last)) = wanted.clone().min().zip(wanted.clone().max()) else { return };
                 // A plain copy waits for many cache lines at once.
-                for (row, values) in
-                    gathered.chunks_mut(RUN_COMBOS).zip(figures.column(metric).chunks(combos))
-                {
-                    row[..medians.len()].copy_from_slice(&values[run * RUN_COMBOS..][..medians.len()]);
+                for (row, values) in gathered.iter_mut().zip(figures.column(metric).chunks(combos)) {
+                    row[first..=last].copy_from_slice(&values[run * RUN_COMBOS..][first..=last]);
                 }
-                for (combo, median) in medians.iter_mut().enumerate().filter(|(combo, _)| is_wanted[*combo]) {
-                    *median = middle(gathered.as_chunks::<RUN_COMBOS>().0.iter().map(|row| row[combo]), keys);
-                }
+                wanted.for_each(|combo| medians[combo] = middle(gathered.iter().map(|row| row[combo]), keys));
             },
         );
         (metric, medians)

@@ -151,7 +151,7 @@ impl TimeColumn {
     }
 
     fn fits_most_rows(&self, table: &Table) -> bool {
-        2 * self.sample_times(table).count() >= table.column(self.index).count().max(1)
+        self.sample_times(table).nth(table.column(self.index).count().saturating_sub(1) / 2).is_some()
     }
 
     fn distinct_times(&self, table: &Table) -> usize {

@@ -73,12 +73,13 @@ impl Body {
             && let Some(batch) = self.next_batch(&mut reader)?
         {
             for row in 0..batch.num_rows().min(most - sample.len()) {
-                let mut cells = vec![String::new(); header.len()];
+                let mut cells = vec![Default::default(); header.len()];
                 for (&index, column) in sampled.iter().zip(batch.columns()) {
                     cells[index] = match cell(column, row) {
                         Cell::Text(text) => Cell::Text(&text[..text.len().min(LONGEST_CELL)]).text(),
                         cell => cell.text(),
-                    };
+                    }
+                    .into();
                 }
                 sample.push(SampleRow { number: sample.len() as u64 + 1, cells });
             }

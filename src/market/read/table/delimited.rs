@@ -46,7 +46,11 @@ pub fn open(mut text: Stream, places: Places, expected: &[&str]) -> Result<(Tabl
         _ => &head[..],
     };
     let dialect = find_dialect(whole_lines);
-    let (mut rows, fault) = first_rows(whole_lines, dialect, SAMPLE_ROWS);
+    let mut rows = Vec::new();
+    let fault = sample_rows(whole_lines, dialect)
+        .take(SAMPLE_ROWS)
+        .try_for_each(|row| row.map(|row| rows.push(row)))
+        .err();
     let Layout { header, tags, first_row, width, fewest_fields } = Layout::find(&rows, expected);
     let sample = rows.split_off(first_row);
     if let Some(fault) = fault.filter(|_| sample.is_empty()) {
@@ -78,15 +82,12 @@ pub fn open(mut text: Stream, places: Places, expected: &[&str]) -> Result<(Tabl
 fn find_dialect(head: &[u8]) -> Dialect {
     let has_bare_returns = !head.trim_ascii_end().contains(&b'\n');
     let dialect = |delimiter| Dialect { delimiter, has_bare_returns };
-    let rows = |delimiter| first_rows(head, dialect(delimiter), TRIAL_ROWS).0;
-    let values = |delimiter| {
-        if memchr::memchr(delimiter, head).is_none() {
-            return 0;
-        }
-        let split_rows = rows(delimiter).into_iter().filter(|row| row.cells.len() > 1);
-        split_rows.flat_map(|row| row.cells).filter(|cell| is_value(cell)).count()
+    let rows = |delimiter| sample_rows(head, dialect(delimiter)).take(TRIAL_ROWS).map_while(Result::ok);
+    let values = |delimiter, enough| {
+        let split_rows = rows(delimiter).filter(|row| row.cells.len() > 1);
+        split_rows.flat_map(|row| row.cells).filter(|cell| is_value(cell)).take(enough).count()
     };
-    let lines = rows(NO_DELIMITER);
+    let lines: Vec<SampleRow> = rows(NO_DELIMITER).collect();
     let lines: Vec<&str> = lines.iter().map(|line| line.cell(0)).collect();
     // `12,5` is one number under a lone `close`, and may be two anywhere else.
     let has_lone_close =
@@ -99,32 +100,36 @@ fn find_dialect(head: &[u8]) -> Dialect {
     if is_one_column {
         return dialect(NO_DELIMITER);
     }
-    match [b',', b'|', b';', b'\t']
-        .map(|delimiter| (values(delimiter), delimiter))
+    let rivals: Vec<u8> = b",|;\t".iter().copied().filter(|&it| memchr::memchr(it, head).is_some()).collect();
+    let enough = if rivals.len() == 1 { 1 } else { usize::MAX };
+    match rivals
         .into_iter()
+        .map(|delimiter| (values(delimiter, enough), delimiter))
         .max_by_key(|trial| trial.0)
     {
         Some((1.., delimiter)) => dialect(delimiter),
-        _ => dialect(if values(b' ') > 0 { b' ' } else { b',' }),
+        _ => dialect(if values(b' ', 1) > 0 { b' ' } else { b',' }),
     }
 }
 
-/// The first rows that are not blank, and the fault that ended them early, if any.
-fn first_rows(head: &[u8], dialect: Dialect, most: usize) -> (Vec<SampleRow>, Option<Error>) {
+/// The rows that are not blank. None is of any use after a fault.
+fn sample_rows(head: &[u8], dialect: Dialect) -> impl Iterator<Item = Result<SampleRow>> {
     let mut records = Records::new(head, dialect);
-    let mut rows = Vec::new();
-    while rows.len() < most {
-        match records.next_record() {
-            Ok(Some(record)) if record.text.trim_ascii().is_empty() => {}
-            Ok(Some(record)) => {
-                let cell = |index| String::from_utf8_lossy(record.field(index)).trim().to_owned();
-                rows.push(SampleRow { number: record.line, cells: (0..record.width()).map(cell).collect() });
+    std::iter::from_fn(move || {
+        loop {
+            match records.next_record().transpose()? {
+                Ok(record) if record.text.trim_ascii().is_empty() => {}
+                Ok(record) => {
+                    let cell = |index| String::from_utf8_lossy(record.field(index)).trim().into();
+                    return Some(Ok(SampleRow {
+                        number: record.line,
+                        cells: (0..record.width()).map(cell).collect(),
+                    }));
+                }
+                Err(fault) => return Some(Err(fault)),
             }
-            Ok(None) => break,
-            Err(fault) => return (rows, Some(fault)),
         }
-    }
-    (rows, None)
+    })
 }
 
 /// The wanted fields of some rows.

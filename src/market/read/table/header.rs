@@ -32,7 +32,7 @@ impl Layout {
         let fields = most_common(with_values.iter().map(|row| row.cells.len()));
         let filled = most_common(with_values.iter().map(|row| filled(row)));
         let is_title = |at: usize| {
-            rows[at].cells.len() == 1 && filled > 1 && !has_row_names(&rows[at].cells, &rows[at + 1..])
+            rows[at].cells.len() == 1 && filled > 1 && !has_row_names(&rows[at].names(), &rows[at + 1..])
         };
         let named = named_header(rows, expected).filter(|&at| !is_title(at));
         let (mut header, first_row) = match named {
@@ -106,7 +106,7 @@ fn named_header(rows: &[SampleRow], expected: &[&str]) -> Option<usize> {
 
 /// Rows of tickers or units may follow the names, and one of them may name the time column.
 fn below_named_header(rows: &[SampleRow], at: usize) -> (Vec<String>, usize) {
-    let mut header = rows[at].cells.clone();
+    let mut header = rows[at].names();
     // With no time beside it, a faulty first value would pass for a row of units.
     let is_faulty_value = |cell: &str| cell.is_empty() || cell.contains(|c: char| c.is_numeric() || c == '#');
     let is_data = |row: &SampleRow| match header.len() {
@@ -133,7 +133,7 @@ fn tags(rows: &[SampleRow], at: usize) -> Vec<String> {
     let mut neighbours =
         [at + 1, at.wrapping_sub(1)].into_iter().filter_map(|row| rows.get(row)).map(|row| {
             let spanned = (0..names.len()).scan("", |last, index| {
-                *last = row.cells.get(index).filter(|cell| !cell.is_empty()).map_or(*last, String::as_str);
+                *last = row.cells.get(index).filter(|cell| !cell.is_empty()).map_or(*last, |cell| cell);
                 Some(last.to_owned())
             });
             spanned.collect::<Vec<_>>()
@@ -168,7 +168,7 @@ fn without_known_names(rows: &[SampleRow], width: usize, first_value: usize) -> 
         .find(|&at| is_data(&rows[at]) && !(at == 0 && is_numbering(&rows[at])))
         .unwrap_or(rows.len());
     let is_header = |row: &&SampleRow| filled(row) == width && values(row) == 0;
-    (rows[..first_row].last().filter(is_header).map(|row| row.cells.clone()).unwrap_or_default(), first_row)
+    (rows[..first_row].last().filter(is_header).map(SampleRow::names).unwrap_or_default(), first_row)
 }
 
 /// R writes no name above its row names, which count from 1 or are the dates.

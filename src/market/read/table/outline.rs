@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use compact_str::CompactString;
+
 use super::row::Row;
 use crate::error::{Error, Result};
 use crate::market::read::cell::{Cell, digits_value, quoted};
@@ -42,7 +44,8 @@ pub enum Places {
 
 pub struct SampleRow {
     pub number: u64,
-    pub cells: Vec<String>,
+    /// Short ones need no memory of their own, which would cost a short file as much as its scan.
+    pub cells: Vec<CompactString>,
 }
 
 impl SampleRow {
@@ -51,7 +54,11 @@ impl SampleRow {
         self.cells
             .get(index)
             .filter(|cell| !Cell::from_text(cell.as_bytes()).is_blank())
-            .map_or("", String::as_str)
+            .map_or("", CompactString::as_str)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.cells.iter().map(|cell| cell.as_str().into()).collect()
     }
 }
 
@@ -147,7 +154,7 @@ impl Table {
     pub fn narrowed(&self, columns: &[(usize, String)]) -> Self {
         let row = |row: &SampleRow| SampleRow {
             number: row.number,
-            cells: columns.iter().map(|column| row.cell(column.0).to_owned()).collect(),
+            cells: columns.iter().map(|column| row.cell(column.0).into()).collect(),
         };
         Self {
             header: columns.iter().map(|column| column.1.clone()).collect(),

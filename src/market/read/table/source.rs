@@ -95,7 +95,7 @@ impl Source {
 
 /// The first bytes, and the whole stream again.
 fn peek(mut stream: Stream) -> Result<(Vec<u8>, Stream)> {
-    let mut start = Vec::new();
+    let mut start = Vec::with_capacity(START_BYTES as usize);
     stream.by_ref().take(START_BYTES).read_to_end(&mut start).map_err(unreadable)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(stream))))
 }
