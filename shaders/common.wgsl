@@ -139,15 +139,19 @@ fn doubtful_bits(margins: vec4<f32>, error: f32, quad: u32) -> u32 {
     return bits.x | bits.y | bits.z | bits.w;
 }
 
+// How many bars in a row, up to this one of the strip, closed where the one before did.
+fn quiet_bars(note: Note, bit: u32) -> u32 {
+    let moved = note.moved << (31u - bit);
+    return select(countLeadingZeros(moved), note.quiet_before + bit + 1u, moved == 0u);
+}
+
 // Where no close in the window has moved, every term is exactly zero and the bar is a tie, however large
 // its neighbours make the strip's bound.
 fn without_flat_bars(doubts: u32, note: Note, span: u32) -> u32 {
     var kept = 0u;
     for (var rest = doubts; rest != 0u; rest &= rest - 1u) {
         let bit = firstTrailingBit(rest);
-        let moved = note.moved << (31u - bit);
-        let quiet = select(countLeadingZeros(moved), note.quiet_before + bit + 1u, moved == 0u);
-        kept |= select(0u, 1u << bit, quiet < span);
+        kept |= select(0u, 1u << bit, quiet_bars(note, bit) < span);
     }
     return kept;
 }

@@ -63,7 +63,9 @@ fn estimate(operand: Operand, bar: u32, close: Wide) -> Estimate {
     previous = prices[at];
     moves = 0.0;
     travel = 0.0;
-    for (var quad = 0u; quad < operand.quads; quad++) {
+    // On a thin market most doubts are a last move that is leaving the window, with only zeros after it.
+    let quiet = select(min(quiet_bars(note, bar % 32u) / 4u, operand.quads), 0u, operand.span == NONE);
+    for (var quad = 0u; quad < operand.quads - quiet; quad++) {
         let early = wide_taps[operand.taps + 2u * quad];
         let late = wide_taps[operand.taps + 2u * quad + 1u];
         weigh(early[0], prices[at + 1u]);
