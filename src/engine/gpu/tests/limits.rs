@@ -115,6 +115,14 @@ fn flat_bars_need_no_recheck() {
 }
 
 #[test]
+fn a_lone_move_that_is_leaving_the_window_is_settled_exactly() {
+    let Some(gpu) = test_gpu() else { return };
+    let series = by_the_minute((0..30_000).map(|bar| 100.0 + f64::from(bar / 331 % 3)).collect());
+    let effort = assert_exact(&gpu, &series, Grid::builder().lengths("190..205")).1;
+    assert!(effort.rechecked > 100, "{effort:?}");
+}
+
+#[test]
 fn the_host_books_what_the_device_cannot_and_says_why() {
     let Some(gpu) = test_gpu() else { return };
     for (style, grid, cause) in [
