@@ -24,7 +24,7 @@ pub struct Estimate {
     /// The largest part of that.
     pub bound_by: &'static str,
     pub likely_seconds: [f64; 2],
-    /// The size of search from which it would beat the best CPU engine, at each end of that range.
+    /// The size of search from which it would beat every CPU engine, at each end of that range.
     pub wins_from: [f64; 2],
     /// The ends of the likely range, by the size of the search.
     #[serde(skip)]
@@ -51,13 +51,13 @@ impl Demand {
         [0, 1].map(|end| Line { intercept: CALL_SECONDS[end], slope: seconds[end] / batch as f64 })
     }
 
-    /// For a search of `combos`, where this is the demand of `measured` of them. `cpu` is the time to beat.
+    /// For a search of `combos`, where this is the demand of `measured` of them. `cpus` are the times to beat.
     pub fn estimate(
         &self,
         card: &Card,
         [combos, measured]: [usize; 2],
         preparation: f64,
-        cpu: Line,
+        cpus: &[Line],
     ) -> Estimate {
         let (scale, once) = (combos as f64 / measured as f64, preparation + self.setup_seconds);
         let parts = [
@@ -76,7 +76,7 @@ impl Demand {
             at_best_seconds: startup + seconds,
             bound_by: if startup > seconds { "start-up" } else { longest },
             likely_seconds: lines.map(|line| line.at(combos as f64)),
-            wins_from: lines.map(|line| cpu.crossing(line)),
+            wins_from: lines.map(|line| line.wins_from(cpus.iter().copied())),
             lines,
         }
     }
@@ -104,7 +104,7 @@ mod tests {
             (Demand { host_seconds: 3.0, ..even }, 100, "host", 4.0),
             (even, 10, "start-up", 1.1),
         ] {
-            let found = demand.estimate(card, [combos, 100], 0.5, cpu);
+            let found = demand.estimate(card, [combos, 100], 0.5, &[cpu]);
             assert!(
                 found.bound_by == bound_by && (found.at_best_seconds - at_best).abs() < 1e-12,
                 "{found:?}"
@@ -112,6 +112,6 @@ mod tests {
             assert!([at_best, found.likely_seconds[0], found.likely_seconds[1]].is_sorted());
         }
         // Two seconds of instructions for 100 combos, after 1.19 s of start-up.
-        assert!((even.estimate(card, [1, 100], 0.5, cpu).wins_from[0] - 0.69 / 0.98).abs() < 1e-12);
+        assert!((even.estimate(card, [1, 100], 0.5, &[cpu]).wins_from[0] - 0.69 / 0.98).abs() < 1e-12);
     }
 }

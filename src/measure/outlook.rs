@@ -83,19 +83,25 @@ impl Outlook {
         self
     }
 
-    /// The CPU engine that finishes first.
-    pub fn best_cpu(&self) -> (&str, SearchLine) {
-        let seconds = |search: &SearchLine| search.line.at(self.combos as f64);
-        let cpus = self.engines.iter().filter(|(name, _)| *name != GPU);
-        let (name, &search) =
-            cpus.min_by(|a, b| seconds(a.1).total_cmp(&seconds(b.1))).expect("a CPU engine was rehearsed");
-        (name, search)
+    pub fn cpus(&self) -> impl Iterator<Item = (&str, SearchLine)> {
+        self.engines.iter().filter(|(name, _)| *name != GPU).map(|(name, &search)| (&name[..], search))
     }
 
-    /// The size of search from which the GPU beats that engine.
+    /// The CPU engine that finishes first.
+    pub fn best_cpu(&self) -> (&str, SearchLine) {
+        self.best_cpu_at(self.combos as f64)
+    }
+
+    pub fn best_cpu_at(&self, combos: f64) -> (&str, SearchLine) {
+        let best = self.cpus().min_by(|a, b| a.1.line.at(combos).total_cmp(&b.1.line.at(combos)));
+        best.expect("a CPU engine was rehearsed")
+    }
+
+    /// The size of search from which the GPU beats every CPU engine.
     pub fn gpu_wins_from(&self) -> Option<Interval> {
-        let (cpu, gpu) = (self.best_cpu().1, self.engines.get(GPU)?);
-        let [low, value, high] = [1.0, 0.0, -1.0].map(|luck| cpu.scaled(luck).crossing(gpu.scaled(-luck)));
+        let gpu = self.engines.get(GPU)?;
+        let size = |luck: f64| gpu.scaled(-luck).wins_from(self.cpus().map(|(_, cpu)| cpu.scaled(luck)));
+        let [low, value, high] = [1.0, 0.0, -1.0].map(size);
         Some(Interval { value, low, high })
     }
 
@@ -117,6 +123,16 @@ impl Outlook {
 mod tests {
     use super::*;
     use crate::measure::model::{Point, Roles};
+
+    #[test]
+    fn the_gpu_must_also_beat_the_engine_that_is_best_only_for_larger_searches() {
+        let engine = |(name, intercept, slope): (&str, f64, f64)| {
+            (name.into(), SearchLine { line: Line { intercept, slope }, startup_seconds: 0.0, spread: 0.0 })
+        };
+        let engines = [("nimble", 0.0, 4.0), ("steady", 20.0, 2.0), (GPU, 120.0, 1.0)].map(engine).into();
+        let outlook = Outlook { combos: 5, measured: 5, engines };
+        assert_eq!((outlook.best_cpu().0, outlook.gpu_wins_from().unwrap().value), ("nimble", 100.0));
+    }
 
     #[test]
     fn the_rehearsal_overrules_small_calls_and_a_small_grid_keeps_its_cost_per_call() {

@@ -45,6 +45,11 @@ impl Line {
         }
         ((rival.intercept - self.intercept) / (self.slope - rival.slope)).max(0.0)
     }
+
+    /// The size from which it stays below them all. The best for a small search is seldom the last to be beaten.
+    pub fn wins_from(self, rivals: impl IntoIterator<Item = Self>) -> f64 {
+        rivals.into_iter().map(|rival| rival.crossing(self)).fold(0.0, f64::max)
+    }
 }
 
 /// Weighted least squares, with each error taken relative to `scales`.

@@ -90,13 +90,14 @@ impl SweepRecord {
         let Some((prospects, rehearsal)) = self.prospects.as_ref().zip(self.rehearsal.as_ref()) else {
             return Vec::new();
         };
-        let (sizes, cpu) = ([outlook.combos, outlook.measured], outlook.best_cpu().1.line);
+        let sizes = [outlook.combos, outlook.measured];
+        let cpus: Vec<_> = outlook.cpus().map(|(_, cpu)| cpu.line).collect();
         let mut demand = prospects.search;
         if rehearsal.whole_job.is_some() {
             // Every series is loaded and set up, and not only a first one.
             demand.host_seconds += rehearsal.preparation_seconds + demand.setup_seconds;
         }
-        let estimate = |card| demand.estimate(card, sizes, rehearsal.preparation_seconds, cpu);
+        let estimate = |card| demand.estimate(card, sizes, rehearsal.preparation_seconds, &cpus);
         prospects.cards.iter().map(estimate).collect()
     }
 }

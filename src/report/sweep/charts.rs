@@ -218,7 +218,7 @@ impl Study<'_> {
         let (Some(low), Some(high), batch) = (split.hardware, split.total, split.batch as f64) else {
             return;
         };
-        let beside = (plot.x.at(plot.x.share(batch) - 0.012), (low * high).sqrt());
+        let beside = (plot.x.at(plot.x.share(batch) - 0.012), low * (high / low).powf(0.8));
         plot.marks.push(Mark::Line(vec![(batch, low), (batch, high)], Stroke::dashed(INK)));
         plot.marks.push(Mark::Label(
             beside,

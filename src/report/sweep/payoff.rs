@@ -14,9 +14,11 @@ impl Study<'_> {
     pub(super) fn payoff(&self, outlook: &Outlook) -> Chart {
         let sizes = [10, MAX_COMBOS, outlook.combos, outlook.measured].map(|size| size as f64);
         let x = Scale::log("combos in the search", sizes, count);
-        let (cpu_name, cpu) = outlook.best_cpu();
+        let cpus =
+            [outlook.best_cpu(), outlook.best_cpu_at(x.at(1.0))].map(|(name, cpu)| (name, name, cpu.line));
         let gpu = outlook.engines.get(GPU).map(|gpu| (GPU, self.device(), gpu.line));
-        let timed: Vec<_> = [(cpu_name, cpu_name, cpu.line)].into_iter().chain(gpu).collect();
+        let mut timed: Vec<_> = cpus.into_iter().chain(gpu).collect();
+        timed.dedup();
         let lines =
             timed.iter().map(|it| it.2).chain(self.estimates.iter().flat_map(|estimate| estimate.lines));
         let y = Scale::log(
@@ -68,11 +70,11 @@ impl Study<'_> {
             .fold(f64::INFINITY, f64::min);
         if soonest.is_finite() {
             let (at, label) = (
-                (soonest, cpu.line.at(soonest)),
+                (soonest, outlook.best_cpu_at(soonest).1.line.at(soonest)),
                 format!("by estimate, a card wins from about {} combos", roughly(soonest)),
             );
             let (beside, anchor) =
-                if plot.x.share(soonest) < 0.55 { (0.008, Anchor::Start) } else { (-0.008, Anchor::End) };
+                if plot.x.share(soonest) < 0.68 { (0.008, Anchor::Start) } else { (-0.008, Anchor::End) };
             let foot = (plot.x.at(plot.x.share(soonest) + beside), plot.y.at(0.04));
             plot.marks.push(Mark::Line(vec![(soonest, plot.y.at(0.0)), at], Stroke::thin(INK)));
             plot.marks.extend(plot.x.holds(soonest).then_some(Mark::Label(foot, label, INK, anchor)));
