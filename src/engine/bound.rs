@@ -10,10 +10,13 @@ use crate::strategy::{Gap, TIE_BAND};
 const ROUNDING: f64 = f32::EPSILON as f64;
 /// Covers second-order terms, and the rounding of the bound itself.
 const HEADROOM: f64 = 1.02;
-/// Besides a line's additions, a term meets at most this many: two casts and a multiple's (half a rounding each),
-/// two products, and four additions in a spread and a comparison. A close that comes from its wide form meets
-/// three in place of a cast and a product.
-const OTHER_ROUNDINGS: f64 = 9.0;
+/// Besides one for each tap, a term of a convolution meets this many: two casts (half a rounding each), and the
+/// additions of the band and the other side. Its product takes the place of the addition that K terms do not need.
+const PLAIN_ROUNDINGS: f64 = 3.0;
+/// A multiple of it also meets that multiple's cast and product, and the addition of the close's share.
+const MULTIPLE_ROUNDINGS: f64 = 2.5;
+/// Any other term meets at most three in being made from a wide close, a weight's cast and product, and four additions.
+const SINGLE_ROUNDINGS: f64 = 9.0;
 /// Covers everything that flushing subnormal numbers can lose.
 pub const FLUSHED: f64 = 1.0 / (1u64 << 50) as f64;
 
@@ -25,11 +28,13 @@ pub fn scale(largest: f64, exponent: i32) -> f64 {
 /// Prices are scaled to this many bits, so that sums of their squares neither overflow nor vanish.
 pub const PRICE_EXPONENT: i32 = 40;
 
-/// Times the norm of the differences that an invocation reads, bounds the error of each of its sums.
-pub fn convolution_factor(taps: &[f64], tap_error: f64) -> f32 {
+/// Times the norm of the differences that an invocation reads, bounds the error of each of its sums, or if they
+/// are `multiplied` in fp32, of each unit of the multiple.
+pub fn convolution_factor(taps: &[f64], tap_error: f64, multiplied: bool) -> f32 {
     let count = taps.len() as f64;
+    let roundings = count + PLAIN_ROUNDINGS + if multiplied { MULTIPLE_ROUNDINGS } else { 0.0 };
     let norm = taps.iter().map(|tap| tap * tap).sum::<f64>().sqrt();
-    (HEADROOM * ((count + OTHER_ROUNDINGS) * ROUNDING * norm + tap_error * count.sqrt())) as f32
+    (HEADROOM * (roundings * ROUNDING * norm + tap_error * count.sqrt())) as f32
 }
 
 /// The share of bars that the bound leaves in doubt on a random walk, where a gap is normal with the norm of its
@@ -37,7 +42,7 @@ pub fn convolution_factor(taps: &[f64], tap_error: f64) -> f32 {
 pub fn expected_doubts(gap: Gap, apart: bool) -> f64 {
     let error = |gap: Gap| {
         let taps = gap.taps();
-        f64::from(convolution_factor(&taps, gap.tap_error())) * ((taps.len() + STRIP) as f64).sqrt()
+        f64::from(convolution_factor(&taps, gap.tap_error(), false)) * ((taps.len() + STRIP) as f64).sqrt()
     };
     let error =
         if apart { gap.sides().map(|side| error(Gap::offset(side))).iter().sum() } else { error(gap) };
@@ -56,7 +61,7 @@ pub fn wide_tap_factor(multiple: f64, tap_error: f64) -> f32 {
 /// Bounds the error of a term that is not summed by a convolution, per unit of its size: the running
 /// candle's own term, a multiple's share of the close, or a row that the host computed.
 pub fn single_term_factor(size: f64) -> f32 {
-    (HEADROOM * OTHER_ROUNDINGS * ROUNDING * size) as f32
+    (HEADROOM * SINGLE_ROUNDINGS * ROUNDING * size) as f32
 }
 
 /// A strip's scaled tie band, taken from its first bar, and a bound on all that this ignores.

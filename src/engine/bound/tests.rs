@@ -110,8 +110,10 @@ fn worst_share(gap: Gap, exact: &ExactGap, closes: &[f64], shared: bool, random:
                 Rounding::Down.total(squares.collect(), false, false, random).sqrt() * (1.0 - 8.0 * ROUNDING);
             Rounding::Down.sum(
                 bound,
-                Rounding::Down
-                    .sum(f64::from(convolution_factor(taps, gap.tap_error())) * flushed(norm as f32), 0.0),
+                Rounding::Down.sum(
+                    f64::from(convolution_factor(taps, gap.tap_error(), false)) * flushed(norm as f32),
+                    0.0,
+                ),
             )
         });
         for bar in (first..first + STRIP).step_by(if gap.window() > 1000 { 8 } else { 1 }) {

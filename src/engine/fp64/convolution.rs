@@ -38,7 +38,7 @@ impl Convolution {
         self.narrowed.get_or_init(|| {
             (
                 self.taps.iter().map(|&tap| tap as f32).collect(),
-                bound::convolution_factor(&self.taps, self.tap_error),
+                bound::convolution_factor(&self.taps, self.tap_error, false),
             )
         })
     }

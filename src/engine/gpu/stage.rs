@@ -236,6 +236,7 @@ impl Builder {
             error_factor: bound::convolution_factor(
                 &taps[taps.len() - own.len()..],
                 item.convolution.tap_error,
+                item.outputs.iter().any(|&(_, multiple)| multiple != 1.0),
             ),
             quads: (taps.len() / 4) as u32,
             span: own.len() as u32,
