@@ -14,8 +14,6 @@ use crate::error::Result;
 /// thread enough to do where comparisons are few.
 const BLOCK_BARS: RangeInclusive<usize> = 24_576..=1 << 20;
 const THREAD_BARS: usize = 1 << 20;
-/// Small tasks let a thread that is running faster take over from one that is not.
-const TASK_CELLS: usize = 4;
 pub const BLOCK_COMPARISONS: usize = 128;
 
 pub struct Cells {
@@ -56,7 +54,8 @@ impl Cells {
                 total += deliver_as_filled(cells, stretch_words, fill, deliver)?;
             } else {
                 self.words.resize(cells * stretch_words, 0);
-                let all = self.words.par_chunks_mut(stretch_words).enumerate().with_max_len(TASK_CELLS);
+                // One by one, or a thread that finished first would fall asleep before the block is booked.
+                let all = self.words.par_chunks_mut(stretch_words).enumerate().with_max_len(1);
                 total += all.map(|(index, words)| fill(index, words)).sum::<u64>();
                 deliver(0, &self.words)?;
             }
