@@ -11,20 +11,18 @@ macro_rules! shader {
     };
 }
 
-/// Each one's entry point and file.
-const KERNELS: [(&str, &str); 11] = [
-    ("convolve_bits", shader!("convolve")),
-    ("convolve_rows", shader!("convolve")),
-    ("spread_bits", shader!("spread")),
-    ("spread_rows", shader!("spread")),
-    ("compare", shader!("compare")),
-    ("settle_bits", shader!("settle")),
-    ("settle_tiles", shader!("settle")),
-    ("gate_and", shader!("gates")),
-    ("gate_until", shader!("gates")),
-    ("book", shader!("ledger")),
-    ("merge", shader!("ledger")),
+const FILES: [&str; 6] = [
+    shader!("convolve"),
+    shader!("spread"),
+    shader!("compare"),
+    shader!("settle"),
+    shader!("gates"),
+    shader!("ledger"),
 ];
+
+fn entry_points(file: &str) -> impl Iterator<Item = &str> {
+    file.split("@compute").skip(1).filter_map(|rest| Some(rest.split_once("fn ")?.1.split_once('(')?.0))
+}
 
 pub struct Variant {
     pub kernel: &'static str,
@@ -36,7 +34,8 @@ pub struct Variant {
 impl Variant {
     pub fn all() -> Vec<Self> {
         let mut variants = Vec::new();
-        for (kernel, file) in KERNELS {
+        for (kernel, file) in FILES.into_iter().flat_map(|file| entry_points(file).map(move |it| (it, file)))
+        {
             let stops: &[bool] = if file.contains("override STOPS") { &[false, true] } else { &[false] };
             for &has_stops in stops {
                 variants.extend([true, false].map(|has_int64| Self { kernel, file, has_int64, has_stops }));

@@ -23,14 +23,14 @@ impl Formula {
 
     /// Writes the values from this candle on.
     pub fn fill(&self, candle: usize, out: &mut [f64]) {
-        dispatch!(Level::new(), simd => weigh(simd, &self.table[candle..], &self.terms, out));
+        dispatch!(Level::new(), simd => weigh(simd, self, candle, out));
     }
 }
 
 #[simd]
-fn weigh<S: Simd>(simd: S, table: &[f64], terms: &[(f64, usize); 4], out: &mut [f64]) {
-    let [(a, first), (b, second), (c, third), (d, fourth)] = *terms;
-    let count = out.len();
+fn weigh<S: Simd>(simd: S, formula: &Formula, candle: usize, out: &mut [f64]) {
+    let [(a, first), (b, second), (c, third), (d, fourth)] = formula.terms;
+    let (table, count) = (&formula.table[candle..], out.len());
     let (first, second) = (&table[first..][..count], &table[second..][..count]);
     let (third, fourth) = (&table[third..][..count], &table[fourth..][..count]);
     let lanes = S::f64s::LEN;
@@ -44,7 +44,7 @@ fn weigh<S: Simd>(simd: S, table: &[f64], terms: &[(f64, usize); 4], out: &mut [
             .mul_add(d, S::f64s::from_slice(simd, third).mul_add(c, sum))
             .store_slice(out);
     }
-    for at in count - count % lanes..count {
-        out[at] = (a * first[at] + b * second[at]) + (c * third[at] + d * fourth[at]);
+    for (at, out) in out.iter_mut().enumerate().skip(count - count % lanes) {
+        *out = formula.at(candle + at);
     }
 }

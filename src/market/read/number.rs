@@ -106,6 +106,18 @@ mod tests {
     use super::*;
 
     #[test]
+    fn short_numbers_are_read_as_the_standard_library_reads_them() {
+        let mut random = crate::market::random::Random::new(1);
+        for _ in 0..50_000 {
+            let alphabet = [&b"0123456789"[..], b"0123456789..", b"0123456789.-+e/:, "][random.below(3)];
+            let text: Vec<u8> =
+                (0..random.below(18)).map(|_| alphabet[random.below(alphabet.len())]).collect();
+            let text = String::from_utf8(text).unwrap();
+            assert_eq!(with_point(text.as_bytes()), text.parse().ok(), "{text}");
+        }
+    }
+
+    #[test]
     fn a_number_is_read_under_each_decimal_mark() {
         for (text, expected) in [
             ("12", [Some(12.0), Some(12.0)]),

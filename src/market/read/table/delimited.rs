@@ -167,12 +167,12 @@ impl Body {
             chunk.map_or(Ok(()), |chunk| visit(Scanned::Chunk(chunk)))
         };
         if self.is_short {
-            let mut batches = Vec::new();
+            let mut parsed = Ok(());
             let skipped = self.split(columns, shortcut, |batch, chunk| {
-                batches.push((batch, chunk));
-                true
+                parsed = std::mem::replace(&mut parsed, Ok(())).and_then(|()| parse((batch, chunk)));
+                parsed.is_ok()
             });
-            return batches.into_iter().try_for_each(parse).and(skipped);
+            return parsed.and(skipped);
         }
         std::thread::scope(|scope| {
             let (sender, batches) = sync_channel(8);
