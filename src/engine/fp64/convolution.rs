@@ -52,8 +52,10 @@ impl Convolution {
     /// `rest` needs [`SLACK`](simd::SLACK) spare entries.
     pub fn values(&self, frame: &Frame, bars: Range<usize>, rest: &mut [f64]) -> (f64, f64) {
         self.values_by(frame, bars, rest, |weighed, candles, sums| {
-            let history = frame.history(self.taps.len(), candles.start);
-            simd::convolve(&self.taps[..weighed], history, sums, candles.len());
+            let count = candles.len();
+            frame.differences.with_history(self.taps.len(), candles, |history| {
+                simd::convolve(&self.taps[..weighed], history, sums, count);
+            });
             0.0
         })
     }
@@ -90,7 +92,7 @@ impl Convolution {
     /// The value at one bar, and a bound on its error.
     pub fn value_at(&self, frame: &Frame, bar: usize) -> (f64, f64) {
         let (count, candle) = (self.taps.len(), frame.candles.candle_of(bar));
-        let earlier = simd::dot(&self.taps[..count - 1], frame.history(count, candle));
+        let earlier = frame.differences.weighed_before(&self.taps[..count - 1], candle);
         let error = self.error_per_move * frame.largest_move(count, &(candle..candle + 1));
         (self.lead() * frame.own_move(bar, candle) + earlier, error)
     }

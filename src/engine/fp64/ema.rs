@@ -27,8 +27,8 @@ impl Ema {
         let mut offset = seed.value_at(frame, frame.candles.bars_of(length - 1).end - 1).0;
         let kept = 1.0 - 2.0 / (length + 1) as f64;
         let mut ema = Self { seed, kept, first_candle: length - 1, checkpoints: vec![offset] };
-        for differences in frame.differences()[length..].chunks_exact(CHECKPOINT_CANDLES) {
-            offset = ema.advance(offset, differences);
+        for end in (length + CHECKPOINT_CANDLES..=frame.candles.count()).step_by(CHECKPOINT_CANDLES) {
+            offset = ema.advance(offset, frame.differences.of(end - CHECKPOINT_CANDLES..end));
             ema.checkpoints.push(offset);
         }
         ema
@@ -38,15 +38,15 @@ impl Ema {
         self.kept * (offset - difference)
     }
 
-    fn advance(&self, offset: f64, differences: &[f64]) -> f64 {
-        let offset = differences.iter().fold(offset, |offset, &difference| self.step(offset, difference));
+    fn advance(&self, offset: f64, differences: impl Iterator<Item = f64>) -> f64 {
+        let offset = differences.fold(offset, |offset, difference| self.step(offset, difference));
         if offset.abs() < NEGLIGIBLE { 0.0 } else { offset }
     }
 
     fn final_offset(&self, frame: &Frame, candle: usize) -> f64 {
         let checkpoint = (candle - self.first_candle) / CHECKPOINT_CANDLES;
         let resumed = self.first_candle + checkpoint * CHECKPOINT_CANDLES + 1;
-        self.advance(self.checkpoints[checkpoint], &frame.differences()[resumed..candle + 1])
+        self.advance(self.checkpoints[checkpoint], frame.differences.of(resumed..candle + 1))
     }
 
     /// As [`Convolution::value_at`]. After its first candle, this value is the definition.
@@ -100,7 +100,9 @@ impl Ema {
             let run = rest.len().min(CHECKPOINT_CANDLES - (candle - self.first_candle) % CHECKPOINT_CANDLES);
             let mut offset = self.final_offset(frame, candle);
             rest[0] = weight * offset;
-            for (sum, &difference) in rest[1..run].iter_mut().zip(&frame.differences()[candle + 1..]) {
+            for (sum, difference) in
+                rest[1..run].iter_mut().zip(frame.differences.of(candle + 1..candle + run))
+            {
                 offset = self.step(offset, difference);
                 *sum = weight * offset;
             }
@@ -111,13 +113,13 @@ impl Ema {
     /// From a checkpoint's candle on. A step waits for the one before, so several runs take no longer than one.
     fn runs_abreast(&self, frame: &Frame, candle: usize, weight: f64, out: &mut [f64]) {
         const CANDLES: usize = ABREAST * CHECKPOINT_CANDLES;
-        let (differences, out) = (&frame.differences()[candle + 1..][..CANDLES], &mut out[..CANDLES]);
+        let (finals, out) = (&frame.candles.finals()[candle..][..=CANDLES], &mut out[..CANDLES]);
         let mut offsets: [f64; ABREAST] =
             std::array::from_fn(|run| self.final_offset(frame, candle + run * CHECKPOINT_CANDLES));
         for step in 0..CHECKPOINT_CANDLES {
             for (run, offset) in offsets.iter_mut().enumerate() {
                 let at = run * CHECKPOINT_CANDLES + step;
-                (out[at], *offset) = (weight * *offset, self.step(*offset, differences[at]));
+                (out[at], *offset) = (weight * *offset, self.step(*offset, finals[at + 1] - finals[at]));
             }
         }
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::differences::Differences;
 use crate::engine::simd::{self, SLACK};
 use crate::market::Candles;
 use crate::plan::Workload;
@@ -17,9 +18,7 @@ pub struct Frame<'a> {
     pub timeframe: usize,
     pub closes: &'a [f64],
     pub candles: &'a Candles<'a>,
-    /// The differences between consecutive final closes. Zeros on both sides spare the kernels any edge case.
-    padded: Vec<f64>,
-    padding: usize,
+    pub differences: Differences<'a>,
     /// On a coarser timeframe, each candle's furthest close from the candle before, and its highest close.
     reaches: Option<[Vec<f64>; 2]>,
     /// The largest of each run of [`PEAK_CANDLES`] of those.
@@ -27,8 +26,8 @@ pub struct Frame<'a> {
 }
 
 const PEAK_CANDLES: usize = 64;
-/// What one thread takes at a time.
-const RUN_CANDLES: usize = 16_384;
+/// The least of those runs that one thread takes.
+const THREAD_RUNS: usize = 256;
 
 thread_local! {
     static CANDLE_VALUES: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
@@ -43,17 +42,7 @@ impl<'a> Frame<'a> {
     }
 
     fn new(workload: &'a Workload, timeframe: usize) -> Self {
-        let (closes, candles, padding) =
-            (workload.series.closes(), workload.candles(timeframe), workload.reach(timeframe));
-        let mut padded = vec![0.0; padding + candles.count() + SLACK];
-        let runs =
-            padded[padding + 1..].par_chunks_mut(RUN_CANDLES).zip(candles.finals().par_chunks(RUN_CANDLES));
-        runs.enumerate().for_each(|(run, (differences, finals))| {
-            let nexts = &candles.finals()[run * RUN_CANDLES + 1..];
-            for (difference, (next, last)) in differences.iter_mut().zip(nexts.iter().zip(finals)) {
-                *difference = next - last;
-            }
-        });
+        let (closes, candles) = (workload.series.closes(), workload.candles(timeframe));
         let reach = |candle: usize| {
             let before = candles.final_before(candle);
             let own = closes[candles.bars_of(candle)].iter();
@@ -62,26 +51,33 @@ impl<'a> Frame<'a> {
             })
         };
         let reaches = (!candles.are_bars()).then(|| (0..candles.count()).map(reach).unzip().into());
-        let mut frame =
-            Self { timeframe, closes, candles, padded, padding, reaches, peaks: Default::default() };
-        frame.peaks = [0, 1].map(|which| frame.reach(which).chunks(PEAK_CANDLES).map(simd::peak).collect());
+        let differences = Differences::new(candles.finals());
+        let mut frame = Self { timeframe, closes, candles, differences, reaches, peaks: Default::default() };
+        let starts = (0..candles.count()).into_par_iter().step_by(PEAK_CANDLES).with_min_len(THREAD_RUNS);
+        let runs = starts.map(|start| start..candles.count().min(start + PEAK_CANDLES));
+        let peaks: (Vec<_>, Vec<_>) =
+            runs.map(|run| (frame.scan(0, run.clone()), frame.scan(1, run))).unzip();
+        frame.peaks = peaks.into();
         frame
     }
 
-    fn reach(&self, which: usize) -> &[f64] {
-        self.reaches.as_ref().map_or([self.differences(), self.closes][which], |reaches| &reaches[which])
+    /// As [`Self::peak`], candle by candle.
+    fn scan(&self, which: usize, candles: Range<usize>) -> f64 {
+        match (&self.reaches, which) {
+            (Some(reaches), _) => simd::peak(&reaches[which][candles]),
+            (None, 0) => self.differences.largest(candles),
+            (None, _) => simd::peak(&self.closes[candles]),
+        }
     }
 
+    /// The largest of the first or the second of their reaches.
     fn peak(&self, which: usize, candles: Range<usize>) -> f64 {
-        let (values, runs) =
-            (self.reach(which), candles.start.div_ceil(PEAK_CANDLES)..candles.end / PEAK_CANDLES);
+        let runs = candles.start.div_ceil(PEAK_CANDLES)..candles.end / PEAK_CANDLES;
         if runs.is_empty() {
-            return simd::peak(&values[candles]);
+            return self.scan(which, candles);
         }
         let ends = [candles.start..runs.start * PEAK_CANDLES, runs.end * PEAK_CANDLES..candles.end];
-        ends.into_iter()
-            .map(|end| simd::peak(&values[end]))
-            .fold(simd::peak(&self.peaks[which][runs]), larger)
+        ends.into_iter().map(|end| self.scan(which, end)).fold(simd::peak(&self.peaks[which][runs]), larger)
     }
 
     /// No difference that `taps` taps weigh, at any bar of these candles, is larger.
@@ -92,16 +88,6 @@ impl<'a> Frame<'a> {
     /// No close in these candles, or the final one before them, is higher.
     pub fn highest(&self, candles: &Range<usize>) -> f64 {
         self.peak(1, candles.start.saturating_sub(1)..candles.end)
-    }
-
-    /// Each candle's final close less the one before. The first is zero.
-    pub fn differences(&self) -> &[f64] {
-        &self.padded[self.padding..][..self.candles.count()]
-    }
-
-    /// The differences from the oldest that `taps` taps weigh at this candle.
-    pub fn history(&self, taps: usize, candle: usize) -> &[f64] {
-        &self.padded[self.padding + candle + 1 - taps..]
     }
 
     /// A bar's close less the final close of the candle before its own.

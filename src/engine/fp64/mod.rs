@@ -1,6 +1,7 @@
 //! Lines in fp64, each with a bound on its error, and the referee that settles what a bound leaves in doubt.
 
 mod convolution;
+mod differences;
 mod ema;
 mod evaluator;
 mod frame;

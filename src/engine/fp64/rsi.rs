@@ -25,10 +25,11 @@ fn with_move([up, down]: Sums, difference: f64) -> Sums {
 
 impl Rsi {
     pub fn new(length: usize, frame: &Frame) -> Self {
-        let mut sums = frame.differences()[..length].iter().fold([0.0; 2], |sums, &it| with_move(sums, it));
+        let mut sums = frame.differences.of(1..length).fold([0.0; 2], with_move);
         let mut rsi = Self { length, kept: 1.0 - 1.0 / length as f64, checkpoints: vec![sums] };
-        for differences in frame.differences()[length..].chunks_exact(CHECKPOINT_CANDLES) {
-            sums = differences.iter().fold(sums, |sums, &difference| rsi.step(sums, difference));
+        for end in (length + CHECKPOINT_CANDLES..=frame.candles.count()).step_by(CHECKPOINT_CANDLES) {
+            let differences = frame.differences.of(end - CHECKPOINT_CANDLES..end);
+            sums = differences.fold(sums, |sums, difference| rsi.step(sums, difference));
             rsi.checkpoints.push(sums);
         }
         rsi
@@ -55,13 +56,13 @@ impl Rsi {
 
     /// 50 before it is defined.
     pub fn values(&self, frame: &Frame, bars: Range<usize>, out: &mut [f64]) {
-        let (candles, differences) = (frame.candles.covering(&bars), frame.differences());
+        let (candles, differences) = (frame.candles.covering(&bars), &frame.differences);
         let first = candles.start.max(self.length);
         out[..frame.bars_within(first, &bars).start].fill(50.0);
         let checkpoint = (first - self.length) / CHECKPOINT_CANDLES;
-        let skipped = &differences[self.length + checkpoint * CHECKPOINT_CANDLES..first];
-        let mut sums = skipped.iter().fold(self.checkpoints[checkpoint], |sums, &it| self.step(sums, it));
-        for (candle, &difference) in (first..candles.end).zip(&differences[first.min(candles.end)..]) {
+        let skipped = differences.of(self.length + checkpoint * CHECKPOINT_CANDLES..first);
+        let mut sums = skipped.fold(self.checkpoints[checkpoint], |sums, it| self.step(sums, it));
+        for (candle, difference) in (first..).zip(differences.of(first..first.max(candles.end))) {
             for at in frame.bars_within(candle, &bars) {
                 let [up, down] = with_move(sums, frame.own_move(bars.start + at, candle));
                 out[at] = if up + down > 0.0 { 100.0 * (up / (up + down)) } else { 50.0 };

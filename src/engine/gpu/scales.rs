@@ -32,7 +32,9 @@ impl Scales {
         let prices = &workload.prices;
         let all = [prices.closes, prices.fills].into_iter().chain(prices.ranges.into_iter().flatten());
         let (low, high) = extent(all.flat_map(|prices| <[f64; 2]>::from(extent(prices.iter().copied()))));
-        let largest_move = || frames.iter().map(|frame| peak(frame.differences())).fold(0.0, f64::max);
+        let largest_move = || {
+            frames.iter().map(|frame| frame.differences.largest(0..frame.candles.count())).fold(0.0, f64::max)
+        };
         let real = match (formulation.format() == Format::F16).then(largest_move) {
             Some(difference) if difference > 0.0 => bound::scale(difference, F16_EXPONENT),
             _ => bound::scale(peak(prices.closes), bound::PRICE_EXPONENT),

@@ -137,10 +137,11 @@ impl Encoder<'_> {
 
     /// What the convolution reads.
     fn values(&self, frame: &Frame, bars: &Range<usize>) -> Vec<u8> {
-        let source =
-            if self.formulation.uses_levels() { frame.candles.finals() } else { frame.differences() };
-        let values =
-            Self::with_history(source, &frame.candles.covering(bars), self.history(frame), |value| value);
+        let (candles, history) = (frame.candles.covering(bars), self.history(frame));
+        let mut values = Self::with_history(frame.candles.finals(), &candles, history, |close| close);
+        if !self.formulation.uses_levels() {
+            frame.differences.write(history, candles.start, &mut values[..history + candles.len()]);
+        }
         self.in_banks(self.formulation.format(), &values)
     }
 

@@ -1,10 +1,5 @@
 //! The register-tiled convolution.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
-use fearless_simd_macros::simd;
-
-use super::slices::load;
 use super::vector::{MANY_SUMS, Vector};
 use super::widest::{Real, Sums, run_sums};
 
@@ -108,29 +103,9 @@ fn add_taps<S: Copy, V: Vector<S>, const VECTORS: usize, const SHARING: usize>(
     });
 }
 
-/// One output of [`convolve`].
-pub fn dot(taps: &[f64], input: &[f64]) -> f64 {
-    dispatch!(Level::new(), simd => dot_native(simd, taps, &input[..taps.len()]))
-}
-
-#[simd]
-fn dot_native<S: Simd>(simd: S, taps: &[f64], input: &[f64]) -> f64 {
-    let lanes = S::f64s::LEN;
-    let (taps, input) = (taps.chunks_exact(NARROW * lanes), input.chunks_exact(NARROW * lanes));
-    let rest: f64 = taps.remainder().iter().zip(input.remainder()).map(|(tap, value)| tap * value).sum();
-    let mut sums = [S::f64s::splat(simd, 0.0); NARROW];
-    for (taps, input) in taps.zip(input) {
-        for (vector, sum) in sums.iter_mut().enumerate() {
-            let tap: S::f64s = load(simd, taps, vector * lanes);
-            *sum = tap.mul_add(load::<S, S::f64s>(simd, input, vector * lanes), *sum);
-        }
-    }
-    rest + ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_sum()
-}
-
 #[cfg(test)]
 mod tests {
-    use fearless_simd::{f32x8, f64x2, f64x4};
+    use fearless_simd::{Simd, dispatch, f32x8, f64x2, f64x4};
 
     use super::*;
     use crate::bits::at_every_level;
@@ -167,7 +142,6 @@ mod tests {
                     assert_eq!(out[..count], expected);
                 }
             });
-            assert_eq!(dot(&taps, &input), expected[0]);
         }
     }
 }

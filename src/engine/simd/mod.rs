@@ -9,15 +9,17 @@ mod roofs;
 mod signs;
 mod slices;
 mod slide;
+mod steps;
 mod transpose;
 mod vector;
 mod widest;
 
 pub use coarse::{CoarseWord, blend, coarsen, fill_coarse, peak};
-pub use convolve::{convolve, dot};
+pub use convolve::convolve;
 pub use pairs::{Bounds, CHUNK_WORDS, MOST_PAIRS, close_bars, coarse_chunk, envelope, screen};
 pub use roofs::{f32_multiply_adds, f64_multiply_adds, stream};
 pub use signs::{gaps_below, narrow_gaps_below, spread, widen, word_below};
 pub use slices::{MOST_LANES, SLACK, alignment, at_least};
 pub use slide::{Recurrence, STRIDE, Side, slide_bits, slide_values};
+pub use steps::{largest_step, weigh_steps, write_steps};
 pub use widest::{lanes, name};

@@ -175,7 +175,6 @@ mod tests {
     use super::*;
     use crate::engine::tests::scenarios::{STYLES, closes};
     use crate::market::random::Random;
-    use crate::statistics::extent;
 
     #[test]
     fn the_bound_covers_the_error_and_is_small_beside_a_price_move() {
@@ -183,7 +182,6 @@ mod tests {
         let hull = |length| Gap { left: named("hma", length), right: named("hma3", length) };
         for style in STYLES {
             let closes = closes(style, 13_000, &mut Random::new(2));
-            let differences: Vec<f64> = closes.windows(2).map(|pair| pair[1] - pair[0]).collect();
             let table = Table::new(&closes, 700..12_988, 300, simd::lanes());
             let one_lane = Table::new(&closes, 700..12_988, 300, 1);
             let windows = Gap { left: named("wma", 250), right: named("sma", 3) };
@@ -195,7 +193,7 @@ mod tests {
                 let mut filled = vec![0.0; 12_285];
                 formula.iter().for_each(|(formula, _)| formula.fill(3, &mut filled));
                 for (index, found) in found.into_iter().enumerate() {
-                    let exact = simd::dot(&taps, &differences[700 + index - taps.len()..]);
+                    let exact = simd::weigh_steps(&taps, &closes[700 + index - taps.len()..]);
                     assert!(
                         (found - exact).abs() <= errors[index / table.steps],
                         "{style:?}, {gap:?} at {index}"
@@ -208,7 +206,7 @@ mod tests {
                         );
                     }
                 }
-                let largest_move = extent(differences.iter().map(|difference| difference.abs())).1;
+                let largest_move = simd::largest_step(&closes);
                 assert!(
                     errors
                         .iter()
