@@ -15,7 +15,7 @@ const RIDGES: f64 = 19.0;
 pub struct Advice {
     pub combos: usize,
     pub engines: Vec<Forecast>,
-    /// The size of search from which the GPU beats the best CPU engine, start-up included.
+    /// The size of search from which the GPU beats every CPU engine, start-up included.
     pub gpu_wins_from: Option<Interval>,
 }
 
@@ -53,13 +53,15 @@ impl Model {
                 seconds: fit.interval(search),
             }
         });
-        let cpu = self.best_cpu();
         let over_search = |name: &str, line: Line| Line {
             intercept: startup(name) + line.intercept,
             slope: line.slope + line.intercept / batch(name) as f64,
         };
+        let against = |cpu: &String| {
+            self.versus(cpu, GPU, |ours, theirs| over_search(cpu, ours).crossing(over_search(GPU, theirs)))
+        };
         let gpu_wins_from =
-            self.versus(cpu, GPU, |ours, theirs| over_search(cpu, ours).crossing(over_search(GPU, theirs)));
+            self.fits.keys().filter(|name| *name != GPU).filter_map(against).reduce(Interval::max);
         Advice { combos, engines: engines.collect(), gpu_wins_from: gpu_wins_from.filter(|_| is_known(GPU)) }
     }
 }
@@ -80,5 +82,18 @@ mod tests {
         assert_eq!(gpu.batch, 128);
         assert!((cpu.seconds.value - 5.12).abs() < 1e-9 && (gpu.seconds.value - 4.33).abs() < 1e-9);
         assert!((advice.gpu_wins_from.unwrap().value - 3.005 / (0.003 - 0.005 / 128.0)).abs() < 1e-6);
+    }
+
+    #[test]
+    fn the_gpu_must_beat_every_cpu_engine() {
+        let point = |batch: usize| {
+            let lines = [("cpu", 4.0), ("nimble", 5.0), ("gpu", 1.0)];
+            let time = |(name, each): (&str, f64)| (name.into(), vec![each * batch as f64]);
+            Point::new(batch, lines.map(time).into())
+        };
+        // The best on calls is beaten at 10 combos, since it is slow to start, and the other only at 20.
+        let startup = [("cpu".into(), 50.0), ("gpu".into(), 80.0)].into();
+        let advice = Model::new([1, 4, 16].map(point).into(), Roles::TABLE).advice(100, &startup);
+        assert!((advice.gpu_wins_from.unwrap().value - 20.0).abs() < 1e-6);
     }
 }

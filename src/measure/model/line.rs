@@ -25,6 +25,14 @@ impl Interval {
         let values: Vec<f64> = replicates.filter(|value| !value.is_nan()).collect();
         Self { value, low: quantile(&values, 0.025).min(value), high: quantile(&values, 0.975).max(value) }
     }
+
+    pub(super) fn max(self, other: Self) -> Self {
+        Self {
+            value: self.value.max(other.value),
+            low: self.low.max(other.low),
+            high: self.high.max(other.high),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
