@@ -28,6 +28,13 @@ impl Figures {
         figures
     }
 
+    /// With the other's columns in place of its empty ones.
+    pub fn or(mut self, other: &Self) -> Self {
+        let empty = self.columns.iter_mut().zip(&other.columns).filter(|(own, _)| own.is_empty());
+        empty.for_each(|(own, other)| own.clone_from(other));
+        self
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

@@ -1,5 +1,7 @@
 //! Each combo over all symbols: the median of each figure, and the share of symbols in profit.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
 
 use super::figures::Figures;
@@ -18,6 +20,8 @@ pub struct Pooled {
     pub ranked: Results,
     /// For each combo: the symbols on which it warms up, and those on which it makes money.
     counts: Vec<[u32; 2]>,
+    /// Every median of every combo, once they have been asked for.
+    whole: OnceLock<Figures>,
 }
 
 impl Pooled {
@@ -29,7 +33,22 @@ impl Pooled {
             }
         }
         let figures = medians(&results.figures, results.combos(), ranking.metrics(), None);
-        Self { ranked: results.with_figures(figures), counts }
+        Self { ranked: results.with_figures(figures), counts, whole: OnceLock::new() }
+    }
+
+    /// Every median of the same results, for all combos or at least for `some`.
+    pub fn every_median(&self, results: &Results, some: Option<&[usize]>) -> Figures {
+        if let Some(whole) = self.whole.get() {
+            return whole.clone();
+        }
+        let (combos, ranked) = (results.combos(), &self.ranked.figures);
+        let only = some.filter(|some| 2 * some.len() < combos);
+        let missing = Metric::ALL.into_iter().filter(|&metric| ranked.column(metric).is_empty());
+        let figures = medians(&results.figures, combos, missing, only).or(ranked);
+        if only.is_none() {
+            self.whole.set(figures.clone()).ok();
+        }
+        figures
     }
 
     pub fn symbols(&self, combo: usize) -> u32 {

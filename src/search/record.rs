@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::curves::Curves;
 use super::luck::Luck;
-use super::pooled::{Pooled, medians};
+use super::pooled::Pooled;
 use super::results::Results;
 use super::walk_forward::WalkForward;
 use crate::engine::EngineKind;
@@ -114,14 +114,13 @@ impl BacktestRecord {
         self.pooled.get()
     }
 
-    /// As if the medians were the results of one series: those of all combos, or `only` of some.
-    pub fn of_medians(&self, only: Option<&[usize]>) -> Option<Self> {
-        let (ranked, all) = (&self.pooled()?.ranked, Metric::ALL.into_iter());
-        let mut context = self.context.clone();
+    /// As if the medians were the results of one series: those of all combos, or at least of `some`.
+    pub fn of_medians(&self, some: Option<&[usize]>) -> Option<Self> {
+        let (pooled, mut context) = (self.pooled()?, self.context.clone());
         context.workload.series = format!("the median of {}", context.workload.series);
         Some(Self {
             context,
-            combos: ranked.with_figures(medians(&self.combos.figures, ranked.combos(), all, only)),
+            combos: pooled.ranked.with_figures(pooled.every_median(&self.combos, some)),
             chosen_because: None,
             host_work: Vec::new(),
             best_equity: Vec::new(),
