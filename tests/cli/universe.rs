@@ -204,6 +204,20 @@ fn resampled_ticks_trade_as_the_bars_that_they_make() {
 }
 
 #[test]
+fn ticks_at_one_time_are_warned_of_where_the_file_runs_newest_first() {
+    let scratch = Scratch::new();
+    for (seconds, second_price, warns) in
+        [([130, 70, 70, 10], 12, true), ([130, 70, 70, 10], 13, false), ([10, 70, 70, 130], 12, false)]
+    {
+        let row = |(second, price): (i64, i64)| format!("{},{price}\n", 1_710_408_600 + second);
+        let rows: String = seconds.into_iter().zip([11, second_price, 13, 14]).map(row).collect();
+        scratch.write("t.csv", format!("time,price\n{rows}"));
+        let stderr = scratch.run("backtest --data t.csv --resample 1m --long-when close>sma(2)").ok().stderr;
+        assert_eq!(stderr.contains("newest first"), warns, "{rows}");
+    }
+}
+
+#[test]
 fn a_split_is_warned_of_and_a_crash_or_a_dividend_is_not() {
     let scratch = Scratch::new();
     let stderr = |last_row: &str, flags: &str| {

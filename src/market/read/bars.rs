@@ -78,7 +78,9 @@ impl Bars {
             None => ((0..closes.values.len() as i64).map(|bar| bar * MINUTE).collect(), None),
         };
         let findings = Findings {
-            warning: columns.adjusted.and_then(|adjusted| splits.warning(&times, table, adjusted)),
+            warnings: Vec::from_iter(
+                columns.adjusted.and_then(|adjusted| splits.warning(&times, table, adjusted)),
+            ),
             time_form,
             price_form: closes.remark,
             skipped,

@@ -13,5 +13,5 @@ pub struct Findings {
     pub footer_rows: u64,
     /// How many rows went into the bars, where those were built from them.
     pub resampled_rows: Option<usize>,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
 }

@@ -27,6 +27,18 @@ pub fn put_in_order(bars: &mut Bars, are_ticks: bool, table: &Table, columns: &C
         bars.findings.was_sorted = true;
         return Ok(());
     }
+    let is_tie =
+        |bar: usize| bars.times[bar - 1] == bars.times[bar] && bars.closes[bar - 1] != bars.closes[bar];
+    if are_ticks
+        && bars.times.is_sorted_by(|earlier, later| earlier >= later)
+        && (1..bars.times.len()).any(is_tie)
+    {
+        bars.findings.warnings.push(
+            "the ticks run newest first, but those at one time count in the file's order; if they too are newest \
+             first, reverse the file"
+                .into(),
+        );
+    }
     let mut order: Vec<(i64, usize)> = std::mem::take(&mut bars.times).into_iter().zip(0..).collect();
     order.par_sort_unstable();
     if !are_ticks {

@@ -46,7 +46,7 @@ pub fn read_table(
     }
     lines.iter().try_for_each(|line| line.at_rows(&rows).add_to(&mut series))?;
     let note = note::describe(&series, table, columns, &bars.findings);
-    let warnings = bars.findings.warning.iter().map(|warning| format!("{name}: {warning}")).collect();
+    let warnings = bars.findings.warnings.iter().map(|warning| format!("{name}: {warning}")).collect();
     Ok(Reading {
         series,
         note,

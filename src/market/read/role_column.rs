@@ -28,7 +28,9 @@ pub fn candidates(table: &Table, role: Role, time: Option<&TimeColumn>, price: u
 /// Without a header, the first four columns of numbers are open, high, low and close.
 fn by_position(table: &Table, role: Role, time: Option<&TimeColumn>, price: usize) -> Option<usize> {
     let [open, high, low, close, ..] = price_column::number_columns(table, time)[..] else { return None };
-    (close == price && price_column::lies_between(table, close, low, high)).then_some(match role {
+    // Coinbase puts the low first and the open third, and its closes may well lie above its opens.
+    let is_bar = [open, close].into_iter().all(|within| price_column::lies_between(table, within, low, high));
+    (close == price && is_bar).then_some(match role {
         Role::Open => open,
         Role::High => high,
         Role::Low => low,

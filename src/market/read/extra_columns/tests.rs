@@ -47,6 +47,14 @@ fn open_high_and_low_are_found_by_role() {
 }
 
 #[test]
+fn without_a_header_a_low_is_not_taken_for_the_open() {
+    let low_high_open_close = "1704153600,9,12,10,11\n1704153660,10.5,13,11,12\n";
+    assert_eq!(read(low_high_open_close, &[]).closes(), [11.0, 12.0]);
+    let fault = read_with_close(low_high_open_close, None, &["open"]).and_then(|it| it.opens().map(drop));
+    assert!(fault.unwrap_err().to_string().contains("open"));
+}
+
+#[test]
 fn the_open_goes_with_the_chosen_close() {
     for (header, close) in [
         ("open,close,adjOpen,adjClose", "adjClose"),
