@@ -148,12 +148,16 @@ fn quiet_bars(note: Note, bit: u32) -> u32 {
 // Where no close in the window has moved, every term is exactly zero and the bar is a tie, however large
 // its neighbours make the strip's bound.
 fn without_flat_bars(doubts: u32, note: Note, span: u32) -> u32 {
-    var kept = 0u;
-    for (var rest = doubts; rest != 0u; rest &= rest - 1u) {
-        let bit = firstTrailingBit(rest);
-        kept |= select(0u, 1u << bit, quiet_bars(note, bit) < span);
-    }
-    return kept;
+    // Each move is copied to the `span` bars from its own on, in steps that double.
+    let reach = min(span, 32u);
+    var kept = note.moved | (note.moved << min(reach - 1u, 1u));
+    kept |= kept << (clamp(reach, 2u, 4u) - 2u);
+    kept |= kept << (clamp(reach, 4u, 8u) - 4u);
+    kept |= kept << (clamp(reach, 8u, 16u) - 8u);
+    kept |= kept << (max(reach, 16u) - 16u);
+    // The last move before the strip reaches this many of its bars.
+    let reached = max(span - 1u, note.quiet_before) - note.quiet_before;
+    return doubts & select(kept | ~(NONE << (reached % 32u)), NONE, reached >= 32u);
 }
 
 // The list has room for an entry from every invocation of a dispatch.

@@ -79,8 +79,13 @@ fn estimate(operand: Operand, bar: u32, close: Wide) -> Estimate {
     return Estimate(sum, PRODUCT_ERROR * (moves + 2.0) + operand.error_per_move * (travel + moves) + level_error);
 }
 
+// Of one strip: the bars that were decided again, those of them that hold, and `UNSETTLED` if one is still in doubt.
+var<private> decided: u32;
+var<private> holding: u32;
+var<private> flags: u32;
+
 // `right` is `NONE` for a collapsed gap.
-fn settle(plane: u32, left: u32, right: u32, bar: u32) {
+fn settle(left: u32, right: u32, bar: u32) {
     let close = prices[step.closes + 32u * step.first_strip + bar];
     var margin = high_product(joined(BAND, 0u), close);
     var error = 2.0 * PRODUCT_ERROR;
@@ -89,17 +94,24 @@ fn settle(plane: u32, left: u32, right: u32, bar: u32) {
         margin = add(margin, negated_if(found.value, side == 1u));
         error += found.error;
     }
-    let at = plane_strip(plane, bar / 32u);
-    if is_negative(margin) {
-        atomicOr(&shared_planes[at], 1u << (bar % 32u));
-    } else {
-        atomicAnd(&shared_planes[at], ~(1u << (bar % 32u)));
-    }
-    atomicAdd(&shared_planes[plane], 1u);
+    decided |= 1u << (bar % 32u);
+    holding |= u32(is_negative(margin)) << (bar % 32u);
     let size = negated_if(margin, is_negative(margin));
-    if is_doubtful(f32(high_half(size)) * 4294967296.0 + f32(low_half(size)), 1.02 * error) {
-        atomicOr(&shared_planes[plane], UNSETTLED);
+    flags |= select(0u, UNSETTLED, is_doubtful(f32(high_half(size)) * 4294967296.0 + f32(low_half(size)), 1.02 * error));
+}
+
+// Once for a strip, since doubts come in runs and all of a plane's meet at its count.
+fn deliver(plane: u32, strip: u32) {
+    let at = plane_strip(plane, strip);
+    atomicAnd(&shared_planes[at], holding | ~decided);
+    atomicOr(&shared_planes[at], holding);
+    atomicAdd(&shared_planes[plane], countOneBits(decided));
+    if flags != 0u {
+        atomicOr(&shared_planes[plane], flags);
     }
+    decided = 0u;
+    holding = 0u;
+    flags = 0u;
 }
 
 // Those of a strip's bars that the series has, from the first that is defined.
@@ -113,8 +125,8 @@ fn defined(strip: u32, first_bar: u32) -> u32 {
 var<private> dealt: u32;
 
 fn share_of(doubts: u32, lane: u32) -> u32 {
-    var share = 0u;
-    for (var rest = doubts; rest != 0u; rest &= rest - 1u) {
+    var share = select(0u, doubts, step.lanes == 1u);
+    for (var rest = doubts & ~share; rest != 0u; rest &= rest - 1u) {
         share |= select(0u, rest & (0u - rest), dealt % step.lanes == lane);
         dealt++;
     }
@@ -132,7 +144,10 @@ fn settle_bits(@builtin(global_invocation_id) id: vec3<u32>) {
     let strip = place & 0xffffu;
     let doubts = lists[DOUBTS + 2u * id.x + 1u] & defined(strip, operands[task.operand].first_bar);
     for (var rest = share_of(doubts, id.y); rest != 0u; rest &= rest - 1u) {
-        settle(task.output, task.operand, NONE, 32u * strip + firstTrailingBit(rest));
+        settle(task.operand, NONE, 32u * strip + firstTrailingBit(rest));
+    }
+    if decided != 0u {
+        deliver(task.output, strip);
     }
 }
 
@@ -178,7 +193,10 @@ fn settle_tiles(@builtin(global_invocation_id) id: vec3<u32>) {
         }
         let left = step.operands + tiles[tile].left[pair / 4u];
         let right = step.operands + tiles[tile].right[pair % 4u];
-        settle(tiles[tile].planes[pair / 4u][pair % 4u], left, right, 32u * strip + firstTrailingBit(doubts));
+        settle(left, right, 32u * strip + firstTrailingBit(doubts));
         doubts &= doubts - 1u;
+        if doubts == 0u {
+            deliver(tiles[tile].planes[pair / 4u][pair % 4u], strip);
+        }
     }
 }
