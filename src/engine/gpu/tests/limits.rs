@@ -123,6 +123,32 @@ fn a_lone_move_that_is_leaving_the_window_is_settled_exactly() {
 }
 
 #[test]
+fn of_a_strips_doubts_just_those_with_a_move_in_their_window_are_settled() {
+    let Some(gpu) = test_gpu() else { return };
+    // A leap in every strip widens its bound past the rare nudges.
+    let (mut random, mut leap_at, mut levels) = (Random::new(1), 0, vec![(false, false)]);
+    for bar in 1..19_200 {
+        leap_at = if bar % 32 == 0 { bar + random.below(32) } else { leap_at };
+        let (high, nudged) = levels[bar - 1];
+        levels.push((high ^ (bar == leap_at.max(1)), nudged ^ (random.below(30) == 0)));
+    }
+    let close = |&(high, nudged): &(bool, bool)| 100.0 + f64::from(high) + 1e-8 * f64::from(nudged);
+    let series = by_the_minute(levels.iter().map(close).collect());
+    for length in [2, 3, 4, 5, 6, 9, 10, 17, 18, 25, 32, 33, 34, 40] {
+        let is_nudged_alone = |window: &&[(bool, bool)]| {
+            window.iter().all(|it| it.0 == window[0].0) && window.iter().any(|it| it.1 != window[0].1)
+        };
+        let effort =
+            assert_exact(&gpu, &series, Grid::builder().long_when(&format!("close > sma({length})"))).1;
+        assert_eq!(
+            effort.rechecked,
+            levels.windows(length).filter(is_nudged_alone).count() as u64,
+            "{length}"
+        );
+    }
+}
+
+#[test]
 fn the_host_books_what_the_device_cannot_and_says_why() {
     let Some(gpu) = test_gpu() else { return };
     for (style, grid, cause) in [
