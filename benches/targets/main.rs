@@ -98,7 +98,7 @@ fn roofs(bench: &mut Bench) {
 fn threads(bench: &mut Bench) {
     let seconds = |threads: usize, out: &str| {
         let arguments = format!(
-            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 3 --threads {threads} --format json --out {out}"
+            "sweep --timeframes 1x --lengths 6..200/80 --batch 1,64 --seconds 2 --threads {threads} --format json --out {out}"
         );
         // No backend of this name is built in, so the sweep times the CPU alone.
         run(bench.command(&arguments).env("WGPU_BACKEND", "noop")).json()["points"].take()
@@ -111,7 +111,7 @@ fn threads(bench: &mut Bench) {
         })
     };
     let rounds: Vec<[Value; 3]> =
-        (0..9).map(|_| [seconds(2, "own"), seconds(1, "own"), beside_another()]).collect();
+        (0..31).map(|_| [seconds(2, "own"), seconds(1, "own"), beside_another()]).collect();
     for engine in ["cpu-collapsed", "cpu-fp32", "cpu-sliding"] {
         for (point, batch) in [1, 64].into_iter().enumerate() {
             // Not the best runs: on a shared machine, one core is undisturbed far more often than two are.
