@@ -38,7 +38,7 @@ impl Cells {
     ) -> Result<u64> {
         let (stretch, count) = (self.stretch_bars, entries.len());
         let wanted = THREAD_BARS * rayon::current_num_threads() / count;
-        let block_bars = (wanted.clamp(*BLOCK_BARS.start(), *BLOCK_BARS.end()) / stretch).max(1) * stretch;
+        let block_bars = wanted.clamp(*BLOCK_BARS.start(), *BLOCK_BARS.end()).next_multiple_of(stretch);
         let (stretch_words, mut total) = (stretch / WORD_BITS, 0);
         for first_bar in bars.clone().step_by(block_bars) {
             let cells = count * (bars.end - first_bar).min(block_bars).div_ceil(stretch);

@@ -11,6 +11,8 @@ use crate::plan::{Entry, Form, Group, Workload};
 
 /// Above this many doubtful bars in a word, computing all 64 as vectors is cheaper than one at a time.
 const SPARSE_DOUBTS: u32 = 6;
+/// The taps of fewer are not worth another thread.
+const THREAD_GAPS: usize = 8;
 
 pub struct Referee<'a> {
     pub workload: &'a Workload<'a>,
@@ -26,7 +28,8 @@ impl<'a> Referee<'a> {
     pub fn new(workload: &'a Workload, frames: &'a [Frame], entries: &'a [Entry], group: Group) -> Self {
         let evaluators = match &group.form {
             Form::Collapsed(timeframe, gaps) => {
-                gaps.iter().map(|&gap| Evaluator::of_gap(&frames[*timeframe], gap)).collect()
+                let gaps = gaps.par_iter().with_min_len(THREAD_GAPS);
+                gaps.map(|&gap| Evaluator::of_gap(&frames[*timeframe], gap)).collect()
             }
             Form::Rows { lines, .. } => {
                 let least = if group.family.collapses { lines.len() } else { 1 };
