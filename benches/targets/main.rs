@@ -140,13 +140,15 @@ fn certified(bench: &mut Bench) {
     for (series, data, most) in
         [("the default series", "", 1.15), ("a series that is 99% flat", " --data flat.csv", 2.0)]
     {
-        let found =
-            bench.run(&format!("precision --only delta,certified --seconds 20 --format json{data}")).json();
-        let speed = |mode| number(&named(&found["rows"], "formulation", mode)["findings"]["per_second"]);
-        let device = if found["adapter"]["software"] == true { "a software adapter" } else { "the GPU" };
+        let command = format!("precision --only delta,certified --seconds 3 --format json{data}");
+        let rounds: Vec<Value> = (0..15).map(|_| bench.run(&command).json()).collect();
+        let speed = |found: &Value, mode| {
+            number(&named(&found["rows"], "formulation", mode)["findings"]["per_second"])
+        };
+        let device = if rounds[0]["adapter"]["software"] == true { "a software adapter" } else { "the GPU" };
         bench.target(
             &format!("certified's time over delta's, on {series}, on {device}"),
-            speed("delta") / speed("certified"),
+            median(rounds.iter().map(|found| speed(found, "delta") / speed(found, "certified"))),
             ..=most,
         );
     }
