@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use super::cell::{digits_value, split_digits};
-use super::clock::Clock;
+use super::clock::{Clock, time_of_day};
 use super::two_way::Readings;
 use crate::market::time::SECOND;
 
@@ -38,6 +38,30 @@ enum Part {
 /// A date and any time of day after it, read day first and month first.
 #[inline(always)]
 pub fn readings(text: &[u8]) -> Readings<i64> {
+    iso_instant(text).map_or_else(|| readings_of_any_form(text), |time| [Some(time); 2])
+}
+
+/// The form of most large files, `2024-01-31T09:30:00` with no zone but UTC, in which each digit has its place.
+#[inline(always)]
+fn iso_instant(text: &[u8]) -> Option<i64> {
+    let (date, clock) = text.split_at_checked(10)?;
+    let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = date else { return None };
+    let (&[b'T' | b' ', h0, h1, b':', n0, n1, b':', s0, s1], b"" | b"Z" | b"+00:00") =
+        clock.split_at_checked(9)?
+    else {
+        return None;
+    };
+    let date = digits_value(&[y0, y1, y2, y3, m0, m1, d0, d1])?;
+    let clock = digits_value(&[b'0', b'0', h0, h1, n0, n1, s0, s1])?;
+    midnight(date / 10_000, date / 100 % 100, date % 100)?.checked_add(time_of_day(
+        clock / 10_000,
+        clock / 100 % 100,
+        clock % 100,
+    )?)
+}
+
+#[inline(always)]
+fn readings_of_any_form(text: &[u8]) -> Readings<i64> {
     let Some((midnights, rest)) = compact_date(text).or_else(|| separated_date(text)) else {
         return [None; 2];
     };
@@ -219,6 +243,20 @@ mod tests {
         ] {
             assert_eq!(read(text).map(Option::unwrap_or_default), ["2024-03-05T14:30:00Z"; 2], "{text}");
         }
+    }
+
+    #[test]
+    fn the_shortcut_for_iso_times_changes_no_reading() {
+        let mut taken = 0;
+        for text in ["2024-02-29T23:59:59Z", "1969-12-31 24:00:00", "2262-04-11 23:47:16+00:00"] {
+            for (place, byte) in (0..text.len()).flat_map(|place| (b' '..=b'~').map(move |it| (place, it))) {
+                let mut changed = text.as_bytes().to_vec();
+                changed[place] = byte;
+                assert_eq!(readings(&changed), readings_of_any_form(&changed), "{}", changed.escape_ascii());
+                taken += usize::from(iso_instant(&changed).is_some());
+            }
+        }
+        assert!(taken > 100, "{taken}");
     }
 
     #[test]

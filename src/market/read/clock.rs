@@ -104,6 +104,7 @@ impl<'a> Clock<'a> {
 }
 
 /// Nanoseconds since midnight. `24:00` is the end of the day.
+#[inline(always)]
 pub fn time_of_day(hour: i64, minute: i64, second: i64) -> Option<i64> {
     let is_valid = (hour < 24 && minute < 60 && second < 60) || (hour, minute, second) == (24, 0, 0);
     is_valid.then(|| (hour * 60 + minute) * MINUTE + second * SECOND)
