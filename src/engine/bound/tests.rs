@@ -55,9 +55,10 @@ fn flushed(value: f32) -> f64 {
 struct ExactGap(Vec<(BigRational, Vec<i64>)>);
 
 impl ExactGap {
-    fn new(gap: Gap) -> Self {
-        let mut terms = Vec::new();
-        for (sign, stack) in [1, -1].into_iter().zip(gap.sides().map(|average| average.stack().unwrap())) {
+    fn new(gap: Gap, left_multiple: f64) -> Self {
+        let (mut terms, multiples) =
+            (Vec::new(), [left_multiple, -1.0].map(|it| BigRational::from_float(it).unwrap()));
+        for (multiple, stack) in multiples.iter().zip(gap.sides().map(|average| average.stack().unwrap())) {
             let outer = Window::Ramp(stack.outer);
             for (coefficient, inner) in stack.terms() {
                 let inner_weights: Vec<i64> = (0..inner.length()).map(|age| inner.weight(age)).collect();
@@ -70,7 +71,10 @@ impl ExactGap {
                         .for_each(|(sum, weight)| *sum += factor * weight);
                 }
                 let divisor: i64 = weights.iter().sum();
-                terms.push((BigRational::new((sign * coefficient as i64).into(), divisor.into()), weights));
+                terms.push((
+                    multiple * BigRational::new((coefficient as i64).into(), divisor.into()),
+                    weights,
+                ));
             }
         }
         Self(terms)
@@ -87,50 +91,62 @@ impl ExactGap {
     }
 }
 
-/// The largest true error over its bound, in a few strips of a series. `lines` are added up as the kernels do.
-fn worst_share(gap: Gap, exact: &ExactGap, closes: &[f64], shared: bool, random: &mut Random) -> f64 {
+/// How the kernels work a gap out.
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Collapsed,
+    /// A row for each side, the left one times this.
+    Rows(f64),
+}
+
+/// The largest true error over its bound, in a few strips of a series.
+fn worst_share(gap: Gap, exact: &ExactGap, closes: &[f64], form: Form, random: &mut Random) -> f64 {
     let scale = scale(extent(closes.iter().copied()).1, PRICE_EXPONENT);
     let whole: Vec<BigInt> =
         closes.iter().map(|close| BigInt::from_f64(close * 2f64.powi(128)).unwrap()).collect();
     let difference = |bar: usize| flushed(((closes[bar] - closes[bar - 1]) * scale) as f32);
-    let lines = if shared {
-        vec![(1.0, Gap::offset(gap.left).taps()), (-1.0, Gap::offset(gap.right).taps())]
-    } else {
-        vec![(1.0, gap.taps())]
+    let lines = match form {
+        Form::Collapsed => vec![(1.0, gap.taps())],
+        Form::Rows(multiple) => {
+            vec![(multiple, Gap::offset(gap.left).taps()), (-1.0, Gap::offset(gap.right).taps())]
+        }
+    };
+    // A row holds its line less the close, so a multiple of it has a share of the close too.
+    let close_share = |bar: usize, rounding: Rounding| {
+        rounding.sum(flushed((lines[0].0 - 1.0) as f32) * rounding.sum(closes[bar] * scale, 0.0), 0.0)
     };
     let mut worst = 0.0f64;
     for _ in 0..if gap.window() > 1000 { 2 } else { 12 } {
         let first = gap.window() + 4 + random.below(closes.len() - gap.window() - 4 - STRIP);
         let (band, band_error) = band(&closes[first..first + STRIP], scale);
         // Everything in the bound rounds down.
-        let bound = lines.iter().fold(flushed(band_error), |bound, (_, taps)| {
-            let squares =
-                (first - taps.len().next_multiple_of(4)..first + STRIP).map(|bar| difference(bar).powi(2));
-            let norm =
-                Rounding::Down.total(squares.collect(), false, false, random).sqrt() * (1.0 - 8.0 * ROUNDING);
-            Rounding::Down.sum(
-                bound,
-                Rounding::Down.sum(
-                    f64::from(convolution_factor(taps, gap.tap_error(), false)) * flushed(norm as f32),
-                    0.0,
-                ),
-            )
-        });
+        let shares = (first..first + STRIP).map(|bar| close_share(bar, Rounding::Down).abs());
+        let single = f64::from(single_term_factor(1.0)) * shares.fold(0.0, f64::max);
+        let bound =
+            lines.iter().fold(Rounding::Down.sum(flushed(band_error), single), |bound, (multiple, taps)| {
+                let squares = (first - taps.len().next_multiple_of(4)..first + STRIP)
+                    .map(|bar| difference(bar).powi(2));
+                let norm = Rounding::Down.total(squares.collect(), false, false, random).sqrt()
+                    * (1.0 - 8.0 * ROUNDING);
+                let factor = f64::from(convolution_factor(taps, gap.tap_error(), multiple.abs() != 1.0));
+                let own = Rounding::Down.sum(factor * flushed(norm as f32), 0.0);
+                Rounding::Down.sum(bound, flushed(multiple.abs() as f32) * own)
+            });
         for bar in (first..first + STRIP).step_by(if gap.window() > 1000 { 8 } else { 1 }) {
             let truth = exact.margin(&whole[..=bar]) * BigRational::from_float(scale).unwrap();
-            let products = |(sign, taps): &(f64, Vec<f64>)| -> Vec<f64> {
-                taps.iter()
-                    .zip(bar + 1 - taps.len()..)
-                    .map(|(&tap, bar)| sign * flushed(tap as f32) * difference(bar))
-                    .collect()
+            let products = |taps: &[f64]| -> Vec<f64> {
+                let weighed = taps.iter().zip(bar + 1 - taps.len()..);
+                weighed.map(|(&tap, bar)| flushed(tap as f32) * difference(bar)).collect()
             };
             for rounding in [Rounding::Nearest, Rounding::Up, Rounding::Down] {
                 for (fused, tree) in [(false, false), (true, false), (false, true), (true, true)] {
-                    let mut terms: Vec<f64> = if shared {
-                        lines.iter().map(|line| rounding.total(products(line), fused, tree, random)).collect()
-                    } else {
-                        products(&lines[0])
-                    };
+                    let mut terms = products(&lines[0].1);
+                    if let Form::Rows(multiple) = form {
+                        let [left, right] =
+                            [terms, products(&lines[1].1)].map(|it| rounding.total(it, fused, tree, random));
+                        let parts = vec![flushed(multiple as f32) * left, close_share(bar, rounding)];
+                        terms = vec![rounding.total(parts, fused, false, random), -right];
+                    }
                     terms.push(flushed(band));
                     let found = BigRational::from_float(rounding.total(terms, fused, tree, random)).unwrap();
                     worst = worst.max((found - &truth).to_f64().unwrap().abs() / bound);
@@ -148,13 +164,16 @@ fn the_bound_covers_the_true_error_and_an_eighth_of_it_would_not() {
     let hull = |length| Gap { left: named("hma", length), right: named("hma3", length) };
     let crossing = Gap { left: named("sma", 3), right: named("wma", 50) };
     for gap in [hull(2), hull(6), hull(21), hull(200), hull(10_000), crossing] {
-        let (exact, bars) = (ExactGap::new(gap), gap.window() + 600);
+        let bars = gap.window() + 600;
         let mut all = STYLES.map(|style| closes(style, bars, random)).to_vec();
         all.push(planted(gap, 1, bars, random));
-        for (case, closes) in all.iter().enumerate() {
-            for shared in [false, true] {
-                let share = worst_share(gap, &exact, closes, shared, random);
-                assert!(share < 1.0, "{gap:?}, case {case}: the error is {share} times its bound");
+        for form in
+            [Form::Collapsed, Form::Rows(1.0), Form::Rows(1.000_000_1), Form::Rows(0.3), Form::Rows(3.7)]
+        {
+            let exact = ExactGap::new(gap, if let Form::Rows(multiple) = form { multiple } else { 1.0 });
+            for (case, closes) in all.iter().enumerate() {
+                let share = worst_share(gap, &exact, closes, form, random);
+                assert!(share < 1.0, "{gap:?}, {form:?}, case {case}: the error is {share} times its bound");
                 worst = worst.max(share);
             }
         }
