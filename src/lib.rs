@@ -23,6 +23,7 @@ mod error;
 mod limits;
 mod panics;
 mod progress;
+mod serial;
 mod setting;
 mod statistics;
 mod text;

@@ -1,11 +1,11 @@
 //! The prices at which positions fill and stop.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::Result;
 use crate::market::Series;
 use crate::market::time::DAY;
+use crate::serial::Serial;
 use crate::setting::setting;
 use crate::statistics::{larger, slice_extent, smaller};
 use crate::strategy::Fill;
@@ -42,8 +42,7 @@ impl Moment {
 }
 
 pub struct Prices<'a> {
-    /// No two have the same, so that what a thread remembers of one is never taken for another's.
-    pub(super) serial: u64,
+    pub(super) serial: Serial,
     pub series: &'a Series,
     pub closes: &'a [f64],
     /// The closes or the opens.
@@ -64,9 +63,8 @@ impl<'a> Prices<'a> {
             Fill::NextOpen => (series.opens().map_err(needed_by("fill", "next-open"))?, Phase::Open),
         };
         let ranges = intrabar.then(|| series.ranges().map_err(needed_by("stops", "intrabar"))).transpose()?;
-        static SERIALS: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
-            serial: SERIALS.fetch_add(1, Ordering::Relaxed),
+            serial: Serial::next(),
             series,
             closes: series.closes(),
             fills,

@@ -9,12 +9,13 @@ use super::stopped::{Stopped, earliest_gains};
 use super::stops::Exit;
 use super::terms::Terms;
 use super::trade::Trade;
+use crate::serial::Serial;
 use crate::strategy::Stops;
 
 #[derive(Default)]
 pub struct Workspace {
     /// The prices' serial and the lag for which the holdings were found.
-    found_for: Option<(u64, usize)>,
+    found_for: Option<(Serial, usize)>,
     holdings: Holdings,
     /// The first `known` are of these holdings. The rest are kept for their room.
     stopped: Vec<Stopped>,

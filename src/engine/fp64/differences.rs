@@ -3,21 +3,20 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::engine::simd::{self, SLACK};
+use crate::serial::Serial;
 
 /// The first candle's is zero, as are those before and after the series.
 pub struct Differences<'a> {
     finals: &'a [f64],
-    /// No two have the same, so that what a thread remembers of one is never taken for another's.
-    serial: u64,
+    serial: Serial,
 }
 
 /// The last that a thread wrote out. It mostly takes the same candles for many lines in a row.
 #[derive(Default)]
 struct Written {
-    source: Option<(u64, Range<usize>)>,
+    source: Option<(Serial, Range<usize>)>,
     history: usize,
     buffer: Vec<f64>,
 }
@@ -28,8 +27,7 @@ thread_local! {
 
 impl<'a> Differences<'a> {
     pub fn new(finals: &'a [f64]) -> Self {
-        static SERIALS: AtomicU64 = AtomicU64::new(0);
-        Self { finals, serial: SERIALS.fetch_add(1, Ordering::Relaxed) }
+        Self { finals, serial: Serial::next() }
     }
 
     /// Those of some candles after the first.

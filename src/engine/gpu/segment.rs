@@ -138,10 +138,13 @@ impl Encoder<'_> {
     /// What the convolution reads.
     fn values(&self, frame: &Frame, bars: &Range<usize>) -> Vec<u8> {
         let (candles, history) = (frame.candles.covering(bars), self.history(frame));
-        let mut values = Self::with_history(frame.candles.finals(), &candles, history, |close| close);
-        if !self.formulation.uses_levels() {
-            frame.differences.write(history, candles.start, &mut values[..history + candles.len()]);
-        }
+        let values = if self.formulation.uses_levels() {
+            Self::with_history(frame.candles.finals(), &candles, history, |close| close)
+        } else {
+            let mut differences = vec![0.0; history + strips_for(candles.len()) * STRIP];
+            frame.differences.write(history, candles.start, &mut differences[..history + candles.len()]);
+            differences
+        };
         self.in_banks(self.formulation.format(), &values)
     }
 

@@ -7,7 +7,7 @@ use fearless_simd_macros::simd;
 use super::slices::load;
 use crate::statistics::larger;
 
-/// Independent sums or peaks, so that none waits for the one before.
+/// Independent sums, so that none waits for the one before.
 const ABREAST: usize = 4;
 
 /// Writes each price after the first, less the one before it.

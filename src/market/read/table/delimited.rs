@@ -169,7 +169,9 @@ impl Body {
         if self.is_short {
             let mut parsed = Ok(());
             let skipped = self.split(columns, shortcut, |batch, chunk| {
-                parsed = std::mem::replace(&mut parsed, Ok(())).and_then(|()| parse((batch, chunk)));
+                if parsed.is_ok() {
+                    parsed = parse((batch, chunk));
+                }
                 parsed.is_ok()
             });
             return parsed.and(skipped);
