@@ -54,6 +54,6 @@ pub struct Row<'a> {
 impl Row<'_> {
     pub fn outcome(self) -> Outcome {
         let scores = self.scores.iter().map(|&score| (!score.is_nan()).then_some(score)).collect();
-        Outcome { metrics: Metrics::from_bare(self.figures), scores }
+        Outcome { scores, ..Metrics::from_bare(self.figures).into() }
     }
 }

@@ -8,10 +8,13 @@ use super::contract::{Block, Effort, Engine};
 use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::{
-    Account, BareFigures, ComboDivergence, FoldBooks, Folds, Journal, Marked, Metrics, Outcome, Positions,
-    Stats, Summary, Totals, Trade, WindowBooks,
+    Account, BareFigures, ComboDivergence, FoldBooks, Folds, Journal, Marked, Marks, Metrics, Outcome,
+    Positions, Stats, Summary, Terms, Totals, Trade, WindowBooks,
 };
 use crate::plan::{Entry, Workload};
+
+/// Up to this many, keeping every combo's windows costs less than computing the folds' choices again.
+const FEW_COMBOS: usize = 256;
 
 /// Has the engine book what it can, unless it has `booked` already. Also returns the combos that it left to the host.
 fn book_on_device(
@@ -68,6 +71,10 @@ fn outcome<T: Summary>(account: Account<T>) -> Outcome {
     account.metrics().into()
 }
 
+fn fold_books<'a>(workload: &Workload, terms: Terms<'a>, folds: &'a Folds) -> FoldBooks<'a> {
+    FoldBooks::new(terms, folds, workload.warm.len() <= FEW_COMBOS)
+}
+
 /// As [`outcomes`] without the marked figures, where the device may have `booked` some of the combos already.
 pub fn plain_outcomes(
     engine: &mut dyn Engine,
@@ -79,7 +86,7 @@ pub fn plain_outcomes(
     let on_host = |engine: &mut dyn Engine, combos: &[usize]| match folds {
         None => call(engine, workload, combos, Account::<Stats>::new, outcome),
         Some(folds) => {
-            call(engine, workload, combos, |terms| FoldBooks::new(terms, folds), FoldBooks::finish)
+            call(engine, workload, combos, |terms| fold_books(workload, terms, folds), FoldBooks::finish)
         }
     };
     book_anywhere(engine, (combos, folds), booked, |row| row.outcome(), on_host)
@@ -100,10 +107,10 @@ pub fn outcomes(
             call(engine, workload, combos, |terms| WindowBooks::new(terms, folds), WindowBooks::finish)
         }
         (Some(folds), true) => {
-            let open = |terms| (FoldBooks::new(terms, folds), Account::<Marked>::new(terms));
-            call(engine, workload, combos, open, |(folds, whole)| Outcome {
-                metrics: whole.metrics(),
-                ..folds.finish()
+            let open = |terms| (fold_books(workload, terms, folds), Account::<Marks>::new(terms));
+            call(engine, workload, combos, open, |(folds, marks)| {
+                let outcome = folds.finish();
+                Outcome { metrics: outcome.metrics.with_marks_of(&marks.metrics()), ..outcome }
             })
         }
     }

@@ -38,8 +38,11 @@ impl<'a, T: Tally> Account<'a, T> {
         Self { terms, end, entry, side: None, tally: T::new(&terms, fills) }
     }
 
-    pub(super) fn end_at(&mut self, end: usize) {
-        self.end = end;
+    /// Follows a piece as far as the first of these bars. Its window then ends with them.
+    pub(super) fn enter(&mut self, bars: &Range<usize>, piece: &Piece, workspace: &mut Workspace) {
+        self.end = bars.start + 1;
+        self.follow(piece, workspace);
+        self.end = bars.end;
     }
 
     /// The result, in which the last position is a trade only if a stop closed it.
@@ -121,14 +124,17 @@ impl<T: Summary> Account<'_, T> {
 }
 
 impl Account<'_, Stats> {
-    /// Follows a piece together with another account of the same combo, whose window ends at the same bar and has
-    /// begun. After their first trades both make the same ones, so those are booked once.
-    pub(super) fn follow_with(&mut self, other: &mut Self, piece: &Piece, workspace: &mut Workspace) {
-        let differ = self.entry != other.entry;
-        if let (Some(opened), Some(_)) = (self.advance(piece, differ), other.advance(piece, differ)) {
-            let common = Stats::of(workspace.gains(piece, &self.terms, opened), self.terms.fee);
-            self.tally.append(&common);
-            other.tally.append(&common);
+    /// Follows a piece together with other accounts of the same combo, whose windows end at the same bar and have
+    /// begun. After their first trades all make the same ones, so those are booked once.
+    pub(super) fn follow_with(&mut self, others: &mut [&mut Self], piece: &Piece, workspace: &mut Workspace) {
+        let differ = others.iter().any(|other| other.entry != self.entry);
+        let Some(opened) = self.advance(piece, differ) else { return };
+        let common = Stats::of(workspace.gains(piece, &self.terms, opened), self.terms.fee);
+        self.tally.append(&common);
+        for other in others {
+            if other.advance(piece, differ).is_some() {
+                other.tally.append(&common);
+            }
         }
     }
 }

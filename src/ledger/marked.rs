@@ -78,10 +78,9 @@ impl Marking {
     }
 }
 
-/// [`Stats`], and the figures that take a pass over the bars.
+/// What the figures that take a pass over the bars are made from.
 #[derive(Clone)]
-pub struct Marked {
-    stats: Stats,
+pub struct Marks {
     bars: Range<usize>,
     marking: Marking,
     held_closes: usize,
@@ -111,19 +110,7 @@ impl Changes {
     }
 }
 
-impl Marked {
-    /// The figures of a long position held from the first bar's close.
-    pub fn holding(terms: &Terms) -> Metrics {
-        let (closes, entry_bar) = (terms.prices.closes, terms.first_bar);
-        let (entry_price, exit_bar, exit_price) = (closes[entry_bar], closes.len(), closes[closes.len() - 1]);
-        let mut marked = Self::new(terms, entry_bar..exit_bar);
-        marked.note(
-            &Trade { side: 1.0, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::StillOpen },
-            terms,
-        );
-        marked.metrics(terms)
-    }
-
+impl Marks {
     /// A window that ends within a day ends that day.
     fn day(&self, place: usize, terms: &Terms) -> (usize, usize) {
         let end = terms.prices.day_ends().get(place).map_or(usize::MAX, |&end| end as usize);
@@ -225,13 +212,12 @@ impl Marked {
     }
 }
 
-impl Tally for Marked {
+impl Tally for Marks {
     const ITEMISED: bool = true;
 
     fn new(terms: &Terms, bars: Range<usize>) -> Self {
         let first_day = terms.prices.day_ends().partition_point(|&end| (end as usize) < bars.start);
-        let mut marked = Self {
-            stats: Stats::new(terms, bars.clone()),
+        let mut marks = Self {
             marking: Marking::from_bar(bars.start),
             bars,
             held_closes: 0,
@@ -240,16 +226,13 @@ impl Tally for Marked {
             next_day: (0, 0),
             daily: Changes::default(),
         };
-        marked.next_day = marked.day(first_day, terms);
-        marked
+        marks.next_day = marks.day(first_day, terms);
+        marks
     }
 
-    fn add(&mut self, gains: &[f64]) {
-        self.stats.add(gains);
-    }
+    fn add(&mut self, _: &[f64]) {}
 
     fn note(&mut self, trade: &Trade, terms: &Terms) {
-        self.stats.note(trade, terms);
         self.held_closes += trade.exit_bar - trade.entry_bar;
         self.mark(trade, terms);
     }
@@ -271,7 +254,8 @@ fn sum([a, b, c, d, e, f, g, h]: [f64; BUNDLE]) -> f64 {
     ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
 
-impl Summary for Marked {
+impl Summary for Marks {
+    /// The other figures are those of no trade.
     fn metrics(&self, terms: &Terms) -> Metrics {
         let (mut whole, series, bars) = (self.clone(), terms.prices.series, &self.bars);
         whole.observe(&self.marking.flat_until(bars.end), terms);
@@ -284,7 +268,52 @@ impl Summary for Marked {
             exposure: Some(self.held_closes as f64 / bars.len() as f64),
             equity_drawdown_pct: Some(whole.drawdown),
             annual_sharpe: varies.then(|| mean / (scatter / (count - 1.0)).sqrt() * (count / years).sqrt()),
-            ..self.stats.figures()
+            ..Stats::default().figures()
         }
+    }
+}
+
+/// All the figures.
+#[derive(Clone)]
+pub struct Marked(Stats, Marks);
+
+impl Marked {
+    /// The figures of a long position held from the first bar's close.
+    pub fn holding(terms: &Terms) -> Metrics {
+        let (closes, entry_bar) = (terms.prices.closes, terms.first_bar);
+        let (entry_price, exit_bar, exit_price) = (closes[entry_bar], closes.len(), closes[closes.len() - 1]);
+        let mut marked = Self::new(terms, entry_bar..exit_bar);
+        marked.note(
+            &Trade { side: 1.0, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::StillOpen },
+            terms,
+        );
+        marked.metrics(terms)
+    }
+}
+
+impl Tally for Marked {
+    const ITEMISED: bool = true;
+
+    fn new(terms: &Terms, bars: Range<usize>) -> Self {
+        Self(Stats::new(terms, bars.clone()), Marks::new(terms, bars))
+    }
+
+    fn add(&mut self, gains: &[f64]) {
+        self.0.add(gains);
+    }
+
+    fn note(&mut self, trade: &Trade, terms: &Terms) {
+        self.0.note(trade, terms);
+        self.1.note(trade, terms);
+    }
+
+    fn note_run(&mut self, run: &Run, terms: &Terms) {
+        self.1.note_run(run, terms);
+    }
+}
+
+impl Summary for Marked {
+    fn metrics(&self, terms: &Terms) -> Metrics {
+        self.0.figures().with_marks_of(&self.1.metrics(terms))
     }
 }

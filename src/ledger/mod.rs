@@ -32,7 +32,7 @@ pub use divergence::{ComboDivergence, Divergence, GATE_PNL, MovedFill, moved_fil
 pub use exits::ExitTable;
 pub use follower::{Follower, Scratch};
 pub use gates::Gates;
-pub use marked::{Marked, Marking};
+pub use marked::{Marked, Marking, Marks};
 pub use metrics::{BareFigures, Metric, Metrics, Ranking};
 pub use positions::{Position, Positions};
 pub use prices::{Moment, Prices};

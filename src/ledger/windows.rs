@@ -40,6 +40,11 @@ impl Folds {
         self.block(fold + 1)
     }
 
+    /// In and out of sample.
+    pub fn windows(&self, fold: usize) -> [Range<usize>; 2] {
+        [self.in_sample(fold), self.out_of_sample(fold)]
+    }
+
     pub fn block(&self, block: usize) -> Range<usize> {
         self.edges[block]..self.edges[block + 1]
     }
@@ -55,11 +60,13 @@ pub struct Outcome {
     pub metrics: Metrics,
     /// For each fold, where it has enough trades in sample.
     pub scores: Vec<Option<f64>>,
+    /// Each fold's figures in and out of sample, if they were kept.
+    pub windows: Vec<[Metrics; 2]>,
 }
 
 impl From<Metrics> for Outcome {
     fn from(metrics: Metrics) -> Self {
-        Self { metrics, scores: Vec::new() }
+        Self { metrics, scores: Vec::new(), windows: Vec::new() }
     }
 }
 
@@ -69,44 +76,64 @@ pub struct FoldBooks<'a> {
     terms: Terms<'a>,
     whole: Account<'a, Stats>,
     window: Account<'a, Stats>,
+    /// For each block so far. The last has one too, which no fold uses.
     scores: Vec<Option<f64>>,
+    kept: Option<Box<Kept<'a>>>,
+}
+
+/// What a fold would report, if it chose this combo.
+struct Kept<'a> {
+    block: Account<'a, Stats>,
+    /// For each block so far: the figures of the window that ends with it, and its own.
+    figures: Vec<[Metrics; 2]>,
 }
 
 impl<'a> FoldBooks<'a> {
-    pub fn new(terms: Terms<'a>, folds: &'a Folds) -> Self {
+    pub fn new(terms: Terms<'a>, folds: &'a Folds, keeps_windows: bool) -> Self {
         let (whole, window) = (Account::new(terms), Account::over(terms, folds.block(0)));
-        Self { folds, terms, whole, window, scores: Vec::with_capacity(folds.count()) }
+        let kept = keeps_windows.then(|| Box::new(Kept { block: window.clone(), figures: Vec::new() }));
+        Self { folds, terms, whole, window, scores: Vec::with_capacity(folds.count() + 1), kept }
     }
 
-    pub fn finish(self) -> Outcome {
-        Outcome { metrics: self.whole.metrics(), scores: self.scores }
+    pub fn finish(mut self) -> Outcome {
+        self.scores.truncate(self.folds.count());
+        let blocks = self.kept.iter().flat_map(|kept| kept.figures.windows(2));
+        let windows = blocks.map(|pair| [pair[0][0], pair[1][1]]).collect();
+        Outcome { metrics: self.whole.metrics(), scores: self.scores, windows }
+    }
+
+    fn close_block(&mut self, end: usize) {
+        let (in_sample, next) = (self.window.clone().window_metrics(), Account::over(self.terms, end..end));
+        self.scores.push(self.folds.score(in_sample));
+        if let Some(kept) = &mut self.kept {
+            let block = std::mem::replace(&mut kept.block, next.clone());
+            kept.figures.push([in_sample.0, block.window_metrics().0]);
+        }
+        if !self.folds.anchored {
+            self.window = next;
+        }
     }
 }
 
 impl Book for FoldBooks<'_> {
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
-        let lag = self.terms.lag;
-        while self.scores.len() < self.folds.count() {
+        while self.scores.len() <= self.folds.count() {
             let fills = self.folds.block(self.scores.len());
-            let bars = fills.start - lag..fills.end - lag;
+            let bars = fills.start - self.terms.lag..fills.end - self.terms.lag;
+            let windows: &mut [_] = match &mut self.kept {
+                Some(kept) => &mut [&mut self.window, &mut kept.block],
+                None => &mut [&mut self.window],
+            };
             if piece.bars.start <= bars.start {
-                for account in [&mut self.whole, &mut self.window] {
-                    account.end_at(bars.start + 1);
-                    account.follow(piece, workspace);
-                    account.end_at(bars.end);
-                }
+                self.whole.enter(&bars, piece, workspace);
+                windows.iter_mut().for_each(|window| window.enter(&bars, piece, workspace));
             }
-            self.whole.follow_with(&mut self.window, piece, workspace);
+            self.whole.follow_with(windows, piece, workspace);
             if piece.bars.end < bars.end {
                 return;
             }
-            self.scores.push(self.folds.score(self.window.clone().window_metrics()));
-            if !self.folds.anchored {
-                self.window = Account::over(self.terms, fills.end..fills.end);
-            }
+            self.close_block(fills.end);
         }
-        self.whole.end_at(self.terms.prices.closes.len() - lag);
-        self.whole.follow(piece, workspace);
     }
 }
 
@@ -125,7 +152,7 @@ impl<'a> WindowBooks<'a> {
     pub fn finish(self) -> Outcome {
         let (whole, windows) = self.accounts;
         let scores = windows.into_iter().map(|window| self.folds.score(window.window_metrics()));
-        Outcome { metrics: whole.metrics(), scores: scores.collect() }
+        Outcome { scores: scores.collect(), ..whole.metrics().into() }
     }
 }
 

@@ -2,10 +2,11 @@ use std::sync::Arc;
 
 use super::backtest::conclude;
 use super::run::Search;
+use super::walk_forward::Selection;
 use super::*;
-use crate::engine::EngineKind;
 use crate::engine::gpu::tests::{sabotage, test_gpu};
 use crate::engine::gpu::{DeviceHandle, Formulation, Gpu, GpuEngine};
+use crate::engine::{EngineKind, outcomes};
 use crate::error::Result;
 use crate::ledger::Outcome;
 use crate::plan::{Work, Workload};
@@ -153,6 +154,34 @@ fn no_choice_sees_a_later_bar() {
                 assert_eq!((&old.combo, old.in_sample.metrics), (&new.combo, new.in_sample.metrics));
             }
             assert_ne!(fold.out_of_sample.metrics, after[index].out_of_sample.metrics);
+        }
+    }
+}
+
+#[test]
+fn windows_that_were_kept_match_those_that_are_computed_again() {
+    let grid = Grid::builder().long_when("sma(2..20:3) > ema(10..60:10)").stop_loss("none,0.3").delays("0,2");
+    let (grid, series) = (grid.build().unwrap(), Series::synthetic(30_000, 1).unwrap());
+    let workload = &Workload::new(&series, &grid).unwrap();
+    let engine = &mut *EngineKind::CpuSliding.build(workload, None).unwrap();
+    for anchored in [false, true] {
+        let folds = FoldOptions { count: 7, anchored };
+        let [kept, again] = [true, false].map(|keeps| {
+            let mut selection = Selection::new(workload, folds, SearchOptions::default().ranking).unwrap();
+            let (mut found, _) =
+                outcomes(engine, workload, &workload.warm, Some(&selection.folds), false).unwrap();
+            assert_eq!(found[0].windows.len(), folds.count);
+            found.iter_mut().filter(|_| !keeps).for_each(|outcome| outcome.windows.clear());
+            selection.consider(&workload.warm, &found);
+            selection.finish(engine, workload, false).unwrap().folds
+        });
+        for (kept, again) in kept.iter().zip(&again) {
+            assert!(kept.combo == again.combo && kept.out_of_sample.metrics.trades > 0);
+            for (kept, again) in
+                [(&kept.in_sample, &again.in_sample), (&kept.out_of_sample, &again.out_of_sample)]
+            {
+                assert_eq!(Outcome::from(kept.metrics).difference(&again.metrics.into()), None);
+            }
         }
     }
 }

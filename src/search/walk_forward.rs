@@ -10,7 +10,7 @@ use super::options::FoldOptions;
 use crate::engine::{Engine, positions};
 use crate::error::{Error, Result};
 use crate::ledger::{
-    Account, DECISIVE, Folds, Journal, Marked, Metrics, Outcome, Positions, Ranking, Stats, Terms, Trade,
+    Account, DECISIVE, Folds, Journal, Marked, Metrics, Outcome, Positions, Ranking, Stats, Terms,
 };
 use crate::market::time::time_text;
 use crate::plan::Workload;
@@ -57,10 +57,18 @@ pub struct FoldWindow {
     pub metrics: Metrics,
 }
 
-/// The best combo so far in each fold, with its score.
 pub struct Selection {
     pub folds: Folds,
-    leaders: Vec<Option<(usize, f64)>>,
+    leaders: Vec<Option<Leader>>,
+}
+
+/// The best combo so far in a fold.
+#[derive(Clone, Copy)]
+struct Leader {
+    combo: usize,
+    score: f64,
+    /// In and out of sample, if the search kept them.
+    windows: Option<[Metrics; 2]>,
 }
 
 impl Selection {
@@ -85,87 +93,82 @@ impl Selection {
     /// Of combos that are equal but for rounding, the first in the grid stays, on any engine.
     pub fn consider(&mut self, combos: &[usize], outcomes: &[Outcome]) {
         self.leaders.par_iter_mut().enumerate().for_each(|(fold, leader)| {
-            for (&combo, score) in
-                combos.iter().zip(outcomes).filter_map(|(combo, it)| Some((combo, it.scores[fold]?)))
-            {
-                if leader.is_none_or(|(_, best)| score > best + DECISIVE) {
-                    *leader = Some((combo, score));
+            for (&combo, outcome) in combos.iter().zip(outcomes) {
+                if let Some(score) = outcome.scores[fold]
+                    && leader.as_ref().is_none_or(|best| score > best.score + DECISIVE)
+                {
+                    *leader = Some(Leader { combo, score, windows: outcome.windows.get(fold).copied() });
                 }
             }
         });
     }
 
-    /// Makes the same choices as a test that has run.
+    /// Makes the same choices, with the same figures, as a test that has run.
     pub fn recall(&mut self, walk: &WalkForward) {
-        self.leaders =
-            walk.folds.iter().map(|fold| (!fold.stayed_flat).then_some((fold.combo_index, 0.0))).collect();
+        let leader = |fold: &Fold| {
+            let windows = Some([fold.in_sample.metrics, fold.out_of_sample.metrics]);
+            (!fold.stayed_flat).then_some(Leader { combo: fold.combo_index, score: 0.0, windows })
+        };
+        self.leaders = walk.folds.iter().map(leader).collect();
     }
 
-    /// Books each fold's two windows from its combo's positions.
+    /// Computes a chosen combo's positions again where its windows were not kept, or its trades are traced.
     pub fn finish(&self, engine: &mut dyn Engine, workload: &Workload, traces: bool) -> Result<WalkForward> {
-        let mut chosen: Vec<usize> = self.leaders.iter().flatten().map(|leader| leader.0).collect();
+        let leaders = self.leaders.iter().flatten().filter(|leader| traces || leader.windows.is_none());
+        let mut chosen: Vec<usize> = leaders.map(|leader| leader.combo).collect();
         chosen.sort_unstable();
         chosen.dedup();
-        let mut booked: Vec<_> =
-            (0..self.folds.count()).map(|fold| self.book(workload, fold, None, false)).collect();
+        let mut booked: Vec<_> = self.leaders.iter().map(|&leader| (leader, Vec::new())).collect();
         for combos in chosen.chunks(workload.combos_held_at_once()) {
             let (positions, _) = positions(engine, workload, combos)?;
-            booked.par_iter_mut().enumerate().for_each(|(fold, booked)| {
-                if let Some(place) =
-                    self.leaders[fold].and_then(|leader| combos.binary_search(&leader.0).ok())
-                {
-                    *booked = self.book(workload, fold, Some((combos[place], &positions[place])), traces);
+            booked.par_iter_mut().enumerate().for_each(|(fold, (leader, trades))| {
+                let Some(leader) = leader else { return };
+                let Ok(place) = combos.binary_search(&leader.combo) else { return };
+                let (held, terms) = (&positions[place], workload.terms(leader.combo));
+                let [chosen_on, scored_on] = self.folds.windows(fold);
+                if traces {
+                    *trades = held.replay(Account::<Journal>::over(terms, scored_on.clone())).close_out().0.0;
                 }
+                leader
+                    .windows
+                    .get_or_insert_with(|| [chosen_on, scored_on].map(|bars| self.book(held, terms, bars)));
             });
         }
-        let blocks = booked
-            .iter()
-            .enumerate()
-            .map(|(fold, (_, trades, fee))| (self.folds.out_of_sample(fold), &trades[..], *fee));
-        let stitched = traces.then(|| Curves::trace(workload.series, &blocks.collect::<Vec<_>>()));
+        let blocks = booked.iter().enumerate().map(|(fold, (leader, trades))| {
+            let fee = leader.map_or(0.0, |leader| workload.terms(leader.combo).fee);
+            (self.folds.out_of_sample(fold), &trades[..], fee)
+        });
         Ok(WalkForward {
             anchored: self.folds.anchored,
-            folds: booked.into_iter().map(|it| it.0).collect(),
-            stitched,
+            stitched: traces.then(|| Curves::trace(workload.series, &blocks.collect::<Vec<_>>())),
+            folds: booked.iter().enumerate().map(|(fold, it)| self.report(workload, fold, it.0)).collect(),
         })
     }
 
-    /// The fold, and if they are traced, its trades out of sample and their fee.
-    fn book(
-        &self,
-        workload: &Workload,
-        fold: usize,
-        chosen: Option<(usize, &Positions)>,
-        traces: bool,
-    ) -> (Fold, Vec<Trade>, f64) {
-        let traded: Option<(Terms, &Positions)> =
-            chosen.map(|(combo, positions)| (workload.terms(combo), positions));
-        let window = |bars: Range<usize>| FoldWindow {
-            first_bar: bars.start,
-            bars: bars.len(),
-            first_time: time_text(workload.series.times()[bars.start]),
-            metrics: match traded {
-                None => Metrics { open_pct: None, ..Stats::default().figures() },
-                Some((terms, held)) if self.folds.ranking.sort.is_marked() => {
-                    held.replay(Account::<Marked>::over(terms, bars)).window_metrics().0
-                }
-                Some((terms, held)) => held.replay(Account::<Stats>::over(terms, bars)).window_metrics().0,
-            },
-        };
-        let journal = |(terms, held): (Terms, &Positions)| {
-            held.replay(Account::<Journal>::over(terms, self.folds.out_of_sample(fold))).close_out().0.0
-        };
-        let booked = Fold {
-            combo: chosen.map_or("none: flat".into(), |(combo, _)| workload.grid.combo(combo).describe()),
-            combo_index: chosen.map_or(workload.warm[0], |chosen| chosen.0),
-            stayed_flat: chosen.is_none(),
-            in_sample: window(self.folds.in_sample(fold)),
-            out_of_sample: window(self.folds.out_of_sample(fold)),
-        };
-        (
-            booked,
-            traded.filter(|_| traces).map(journal).unwrap_or_default(),
-            traded.map_or(0.0, |it| it.0.fee),
-        )
+    fn book(&self, held: &Positions, terms: Terms, bars: Range<usize>) -> Metrics {
+        if self.folds.ranking.sort.is_marked() {
+            held.replay(Account::<Marked>::over(terms, bars)).window_metrics().0
+        } else {
+            held.replay(Account::<Stats>::over(terms, bars)).window_metrics().0
+        }
+    }
+
+    fn report(&self, workload: &Workload, fold: usize, leader: Option<Leader>) -> Fold {
+        let flat = Metrics { open_pct: None, ..Stats::default().figures() };
+        let (windows, figures) =
+            (self.folds.windows(fold), leader.and_then(|it| it.windows).unwrap_or([flat; 2]));
+        let [in_sample, out_of_sample] = [0, 1].map(|which| FoldWindow {
+            first_bar: windows[which].start,
+            bars: windows[which].len(),
+            first_time: time_text(workload.series.times()[windows[which].start]),
+            metrics: figures[which],
+        });
+        Fold {
+            combo: leader.map_or("none: flat".into(), |leader| workload.grid.combo(leader.combo).describe()),
+            combo_index: leader.map_or(workload.warm[0], |leader| leader.combo),
+            stayed_flat: leader.is_none(),
+            in_sample,
+            out_of_sample,
+        }
     }
 }

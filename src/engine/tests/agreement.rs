@@ -89,7 +89,7 @@ fn plain_outcome(
         )
     };
     let scores = folds.into_iter().flat_map(|folds| (0..folds.count()).map(move |fold| score(folds, fold)));
-    Outcome { scores: scores.collect(), metrics: plain::book(&wanted, &terms, None).metrics }
+    Outcome { scores: scores.collect(), ..plain::book(&wanted, &terms, None).metrics.into() }
 }
 
 /// Beside a bad tick, figures reach the billions, of which fp64 itself holds no millionths. And where trades are
@@ -111,6 +111,7 @@ fn scaled_down(outcome: &Outcome, expected: &Outcome, sort: Option<Metric>) -> O
             .zip(&expected.scores)
             .map(|(score, expected)| Some(scaled(sort?, (*score)?, *expected)))
             .collect(),
+        windows: Vec::new(),
     }
 }
 

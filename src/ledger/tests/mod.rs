@@ -138,18 +138,26 @@ fn each_fold_window_opens_at_its_first_bar_and_books_at_its_last() {
                 )
             };
             let expected = Outcome {
-                metrics: plain::book(wanted, &terms, None).metrics,
                 scores: (0..folds.count()).map(score).collect(),
+                ..plain::book(wanted, &terms, None).metrics.into()
             };
+            let keeps_windows = !sort.is_marked() && seed % 3 > 0;
             let found = match sort.is_marked() {
                 true => followed(wanted, WindowBooks::new(terms, &folds)).finish(),
-                false => followed(wanted, FoldBooks::new(terms, &folds)).finish(),
+                false => followed(wanted, FoldBooks::new(terms, &folds, keeps_windows)).finish(),
             };
             assert_eq!(
-                (found.scores.len(), found.difference(&expected)),
-                (folds.count(), None),
+                (found.scores.len(), found.windows.len(), found.difference(&expected)),
+                (folds.count(), usize::from(keeps_windows) * folds.count(), None),
                 "seed {seed}"
             );
+            for (fold, windows) in found.windows.into_iter().enumerate() {
+                for (found, bars) in windows.into_iter().zip(folds.windows(fold)) {
+                    let expected =
+                        Metrics { open_pct: None, ..plain::book(wanted, &terms, Some(bars)).metrics };
+                    assert_eq!(Outcome::from(found).difference(&expected.into()), None, "seed {seed}");
+                }
+            }
         });
     }
 }
