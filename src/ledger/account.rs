@@ -33,16 +33,10 @@ impl<'a, T: Tally> Account<'a, T> {
     }
 
     /// Its first fill is at the first of these bars.
+    #[inline(always)]
     pub fn over(terms: Terms<'a>, fills: Range<usize>) -> Self {
         let (entry, end) = (fills.start - terms.lag, fills.end - terms.lag);
         Self { terms, end, entry, side: None, tally: T::new(&terms, fills) }
-    }
-
-    /// Follows a piece as far as the first of these bars. Its window then ends with them.
-    pub(super) fn enter(&mut self, bars: &Range<usize>, piece: &Piece, workspace: &mut Workspace) {
-        self.end = bars.start + 1;
-        self.follow(piece, workspace);
-        self.end = bars.end;
     }
 
     /// The result, in which the last position is a trade only if a stop closed it.
@@ -54,6 +48,7 @@ impl<'a, T: Tally> Account<'a, T> {
 
     /// The result, with the last position booked at the window's last close unless a stop closed it sooner.
     /// Also tells whether it was.
+    #[inline(always)]
     pub fn close_out(mut self) -> (T, bool) {
         let was_forced = self.end_position(Reason::WindowEnd);
         (self.tally, was_forced)
@@ -86,13 +81,12 @@ impl<'a, T: Tally> Account<'a, T> {
         Some(reason)
     }
 
-    /// Moves to the piece's last change within its window. Returns the places of the changes that opened the
-    /// positions which it has yet to book. It books the first itself if asked to, or if no change opened that one.
+    /// Moves over the positions that these changes open, to the next. Returns those which it has yet to book. It
+    /// books the first itself if asked to, or if no change opened that one.
     #[inline(always)]
-    fn advance(&mut self, piece: &Piece, books_first: bool) -> Option<Range<usize>> {
+    fn advance(&mut self, piece: &Piece, changes: Range<usize>, books_first: bool) -> Option<Range<usize>> {
         self.side = self.side.or_else(|| piece.bars.contains(&self.entry).then(|| piece.side(self.entry)));
-        let (mut first, last) =
-            (piece.changes_before(self.entry + 1) - 1, piece.changes_before(self.end) - 1);
+        let (mut first, last) = (changes.start, changes.end);
         if self.side.is_none() || first >= last {
             return None;
         }
@@ -116,6 +110,7 @@ impl<T: Summary> Account<'_, T> {
     }
 
     /// As [`Self::close_out`].
+    #[inline(always)]
     pub fn window_metrics(self) -> (Metrics, bool) {
         let terms = self.terms;
         let (tally, was_forced) = self.close_out();
@@ -124,16 +119,30 @@ impl<T: Summary> Account<'_, T> {
 }
 
 impl Account<'_, Stats> {
-    /// Follows a piece together with other accounts of the same combo, whose windows end at the same bar and have
-    /// begun. After their first trades all make the same ones, so those are booked once.
-    pub(super) fn follow_with(&mut self, others: &mut [&mut Self], piece: &Piece, workspace: &mut Workspace) {
-        let differ = others.iter().any(|other| other.entry != self.entry);
-        let Some(opened) = self.advance(piece, differ) else { return };
-        let common = Stats::of(workspace.gains(piece, &self.terms, opened), self.terms.fee);
-        self.tally.append(&common);
-        for other in others {
-            if other.advance(piece, differ).is_some() {
-                other.tally.append(&common);
+    /// Follows a piece over these bars, for accounts of one combo whose windows have begun by the first. After their
+    /// first trades all make the same ones, so those are booked once.
+    #[inline(always)]
+    pub(super) fn follow_together(
+        accounts: &mut [&mut Self],
+        bars: &Range<usize>,
+        piece: &Piece,
+        workspace: &mut Workspace,
+    ) {
+        let changes = piece.ended_within(bars);
+        for account in accounts.iter_mut() {
+            if account.entry < piece.changes[changes.start] as usize {
+                account.end = bars.start + 1;
+                account.follow(piece, workspace);
+            }
+            account.end = bars.end;
+        }
+        let (differ, mut common) = (accounts.iter().any(|account| account.entry != accounts[0].entry), None);
+        for account in accounts {
+            if let Some(opened) = account.advance(piece, changes.clone(), differ) {
+                let terms = &account.terms;
+                account.tally.append(
+                    common.get_or_insert_with(|| Stats::of(workspace.gains(piece, terms, opened), terms.fee)),
+                );
             }
         }
     }
@@ -142,7 +151,9 @@ impl Account<'_, Stats> {
 impl<T: Tally> Book for Account<'_, T> {
     #[inline(always)]
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
-        let Some(opened) = self.advance(piece, false) else { return };
+        let Some(opened) = self.advance(piece, piece.ended_within(&(self.entry..self.end)), false) else {
+            return;
+        };
         if T::ITEMISED {
             let run = workspace.run(piece, &self.terms, opened);
             self.tally.add(run.gains);

@@ -30,6 +30,12 @@ impl Piece<'_> {
         f64::from(long - self.short.map_or(1 - long, bit))
     }
 
+    /// The places of the changes whose positions end within these bars, after the first of them.
+    #[inline(always)]
+    pub fn ended_within(&self, bars: &Range<usize>) -> Range<usize> {
+        self.changes_before(bars.start + 1) - 1..self.changes_before(bars.end) - 1
+    }
+
     /// How many of its changes come before a bar. The first always counts.
     #[inline(always)]
     pub fn changes_before(&self, bar: usize) -> usize {

@@ -76,59 +76,65 @@ pub struct FoldBooks<'a> {
     terms: Terms<'a>,
     whole: Account<'a, Stats>,
     window: Account<'a, Stats>,
-    /// For each block so far. The last has one too, which no fold uses.
+    /// The current block, where the windows are kept and it is not the window itself.
+    block: Option<Box<Account<'a, Stats>>>,
+    blocks_closed: usize,
     scores: Vec<Option<f64>>,
-    kept: Option<Box<Kept<'a>>>,
-}
-
-/// What a fold would report, if it chose this combo.
-struct Kept<'a> {
-    block: Account<'a, Stats>,
-    /// For each block so far: the figures of the window that ends with it, and its own.
-    figures: Vec<[Metrics; 2]>,
+    windows: Option<Vec<[Metrics; 2]>>,
 }
 
 impl<'a> FoldBooks<'a> {
     pub fn new(terms: Terms<'a>, folds: &'a Folds, keeps_windows: bool) -> Self {
-        let (whole, window) = (Account::new(terms), Account::over(terms, folds.block(0)));
-        let kept = keeps_windows.then(|| Box::new(Kept { block: window.clone(), figures: Vec::new() }));
-        Self { folds, terms, whole, window, scores: Vec::with_capacity(folds.count() + 1), kept }
+        let window = Account::over(terms, folds.block(0));
+        Self {
+            folds,
+            terms,
+            whole: Account::new(terms),
+            block: (keeps_windows && folds.anchored).then(|| Box::new(window.clone())),
+            window,
+            blocks_closed: 0,
+            scores: Vec::with_capacity(folds.count()),
+            windows: keeps_windows.then(|| Vec::with_capacity(folds.count())),
+        }
     }
 
-    pub fn finish(mut self) -> Outcome {
-        self.scores.truncate(self.folds.count());
-        let blocks = self.kept.iter().flat_map(|kept| kept.figures.windows(2));
-        let windows = blocks.map(|pair| [pair[0][0], pair[1][1]]).collect();
-        Outcome { metrics: self.whole.metrics(), scores: self.scores, windows }
+    pub fn finish(self) -> Outcome {
+        Outcome {
+            metrics: self.whole.metrics(),
+            scores: self.scores,
+            windows: self.windows.unwrap_or_default(),
+        }
     }
 
+    /// A block ends one fold's sample, and is what the fold before scores on.
     fn close_block(&mut self, end: usize) {
-        let (in_sample, next) = (self.window.clone().window_metrics(), Account::over(self.terms, end..end));
-        self.scores.push(self.folds.score(in_sample));
-        if let Some(kept) = &mut self.kept {
-            let block = std::mem::replace(&mut kept.block, next.clone());
-            kept.figures.push([in_sample.0, block.window_metrics().0]);
+        let (sample, next) = (self.window.clone().window_metrics(), || Account::over(self.terms, end..end));
+        if let Some(before) = self.windows.as_mut().and_then(|windows| windows.last_mut()) {
+            before[1] = self.block.as_deref().map_or(sample, |block| block.clone().window_metrics()).0;
         }
-        if !self.folds.anchored {
-            self.window = next;
+        if self.blocks_closed < self.folds.count() {
+            self.scores.push(self.folds.score(sample));
+            self.windows.iter_mut().for_each(|windows| windows.push([sample.0; 2]));
         }
+        match &mut self.block {
+            Some(block) => **block = next(),
+            None if !self.folds.anchored => self.window = next(),
+            None => {}
+        }
+        self.blocks_closed += 1;
     }
 }
 
 impl Book for FoldBooks<'_> {
     fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
-        while self.scores.len() <= self.folds.count() {
-            let fills = self.folds.block(self.scores.len());
+        while self.blocks_closed <= self.folds.count() {
+            let fills = self.folds.block(self.blocks_closed);
             let bars = fills.start - self.terms.lag..fills.end - self.terms.lag;
-            let windows: &mut [_] = match &mut self.kept {
-                Some(kept) => &mut [&mut self.window, &mut kept.block],
-                None => &mut [&mut self.window],
+            let accounts: &mut [_] = match &mut self.block {
+                Some(block) => &mut [&mut self.whole, &mut self.window, block],
+                None => &mut [&mut self.whole, &mut self.window],
             };
-            if piece.bars.start <= bars.start {
-                self.whole.enter(&bars, piece, workspace);
-                windows.iter_mut().for_each(|window| window.enter(&bars, piece, workspace));
-            }
-            self.whole.follow_with(windows, piece, workspace);
+            Account::follow_together(accounts, &bars, piece, workspace);
             if piece.bars.end < bars.end {
                 return;
             }
