@@ -100,8 +100,8 @@ override GROUP_TASKS: u32 = 1u;
 @group(0) @binding(32) var<storage, read_write> control: array<atomic<u32>>;
 
 // Counts from the start of the history.
-fn value_quad(quad: u32) -> Quad {
-    return widen(values[step.values + (quad & 7u) * step.value_strips + (quad >> 3u)]);
+fn value_place(quad: u32) -> u32 {
+    return step.values + (quad & 7u) * step.value_strips + (quad >> 3u);
 }
 
 fn row_quad(row: u32, bank: u32, strip: u32) -> u32 {

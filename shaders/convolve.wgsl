@@ -8,11 +8,9 @@ var<private> sums: array<Quad, 8>;
 var<private> energy: Quad;
 var<private> tap: Quad;
 var<private> next_tap: u32;
-var<private> next_quad: u32;
 
-fn next_values() -> Quad {
-    let quad = value_quad(next_quad);
-    next_quad += 1u;
+fn fetch(place: u32) -> Quad {
+    let quad = widen(values[place]);
     if CERTIFIED {
         energy = fma(quad, quad, energy);
     }
@@ -26,12 +24,12 @@ fn weigh(sum: Quad, older: Quad, newer: Quad) -> Quad {
     return fma(Quad(tap.w), newer, total);
 }
 
-// Applies four taps, and returns the quad that entered the window.
-fn advance(w0: Quad, w1: Quad, w2: Quad, w3: Quad, w4: Quad, w5: Quad, w6: Quad, w7: Quad) -> Quad {
+// Applies four taps, and returns the quad that entered the window from this place.
+fn advance(place: u32, w0: Quad, w1: Quad, w2: Quad, w3: Quad, w4: Quad, w5: Quad, w6: Quad, w7: Quad) -> Quad {
     // Fetched a step ahead, so that the multiply-adds hide the wait.
     next_tap += 1u;
     let coming = taps[next_tap];
-    let w8 = next_values();
+    let w8 = fetch(place);
     sums[0] = weigh(sums[0], w0, w1);
     sums[1] = weigh(sums[1], w1, w2);
     sums[2] = weigh(sums[2], w2, w3);
@@ -50,36 +48,40 @@ fn convolve(task: Task, strip: u32, origin: Real) {
     next_tap = task.taps;
     let end = next_tap + task.quads;
     tap = taps[next_tap];
-    next_quad = (step.history_strips + step.first_candle_strip + strip) * 8u - task.quads;
-    var w0 = next_values();
-    var w1 = next_values();
-    var w2 = next_values();
-    var w3 = next_values();
-    var w4 = next_values();
-    var w5 = next_values();
-    var w6 = next_values();
-    var w7 = next_values();
-    var w8: Quad;
-    // The names rotate, so that sliding the window moves no register. A task has at least one quad.
-    loop {
-        w8 = advance(w0, w1, w2, w3, w4, w5, w6, w7);
-        if next_tap == end { break; }
-        w0 = advance(w1, w2, w3, w4, w5, w6, w7, w8);
-        if next_tap == end { break; }
-        w1 = advance(w2, w3, w4, w5, w6, w7, w8, w0);
-        if next_tap == end { break; }
-        w2 = advance(w3, w4, w5, w6, w7, w8, w0, w1);
-        if next_tap == end { break; }
-        w3 = advance(w4, w5, w6, w7, w8, w0, w1, w2);
-        if next_tap == end { break; }
-        w4 = advance(w5, w6, w7, w8, w0, w1, w2, w3);
-        if next_tap == end { break; }
-        w5 = advance(w6, w7, w8, w0, w1, w2, w3, w4);
-        if next_tap == end { break; }
-        w6 = advance(w7, w8, w0, w1, w2, w3, w4, w5);
-        if next_tap == end { break; }
-        w7 = advance(w8, w0, w1, w2, w3, w4, w5, w6);
-        if next_tap == end { break; }
+    let own_strip = step.history_strips + step.first_candle_strip + strip;
+    let first = 8u * own_strip - task.quads;
+    var w0 = fetch(value_place(first));
+    var w1 = fetch(value_place(first + 1u));
+    var w2 = fetch(value_place(first + 2u));
+    var w3 = fetch(value_place(first + 3u));
+    var w4 = fetch(value_place(first + 4u));
+    var w5 = fetch(value_place(first + 5u));
+    var w6 = fetch(value_place(first + 6u));
+    var w7 = fetch(value_place(first + 7u));
+    // Quad by quad, until only whole strips are left.
+    for (var quad = first + 8u; (end - next_tap) % 8u != 0u; quad++) {
+        let newest = advance(value_place(quad), w0, w1, w2, w3, w4, w5, w6, w7);
+        w0 = w1;
+        w1 = w2;
+        w2 = w3;
+        w3 = w4;
+        w4 = w5;
+        w5 = w6;
+        w6 = w7;
+        w7 = newest;
+    }
+    // A strip has no branch, so loads can run ahead, and its addresses are additions. The names rotate, so that the
+    // window need not move.
+    let bank = step.value_strips;
+    for (var place = step.values + own_strip + 1u - task.quads / 8u; next_tap != end; place++) {
+        w0 = advance(place, w0, w1, w2, w3, w4, w5, w6, w7);
+        w1 = advance(place + bank, w1, w2, w3, w4, w5, w6, w7, w0);
+        w2 = advance(place + 2u * bank, w2, w3, w4, w5, w6, w7, w0, w1);
+        w3 = advance(place + 3u * bank, w3, w4, w5, w6, w7, w0, w1, w2);
+        w4 = advance(place + 4u * bank, w4, w5, w6, w7, w0, w1, w2, w3);
+        w5 = advance(place + 5u * bank, w5, w6, w7, w0, w1, w2, w3, w4);
+        w6 = advance(place + 6u * bank, w6, w7, w0, w1, w2, w3, w4, w5);
+        w7 = advance(place + 7u * bank, w7, w0, w1, w2, w3, w4, w5, w6);
     }
 }
 

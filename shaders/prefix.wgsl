@@ -15,7 +15,7 @@ fn elements() -> u32 {
 }
 
 fn price(element: u32) -> Real {
-    return value_quad(element >> 2u)[element & 3u];
+    return widen(values[value_place(element >> 2u)])[element & 3u];
 }
 
 // Table 0 holds the prices' sums, and table 1 + source those of a task's inner sum.

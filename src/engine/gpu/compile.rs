@@ -33,7 +33,7 @@ impl Gpu {
             wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
         self.guard(|| {
             // SAFETY: bounds checks stay on, and every loop in `shaders/` ends. Each counts up to a bound, or clears
-            // one bit of a word. The convolution's counts up to its task's quads, of which there is always one.
+            // one bit of a word.
             let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
             let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(entry_point),
