@@ -33,8 +33,7 @@ impl Space {
     pub fn avoid(&mut self, path: &[Point]) {
         for (from, to) in path.iter().zip(path.iter().skip(1)) {
             let steps = ((to.0 - from.0).abs() / 4.0).ceil();
-            let at = |share: f64| (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1));
-            self.on_lines.extend((0..steps as usize).map(|step| at(step as f64 / steps)));
+            self.on_lines.extend((0..steps as usize).map(|step| along(*from, *to, step as f64 / steps)));
         }
     }
 
@@ -63,23 +62,44 @@ impl Space {
         (x, y)
     }
 
-    /// A path's pieces. An upright line breaks off where it would cross a label.
+    /// A path's pieces. It breaks off where it would cross a label that found no free place.
     pub fn around_labels(&self, path: Vec<Point>) -> Vec<Vec<Point>> {
-        let (x, mut from, end) = match path[..] {
-            [(x, first), (same, second)] if x == same => (x, first.min(second), first.max(second)),
-            _ => return vec![path],
-        };
-        let crossed = self.taken.iter().filter(|it| it.2 == Taker::Label && it.0.contains(&x));
-        let mut gaps: Vec<f64> = crossed.map(|it| it.1).chain([f64::INFINITY]).collect();
-        gaps.sort_by(f64::total_cmp);
-        let mut pieces = Vec::new();
-        for gap in gaps {
-            let to = end.min(gap - CLEARANCE);
-            pieces.extend((from < to).then(|| vec![(x, to), (x, from)]));
-            from = from.max(gap + CLEARANCE);
+        let mut pieces = vec![Vec::from_iter(path.first().copied())];
+        for (&from, &to) in path.iter().zip(path.iter().skip(1)) {
+            let labels = self.taken.iter().filter(|taken| taken.2 == Taker::Label);
+            let under = labels.map(|(across, y, _)| {
+                let [first, second] =
+                    [shares(from.0, to.0, across), shares(from.1, to.1, &(y - CLEARANCE..y + CLEARANCE))];
+                first.start.max(second.start)..first.end.min(second.end)
+            });
+            let mut hidden: Vec<_> = under.filter(|shares| !shares.is_empty()).collect();
+            hidden.sort_by(|a, b| a.start.total_cmp(&b.start));
+            let mut done = 0.0;
+            for gap in hidden {
+                if gap.start > done {
+                    pieces.last_mut().into_iter().for_each(|piece| piece.push(along(from, to, gap.start)));
+                }
+                done = gap.end.max(done);
+                pieces.push(vec![along(from, to, done)]);
+            }
+            pieces.last_mut().filter(|_| done < 1.0).into_iter().for_each(|piece| piece.push(to));
         }
+        pieces.retain(|piece| piece.len() > 1);
         pieces
     }
+}
+
+fn along(from: Point, to: Point, share: f64) -> Point {
+    (from.0 + share * (to.0 - from.0), from.1 + share * (to.1 - from.1))
+}
+
+/// The shares of the way from one number to another that lie within a range.
+fn shares(from: f64, to: f64, range: &Range<f64>) -> Range<f64> {
+    if from == to {
+        return 0.0..f64::from(range.contains(&from));
+    }
+    let [one, other] = [range.start, range.end].map(|edge| ((edge - from) / (to - from)).clamp(0.0, 1.0));
+    one.min(other)..one.max(other)
 }
 
 #[cfg(test)]
@@ -87,14 +107,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_upright_line_breaks_for_a_label_that_it_crosses_and_for_nothing_else() {
+    fn a_line_breaks_for_a_label_that_it_crosses_and_for_nothing_else() {
         let mut space = Space::new(0.0..400.0);
-        space.avoid_dot((50.0, 300.0));
+        space.avoid_dot((50.0, 200.0));
         space.claim((20.0, 100.0), 60.0, Anchor::Start);
-        let upright = |x| vec![(x, 400.0), (x, 0.0)];
+        let upright = |x| vec![(x, 256.0), (x, 0.0)];
         assert_eq!(
             space.around_labels(upright(50.0)),
-            [[(50.0, 91.0), (50.0, 0.0)], [(50.0, 400.0), (50.0, 109.0)]]
+            [[(50.0, 256.0), (50.0, 109.0)], [(50.0, 91.0), (50.0, 0.0)]]
+        );
+        // It enters from the left, bends under the label, and leaves by the top.
+        assert_eq!(
+            space.around_labels(vec![(0.0, 100.0), (32.0, 100.0), (48.0, 84.0), (90.0, 84.0)]),
+            [vec![(0.0, 100.0), (20.0, 100.0)], vec![(41.0, 91.0), (48.0, 84.0), (90.0, 84.0)]]
         );
         assert_eq!(space.around_labels(upright(10.0)), [upright(10.0)]);
     }
