@@ -176,16 +176,23 @@ mod tests {
     use crate::engine::tests::scenarios::{STYLES, closes};
     use crate::market::random::Random;
 
-    #[test]
-    fn the_bound_covers_the_error_and_is_small_beside_a_price_move() {
+    fn gaps() -> [Gap; 5] {
         let named = |name, length| Average::named(name).unwrap().with_length(length);
         let hull = |length| Gap { left: named("hma", length), right: named("hma3", length) };
+        let windows = Gap { left: named("wma", 250), right: named("sma", 3) };
+        [hull(2), hull(6), hull(200), Gap::offset(named("sma", 9)), windows]
+    }
+
+    fn table(closes: &[f64], width: usize) -> Table {
+        Table::new(closes, 700..12_988, 300, width)
+    }
+
+    #[test]
+    fn the_bound_covers_the_error() {
         for style in STYLES {
             let closes = closes(style, 13_000, &mut Random::new(2));
-            let table = Table::new(&closes, 700..12_988, 300, simd::lanes());
-            let one_lane = Table::new(&closes, 700..12_988, 300, 1);
-            let windows = Gap { left: named("wma", 250), right: named("sma", 3) };
-            for gap in [hull(2), hull(6), hull(200), Gap::offset(named("sma", 9)), windows] {
+            let (table, one_lane) = (table(&closes, simd::lanes()), table(&closes, 1));
+            for gap in gaps() {
                 let ((recurrence, errors), taps) = (table.recurrence(gap, &[0.0; MOST_LANES]), gap.taps());
                 let mut found = vec![0.0; 12_288];
                 simd::slide_values(&recurrence, &mut found);
@@ -206,13 +213,28 @@ mod tests {
                         );
                     }
                 }
-                let largest_move = simd::largest_step(&closes);
-                assert!(
-                    errors
-                        .iter()
-                        .chain(formula.iter().map(|it| &it.1))
-                        .all(|error| *error < 1e-4 * largest_move)
-                );
+            }
+        }
+    }
+
+    /// Every width is checked on any machine. Fewer lanes make longer runs, and the bound grows with their square.
+    #[test]
+    fn the_bound_is_small_beside_a_price_move() {
+        for style in STYLES {
+            let closes = closes(style, 13_000, &mut Random::new(2));
+            let (largest_move, one_lane) = (simd::largest_step(&closes), table(&closes, 1));
+            for (width, share) in [(8, 2e-5), (4, 8e-5), (2, 3.2e-4)] {
+                let table = table(&closes, width);
+                for gap in gaps() {
+                    let (_, errors) = table.recurrence(gap, &[0.0; MOST_LANES]);
+                    assert!(
+                        errors.iter().all(|&it| it < share * largest_move),
+                        "{style:?}, {gap:?}, {width}"
+                    );
+                }
+            }
+            for gap in gaps().into_iter().filter(|gap| gap.sides().into_iter().all(is_one_window)) {
+                assert!(one_lane.formula(gap).1 < 1e-4 * largest_move, "{style:?}, {gap:?}");
             }
         }
     }
