@@ -1,15 +1,13 @@
 """Benchmarks roofline against other programs, within one run. Exits with 1 if a target is missed."""
 
 import argparse
+from importlib import import_module
 from pathlib import Path
 
-import frameworks
 import ladder
-import module
-import reading
-import search
 
-OTHERS = {"search": search.run, "frameworks": frameworks.run, "reading": reading.run, "module": module.run}
+# Imported only when chosen, since `module` needs the native module, which the others can do without.
+OTHERS = ["search", "frameworks", "reading", "module"]
 
 
 def main() -> int:
@@ -22,7 +20,7 @@ def main() -> int:
     binary = options.bin.resolve()
     if options.benchmark == "ladder":
         return int(not ladder.run(binary, options.out, options.data))
-    return int(not OTHERS[options.benchmark](binary))
+    return int(not import_module(options.benchmark).run(binary))
 
 
 if __name__ == "__main__":
