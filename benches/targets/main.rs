@@ -155,7 +155,7 @@ fn certified(bench: &mut Bench) {
 }
 
 fn search(bench: &mut Bench) {
-    for (combos, grid, rounds) in [("80", "--lengths 6..200/80", 30), ("39,204", PAIRS, 5)] {
+    for (combos, grid, rounds) in [("80", "--lengths 6..200/80", 201), ("39,204", PAIRS, 21)] {
         let variants = [
             "",
             " --folds 12",
@@ -164,8 +164,9 @@ fn search(bench: &mut Bench) {
             " --engine cpu-fp32",
             " --engine cpu-sliding",
         ];
+        // Medians, since the best of many runs this short is a matter of luck.
         let [auto, folds, anchored, collapsed, fp32, sliding] =
-            least(rounds, |variant| bench.run(&format!("backtest {grid}{}", variants[variant])).seconds);
+            medians(rounds, |variant| bench.run(&format!("backtest {grid}{}", variants[variant])).seconds);
         let gpu = bench.run(&format!("backtest {grid} --engine gpu"));
         println!(
             "       {combos} combos: auto {auto:.3} s, cpu-collapsed {collapsed:.3} s, cpu-fp32 {fp32:.3} s, cpu-sliding {sliding:.3} s, gpu {:.3} s",
