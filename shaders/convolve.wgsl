@@ -48,7 +48,7 @@ fn convolve(task: Task, strip: u32, origin: Real) {
     next_tap = task.taps;
     let end = next_tap + task.quads;
     tap = taps[next_tap];
-    let own_strip = step.history_strips + step.first_candle_strip + strip;
+    let own_strip = given.history_strips + given.first_candle_strip + strip;
     let first = 8u * own_strip - task.quads;
     var w0 = fetch(value_place(first));
     var w1 = fetch(value_place(first + 1u));
@@ -72,8 +72,8 @@ fn convolve(task: Task, strip: u32, origin: Real) {
     }
     // A strip has no branch, so loads can run ahead, and its addresses are additions. The names rotate, so that the
     // window need not move.
-    let bank = step.value_strips;
-    for (var place = step.values + own_strip + 1u - task.quads / 8u; next_tap != end; place++) {
+    let bank = given.value_strips;
+    for (var place = given.values + own_strip + 1u - task.quads / 8u; next_tap != end; place++) {
         w0 = advance(place, w0, w1, w2, w3, w4, w5, w6, w7);
         w1 = advance(place + bank, w1, w2, w3, w4, w5, w6, w7, w0);
         w2 = advance(place + 2u * bank, w2, w3, w4, w5, w6, w7, w0, w1);
@@ -100,42 +100,42 @@ fn nearest_sum() -> Real {
     return nearer(nearer(nearer(nearer(late, sums[3]), sums[2]), sums[1]), sums[0]);
 }
 
-fn doubtful_sums(error: f32) -> u32 {
-    return doubtful_bits(vec4<f32>(sums[0]), error, 0u)
-        | doubtful_bits(vec4<f32>(sums[1]), error, 1u)
-        | doubtful_bits(vec4<f32>(sums[2]), error, 2u)
-        | doubtful_bits(vec4<f32>(sums[3]), error, 3u)
-        | doubtful_bits(vec4<f32>(sums[4]), error, 4u)
-        | doubtful_bits(vec4<f32>(sums[5]), error, 5u)
-        | doubtful_bits(vec4<f32>(sums[6]), error, 6u)
-        | doubtful_bits(vec4<f32>(sums[7]), error, 7u);
+fn uncertain_sums(error: f32) -> u32 {
+    return uncertain_bits(vec4<f32>(sums[0]), error, 0u)
+        | uncertain_bits(vec4<f32>(sums[1]), error, 1u)
+        | uncertain_bits(vec4<f32>(sums[2]), error, 2u)
+        | uncertain_bits(vec4<f32>(sums[3]), error, 3u)
+        | uncertain_bits(vec4<f32>(sums[4]), error, 4u)
+        | uncertain_bits(vec4<f32>(sums[5]), error, 5u)
+        | uncertain_bits(vec4<f32>(sums[6]), error, 6u)
+        | uncertain_bits(vec4<f32>(sums[7]), error, 7u);
 }
 
 // For a gap on the 1x timeframe: straight to its plane.
 @compute @workgroup_size(GROUP_STRIPS, GROUP_TASKS)
 fn convolve_bits(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= step.strips || id.y >= step.tasks {
+    if id.x >= given.tasks.width || id.y >= given.tasks.count {
         return;
     }
-    let task = tasks[step.first_task + id.y];
+    let task = tasks[given.tasks.first + id.y];
     convolve(task, id.x, Real(note_of(id.x).band));
     planes[plane_strip(task.output, id.x)] = signs();
     if CERTIFIED {
         let error = error_bound(task) + note_of(id.x).band_error;
-        if is_doubtful(f32(nearest_sum()), error) {
-            list_doubts(id.y, id.x, without_flat_bars(doubtful_sums(error), note_of(id.x), task.span));
+        if is_uncertain(f32(nearest_sum()), error) {
+            list_uncertain(id, task.first_bar, without_flat_bars(uncertain_sums(error), note_of(id.x), task.span));
         }
     }
-    stamp(id.x, step.strips);
+    stamp(id.x, given.tasks.width);
 }
 
-// For a line that compare.wgsl or spread.wgsl will use: a sum for each candle.
+// For a line that will be compared or spread: a sum for each candle.
 @compute @workgroup_size(GROUP_STRIPS, GROUP_TASKS)
 fn convolve_rows(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= step.candle_strips || id.y >= step.tasks {
+    if id.x >= given.tasks.width || id.y >= given.tasks.count {
         return;
     }
-    let task = tasks[step.first_task + id.y];
+    let task = tasks[given.tasks.first + id.y];
     convolve(task, id.x, Real(0));
     rows[row_quad(task.output, 0u, id.x)] = sums[0];
     rows[row_quad(task.output, 1u, id.x)] = sums[1];
@@ -146,7 +146,7 @@ fn convolve_rows(@builtin(global_invocation_id) id: vec3<u32>) {
     rows[row_quad(task.output, 6u, id.x)] = sums[6];
     rows[row_quad(task.output, 7u, id.x)] = sums[7];
     if CERTIFIED {
-        rows[row_quad(task.output, 8u, id.x)] = Quad(Real(error_bound(task)));
+        rows[row_quad(task.output, ERRORS, id.x)] = Quad(Real(error_bound(task)), 0, 0, 0);
     }
-    stamp(id.x, step.candle_strips);
+    stamp(id.x, given.tasks.width);
 }

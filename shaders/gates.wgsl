@@ -1,27 +1,44 @@
 // The rules' logic. A task is (first plane, second plane, the plane to write, the bar at which an `until` starts).
 
+struct Gating {
+    tasks: Tasks,
+    first_bar: u32,
+    strips: u32,
+    // What a gate's inputs are XORed with, and where its last bits are read and written.
+    masks: vec2<u32>,
+    carries: vec2<u32>,
+    planes: u32,
+    padding: u32,
+}
+
 const RUN_STRIPS = 64u;
 
+@group(0) @binding(0) var<uniform> given: Gating;
 @group(0) @binding(10) var<storage, read> gates: array<vec4<u32>>;
+@group(0) @binding(31) var<storage, read_write> planes: array<u32>;
+
+fn plane_strip(plane: u32, strip: u32) -> u32 {
+    return given.planes + plane * given.strips + strip;
+}
 
 fn inputs(gate: vec4<u32>, strip: u32) -> vec2<u32> {
-    return vec2(planes[plane_strip(gate.x, strip)], planes[plane_strip(gate.y, strip)]) ^ step.masks;
+    return vec2(planes[plane_strip(gate.x, strip)], planes[plane_strip(gate.y, strip)]) ^ given.masks;
 }
 
 @compute @workgroup_size(GROUP_SIZE)
 fn gate_and(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x >= step.strips {
+    if id.x >= invocations() {
         return;
     }
-    let gate = gates[step.first_task + id.y];
-    let both = inputs(gate, id.x);
-    planes[plane_strip(gate.z, id.x)] = both.x & both.y;
-    stamp(id.x, step.strips);
+    let gate = gates[given.tasks.first + id.x / given.strips];
+    let both = inputs(gate, id.x % given.strips);
+    planes[plane_strip(gate.z, id.x % given.strips)] = both.x & both.y;
+    stamp(id.x, invocations());
 }
 
 // The bars that set the state, and those that do not reset it.
 fn events(gate: vec4<u32>, strip: u32) -> vec2<u32> {
-    let first_bar = step.first_bar + 32u * strip;
+    let first_bar = given.first_bar + 32u * strip;
     let skipped = max(gate.w, first_bar) - first_bar;
     let both = inputs(gate, strip);
     let alive = ~both.y & select(NONE << (skipped % 32u), 0u, skipped >= 32u);
@@ -36,13 +53,12 @@ fn latched(event: vec2<u32>, before: u32) -> u32 {
 // An invocation takes a run of strips, and looks back for the last event before it.
 @compute @workgroup_size(GROUP_SIZE)
 fn gate_until(@builtin(global_invocation_id) id: vec3<u32>) {
-    let runs = (step.strips + RUN_STRIPS - 1u) / RUN_STRIPS;
-    if id.x >= runs * step.tasks {
+    if id.x >= invocations() {
         return;
     }
-    let gate = gates[step.first_task + id.x / runs];
-    let start = id.x % runs * RUN_STRIPS;
-    var state = planes[step.carries.x + gate.z];
+    let gate = gates[task_of(id.x)];
+    let start = part_of(id.x) * RUN_STRIPS;
+    var state = planes[given.carries.x + gate.z];
     for (var back = 1u; back <= start; back++) {
         let event = events(gate, start - back);
         if event.x != 0u || event.y != NONE {
@@ -50,14 +66,14 @@ fn gate_until(@builtin(global_invocation_id) id: vec3<u32>) {
             break;
         }
     }
-    let end = min(start + RUN_STRIPS, step.strips);
+    let end = min(start + RUN_STRIPS, given.strips);
     for (var strip = start; strip < end; strip++) {
         let bits = latched(events(gate, strip), state);
         planes[plane_strip(gate.z, strip)] = bits;
         state = bits >> 31u;
     }
-    if end == step.strips {
-        planes[step.carries.y + gate.z] = state;
+    if end == given.strips {
+        planes[given.carries.y + gate.z] = state;
     }
-    stamp(id.x, runs * step.tasks);
+    stamp(id.x, invocations());
 }

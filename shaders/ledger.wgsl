@@ -1,40 +1,26 @@
-// The ledger, in 64-bit integers. `book` sums up each chunk of a combo's bars apart, and `merge` joins the chunks
+// The ledger, in 64-bit integers. Each chunk of a combo's bars is summed up apart, and `merge` then joins the chunks
 // in order, with the trades that cross from one to the next. docs/numerics.md has the units and the bound.
 
-// One dispatch over some of a stretch's bars, which are the signal's: each fill comes the lag later.
+// Some combos over some of a slice's bars, which are the signal's: each fill comes the lag later.
 struct Booking {
-    first_task: u32,
-    tasks: u32,
-    // The stretch's first bar in the series, and its strips. `start` and `end` count from that bar.
+    // The combos whose summaries are held together.
+    first_combo: u32,
+    combos: u32,
+    // The slice's first bar in the series. `start` and `end` count from that bar.
     first_bar: u32,
-    strips: u32,
-    planes: u32,
     start: u32,
     end: u32,
     chunk_bars: u32,
-    chunks: u32,
-    // For the stretch's first bar: its fill's place among the fills, among each side's exits, and in time.
+    // For the slice's first bar: its fill's place among the fills, among each side's exits, and in time.
     fills: u32,
     exits: u32,
     moment: u32,
     side_exits: u32,
-    // The bits that a chunk's sums lose when they are merged.
-    coarsening: u32,
-    // What the two planes are XORed with, and whether long and short may be held.
-    masks: vec2<u32>,
-    allowed: vec2<u32>,
     hundred: Wide,
     // A trade wins or loses from this size on, and one that passes it by less than `tolerance` may not have.
     decisive: Wide,
-    last_close: Wide,
     tolerance: u32,
-    // Among the accounts: the whole series', the current window's, and where a window that ends here is kept.
-    whole: u32,
-    window: u32,
-    closed: u32,
-    // Whether the window starts afresh here, and whether the series ends here.
-    opens_window: u32,
-    ends_series: u32,
+    padding: u32,
 }
 
 struct Combo {
@@ -92,19 +78,22 @@ struct Summary {
     last_change: u32,
 }
 
+// A chunk's summary so far, and the position that is open.
+struct Progress {
+    summary: Summary,
+    hold: Hold,
+}
+
 const FLAT = 0u;
 const SHORT = 2u;
 
 override STOPS: bool = false;
 
-@group(0) @binding(0) var<uniform> given_booking: Booking;
 @group(0) @binding(10) var<storage, read> combos: array<Combo>;
 @group(0) @binding(24) var<storage, read> fills: array<Fill>;
 // Three numbers for each entry bar: the moment of its exit, and its gain.
 @group(0) @binding(25) var<storage, read> exits: array<u32>;
-@group(0) @binding(31) var<storage, read> signals: array<u32>;
 @group(0) @binding(33) var<storage, read_write> summaries: array<Summary>;
-@group(0) @binding(34) var<storage, read_write> accounts: array<Account>;
 
 var<private> combo: Combo;
 // A copy, since a compiler may load a uniform again at each turn of a loop.
@@ -115,8 +104,9 @@ var<private> winning_above: Wide;
 var<private> unsure_below: Wide;
 var<private> table_starts: vec3<u32>;
 
-fn take_up(task: u32) {
-    combo = combos[task];
+fn take_up(own: Combo) {
+    booking = given.booking;
+    combo = own;
     losing_below = subtract(Wide(), booking.decisive);
     winning_above = subtract(booking.decisive, joined(1u, 0u));
     unsure_below = add(booking.decisive, joined(booking.tolerance, 0u));
@@ -174,16 +164,6 @@ fn with_trade(before: Stats, gain: Wide) -> Stats {
     return stats;
 }
 
-// The bars that are long, and those that are short.
-fn wanted(starts: vec2<u32>, strip: u32) -> vec2<u32> {
-    let holds = vec2(signals[starts.x + strip], signals[starts.y + strip]) ^ booking.masks;
-    return holds & ~holds.yx & booking.allowed;
-}
-
-fn position_at(sides: vec2<u32>, bit: u32) -> u32 {
-    return ((sides.x >> bit) & 1u) | (((sides.y >> bit) & 1u) << 1u);
-}
-
 // A chunk's bars from the first that the combo acts on.
 fn bars_of(chunk: u32) -> vec2<u32> {
     let start = booking.start + chunk * booking.chunk_bars;
@@ -191,128 +171,21 @@ fn bars_of(chunk: u32) -> vec2<u32> {
     return vec2(max(start, first), min(start + booking.chunk_bars, booking.end));
 }
 
-fn summarise(bars: vec2<u32>) -> Summary {
-    let starts = booking.planes + combo.planes * booking.strips;
-    var strip = bars.x / 32u;
-    let last_strip = (bars.y - 1u) / 32u;
-    var sides = wanted(starts, strip);
-    var turns = sides ^ (sides << vec2(1u));
-    var changes = (turns.x | turns.y) & (0xfffffffeu << (bars.x % 32u));
-    var summary = Summary(Stats(), position_at(sides, bars.x % 32u), NONE, FLAT, 0u);
-    var hold = Hold();
-    // One turn for each change, so that neighbouring combos stay in step through the arithmetic.
-    loop {
-        // An `if` around a `loop` would be cheaper to pass, but SwiftShader then drops trades.
-        while (changes == 0u) & (strip < last_strip) {
-            strip++;
-            let before = sides >> vec2(31u);
-            sides = wanted(starts, strip);
-            turns = sides ^ ((sides << vec2(1u)) | before);
-            changes = turns.x | turns.y;
-        }
-        // With no change left, this is past every end.
-        let bar = (32u * strip) | firstTrailingBit(changes);
-        if bar >= bars.y {
-            break;
-        }
-        changes &= changes - 1u;
-        let fill = fills[booking.fills + bar];
-        if hold.position != FLAT {
-            summary.stats = with_trade(summary.stats, gain_of(hold, fill.price, booking.moment + 4u * bar));
-        }
-        hold = opened(position_at(sides, bar % 32u), bar, fill.reciprocal);
-        summary.first_change = min(summary.first_change, bar);
-        summary.last_change = bar;
-    }
-    summary.last_position = hold.position;
-    return summary;
+fn summary_place(task: u32, chunk: u32) -> u32 {
+    return chunk * booking.combos + task - booking.first_combo;
 }
 
-@compute @workgroup_size(GROUP_SIZE)
-fn book(@builtin(global_invocation_id) id: vec3<u32>) {
-    booking = given_booking;
-    if id.x >= booking.tasks * booking.chunks {
-        return;
-    }
-    take_up(booking.first_task + id.x % booking.tasks);
-    let bars = bars_of(id.x / booking.tasks);
-    if bars.x < bars.y {
-        summaries[id.x] = summarise(bars);
-    }
-    stamp(id.x, booking.tasks * booking.chunks);
+fn starting(position: u32) -> Progress {
+    return Progress(Summary(Stats(), position, NONE, FLAT, 0u), Hold());
 }
 
-// `later` is in a chunk's finer unit.
-fn appended(before: Stats, later: Stats) -> Stats {
-    let bits = booking.coarsening;
-    let trough = add(before.equity, shifted(later.trough, bits));
-    let dropped = joined((low_half(later.large_squares) << 1u) << (31u - 2u * bits), 0u);
-    return Stats(
-        before.trades + later.trades,
-        before.wins + later.wins,
-        before.unsure | later.unsure,
-        0u,
-        add(before.equity, shifted(later.equity, bits)),
-        greater(before.peak, add(before.equity, shifted(later.peak, bits))),
-        lesser(before.trough, trough),
-        greater(greater(before.drawdown, shifted(later.drawdown, bits)), subtract(before.peak, trough)),
-        add(before.won, shifted(later.won, bits)),
-        add(before.lost, shifted(later.lost, bits)),
-        add(before.large_squares, shifted(later.large_squares, 2u * bits)),
-        add(before.small_squares, add(shifted(later.small_squares, 2u * bits), dropped)),
-    );
-}
-
-// With the position booked at this price, unless a stop closed it before this moment.
-fn closed(account: Account, price: Wide, moment: u32) -> Stats {
-    if account.hold.position == FLAT {
-        return account.stats;
+fn with_change(before: Progress, position: u32, bar: u32, fill: Fill) -> Progress {
+    var summary = before.summary;
+    if before.hold.position != FLAT {
+        summary.stats = with_trade(summary.stats, gain_of(before.hold, fill.price, booking.moment + 4u * bar));
     }
-    return appended(account.stats, with_trade(Stats(), gain_of(account.hold, price, moment)));
-}
-
-fn with_chunk(before: Account, start: u32, summary: Summary) -> Account {
-    var account = before;
-    // The position may change at the chunk's first bar, and then at its first change.
-    for (var turn = u32(summary.first_position == before.hold.position); turn < 1u + u32(summary.first_change != NONE); turn++) {
-        let exit = select(start, summary.first_change, turn == 1u);
-        let entry = select(start, summary.last_change, turn == 1u);
-        account.stats = closed(account, fills[booking.fills + exit].price, booking.moment + 4u * exit);
-        account.hold = opened(select(summary.first_position, summary.last_position, turn == 1u), entry, fills[booking.fills + entry].reciprocal);
-    }
-    account.stats = appended(account.stats, summary.stats);
-    return account;
-}
-
-// y is 0 for the whole series' account, and 1 for the window's.
-@compute @workgroup_size(GROUP_SIZE)
-fn merge(@builtin(global_invocation_id) id: vec3<u32>) {
-    booking = given_booking;
-    if id.x >= booking.tasks {
-        return;
-    }
-    let task = booking.first_task + id.x;
-    take_up(task);
-    let is_window = id.y == 1u;
-    let at = task + select(booking.whole, booking.window, is_window);
-    var account = Account();
-    if !is_window || booking.opens_window == 0u {
-        account = accounts[at];
-    }
-    for (var chunk = 0u; chunk < booking.chunks; chunk++) {
-        let bars = bars_of(chunk);
-        if bars.x < bars.y {
-            account = with_chunk(account, bars.x, summaries[chunk * booking.tasks + id.x]);
-        }
-    }
-    accounts[at] = account;
-    let end = (booking.moment & ~3u) + 4u * booking.end;
-    let was_stopped = account.hold.stop < end;
-    if select(booking.ends_series != 0u && was_stopped, booking.closed != NONE, is_window) {
-        // A position that is kept tells the host that no stop ended it.
-        account.stats = closed(account, booking.last_close, end);
-        account.hold.position = select(account.hold.position, FLAT, was_stopped);
-        accounts[task + select(booking.whole, booking.closed, is_window)] = account;
-    }
-    stamp(id.x, booking.tasks);
+    summary.first_change = min(summary.first_change, bar);
+    summary.last_change = bar;
+    summary.last_position = position;
+    return Progress(summary, opened(position, bar, fill.reciprocal));
 }

@@ -11,7 +11,7 @@ const SCANNERS = 256u;
 var<workgroup> share_totals: array<vec2<Real>, SCANNERS>;
 
 fn elements() -> u32 {
-    return step.value_strips * 32u;
+    return given.value_strips * 32u;
 }
 
 fn price(element: u32) -> Real {
@@ -20,7 +20,7 @@ fn price(element: u32) -> Real {
 
 // Table 0 holds the prices' sums, and table 1 + source those of a task's inner sum.
 fn cell(table: u32, element: u32) -> u32 {
-    return step.scratch + (table * elements() + element) * 2u;
+    return given.scratch + (table * elements() + element) * 2u;
 }
 
 fn sums_at(table: u32, element: u32) -> vec2<Real> {
@@ -83,12 +83,12 @@ fn prefix_prices(@builtin(local_invocation_index) scanner: u32) {
 
 @compute @workgroup_size(SCANNERS)
 fn prefix_rows(@builtin(local_invocation_index) scanner: u32, @builtin(workgroup_id) group: vec3<u32>) {
-    let task = tasks[step.first_task + group.y];
+    let task = tasks[given.tasks.first + group.y];
     let head = taps[task.taps];
     scan(1u + task.source, task, scanner);
     storageBarrier();
-    for (var candle = scanner; candle < step.candle_strips * 32u; candle += SCANNERS) {
-        let element = step.history_strips * 32u + candle;
+    for (var candle = scanner; candle < given.candle_strips * 32u; candle += SCANNERS) {
+        let element = given.history_strips * 32u + candle;
         var average: Real;
         if head.x == 1 {
             average = term(1u + task.source, task, element);

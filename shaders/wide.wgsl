@@ -28,3 +28,26 @@ fn high_product(a: Wide, b: Wide) -> Wide {
 fn signed_high_product(a: Wide, b: Wide) -> Wide {
     return subtract(high_product(a, b), add(select(Wide(), b, is_negative(a)), select(Wide(), a, is_negative(b))));
 }
+
+// The same where only `a` is signed.
+fn share_of(a: Wide, b: Wide) -> Wide {
+    return subtract(high_product(a, b), select(Wide(), b, is_negative(a)));
+}
+
+// The low 64 bits of a product.
+fn multiple_of(value: Wide, by: u32) -> Wide {
+    return add(product(low_half(value), by), joined(0u, high_half(value) * by));
+}
+
+fn is_zero(value: Wide) -> bool {
+    return (low_half(value) | high_half(value)) == 0u;
+}
+
+fn magnitude(value: Wide) -> Wide {
+    return negated_if(value, is_negative(value));
+}
+
+// No less than the value's size but for a rounding, and at most 2³² more.
+fn rough_size(value: Wide) -> f32 {
+    return (abs(f32(signed_high_half(value))) + 1.0) * 4294967296.0;
+}

@@ -1,8 +1,13 @@
 //! Compiles each backtest kernel for AMD's RDNA2, which needs Mesa but no card, and prints its registers,
-//! spills and instructions per unit of work. Exits with 1 if a target is missed.
+//! spills and instructions per unit of work. Exits with 1 if one spills, or is not as the plan counts it.
 //!
 //! `make kernel-stats` runs it. `cargo test --bench kernels -- --code book` prints a kernel's machine code.
 
+#[path = "../../src/plan/instructions.rs"]
+mod instructions;
+#[allow(dead_code, reason = "the engine uses the rest")]
+#[path = "../../src/engine/gpu/kernel.rs"]
+mod kernel;
 mod listing;
 mod radv;
 mod spirv;
@@ -51,7 +56,7 @@ fn compile(compiler: &Compiler, variant: &Variant) -> Result<Compiled> {
 }
 
 fn print_code(compiler: &Compiler, kernel: &str) -> Result<ExitCode> {
-    let variants: Vec<_> = Variant::all().into_iter().filter(|variant| variant.kernel == kernel).collect();
+    let variants: Vec<_> = Variant::all().into_iter().filter(|variant| variant.name() == kernel).collect();
     if variants.is_empty() {
         return Err(format!("No kernel is called {kernel}.").into());
     }
@@ -72,7 +77,7 @@ fn print_table(compiler: &Compiler) -> Result<ExitCode> {
             .ok_or_else(|| format!("{variant} does not have the loops that work.rs counts."))?;
         misses.extend(missed_targets(&compiled, &costs).map(|miss| format!("{variant} {miss}")));
         table.add_row([
-            variant.kernel.into(),
+            variant.name().into(),
             variant.label(),
             compiled.vector_registers.to_string(),
             compiled.scalar_registers.to_string(),
@@ -93,6 +98,8 @@ fn print_table(compiler: &Compiler) -> Result<ExitCode> {
 
 fn missed_targets(compiled: &Compiled, costs: &[Cost]) -> impl Iterator<Item = String> {
     let spills = (compiled.spilled_registers + compiled.scratch_bytes > 0).then(|| "spills".into());
-    let slow = costs.iter().filter(|cost| cost.limit.is_some_and(|limit| cost.instructions > limit));
+    let slow = costs
+        .iter()
+        .filter(|cost| cost.planned.is_some_and(|planned| (cost.instructions / planned - 1.0).abs() > 0.2));
     spills.into_iter().chain(slow.map(|cost| format!("takes {cost}")))
 }

@@ -1,66 +1,51 @@
-//! The kernels to compile, put together as src/engine/gpu/kernel.rs does for a certified fp32 backtest.
+//! The kernels to compile, as a certified fp32 backtest has them.
 
 use std::fmt;
 
 use crate::Result;
+use crate::kernel::{self, Choice, GroupShape, Options, Workgroup};
 use crate::spirv::{self, Shader};
 
-macro_rules! shader {
-    ($name:literal) => {
-        include_str!(concat!("../../shaders/", $name, ".wgsl"))
-    };
-}
-
-const FILES: [&str; 6] = [
-    shader!("convolve"),
-    shader!("spread"),
-    shader!("compare"),
-    shader!("settle"),
-    shader!("gates"),
-    shader!("ledger"),
-];
-
-fn entry_points(file: &str) -> impl Iterator<Item = &str> {
-    file.split("@compute").skip(1).filter_map(|rest| Some(rest.split_once("fn ")?.1.split_once('(')?.0))
-}
-
-pub struct Variant {
-    pub kernel: &'static str,
-    file: &'static str,
-    pub has_int64: bool,
-    pub has_stops: bool,
-}
+pub struct Variant(pub kernel::Variant);
 
 impl Variant {
+    /// Without the prefix sums in floating point, which only the precision lab runs.
     pub fn all() -> Vec<Self> {
         let mut variants = Vec::new();
-        for (kernel, file) in FILES.into_iter().flat_map(|file| entry_points(file).map(move |it| (it, file)))
-        {
-            let stops: &[bool] = if file.contains("override STOPS") { &[false, true] } else { &[false] };
-            for &has_stops in stops {
-                variants.extend([true, false].map(|has_int64| Self { kernel, file, has_int64, has_stops }));
+        for &kernel in kernel::ALL.iter().filter(|kernel| kernel.workgroup != Workgroup::PerTask) {
+            let values = |choice| [false].into_iter().chain(kernel.options.contains(&choice).then_some(true));
+            for has_stops in values(Choice::Stops) {
+                for has_mirrors in values(Choice::Mirrors) {
+                    let options =
+                        Options { is_certified: true, has_stops, has_mirrors, ..Options::default() };
+                    let variant = |has_int64| {
+                        kernel::Variant::new(kernel, options, has_int64, GroupShape::CANDIDATES[0])
+                    };
+                    variants.extend([true, false].map(variant).map(Self));
+                }
             }
         }
         variants
     }
 
-    /// The workgroup's shape is left at the shaders' default, which is the engine's too.
+    pub fn name(&self) -> &'static str {
+        self.0.kernel.name
+    }
+
     pub fn shader(&self) -> Result<Shader> {
-        let integer = if self.has_int64 { shader!("integer/native") } else { shader!("integer/portable") };
-        let source = [shader!("format/f32"), integer, shader!("wide"), shader!("common"), self.file].concat();
-        let stops = self.has_stops.then_some(("STOPS", 1.0));
-        let constants: Vec<_> = [("CERTIFIED", 1.0)].into_iter().chain(stops).collect();
-        spirv::translate(&source, self.kernel, &constants)
+        spirv::translate(&self.0.source(), self.0.kernel.entry_point, &self.0.constants())
     }
 
     pub fn label(&self) -> String {
-        let integers = if self.has_int64 { "native" } else { "portable" };
-        if self.has_stops { format!("{integers}, stops") } else { integers.into() }
+        let (integers, options) = (if self.0.has_int64 { "native" } else { "portable" }, self.0.options);
+        let parts =
+            [Some(integers), options.has_stops.then_some("stops"), options.has_mirrors.then_some("mirrors")];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }
 
 impl fmt::Display for Variant {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} ({})", self.kernel, self.label())
+        write!(out, "{} ({})", self.name(), self.label())
     }
 }

@@ -1,9 +1,9 @@
 //! The targets of the `gpu` engine.
 
-use std::fs::{File, read_to_string};
+use std::fs::{File, read_to_string, write};
 
 use crate::process::{least, run};
-use crate::{APART, Bench, PAIRS, named, number};
+use crate::{APART, Bench, MILLION, PAIRS, named, number};
 
 /// Each grid's name and flags, and the backtests a second that an H100 should reach on it.
 fn grids() -> [(&'static str, String, f64); 2] {
@@ -24,6 +24,35 @@ pub fn host(bench: &mut Bench) {
         bench.target(&name, cpu / host, 20.0..);
         bench.target("bytes read back for each combo", number(&call["readback_bytes_per_combo"]), ..=256.0);
     }
+    let call = bench.run(&format!("roofs --batch 1000000 {MILLION} --format json")).json()["gpu_call"].take();
+    bench.target(
+        "the host's µs for a combo of the million grid",
+        1e6 * number(&call["host_seconds_per_combo"]),
+        ..0.3,
+    );
+    bench.target("the device's instructions for one", number(&call["instructions_per_combo"]), ..4e5);
+}
+
+/// The cost must follow the crossings, and not the lengths or the ties.
+pub fn windows(bench: &mut Bench) {
+    let walk = roofline::Series::synthetic(150_000, 42).expect("the size is within the limit");
+    let ticks =
+        walk.closes().iter().map(|close| if close.to_bits() % 2 == 0 { "1.0000\n" } else { "1.0001\n" });
+    let text = format!("close\n{}", ticks.collect::<String>());
+    write(bench.scratch.path().join("ticks.csv"), text).expect("the scratch folder is writable");
+    let jobs = [
+        "sma(20..59)>sma(140..179)",
+        "sma(700..739)>sma(740..779)",
+        "sma(20..59)>sma(140..179) --data ticks.csv",
+    ];
+    let [short, long, ticks] =
+        least(3, |job| bench.run(&format!("backtest --engine gpu --long-when {}", jobs[job])).seconds);
+    bench.target(
+        &format!("long windows over short ones ({short:.2} s), on the device"),
+        long / short,
+        ..=2.0,
+    );
+    bench.target("prices of two ticks over a random walk, on the device", ticks / short, ..=4.0);
 }
 
 pub fn audit(bench: &mut Bench) {
@@ -54,13 +83,29 @@ pub fn hardware(bench: &mut Bench) {
     }
     let share = number(&named(&roofs["kernels"], "name", "gpu")["share_of_roof"]);
     bench.target("the convolution as a share of the fp32 roof", share, 0.6..);
-    for (grid, flags, wanted) in grids() {
+    let name = roofs["adapter"]["name"].as_str().unwrap_or_default().to_owned();
+    let report = |bench: &mut Bench, what: String, value: f64, least: f64| match name.contains("H100")
+        || name.contains("H200")
+    {
+        true => bench.target(&what, value, least..),
+        false => println!("       {what}: {value:.1}. Only an H100 or H200 has a target"),
+    };
+    for (grid, flags, wanted) in grids().into_iter().chain([("the million grid", MILLION.into(), 2e7)]) {
         let ladder = bench.run(&format!("ladder {flags} --format json")).json();
-        let rate = number(&named(&ladder["rungs"], "name", "gpu")["per_second"]);
-        let name = format!("certified backtests a second on {grid}");
-        match roofs["adapter"]["name"].as_str().is_some_and(|name| name.contains("H100")) {
-            true => bench.target(&name, rate, wanted..),
-            false => println!("       {name}: {rate:.0}. Only an H100 has a target"),
-        }
+        let rates =
+            ["gpu", "gpu-sums"].map(|rung| number(&named(&ladder["rungs"], "name", rung)["per_second"]));
+        report(bench, format!("certified backtests a second on {grid}"), rates[0].max(rates[1]), wanted);
+    }
+    for grid in [MILLION, "--long-when ema(2..501)>ema(2..501)"] {
+        let command = |engine: usize| {
+            format!("backtest --bars 1000000 {grid} --engine {}", ["cpu-sliding", "gpu"][engine])
+        };
+        let [cpu, gpu] = least(2, |engine| bench.run(&command(engine)).seconds);
+        report(
+            bench,
+            format!("the CPU's process ({cpu:.1} s) over the GPU's, on a million bars with {grid}"),
+            cpu / gpu,
+            10.0,
+        );
     }
 }

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 const APART: &str = "sma(fast=2..100)>sma(slow=101..199)";
 const PAIRS: &str = "--long-when sma(2..199)>sma(2..199)";
+const MILLION: &str = "--long-when sma(2..1001)>sma(2..1001)";
 const STOPS: &str = "--long-when sma(5..50:5)>sma(20..200:5) --stop-loss 0.2..2:0.2 --take-profit 0.4..4:0.4";
 
 struct Bench {
@@ -27,7 +28,7 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 16] = [
+    let groups: [Group; 18] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
@@ -37,6 +38,8 @@ fn main() -> ExitCode {
         ("rules", rules),
         ("released", released::released),
         ("host", device::host),
+        ("windows", device::windows),
+        ("large", large),
         ("audit", device::audit),
         ("hardware", device::hardware),
         ("forecasts", forecasts::forecasts),
@@ -240,6 +243,18 @@ fn sweep(bench: &mut Bench) {
     let outcome = bench.run("sweep");
     println!("       the default sweep took {:.0} s", outcome.seconds);
     bench.target("megabytes of the default sweep", outcome.peak_megabytes, ..500.0);
+}
+
+fn large(bench: &mut Bench) {
+    let jobs = [(PAIRS, 39_204.0), ("--long-when sma(2..2000)>sma(2..2000)", 3_996_001.0)];
+    let [wide, large] = least(2, |job| {
+        bench.run(&format!("backtest --engine cpu-sliding {}", jobs[job].0)).seconds / jobs[job].1
+    });
+    let name = format!(
+        "a combo of the grid of four million over one of the wide grid ({:.1} µs), on the CPU",
+        1e6 * wide
+    );
+    bench.target(&name, large / wide, ..=1.3);
 }
 
 fn scale(bench: &mut Bench) {

@@ -47,3 +47,15 @@ fn product(a: u32, b: u32) -> Wide {
 fn rough_high(a: u32, b: u32) -> u32 {
     return high_half(product(a, b));
 }
+
+fn is_below(a: Wide, b: Wide) -> bool {
+    return a < b;
+}
+
+fn raised(value: Wide, bits: u32) -> Wide {
+    return value << bits;
+}
+
+fn lowered(value: Wide, bits: u32) -> Wide {
+    return value >> bits;
+}

@@ -55,3 +55,19 @@ fn product(a: u32, b: u32) -> Wide {
 fn rough_high(a: u32, b: u32) -> u32 {
     return (a >> 16u) * (b >> 16u) + (((a >> 16u) * (b & 0xffffu)) >> 16u) + (((a & 0xffffu) * (b >> 16u)) >> 16u);
 }
+
+// Unsigned.
+fn is_below(a: Wide, b: Wide) -> bool {
+    return select(a.y < b.y, a.x < b.x, a.y == b.y);
+}
+
+// Unsigned shifts, by fewer than 64 bits.
+fn raised(value: Wide, bits: u32) -> Wide {
+    let low = value.x << (bits % 32u);
+    return select(Wide(low, (value.y << (bits % 32u)) | ((value.x >> 1u) >> (31u - bits % 32u))), Wide(0u, low), bits >= 32u);
+}
+
+fn lowered(value: Wide, bits: u32) -> Wide {
+    let high = value.y >> (bits % 32u);
+    return select(Wide((value.x >> (bits % 32u)) | ((value.y << 1u) << (31u - bits % 32u)), high), Wide(high, 0u), bits >= 32u);
+}

@@ -108,7 +108,13 @@ impl Args {
         caller: &Caller,
     ) -> Result<(Source, BacktestRecord, Vec<TradeRow>)> {
         let (Prepared { grid, options, lab, .. }, Caller { listener, cancel, crew, .. }) = (prepared, caller);
-        let source = self.job.source(grid, options.shuffles, caller)?;
+        let read = || self.job.source(grid, options.shuffles, caller);
+        let source = match options.engine {
+            Some(EngineKind::Gpu) if options.fp32.is_certified() => {
+                lab.device().while_preparing(grid, read)?
+            }
+            _ => read()?,
+        };
         let progress = &|doing: &str, share| listener.progress(doing, share);
         let (results, trades) =
             Campaign { source: &source, grid, options, device: lab.device(), cancel, crew: *crew, progress }

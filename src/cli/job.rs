@@ -168,7 +168,6 @@ impl JobFlags {
             start = Instant::now();
         }
         lab.run(&typical.series, grid, &caller.cancel, |workload, _| {
-            workload.host_lines(false).iter().filter(|_| gpu.is_some()).for_each(|note| listener.note(note));
             let preparation_seconds = typical.load_seconds + start.elapsed().as_secs_f64();
             job(Measuring {
                 workload,

@@ -5,44 +5,54 @@ use rayon::prelude::*;
 use crate::ledger::{BareFigures, Folds, Metrics, Outcome};
 
 const FIGURES: usize = size_of::<BareFigures>() / size_of::<f64>();
+const THREAD_ROWS: usize = 2048;
 
 /// A row holds a combo's figures, and then its score in each fold. NaN is absent.
 pub struct Booked {
     row_length: usize,
-    /// In the device's order, so that its accounts are read straight through.
-    cells: Vec<f64>,
-    /// Each combo's row, which until it has one is the first: that stays absent.
-    places: Vec<u32>,
+    /// Each pass's, in the device's order, so that its accounts are read straight through.
+    passes: Vec<Vec<f64>>,
+    /// Each combo's pass and row. Until it has one, they are those of a row that stays absent.
+    places: Vec<(u32, u32)>,
 }
 
 impl Booked {
     /// With every combo left to the host.
     pub fn none(combos: usize, folds: Option<&Folds>) -> Self {
         let row_length = FIGURES + folds.map_or(0, Folds::count);
-        let mut cells = Vec::with_capacity((1 + combos) * row_length);
-        cells.resize(row_length, f64::NAN);
-        Self { row_length, cells, places: vec![0; combos] }
+        Self { row_length, passes: vec![vec![f64::NAN; row_length]], places: vec![(0, 0); combos] }
     }
 
-    /// Absent rows for the combos at these places in the caller's list.
+    /// Adds a pass's rows, for the combos at these places in the caller's list. `decode` writes a row's scores, and
+    /// gives its figures unless it is left to the host.
     pub fn append(
         &mut self,
         slots: impl ExactSizeIterator<Item = u32>,
-    ) -> impl IndexedParallelIterator<Item = (&mut BareFigures, &mut [f64])> {
-        let start = self.cells.len();
-        self.cells.resize(start + slots.len() * self.row_length, f64::NAN);
-        slots.zip(start / self.row_length..).for_each(|(slot, row)| self.places[slot as usize] = row as u32);
-        let rows = self.cells[start..].par_chunks_exact_mut(self.row_length);
-        rows.map(|row| row.split_first_chunk_mut().expect("a row starts with its figures"))
+        decode: impl Fn(usize, &mut [f64]) -> Option<BareFigures> + Sync,
+    ) {
+        let (mut cells, pass) = (vec![0.0; slots.len() * self.row_length], self.passes.len() as u32);
+        slots.zip(0..).for_each(|(slot, row)| self.places[slot as usize] = (pass, row));
+        cells.par_chunks_exact_mut(self.row_length).enumerate().with_min_len(THREAD_ROWS).for_each(
+            |(row, cells)| {
+                let (figures, scores) = cells.split_first_chunk_mut().expect("a row starts with its figures");
+                *figures = decode(row, scores).unwrap_or([f64::NAN; FIGURES]);
+            },
+        );
+        self.passes.push(cells);
     }
 
-    /// In the caller's order. `None` for a combo that is left to the host.
-    pub fn rows(&self) -> impl Iterator<Item = Option<Row<'_>>> {
-        self.places.iter().map(|&place| {
-            let row = &self.cells[place as usize * self.row_length..][..self.row_length];
-            let (figures, scores) = row.split_first_chunk().filter(|(figures, _)| !figures[0].is_nan())?;
-            Some(Row { figures, scores })
-        })
+    /// That of the combo at this place in the caller's list. `None` if it is left to the host.
+    #[inline]
+    pub fn row(&self, slot: usize) -> Option<Row<'_>> {
+        let (pass, row) = self.places[slot];
+        let cells = &self.passes[pass as usize][row as usize * self.row_length..][..self.row_length];
+        let (figures, scores) = cells.split_first_chunk().filter(|(figures, _)| !figures[0].is_nan())?;
+        Some(Row { figures, scores })
+    }
+
+    /// In the caller's order.
+    pub fn rows(&self) -> impl IndexedParallelIterator<Item = Option<Row<'_>>> {
+        (0..self.places.len()).into_par_iter().with_min_len(THREAD_ROWS).map(|slot| self.row(slot))
     }
 }
 

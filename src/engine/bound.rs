@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use crate::market::Candles;
 use crate::plan::STRIP;
 use crate::strategy::{Gap, TIE_BAND};
 
@@ -38,28 +39,35 @@ pub fn convolution_factor(taps: &[f64], tap_error: f64, multiplied: bool) -> f32
 }
 
 /// The share of bars that the bound leaves in doubt on a random walk, where a gap is normal with the norm of its
-/// taps as its deviation. Its sides may be convolved `apart`.
-pub fn expected_doubts(gap: Gap, apart: bool) -> f64 {
-    let error = |gap: Gap| {
-        let taps = gap.taps();
-        f64::from(convolution_factor(&taps, gap.tap_error(), false)) * ((taps.len() + STRIP) as f64).sqrt()
-    };
+/// taps as its deviation.
+pub fn expected_doubts(gap: Gap) -> f64 {
+    let taps = gap.taps();
     let error =
-        if apart { gap.sides().map(|side| error(Gap::offset(side))).iter().sum() } else { error(gap) };
-    let deviation = gap.taps().iter().map(|tap| tap * tap).sum::<f64>().sqrt();
+        f64::from(convolution_factor(&taps, gap.tap_error(), false)) * ((taps.len() + STRIP) as f64).sqrt();
+    let deviation = taps.iter().map(|tap| tap * tap).sum::<f64>().sqrt();
     if deviation > 0.0 { (std::f64::consts::FRAC_2_PI.sqrt() * error / deviation).min(1.0) } else { 0.0 }
 }
 
-/// In the second stage's units, what the taps of a multiple may be off by for each 2³² that a wide price moves.
-/// A tap is below 4 in size before that multiple, and is rounded once more and then cut to 59 bits.
-pub fn wide_tap_factor(multiple: f64, tap_error: f64) -> f32 {
-    let error =
-        multiple.abs() * (tap_error + 2.0 * f64::EPSILON * f64::from(multiple != 1.0)) + 2f64.powi(-59);
-    (error * 2f64.powi(32 - 5)) as f32
+/// In the units of a refined sum, what its taps may be off by for each 2³² that a wide price moves. They are cut to
+/// 59 bits.
+pub fn wide_tap_factor(tap_error: f64) -> f32 {
+    ((tap_error + 2f64.powi(-59)) * 2f64.powi(32 - 5)) as f32
+}
+
+/// What the device's RSI may differ by from the fp64 recurrence that defines it. Each rounds a move once for every
+/// candle of its age, and a move that is older than this weighs nothing beside the latest, whatever their sizes.
+pub fn rsi_error(length: u32, candles: &Candles) -> f64 {
+    let oldest = candles.count().min(350 * length as usize + candles.longest_repeat());
+    100.0 * (2.0 * (oldest + 4) as f64 * f64::EPSILON + 2f64.powi(-39))
+}
+
+/// The same for a z-score, for each unit of |z| + 1, besides what cutting the prices to whole numbers costs.
+pub fn z_score_factor(length: u32) -> f64 {
+    f64::from(length + 4).powi(2) * f64::EPSILON + 2f64.powi(-40)
 }
 
 /// Bounds the error of a term that is not summed by a convolution, per unit of its size: the running
-/// candle's own term, a multiple's share of the close, or a row that the host computed.
+/// candle's own term, or a multiple's share of the close.
 pub fn single_term_factor(size: f64) -> f32 {
     (HEADROOM * SINGLE_ROUNDINGS * ROUNDING * size) as f32
 }

@@ -10,7 +10,8 @@ use super::stopwatch::Phases;
 use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::Folds;
-use crate::plan::{Entry, Precedents};
+use crate::limits::SEARCH_BATCH;
+use crate::plan::{Averaging, Entry, Precedents};
 
 pub trait Engine: Send {
     /// Hands the comparisons' bits to `sink`. Each one's bars come in order, and no later than the same bars of
@@ -20,6 +21,21 @@ pub trait Engine: Send {
     /// It computes this many bars at a time, so an excerpt should be a multiple of them, and must start at one.
     fn stretch_bars(&self) -> usize {
         WORD_BITS
+    }
+
+    /// The combos that a search should give it in one call.
+    fn most_combos(&self) -> usize {
+        SEARCH_BATCH
+    }
+
+    /// Another like it that shares its set-up, where two calls side by side keep the cores busier than one.
+    fn twin(&self) -> Option<Box<dyn Engine + '_>> {
+        None
+    }
+
+    /// How it computes averages, if it runs on a device.
+    fn averaging(&self) -> Option<Averaging> {
+        None
     }
 
     /// Offers it the plans that other series of the same job have made.
@@ -151,6 +167,8 @@ impl Block<'_> {
 pub struct Effort {
     /// Bars that an engine's first stage left to a more exact one.
     pub rechecked: u64,
+    /// The strips in which a device compared a pair bar by bar, since their envelopes met.
+    pub scanned_strips: u64,
     /// Combos that the host booked for an engine that books its own.
     pub left_to_host: usize,
     pub readback_bytes: usize,
@@ -162,6 +180,7 @@ pub struct Effort {
 impl std::ops::AddAssign for Effort {
     fn add_assign(&mut self, other: Self) {
         self.rechecked += other.rechecked;
+        self.scanned_strips += other.scanned_strips;
         self.left_to_host += other.left_to_host;
         self.readback_bytes += other.readback_bytes;
         self.submissions += other.submissions;

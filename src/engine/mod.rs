@@ -24,7 +24,7 @@ pub use cpu::{PerBar, sliding_stretch_bars};
 pub use fp64::{Evaluator, Frame};
 pub use kind::{EngineKind, Gate};
 pub use requests::{
-    Contrast, bare_figures, contrast, contrast_fills, journal, outcomes, plain_outcomes, planes, positions,
-    totals,
+    Bare, Contrast, bare_figures, contrast, contrast_fills, journal, outcomes, plain_outcomes, planes,
+    positions, totals,
 };
 pub use stopwatch::{Phases, timed};

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::booked::{Booked, Row};
-use super::call::{call, call_in_any_order};
+use super::call::{Closed, call, call_in_any_order};
 use super::contract::{Block, Effort, Engine};
 use crate::bits::WORD_BITS;
 use crate::error::Result;
@@ -29,17 +29,17 @@ fn book_on_device(
         (None, Some(Err(_))) => (Booked::none(combos.len(), folds), Effort::default()),
     };
     let left: Vec<usize> =
-        combos.iter().zip(booked.rows()).filter(|it| it.1.is_none()).map(|it| *it.0).collect();
+        booked.rows().zip(combos).filter(|(row, _)| row.is_none()).map(|(_, &combo)| combo).collect();
     let effort = Effort { left_to_host: left.len(), ..effort };
     Ok(Some((booked, left, effort)))
 }
 
 /// As [`book_on_device`], and books the rest `on_host`.
-fn book_anywhere<T>(
+fn book_anywhere<T: Send>(
     engine: &mut dyn Engine,
     (combos, folds): (&[usize], Option<&Folds>),
     booked: Option<Booked>,
-    convert: impl Fn(Row) -> T,
+    convert: impl Fn(Row) -> T + Sync,
     on_host: impl FnOnce(&mut dyn Engine, &[usize]) -> Result<(Vec<T>, Effort)>,
 ) -> Result<(Vec<T>, Effort)> {
     let Some((booked, left, mut effort)) = book_on_device(engine, (combos, folds), booked)? else {
@@ -47,9 +47,9 @@ fn book_anywhere<T>(
     };
     let (rest, host_effort) = on_host(engine, &left)?;
     effort += host_effort;
-    let (mut rest, mut found) = (rest.into_iter(), Vec::with_capacity(combos.len()));
-    found.extend(booked.rows().filter_map(|row| row.map(&convert).or_else(|| rest.next())));
-    Ok((found, effort))
+    let (on_device, mut rest): (Vec<_>, _) =
+        (booked.rows().map(|row| row.map(&convert)).collect(), rest.into_iter());
+    Ok((on_device.into_iter().filter_map(|found| found.or_else(|| rest.next())).collect(), effort))
 }
 
 /// The call that is timed: each combo's trades and PnL.
@@ -116,31 +116,43 @@ pub fn outcomes(
     }
 }
 
-/// As [`plain_outcomes`] with no fold. Once all has run, it hands each combo to `keep`, which spares a copy.
+/// A call's figures as each engine left them, which spares a copy.
+pub struct Bare {
+    pub on_device: Option<Booked>,
+    /// The combos that the device left, if there was one.
+    left: Vec<usize>,
+    on_host: Closed<BareFigures>,
+}
+
+impl Bare {
+    /// Each with its combo, which is one of the call's.
+    pub fn on_host<'a>(&'a self, combos: &'a [usize]) -> impl Iterator<Item = (usize, &'a BareFigures)> {
+        let left = if self.on_device.is_some() { &self.left } else { combos };
+        self.on_host.iter().map(|(slot, figures)| (left[slot], figures))
+    }
+}
+
+/// As [`plain_outcomes`] with no fold.
 pub fn bare_figures(
     engine: &mut dyn Engine,
     workload: &Workload,
     combos: &[usize],
     booked: Option<Booked>,
-    mut keep: impl FnMut(usize, &BareFigures),
-) -> Result<Effort> {
-    let on_device = book_on_device(engine, (combos, None), booked)?;
-    let left = on_device.as_ref().map_or(combos, |(_, left, _)| left);
-    let (closed, mut effort) = call_in_any_order(
+) -> Result<(Bare, Effort)> {
+    let (on_device, left, mut effort) = match book_on_device(engine, (combos, None), booked)? {
+        Some((booked, left, effort)) => (Some(booked), left, effort),
+        None => Default::default(),
+    };
+    let (on_host, host_effort) = call_in_any_order(
         engine,
         workload,
-        left,
+        if on_device.is_some() { &left } else { combos },
         Account::<Stats>::new,
         #[inline(always)]
         |account| account.metrics().bare(),
     )?;
-    closed.iter().for_each(|(slot, figures)| keep(left[slot], figures));
-    if let Some((booked, _, device_effort)) = on_device {
-        let rows = combos.iter().zip(booked.rows()).filter_map(|(&combo, row)| Some((combo, row?)));
-        rows.for_each(|(combo, row)| keep(combo, row.figures));
-        effort += device_effort;
-    }
-    Ok(effort)
+    effort += host_effort;
+    Ok((Bare { on_device, left, on_host }, effort))
 }
 
 /// One combo's trades.

@@ -3,12 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::positions::{Position, Positions};
+use super::rounding::GATE_PNL;
 use super::tally::Totals;
 use super::terms::Terms;
 use crate::bits::{WORD_BITS, set_bits};
 
-/// The most by which a combo's `pnl_pct` may differ and pass the gate.
-pub const GATE_PNL: f64 = 1e-6;
 const TOP: usize = 10;
 
 /// A reference fill that the candidate lacks.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::metrics::Metrics;
 use super::prices::EXTENT_BARS;
+use super::rounding::Scatter;
 use super::run::Run;
 use super::tally::{Stats, Summary, Tally};
 use super::terms::Terms;
@@ -12,6 +13,8 @@ use crate::market::time::DAY;
 use crate::statistics::{larger, smaller};
 
 const YEAR: f64 = 365.25 * DAY as f64;
+/// What a day's change may be off by, for each point of the equity's range, with room for annualising.
+const EQUITY_ROUNDING: f64 = 2e-12;
 /// Trades whose equity is bounded together.
 const BUNDLE: usize = 8;
 
@@ -262,12 +265,12 @@ impl Summary for Marks {
         let duration = series.times()[bars.end - 1].abs_diff(series.times()[bars.start]) as f64;
         let years = (duration + series.interval() as f64) / YEAR;
         let Changes { count, mean, scatter, .. } = whole.daily;
-        // Equal days leave only rounding in the scatter.
-        let varies = count >= 2.0 && scatter > 1e-24 * count * (1.0 + mean * mean);
+        let daily_ratio = Scatter { count, mean, scatter }
+            .ratio(0.0, EQUITY_ROUNDING * (1.0 + whole.peak + whole.drawdown));
         Metrics {
             exposure: Some(self.held_closes as f64 / bars.len() as f64),
             equity_drawdown_pct: Some(whole.drawdown),
-            annual_sharpe: varies.then(|| mean / (scatter / (count - 1.0)).sqrt() * (count / years).sqrt()),
+            annual_sharpe: daily_ratio.map(|ratio| ratio * (count / years).sqrt()),
             ..Stats::default().figures()
         }
     }

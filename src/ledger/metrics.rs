@@ -18,7 +18,8 @@ pub struct Metrics {
     pub profit_factor: Option<f64>,
     /// The largest fall of the running PnL from an earlier peak, trade by trade, in percentage points.
     pub max_drawdown_pct: f64,
-    /// The trades' mean over their sample standard deviation, not annualised. `None` unless two trades differ.
+    /// The trades' mean over their sample standard deviation, not annualised. `None` where they are so
+    /// nearly equal that rounding would decide it.
     pub sharpe: Option<f64>,
     /// The gain at the last close of the position left open, without a fee; 0 when flat. `None` in a fold's window.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -7,6 +7,7 @@ use fearless_simd::{Level, dispatch, f64x4};
 use fearless_simd_macros::simd;
 
 use super::metrics::Metrics;
+use super::rounding::Scatter;
 use super::run::Run;
 use super::terms::Terms;
 use super::trade::{Journal, Reason, Trade};
@@ -239,8 +240,6 @@ impl Stats {
     pub fn figures(&self) -> Metrics {
         let (count, gross, pnl_pct) = (self.totals.trades as f64, self.totals.gross, self.totals.pnl_pct());
         let scatter = self.squared_gains - gross * gross / count;
-        // Equal trades leave only rounding in the scatter.
-        let varies = count >= 2.0 && scatter > 1e-12 * self.squared_gains;
         Metrics {
             trades: self.totals.trades,
             pnl_pct,
@@ -248,7 +247,7 @@ impl Stats {
             win_rate: (count > 0.0).then(|| self.wins as f64 / count),
             profit_factor: (self.lost > 0.0).then(|| self.won / self.lost),
             max_drawdown_pct: self.curve.drawdown,
-            sharpe: varies.then(|| pnl_pct / count / (scatter / (count - 1.0)).sqrt()),
+            sharpe: Scatter { count, mean: pnl_pct / count, scatter }.of_trades(self.squared_gains),
             open_pct: Some(self.open_gain),
             exposure: None,
             equity_drawdown_pct: None,
@@ -306,6 +305,13 @@ mod tests {
     fn a_trade_within_rounding_of_the_fee_neither_wins_nor_loses() {
         let found = metrics(&[1.0 + 1e-12, 1.0 - 1e-12, 1.0, 2.0, 1.0 + 1e-12, 1.0 - 1e-12]);
         assert_eq!((found.win_rate, found.profit_factor), (Some(1.0 / 6.0), None));
+    }
+
+    #[test]
+    fn a_sharpe_ratio_that_rounding_would_decide_is_absent() {
+        // A long and a short trade between 1.0000 and 1.0001, again and again.
+        assert_eq!(metrics(&[0.01, 0.01 / 1.0001].repeat(500)).sharpe, None);
+        assert!((metrics(&[2.0, 2.002]).sharpe.unwrap() - 1.001 / 0.002 * 2f64.sqrt()).abs() < 1e-6);
     }
 
     #[test]

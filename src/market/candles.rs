@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::{Series, Timeframe};
 
@@ -10,6 +11,7 @@ pub struct Candles<'a> {
     /// Each candle's first bar, then the number of bars. `None` where each bar is its own candle.
     starts: Option<Vec<u32>>,
     repeats: usize,
+    longest_repeat: OnceLock<usize>,
 }
 
 impl<'a> Candles<'a> {
@@ -20,12 +22,20 @@ impl<'a> Candles<'a> {
             None => series.closes().into(),
             Some(starts) => starts[1..].iter().map(|&end| series.closes()[end as usize - 1]).collect(),
         };
-        Self { repeats: finals.windows(2).filter(|pair| pair[0] == pair[1]).count(), finals, starts }
+        let repeats = finals.windows(2).filter(|pair| pair[0] == pair[1]).count();
+        Self { repeats, longest_repeat: OnceLock::new(), finals, starts }
     }
 
     /// How many close at the price of the one before.
     pub fn repeats(&self) -> usize {
         self.repeats
+    }
+
+    /// The most in a row that close at one price.
+    pub fn longest_repeat(&self) -> usize {
+        *self
+            .longest_repeat
+            .get_or_init(|| self.finals.chunk_by(|a, b| a == b).map(<[f64]>::len).max().unwrap_or(0))
     }
 
     pub fn count(&self) -> usize {

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Level};
-use super::needs::{doubts, needs};
+use super::needs::{Counts, needs};
 use super::trial::Trial;
-use crate::engine::gpu::{DryRun, GpuEngine};
+use crate::engine::gpu::{GpuEngine, HostOnly};
 use crate::engine::{Engine, EngineKind, timed, totals};
 use crate::error::Result;
-use crate::plan::Workload;
+use crate::plan::{Averaging, Workload};
 use crate::statistics::extent;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -27,24 +27,29 @@ pub struct Demand {
 
 /// The host's part in the `gpu` engine, with no device.
 pub struct HostShare<'a> {
-    dry_run: DryRun<'a>,
+    host: HostOnly<'a>,
+    averaging: Averaging,
     setup_seconds: f64,
 }
 
 impl<'a> HostShare<'a> {
     /// `None` if the workload fits no card.
-    pub fn new(workload: &'a Workload) -> Option<Self> {
+    pub fn new(workload: &'a Workload, averaging: Averaging) -> Option<Self> {
         let mut setup_seconds = workload.exit_table_seconds();
-        timed(&mut setup_seconds, || DryRun::new(workload)).map(|dry_run| Self { dry_run, setup_seconds })
+        timed(&mut setup_seconds, || HostOnly::new(workload, averaging)).map(|host| Self {
+            host,
+            averaging,
+            setup_seconds,
+        })
     }
 
     pub fn trial<'t>(&self, workload: &'t Workload, job: &'t Job) -> Trial<'t> {
         // Its cost follows the lines and the combos, as that of running sums does.
-        Trial::new(workload, job, EngineKind::CpuSliding, GpuEngine::LEAST_EXCERPT_BARS)
+        Trial::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_EXCERPT_BARS)
     }
 
     pub fn call(&self, combos: &[usize]) -> Result<()> {
-        self.dry_run.call(combos).map(drop)
+        self.host.call(combos).map(drop)
     }
 
     /// From a CPU engine's trial of the job, which counts the trades, and the host's own with its times.
@@ -63,24 +68,23 @@ impl<'a> HostShare<'a> {
                 Ok(trades + found.iter().map(|totals| totals.trades as f64).sum::<f64>())
             })
         })?;
-        let [link_bytes, _] = trial.over_all_bars(|level| {
-            level.calls.iter().map(|call| Ok(self.dry_run.call(call)? as f64)).sum()
-        })?;
+        let [link_bytes, _] = trial
+            .over_all_bars(|level| level.calls.iter().map(|call| Ok(self.host.call(call)? as f64)).sum())?;
         let booking = ledger_seconds / cpu_trial.bar_share() * cpu_trial.combo_scale();
         let mut demand = Demand {
             link_bytes: link_bytes * trial.cost_scale(),
-            host_seconds: extent(seconds.iter().copied()).0 + f64::from(self.dry_run.host_books()) * booking,
+            host_seconds: extent(seconds.iter().copied()).0 + f64::from(self.host.host_books()) * booking,
             setup_seconds: self.setup_seconds,
             ..Demand::default()
         };
-        let (fullest, books) = (&job.levels[0], !self.dry_run.host_books());
+        let (fullest, books) = (&job.levels[0], !self.host.host_books());
         let trades_per_combo = trades / cpu_trial.level().combos() as f64;
-        for (call, work) in fullest.calls.iter().zip(&fullest.work) {
-            let stages =
-                needs(workload, work, trades_per_combo * call.len() as f64, doubts(workload, call, work));
+        for call in &fullest.calls {
+            let counts = Counts { trades: Some(trades_per_combo * call.len() as f64), ..Counts::default() };
+            let stages = needs(workload, self.averaging, call, counts);
             for needs in stages.iter().filter(|needs| books || !["gates", "book"].contains(&needs.stage)) {
-                // The doubts are a guess, so the least time does not count on them.
-                let sure = f64::from(needs.stage != "settle") * job.repeats;
+                // The uncertain bars are a guess, so the least time does not count on them.
+                let sure = f64::from(needs.stage != "refine") * job.repeats;
                 demand.operations += sure * needs.operations;
                 demand.instructions += job.repeats * needs.instructions;
                 demand.memory_bytes += sure * needs.bytes;

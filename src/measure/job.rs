@@ -1,5 +1,7 @@
 //! The calls that something would make, and ever smaller samples of them.
 
+use std::sync::OnceLock;
+
 use super::sample::{Sample, spread};
 use crate::plan::{Work, Workload, tickets};
 use crate::statistics::mean;
@@ -24,13 +26,17 @@ pub struct Job {
 
 pub struct Level {
     pub calls: Vec<Vec<usize>>,
-    /// Each call's.
-    pub work: Vec<Work>,
+    work: OnceLock<Vec<Work>>,
 }
 
 impl Level {
-    fn new(workload: &Workload, calls: Vec<Vec<usize>>) -> Self {
-        Self { work: calls.iter().map(|call| Work::of_call(workload, call)).collect(), calls }
+    fn new(calls: Vec<Vec<usize>>) -> Self {
+        Self { calls, work: OnceLock::new() }
+    }
+
+    /// Each call's, on the CPU.
+    pub fn work(&self, workload: &Workload) -> &[Work] {
+        self.work.get_or_init(|| self.calls.iter().map(|call| Work::of_call(workload, call)).collect())
     }
 
     pub fn combos(&self) -> usize {
@@ -41,15 +47,18 @@ impl Level {
 impl Job {
     /// One average call of `batch` combos.
     pub fn call(workload: &Workload, sample: &Sample, batch: usize) -> Self {
-        let (all, least) = (Level::new(workload, sample.calls(batch)), LEAST_COMBOS.div_ceil(batch));
+        let (all, least) = (Level::new(sample.calls(batch)), LEAST_COMBOS.div_ceil(batch));
         let mean = |work: &[Work]| mean(work.iter().map(|work| work.convolved));
-        let (total, usual) = (all.calls.len(), mean(&all.work));
+        let (total, usual) = (all.calls.len(), mean(all.work(workload)));
         let fewer = |&count: &usize| (count > least).then(|| (count / THINNING).max(least));
         // The run of calls that is most like all of them.
         let typical = |count: usize| {
-            let distance = |first: &usize| (mean(&all.work[*first..][..count]) - usual).abs();
+            let distance = |first: &usize| (mean(&all.work(workload)[*first..][..count]) - usual).abs();
             let first = (0..=total - count).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
-            Level { calls: all.calls[first..][..count].to_vec(), work: all.work[first..][..count].to_vec() }
+            Level {
+                calls: all.calls[first..][..count].to_vec(),
+                work: all.work(workload)[first..][..count].to_vec().into(),
+            }
         };
         let levels = std::iter::successors(Some(total), fewer).map(typical).collect();
         Self { levels, repeats: 1.0 / total as f64, keeps_combos: false }
@@ -61,17 +70,17 @@ impl Job {
     }
 
     pub fn of(workload: &Workload, all: &[usize], batch: usize) -> Self {
-        let calls: Vec<Vec<usize>> = match all.len() / batch {
-            whole @ MOST_CALLS.. => {
-                let start = |call: usize| (2 * call + 1) * whole / (2 * MOST_CALLS) * batch;
-                (0..MOST_CALLS).map(|call| all[start(call)..][..batch].to_vec()).collect()
-            }
-            _ => all.chunks(batch).map(Vec::from).collect(),
+        let calls: Vec<Vec<usize>> = {
+            let real = workload.calls(all, batch);
+            spread(&real.iter().collect::<Vec<_>>(), MOST_CALLS)
+                .into_iter()
+                .map(|call| call.to_vec())
+                .collect()
         };
         let signals = if workload.shares_lines() { RUN_SIGNALS } else { 1 };
         let run = (signals * workload.grid.combos_per_signal()).min(MOST_RUN_COMBOS);
         let ordered: Vec<_> = calls.iter().map(|call| tickets(workload, call)).collect();
-        let most_runs = calls[0].len().div_ceil(run);
+        let most_runs = calls.iter().map(Vec::len).max().unwrap_or(0).div_ceil(run);
         let least_runs = LEAST_COMBOS.div_ceil(run);
         let fewer = |&runs: &usize| (runs > least_runs).then(|| (runs / THINNING).max(least_runs));
         let thinned = std::iter::successors(fewer(&most_runs), fewer).map(|kept| {
@@ -85,8 +94,7 @@ impl Job {
             });
             calls.collect()
         });
-        let levels: Vec<_> =
-            [calls].into_iter().chain(thinned).map(|calls| Level::new(workload, calls)).collect();
+        let levels: Vec<_> = [calls].into_iter().chain(thinned).map(Level::new).collect();
         Self { repeats: all.len() as f64 / levels[0].combos() as f64, levels, keeps_combos: true }
     }
 }
@@ -111,7 +119,11 @@ mod tests {
         let is_mirrored = |&&combo: &&usize| sample.contains(&(combo % 198 * 198 + combo / 198));
         assert!(sample.iter().filter(is_mirrored).count() > sample.len() * 95 / 100);
         let long = Job::search(&workload, 1000);
-        assert!(long.levels[0].calls.iter().map(|call| call[0]).eq([4000, 14_000, 24_000, 34_000]));
-        assert_eq!(long.repeats, 39_204.0 / 4000.0);
+        let real = workload.calls(&workload.warm, 1000);
+        assert!(
+            long.levels[0].calls.len() == 4
+                && long.levels[0].calls.iter().all(|call| real.contains(&call.into()))
+        );
+        assert_eq!(long.repeats, 39_204.0 / long.levels[0].combos() as f64);
     }
 }

@@ -1,5 +1,6 @@
 //! The speed ladder: one workload on every engine.
 
+use std::cell::OnceCell;
 use std::time::Instant;
 
 use rayon::ThreadPool;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::crowding::Crowding;
 use super::gate::{self, Allowance};
 use super::job::Job;
-use super::rehearsal::usual_search;
+use super::rehearsal::UsualSearch;
 use super::rounds::{PLANNED_ROUNDS, interleave, one_thread};
 use super::rung::{Inexact, Rung};
 use super::sample::Sample;
@@ -19,11 +20,13 @@ use crate::engine::{Engine, EngineKind, Gate, contrast, timed, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::limits::SEARCH_BATCH;
-use crate::plan::Workload;
+use crate::plan::{Averaging, Workload};
 use crate::progress::Progress;
 use crate::statistics::median;
 
 pub const ONE_CORE: &str = "cpu-direct-1-core";
+/// The rung `gpu` convolves, as `cpu-collapsed` does. This one reads integer prefix sums.
+pub const GPU_SUMS: &str = "gpu-sums";
 /// Combos that share work are gated in blocks of this many.
 const GATED_BLOCK: usize = 64;
 
@@ -92,9 +95,13 @@ pub fn ladder(
 
     let kinds = EngineKind::ALL.into_iter().filter(|kind| kind.description().gate != Gate::IsDefinition);
     let (mut climbers, bars) = (Vec::new(), allowance.bars(workload, combos));
-    for (name, kind) in
-        [(ONE_CORE, EngineKind::CpuDirect)].into_iter().chain(kinds.map(|kind| (kind.name(), kind)))
-    {
+    let mut named = vec![(ONE_CORE, EngineKind::CpuDirect)];
+    named.extend(kinds.map(|kind| (kind.name(), kind)));
+    named.extend(
+        (gpu.is_some() && options.fp32.is_certified() && workload.has_sums())
+            .then_some((GPU_SUMS, EngineKind::Gpu)),
+    );
+    for (name, kind) in named {
         progress(&format!("gating {name}"), 0.0);
         let threads = if name == ONE_CORE { 1 } else { context.machine.threads };
         let no_adapter =
@@ -108,7 +115,8 @@ pub fn ladder(
         if rung.absence.is_none() {
             let mut engine: Box<dyn Engine> = match gpu.filter(|_| kind.description().on_device) {
                 Some(gpu) => {
-                    let mut engine = GpuEngine::new(gpu, workload, options.fp32)?;
+                    let averaging = if name == GPU_SUMS { Averaging::Sums } else { Averaging::Convolution };
+                    let mut engine = GpuEngine::averaging(gpu, workload, options.fp32, averaging)?;
                     engine.tune_on_hardware()?;
                     Box::new(engine)
                 }
@@ -141,13 +149,14 @@ pub fn ladder(
         rungs.push(rung);
     }
 
-    let (job, job_combos) = match options.batch {
-        Some(batch) => (Job::call(workload, &Sample::new(workload, batch), batch), batch),
-        None => (usual_search(workload), workload.warm.len()),
+    let one_call = options.batch.map(|batch| Job::call(workload, &Sample::new(workload, batch), batch));
+    let (search, job_combos) = (OnceCell::new(), options.batch.unwrap_or(workload.warm.len()));
+    let job = |kind| {
+        one_call.as_ref().unwrap_or_else(|| search.get_or_init(|| UsualSearch::new(workload, gpu)).on(kind))
     };
     let batch = options.batch.unwrap_or(job_combos.min(SEARCH_BATCH));
     let budget = (options.budget_seconds - start.elapsed().as_secs_f64()).max(options.budget_seconds / 2.0);
-    let trial = |climber: &Climber| Trial::new(workload, &job, climber.kind, climber.engine.stretch_bars());
+    let trial = |climber: &Climber| Trial::on(workload, job(climber.kind), climber.kind, &*climber.engine);
     let (mut trials, mut spent) = (climbers.iter().map(trial).collect::<Vec<_>>(), 0.0);
     let mut run = |subject: usize, call: &[usize]| climbers[subject].run(workload, call);
     timed(&mut spent, || share_out(&mut trials, budget / PLANNED_ROUNDS, &mut run))?;

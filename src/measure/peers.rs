@@ -57,7 +57,10 @@ impl Peers {
                 "the peers in {with} differ in their {what}; give both the same workload flags"
             )));
         }
-        if let Some(peer) = self.rungs.iter().find(|peer| peer.name == "gpu" || peer.name.starts_with("cpu-"))
+        if let Some(peer) = self
+            .rungs
+            .iter()
+            .find(|peer| ["gpu", "gpu-sums"].contains(&&peer.name[..]) || peer.name.starts_with("cpu-"))
         {
             return Err(Error::input(format!(
                 "{:?} in {with} is named like one of roofline's engines; rename it",

@@ -11,6 +11,7 @@ use super::rounds::{PLANNED_ROUNDS, interleave};
 use super::sample::spread;
 use super::trial::{Trial, share_out};
 use crate::bits::WORD_BITS;
+use crate::engine::gpu::{Gpu, GpuEngine};
 use crate::engine::{Engine, EngineKind, outcomes, timed};
 use crate::error::Result;
 use crate::limits::{SEARCH_BATCH, TABLE_ROWS};
@@ -61,7 +62,7 @@ pub type Engines<'a> = [(EngineKind, Box<dyn Engine + 'a>)];
 /// Also returns what the search would ask of a card, if there is a host's share to time.
 pub fn rehearse(
     workload: &Workload,
-    (job, engines): (&Job, &mut Engines),
+    (search, engines): (&UsualSearch, &mut Engines),
     host: Option<&HostShare>,
     budget: f64,
     progress: Progress,
@@ -70,11 +71,10 @@ pub fn rehearse(
     let blocks: Vec<_> = workload.warm.chunks(TABLE_ROWS / TABLE_BLOCKS).collect();
     let (table, count) =
         (Job::of(workload, &spread(&blocks, TABLE_BLOCKS).concat(), TABLE_ROWS), engines.len());
-    let jobs = [job, &table].into_iter();
-    let of_job = |job| {
-        engines.iter().map(move |(kind, engine)| Trial::new(workload, job, *kind, engine.stretch_bars()))
-    };
-    let mut trials: Vec<Trial> = jobs.flat_map(of_job).collect();
+    let (mut trials, job) = (Vec::new(), search.on(EngineKind::Gpu));
+    trials
+        .extend(engines.iter().map(|(kind, engine)| Trial::on(workload, search.on(*kind), *kind, &**engine)));
+    trials.extend(engines.iter().map(|(kind, engine)| Trial::on(workload, &table, *kind, &**engine)));
     let on_engines = trials.len();
     trials.extend(host.map(|host| host.trial(workload, job)));
     let mut run = |trial: usize, call: &[usize]| match host.filter(|_| trial == on_engines) {
@@ -106,9 +106,25 @@ pub fn rehearse(
     Ok((found, demand.transpose()?))
 }
 
-/// The calls of a search with no folds.
-pub fn usual_search(workload: &Workload) -> Job {
-    Job::search(workload, SEARCH_BATCH)
+/// The calls of a search with no folds: on the CPU, and on a device, which takes far more combos at a time.
+pub struct UsualSearch {
+    cpu: Job,
+    device: Option<Job>,
+}
+
+impl UsualSearch {
+    pub fn new(workload: &Workload, gpu: Option<&Gpu>) -> Self {
+        let batch = GpuEngine::call_size(gpu.is_some_and(|gpu| gpu.label.software), workload.bars());
+        let differs = workload.warm.len() > SEARCH_BATCH && batch > SEARCH_BATCH;
+        Self {
+            cpu: Job::search(workload, SEARCH_BATCH),
+            device: differs.then(|| Job::search(workload, batch)),
+        }
+    }
+
+    pub fn on(&self, kind: EngineKind) -> &Job {
+        self.device.as_ref().filter(|_| kind.description().on_device).unwrap_or(&self.cpu)
+    }
 }
 
 /// The seconds that one engine would take over a job, from about `allowance` seconds of it.
@@ -118,7 +134,7 @@ pub fn forecast(
     (kind, engine): (EngineKind, &mut dyn Engine),
     allowance: f64,
 ) -> Result<f64> {
-    let mut trial = [Trial::new(workload, job, kind, engine.stretch_bars())];
+    let mut trial = [Trial::on(workload, job, kind, engine)];
     let mut run = |call: &[usize]| outcomes(engine, workload, call, None, marked).map(drop);
     share_out(&mut trial, allowance, |_, call| run(call))?;
     Ok(trial[0].time(run)?.0)

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::job::{Job, Level};
 use super::needs::instructions;
 use super::rounds::{LEAST_SECONDS, wall_clock_for};
-use crate::engine::EngineKind;
+use crate::engine::{Engine, EngineKind};
 use crate::error::Result;
-use crate::plan::Workload;
+use crate::plan::{Averaging, Workload};
 
 /// Anything quicker is mostly the cost of waking threads.
 const LEAST_ALLOWANCE: f64 = 0.005;
@@ -37,14 +37,23 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// It starts as small as it can be.
-    pub fn new(workload: &'a Workload, job: &'a Job, kind: EngineKind, stretch_bars: usize) -> Self {
-        let on_device = kind.description().on_device;
-        let weight = |(call, work): (&Vec<usize>, _)| {
-            if on_device { instructions(workload, call, work) } else { kind.cost(work) }
+    pub fn on(workload: &'a Workload, job: &'a Job, kind: EngineKind, engine: &dyn Engine) -> Self {
+        Self::new(workload, job, (kind, engine.averaging()), engine.stretch_bars())
+    }
+
+    /// It starts as small as it can be. An engine on a device has an averaging.
+    pub fn new(
+        workload: &'a Workload,
+        job: &'a Job,
+        (kind, averaging): (EngineKind, Option<Averaging>),
+        stretch_bars: usize,
+    ) -> Self {
+        let on_device = averaging.is_some();
+        let weight = |level: &Level| match averaging {
+            Some(averaging) => level.calls.iter().map(|call| instructions(workload, averaging, call)).sum(),
+            None => level.work(workload).iter().map(|work| kind.cost(work)).sum(),
         };
-        let weights =
-            job.levels.iter().map(|level| level.calls.iter().zip(&level.work).map(weight).sum()).collect();
+        let weights = job.levels.iter().map(weight).collect();
         let (level, rates) = (job.levels.len() - 1, [0.0; 2]);
         let mut trial = Self {
             workload,
@@ -199,7 +208,7 @@ mod tests {
             (&jobs[0], 0.001, (8, Some(1))),
             (&jobs[1], 0.4, (26, None)),
         ] {
-            let mut trial = Trial::new(&workload, job, EngineKind::CpuSliding, 1000);
+            let mut trial = Trial::new(&workload, job, (EngineKind::CpuSliding, None), 1000);
             // The whole job takes a second.
             trial.rates = [0.0, 1.0 / trial.weights[0] / 100_001.0];
             trial.fit(allowance);

@@ -32,10 +32,7 @@ impl Ticket {
 
 /// In an order in which any run of them shares as much as it can.
 pub fn tickets(workload: &Workload, combos: &[usize]) -> Vec<Ticket> {
-    let standings = &workload.standings;
-    let largest =
-        (0..standings.len()).max_by_key(|&clause| (standings[clause].family, standings[clause].rank));
-    let clause = &workload.circuit.clauses[largest.unwrap_or(0)];
+    let clause = &workload.circuit.clauses[workload.largest_clause()];
     let ticket = |(slot, &number): (usize, &usize)| {
         let combo = workload.grid.combo(number);
         let curve = curve(&combo.comparison(clause));
@@ -160,11 +157,6 @@ impl<'a> Call<'a> {
     #[inline]
     pub fn inputs(&self, signal: usize) -> &[u32] {
         &self.inputs[signal * self.clauses..][..self.clauses]
-    }
-
-    /// A signal's comparison for each clause.
-    pub fn comparisons(&self, signal: usize) -> impl Iterator<Item = Comparison> {
-        self.inputs(signal).iter().map(|&input| self.entries[input as usize].comparison)
     }
 
     /// The last of a signal's entries. Once its bits arrive, the signal's position is known.

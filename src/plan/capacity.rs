@@ -1,24 +1,25 @@
 //! Cuts a workload to fit a device's limits, and sizes every buffer that it will use.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
 
-use super::call::Entry;
-use super::group::Grouping;
+use super::instructions::REFINED_TAP;
+use super::method::{Averaging, Method};
 use super::workload::Workload;
 use crate::bits::WORD_BITS;
 
-/// The bars or candles that one invocation on the device owns.
+/// The bars or candles that the device takes at a time.
 pub const STRIP: usize = 32;
+/// The most bars that one invocation books. It also keeps their loops far inside any driver's limit.
+pub const MOST_CHUNK_BARS: usize = 8192;
 
 const MOST_SEGMENT_BARS: usize = 1 << 18;
-/// Shorter stretches would make dispatches too small to fill a large GPU.
-const LEAST_STRETCH_BARS: usize = 1 << 14;
-const MOST_BOOKS: usize = 1 << 14;
-const MOST_GAPS: usize = 1024;
-/// A pass whose lines are not shared ends after this many bytes of taps, so that the host can prepare the next.
-const PASS_TAP_BYTES: usize = 4 << 20;
-/// So many are never too many for a pass.
-const FEW_OPERANDS: usize = 256;
+/// In shorter slices, loading and storing the accounts would be much of the work.
+const LEAST_SLICE_BARS: usize = 2048;
+const MOST_BOOKS: usize = 1 << 20;
+/// A pass whose convolutions are not shared ends after this many taps.
+const PASS_TAPS: usize = 1 << 19;
+/// No dispatch can be smaller than one task, which must end in time on any card even if every bar is refined.
+const MOST_TASK_INSTRUCTIONS: f64 = 1e10;
 /// The narrowest workgroup's strips, and the invocations of one that is not tuned.
 const LEAST_GROUP_STRIPS: usize = 32;
 const GROUP_SIZE: usize = 64;
@@ -26,7 +27,7 @@ const GROUP_SIZE: usize = 64;
 const FREE_STOP_VALUES: usize = 64;
 const COMBOS_PER_STOP_VALUE: usize = 40;
 
-/// What is known of a device and of how it holds numbers.
+/// What is known of a device, and of how it is to compute.
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceLimits {
     pub binding_bytes: usize,
@@ -36,16 +37,33 @@ pub struct DeviceLimits {
     pub is_software: bool,
     /// The bytes of a number in a row.
     pub real_bytes: usize,
-    /// Prefix sums run over a whole segment, and keep two sums for each value.
+    /// Prefix sums in floating point run over a whole segment, and keep two sums for each value.
     pub uses_prefix_sums: bool,
+    pub averaging: Averaging,
+}
+
+impl DeviceLimits {
+    /// Those of a usual card, in fp32.
+    pub const fn usual(averaging: Averaging) -> Self {
+        Self {
+            binding_bytes: 1 << 30,
+            workgroups: u16::MAX as usize,
+            is_software: false,
+            real_bytes: size_of::<f32>(),
+            uses_prefix_sums: false,
+            averaging,
+        }
+    }
 }
 
 /// What one pass holds on the device.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Needs {
-    /// Of its largest group.
+    /// Of its largest stage.
     pub rows: usize,
     pub planes: usize,
+    /// Of its longest convolution.
+    pub taps: usize,
 }
 
 #[derive(Debug)]
@@ -57,34 +75,38 @@ pub struct Capacity {
     pub is_resident: bool,
     /// For each timeframe.
     pub history_strips: Vec<usize>,
+    /// The longest line of each timeframe and method.
+    pub longest: BTreeMap<(usize, Method), u32>,
     /// Why the device cannot hold what it needs to book, if it cannot.
     pub ledger_obstacle: Option<&'static str>,
     /// The fill bars that a segment's ledger tables cover.
     pub fill_bars: usize,
-    /// The invocations that one dispatch may have, if each lists a doubt or writes a summary.
+    /// The invocations that one dispatch may have, if each lists uncertain bars or writes a summary.
     pub list_entries: usize,
     pub summaries: usize,
-    /// The rows that one line's prefix sums take.
+    /// The rows that one line's prefix sums in floating point take.
     pub prefix_rows: usize,
-    least_stretch: usize,
+    /// The comparisons and gates that one pass may have.
+    pub most_planes: usize,
+    least_slice: usize,
     scratch_bytes: usize,
     most_rows: usize,
-    most_gaps: usize,
-    most_planes: usize,
-    /// Whether the whole grid has few, which spares counting those of each pass.
-    has_few_operands: bool,
 }
 
 impl Capacity {
-    /// The sizes, in bytes, of what `gpu/layout.rs` declares.
+    /// The sizes, in bytes, of what the shaders declare.
     pub const LIST_HEADER: usize = 1088;
     pub const SUMMARY: usize = 96;
     pub const ACCOUNT: usize = 112;
-    pub const TILE: usize = 96;
-    /// A row's eight banks of values and one of error bounds, and what a row may need besides itself: a row
-    /// of candles to spread from, or two for the host's wide values.
-    pub const BANKS: usize = 9;
-    const ROWS_PER_ROW: usize = 3;
+    pub const STEP: usize = 64;
+    /// The quads of a row's strip.
+    pub const QUADS: usize = 10;
+    /// A lookup table reaches this many candles further back than any window.
+    pub const LOOKUP_MARGIN: usize = 4;
+    /// A convolution's tasks take as much room as this many taps.
+    pub(super) const TASK_TAPS: usize = 16;
+    /// No plane takes more in a table.
+    const PLANE_TABLE: usize = 64;
 
     /// `None` if even the smallest segment does not fit.
     pub fn new(workload: &Workload, limits: DeviceLimits) -> Option<Self> {
@@ -117,8 +139,9 @@ impl Capacity {
     ) -> Option<Self> {
         let (binding, real) = (limits.binding_bytes, limits.real_bytes);
         let bars = segment_bars.min(workload.bars().next_multiple_of(WORD_BITS));
+        let timeframes = 0..workload.all_candles().len();
         let history_strips: Vec<usize> =
-            (0..workload.all_candles().len()).map(|it| workload.reach(it).div_ceil(STRIP)).collect();
+            timeframes.clone().map(|it| workload.reach(it).div_ceil(STRIP)).collect();
         let history = STRIP * history_strips.iter().copied().max().unwrap_or(0);
         let fill_bars = lag_span.map_or(0, |span| (bars + span).min(workload.bars()));
         // Values and wide closes for each candle, a lead and a share of a note for each bar, and room to align them.
@@ -127,95 +150,102 @@ impl Capacity {
             .map(|strips| (STRIP * strips + bars + WORD_BITS) * (real + 8) + bars * (real + 1) + 160);
         let segment_bytes =
             frames.sum::<usize>() + 8 * bars + fill_bars * (16 + 24 * workload.stop_values()) + 64;
+        let lines = timeframes.flat_map(|timeframe| workload.lines(timeframe));
+        let mut longest = BTreeMap::new();
+        for line in lines {
+            let length =
+                longest.entry((line.timeframe, Method::of(line.indicator, limits.averaging))).or_insert(0);
+            *length = line.indicator.length().max(*length);
+        }
+        let lookups = longest.iter().filter_map(|(&(timeframe, method), &length)| {
+            let (parts, bytes) = method.lookup(length)?;
+            Some(parts * bytes * (STRIP * history_strips[timeframe] + Self::LOOKUP_MARGIN + bars))
+        });
 
         let scratch_bytes = binding.min(if limits.is_software { 32 << 20 } else { 256 << 20 });
-        let least_stretch = if limits.uses_prefix_sums { bars } else { bars.min(LEAST_STRETCH_BARS) };
-        let row_bytes = Self::row_strips(least_stretch) * Self::BANKS * 4 * real;
+        let least_slice = if limits.uses_prefix_sums { bars } else { bars.min(LEAST_SLICE_BARS) };
+        let row_bytes = Self::row_strips(least_slice) * Self::QUADS * 4 * real;
         let prefix_rows = usize::from(limits.uses_prefix_sums)
             * (2 * (history + bars + WORD_BITS) * real).div_ceil(row_bytes);
-        let row_room = (scratch_bytes / row_bytes).saturating_sub(prefix_rows);
-        let most_lines = binding / 2 / ((history + 8) * (real + 8) + 160);
-        let most_rows = (row_room / (Self::ROWS_PER_ROW + prefix_rows)).min(most_lines);
-        let most_planes = (scratch_bytes / (least_stretch / 8 + 16)).min(binding / 2 / Self::TILE);
+        let most_rows = (scratch_bytes / Self::room_of_row(real, least_slice)).saturating_sub(prefix_rows);
+        let most_planes = ((scratch_bytes - 4) / (least_slice / 8 + 12)).min(binding / 2 / Self::PLANE_TABLE);
         let invocations = |bytes: usize| (GROUP_SIZE * limits.workgroups).min(bytes);
         let list_entries =
             invocations((scratch_bytes / 8).max(binding.min(1 << 16)).saturating_sub(Self::LIST_HEADER) / 8);
-        let fits = segment_bytes <= binding
-            && most_rows >= 2
-            && most_planes >= workload.circuit.clauses.len() + workload.circuit.gates.len()
-            && Self::row_strips(bars) <= list_entries.min(limits.workgroups * LEAST_GROUP_STRIPS);
-        fits.then(|| Self {
+        let all_bytes =
+            (segment_bytes + lookups.clone().sum::<usize>()) * workload.bars().div_ceil(segment_bars);
+        let largest_buffer = lookups.fold(segment_bytes, usize::max);
+        let capacity = Self {
             limits,
             segment_bars,
-            is_resident: segment_bytes * workload.bars().div_ceil(segment_bars)
-                <= 4 * scratch_bytes.max(32 << 20),
+            is_resident: all_bytes <= 4 * scratch_bytes.max(32 << 20),
             history_strips,
+            longest,
             ledger_obstacle: None,
             fill_bars,
             list_entries,
-            summaries: invocations(scratch_bytes / 4 / Self::SUMMARY),
+            summaries: invocations(scratch_bytes / 2 / Self::SUMMARY),
             prefix_rows,
-            least_stretch,
+            least_slice,
             scratch_bytes,
             most_rows,
-            most_gaps: row_room.min(most_lines).min(MOST_GAPS),
             most_planes,
-            has_few_operands: workload.most_operands() <= FEW_OPERANDS,
-        })
+        };
+        let fits = largest_buffer <= binding
+            && capacity.holds_stage(2, 2, 2 * (history + Self::TASK_TAPS))
+            && most_planes >= workload.circuit.clauses.len() + workload.circuit.gates.len()
+            && Self::row_strips(bars) <= list_entries.min(limits.workgroups * LEAST_GROUP_STRIPS);
+        fits.then_some(capacity)
     }
 
-    /// The length of a row's banks. A stretch's candles may touch more strips than its bars fill.
-    pub fn row_strips(stretch_bars: usize) -> usize {
-        stretch_bars / STRIP + 2
+    /// The strips of a row. A slice's candles may touch more than its bars fill.
+    pub fn row_strips(slice_bars: usize) -> usize {
+        slice_bars / STRIP + 2
     }
 
-    pub fn grouping<'a>(&self, workload: &'a Workload) -> Grouping<'a> {
-        Grouping::new(workload, self.most_gaps, self.most_rows)
+    /// Its quads and its wide values.
+    fn room_of_row(real_bytes: usize, slice_bars: usize) -> usize {
+        Self::row_strips(slice_bars) * (Self::QUADS * 4 * real_bytes + 8 * STRIP)
+    }
+
+    /// Each of its convolutions may need a row of its own to spread from.
+    pub(super) fn holds_stage(&self, rows: usize, convolutions: usize, taps: usize) -> bool {
+        rows + convolutions * (1 + self.prefix_rows) <= self.most_rows
+            && taps * (self.limits.real_bytes + 8) + rows * 128 <= self.limits.binding_bytes / 2
+    }
+
+    /// Whether one pass may have this many taps for this many comparisons.
+    pub(super) fn holds_taps(&self, taps: usize, comparisons: usize) -> bool {
+        taps <= PASS_TAPS * (comparisons / 1024).clamp(1, 16)
     }
 
     /// The combos that a pass may book, each with this many accounts. Zero if not even one's fit.
-    pub fn most_books(&self, accounts: usize) -> usize {
-        (self.scratch_bytes / (accounts * Self::ACCOUNT)).min(MOST_BOOKS)
+    pub fn most_books(&self, workload: &Workload, accounts: usize) -> usize {
+        let planes = workload.circuit.clauses.len() + workload.circuit.gates.len();
+        (self.scratch_bytes / (accounts * Self::ACCOUNT)).min(self.most_planes / planes).min(MOST_BOOKS)
     }
 
-    /// Whether one pass may make these comparisons, and this many other planes from them.
-    pub fn admits(&self, entries: &[Entry], other_planes: usize) -> bool {
-        if entries.len() + other_planes > self.most_planes {
-            return false;
-        }
-        if self.has_few_operands && entries.iter().all(|entry| entry.lap == 0) {
-            return true;
-        }
-        let lines: FxHashSet<_> =
-            entries.iter().flat_map(|entry| entry.comparison.sides().map(|side| (entry.lap, side))).collect();
-        let windows = lines.iter().filter_map(|(_, side)| Some(side.line.indicator.convolution()?.window()));
-        let tap_bytes = windows.sum::<usize>() * (self.limits.real_bytes + 8);
-        lines.len() <= FEW_OPERANDS
-            || tap_bytes <= PASS_TAP_BYTES * (entries.len() / lines.len()).clamp(1, 16)
-    }
-
-    pub fn row_bytes(&self, rows: usize, stretch_bars: usize) -> usize {
-        rows * Self::BANKS * Self::row_strips(stretch_bars) * 4 * self.limits.real_bytes
-    }
-
-    /// Before the planes lie three numbers for each: its count of doubts, and two carries of an `until`.
+    /// Before the planes lie three numbers for each: whether the host must decide it, and two carries of an `until`.
     pub fn plane_header(planes: usize) -> usize {
         (3 * planes).next_multiple_of(2)
     }
 
-    pub fn plane_bytes(&self, planes: usize, stretch_bars: usize) -> usize {
-        4 * Self::plane_header(planes) + planes * stretch_bars / 8
+    pub fn plane_bytes(planes: usize, slice_bars: usize) -> usize {
+        4 * Self::plane_header(planes) + planes * slice_bars / 8
     }
 
     /// The most bars that a pass may take at a time.
-    pub fn stretch_bars(&self, needs: Needs, series_bars: usize) -> usize {
-        let fits = |&bars: &usize| {
-            self.row_bytes(needs.rows, bars).max(self.plane_bytes(needs.planes, bars)) <= self.scratch_bytes
+    pub fn slice_bars(&self, needs: Needs, series_bars: usize) -> usize {
+        let fits = |bars: usize| {
+            (needs.rows * Self::room_of_row(self.limits.real_bytes, bars))
+                .max(Self::plane_bytes(needs.planes, bars))
+                <= self.scratch_bytes
         };
-        assert!(fits(&self.least_stretch), "a pass with {needs:?} was planned past {self:?}");
+        assert!(fits(self.least_slice), "a pass with {needs:?} was planned past {self:?}");
+        let is_bounded = |bars: usize| (bars * needs.taps) as f64 * REFINED_TAP <= MOST_TASK_INSTRUCTIONS;
         let whole = self.segment_bars.min(series_bars.next_multiple_of(WORD_BITS));
         let mut equal_parts =
-            (1..).map(|parts| whole.div_ceil(parts).next_multiple_of(WORD_BITS).max(self.least_stretch));
-        equal_parts.find(fits).unwrap_or(self.least_stretch)
+            (1..).map(|parts| whole.div_ceil(parts).next_multiple_of(WORD_BITS).max(self.least_slice));
+        equal_parts.find(|&bars| bars == self.least_slice || fits(bars) && is_bounded(bars)).unwrap_or(whole)
     }
 }

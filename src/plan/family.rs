@@ -2,9 +2,6 @@
 
 use crate::strategy::{Band, Clause, Grid, Indicator, Term};
 
-/// The device's wide integers leave this much room for a multiple of an average.
-pub const MOST_DEVICE_MULTIPLE: f64 = 4.0;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Family {
     pub band: Band,
@@ -12,8 +9,8 @@ pub struct Family {
     pub collapses: bool,
     /// A line serves several comparisons.
     pub shares: bool,
-    /// It holds no average for the device to compare, so the `gpu` engine leaves it to the host.
-    pub on_host: bool,
+    /// Without one there is nothing for an inexact mode to change, so the device certifies it in all.
+    pub has_average: bool,
 }
 
 /// Where a clause's comparisons come in a call. The most numerous come last, so that the few are the ones that
@@ -28,7 +25,7 @@ pub struct Standing {
 pub fn families(grid: &Grid, clauses: &[Clause]) -> (Vec<Family>, Vec<Standing>) {
     let mut groups: Vec<Vec<Clause>> = Vec::new();
     for &clause in clauses {
-        let is_kin = |group: &mut Vec<Clause>| group.iter().any(|&other| are_kin(grid, clause, other));
+        let is_kin = |group: &mut Vec<Clause>| group.iter().any(|&other| are_kin(clause, other));
         let joined = groups.extract_if(.., is_kin).flatten().chain([clause]).collect();
         groups.push(joined);
     }
@@ -51,9 +48,9 @@ pub fn families(grid: &Grid, clauses: &[Clause]) -> (Vec<Family>, Vec<Standing>)
         };
         Family {
             band: group[0].band(),
-            collapses: !on_host(grid, group[0]) && group.iter().all(|&clause| collapses(clause)),
+            collapses: has_average(group[0]) && group.iter().all(|&clause| collapses(clause)),
             shares: group.len() > 1 || is_reused(&group[0]),
-            on_host: on_host(grid, group[0]),
+            has_average: has_average(group[0]),
         }
     };
     (groups.iter().map(family).collect(), clauses.iter().map(standing).collect())
@@ -65,10 +62,10 @@ fn count(grid: &Grid, axes: &[Option<usize>]) -> usize {
     used.map(|(_, axis)| axis.values.len()).product()
 }
 
-fn are_kin(grid: &Grid, a: Clause, b: Clause) -> bool {
+fn are_kin(a: Clause, b: Clause) -> bool {
     let line = |term: Term| Term { multiple: None, ..term };
     let is_shared = |term: Term| term.has_candles() && b.sides().map(line).contains(&line(term));
-    (a.band(), on_host(grid, a)) == (b.band(), on_host(grid, b)) && a.sides().into_iter().any(is_shared)
+    (a.band(), has_average(a)) == (b.band(), has_average(b)) && a.sides().into_iter().any(is_shared)
 }
 
 fn collapses(clause: Clause) -> bool {
@@ -79,14 +76,6 @@ fn collapses(clause: Clause) -> bool {
         && (left.timeframe == right.timeframe || left.is_close() || right.is_close())
 }
 
-fn on_host(grid: &Grid, clause: Clause) -> bool {
-    let is_average = |term: &Term| matches!(term.indicator, Indicator::Average(_));
-    let multiples = |term: &Term| term.multiple.map_or(&[][..], |axis| &grid.axes()[axis].values);
-    let sides = clause.sides();
-    !sides.iter().any(|term| is_average(term) && term.has_candles())
-        || sides
-            .iter()
-            .filter(|term| is_average(term))
-            .flat_map(multiples)
-            .any(|it| it.abs() > MOST_DEVICE_MULTIPLE)
+fn has_average(clause: Clause) -> bool {
+    clause.sides().iter().any(|term| matches!(term.indicator, Indicator::Average(_)) && term.has_candles())
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::call::Entry;
 use super::family::Family;
 use super::workload::Workload;
-use crate::strategy::{Band, Gap, Line, Operand};
+use crate::strategy::{Gap, Line, Operand};
 
 /// Bounds the memory of recursive lines' checkpoints on very long series.
 const RECURSIVE_BARS_PER_GROUP: usize = 1 << 32;
@@ -34,8 +34,6 @@ pub enum Form {
 pub struct Row {
     pub line: usize,
     pub multiple: f64,
-    /// Outside the price band, a row serves one side only, so that the device can fold its band into it.
-    pub is_right: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -43,23 +41,17 @@ pub struct Grouping<'a> {
     workload: &'a Workload<'a>,
     most_gaps: usize,
     most_rows: usize,
-    may_collapse: bool,
 }
 
 impl<'a> Grouping<'a> {
     pub fn new(workload: &'a Workload, most_gaps: usize, most_rows: usize) -> Self {
         assert!(most_gaps >= 1 && most_rows >= 2, "a group has room for one comparison");
-        Self { workload, most_gaps, most_rows, may_collapse: true }
-    }
-
-    /// Keeps the two sides apart even where one convolution would be cheaper.
-    pub fn apart_if(self, apart: bool) -> Self {
-        Self { may_collapse: !apart, ..self }
+        Self { workload, most_gaps, most_rows }
     }
 
     /// All that its groups owe to the engine and the series.
     pub(super) fn limits(self) -> [usize; 3] {
-        [self.most_gaps * usize::from(self.may_collapse), self.most_rows, self.most_recursive_rows()]
+        [self.most_gaps, self.most_rows, self.most_recursive_rows()]
     }
 
     fn most_recursive_rows(self) -> usize {
@@ -77,7 +69,7 @@ impl<'a> Grouping<'a> {
         let run = entries[start..]
             .iter()
             .take_while(|it| (it.family, it.timeframe) == (first.family, first.timeframe));
-        let collapsed = first.comparison.collapsed().filter(|_| family.collapses && self.may_collapse);
+        let collapsed = first.comparison.collapsed().filter(|_| family.collapses);
         let paired = (collapsed.is_none() || family.shares).then(|| self.pair_up(run.clone(), family));
         let is_cheaper =
             |form: &Form| matches!(form, Form::Rows { rows, pairs, .. } if pairs.len() + 1 >= rows.len());
@@ -95,21 +87,18 @@ impl<'a> Grouping<'a> {
     /// Takes comparisons for as long as their rows fit.
     fn pair_up<'e>(self, entries: impl Iterator<Item = &'e Entry>, family: Family) -> Form {
         let most_rows = if family.collapses { self.most_rows } else { self.most_recursive_rows() };
-        let (mut keys, mut pairs) = (Vec::<(u32, &Operand, bool)>::new(), Vec::new());
+        let (mut keys, mut pairs) = (Vec::<(u32, &Operand)>::new(), Vec::new());
         let mut known = FxHashMap::default();
         for entry in entries {
             let before = keys.len();
-            let mut place = |key: (u32, &'e Operand, bool)| {
+            let mut place = |key: (u32, &'e Operand)| {
                 *known.entry(key).or_insert_with(|| {
                     keys.push(key);
                     keys.len() as u32 - 1
                 })
             };
             let Entry { lap, comparison, .. } = entry;
-            let pair = [
-                place((*lap, &comparison.left, false)),
-                place((*lap, &comparison.right, family.band != Band::Price)),
-            ];
+            let pair = [place((*lap, &comparison.left)), place((*lap, &comparison.right))];
             if keys.len() > most_rows {
                 keys.truncate(before);
                 break;
@@ -122,7 +111,7 @@ impl<'a> Grouping<'a> {
         for same_line in order.chunk_by(|&a, &b| (keys[a].0, keys[a].1.line) == (keys[b].0, keys[b].1.line)) {
             for &key in same_line {
                 places[key] = rows.len() as u32;
-                rows.push(Row { line: lines.len(), multiple: keys[key].1.multiple(), is_right: keys[key].2 });
+                rows.push(Row { line: lines.len(), multiple: keys[key].1.multiple() });
             }
             lines.push(keys[same_line[0]].1.line);
         }

@@ -26,11 +26,7 @@ pub struct Work {
     pub other_line_bars: f64,
     pub compared_bars: f64,
     pub booked_bars: f64,
-    /// On the device: the bars that a convolution turns straight into bits, the candles that it writes as rows
-    /// instead, the bars that those are spread to, and the bars of the rows that are compared.
-    pub direct_bars: f64,
-    pub row_candles: f64,
-    pub spread_bars: f64,
+    /// The bars of the rows that are compared.
     pub row_bars: f64,
 }
 
@@ -40,12 +36,6 @@ impl Work {
         let (call, mut work) = (Call::new(workload, &tickets), Self::new(workload, combos.len()));
         for group in Grouping::new(workload, usize::MAX, USUAL_ROWS).groups(&call.entries) {
             let convolutions = group.form.convolutions();
-            for candles in convolutions.iter().map(|&(timeframe, _)| workload.candles(timeframe)) {
-                let is_direct = candles.are_bars() && matches!(group.form, Form::Collapsed(..));
-                *(if is_direct { &mut work.direct_bars } else { &mut work.row_candles }) +=
-                    candles.count() as f64;
-                work.spread_bars += f64::from(!candles.are_bars()) * workload.bars() as f64;
-            }
             if let Form::Rows { lines, rows, pairs } = &group.form {
                 work.row_bars += (rows.len() * workload.bars()) as f64;
                 work.other_line_bars += ((lines.len() - convolutions.len()) * workload.bars()) as f64;

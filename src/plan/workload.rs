@@ -9,13 +9,16 @@ use std::time::Instant;
 use rayon::prelude::*;
 
 use super::family::{Family, Standing, families};
+use super::operands::Operands;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::ledger::{ExitTable, Prices, Terms};
 use crate::market::time::time_text;
 use crate::market::{Candles, Series};
 use crate::setting::setting;
-use crate::strategy::{Circuit, Combo, Comparison, Fill, Grid, Indicator, Line, RuleColumn, Stop, Stops};
+use crate::strategy::{
+    Circuit, Clause, Combo, Comparison, Fill, Grid, Indicator, Line, RuleColumn, Stop, Stops,
+};
 use crate::text::nearest;
 
 const MOST_TABLE_BYTES: usize = 2 << 30;
@@ -35,6 +38,7 @@ pub struct Workload<'a> {
     pub exit_tables_pay: bool,
     /// For each clause.
     pub(super) standings: Vec<Standing>,
+    operands: OnceLock<Operands>,
     candles: Vec<Candles<'a>>,
     /// Each with its first value's bar.
     columns: Vec<(&'a [f64], usize)>,
@@ -93,6 +97,7 @@ impl<'a> Workload<'a> {
             cancel: Cancel::default(),
             exit_tables_pay: false,
             standings,
+            operands: OnceLock::new(),
             candles,
             columns,
             lines,
@@ -199,20 +204,25 @@ impl<'a> Workload<'a> {
         &self.lines[before(timeframe)..before(timeframe + 1)]
     }
 
-    /// No fewer than its distinct multiples of lines.
-    pub(super) fn most_operands(&self) -> usize {
-        let axes =
-            self.circuit.clauses.iter().flat_map(|clause| clause.sides()).filter_map(|term| term.multiple);
-        self.lines.len() * (1 + axes.map(|axis| self.grid.axes()[axis].values.len()).sum::<usize>())
+    pub(super) fn operands(&self) -> &Operands {
+        self.operands.get_or_init(|| Operands::new(self.grid, &self.circuit.clauses, &self.standings))
     }
 
-    /// The most candles that any average looks over.
+    pub fn clauses_of(&self, family: usize) -> impl Iterator<Item = Clause> {
+        let clauses = self.circuit.clauses.iter().zip(&self.standings);
+        clauses.filter(move |(_, standing)| usize::from(standing.family) == family).map(|(&clause, _)| clause)
+    }
+
+    /// The one with the most comparisons.
+    pub(super) fn largest_clause(&self) -> usize {
+        let standing = |clause: &usize| (self.standings[*clause].family, self.standings[*clause].rank);
+        (0..self.standings.len()).max_by_key(standing).unwrap_or(0)
+    }
+
+    /// The most candles that any line looks over, unless it is a recurrence.
     pub fn reach(&self, timeframe: usize) -> usize {
-        self.lines(timeframe)
-            .iter()
-            .filter_map(|line| Some(line.indicator.average()?.window()))
-            .max()
-            .unwrap_or(1)
+        let indicators = self.lines(timeframe).iter().map(|line| line.indicator);
+        indicators.filter(|it| !it.is_recursive()).map(Indicator::window).max().unwrap_or(1)
     }
 
     /// A combo's comparison for each clause.
@@ -241,12 +251,9 @@ impl<'a> Workload<'a> {
 
     /// The first bar whose wanted position is acted on.
     pub fn first_bar(&self, combo: Combo) -> usize {
-        self.first_bar_of(self.comparisons(combo))
-    }
-
-    /// The same, from a combo's comparisons.
-    pub fn first_bar_of(&self, comparisons: impl Iterator<Item = Comparison>) -> usize {
-        comparisons.map(|comparison| self.defined(comparison).start).fold(self.earliest_bar(), usize::max)
+        self.comparisons(combo)
+            .map(|comparison| self.defined(comparison).start)
+            .fold(self.earliest_bar(), usize::max)
     }
 
     /// No combo's first bar is before this.

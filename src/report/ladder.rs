@@ -9,7 +9,7 @@ use super::units::{factor, number, percent, several, short};
 use super::{context, published};
 use crate::engine::EngineKind;
 use crate::measure::Rung;
-use crate::measure::ladder::{LadderRecord, ONE_CORE};
+use crate::measure::ladder::{GPU_SUMS, LadderRecord, ONE_CORE};
 
 /// The climb on the CPU, from the slowest one-core rung to the fastest rung: `total = engine × orchestration`.
 #[derive(Serialize)]
@@ -30,8 +30,7 @@ struct Factors {
 impl Split {
     pub fn of(record: &LadderRecord) -> Self {
         let factors = || {
-            let is_exact_cpu =
-                |rung: &&Rung| rung.inexact.is_none() && (rung.peer || rung.name != EngineKind::Gpu.name());
+            let is_exact_cpu = |rung: &&Rung| rung.inexact.is_none() && !is_on_device(rung);
             let timed = || {
                 ordered(record)
                     .into_iter()
@@ -60,8 +59,12 @@ fn ordered(record: &LadderRecord) -> Vec<&Rung> {
     rungs
 }
 
+fn is_on_device(rung: &Rung) -> bool {
+    !rung.peer && [EngineKind::Gpu.name(), GPU_SUMS].contains(&&rung.name[..])
+}
+
 fn is_software(record: &LadderRecord, rung: &Rung) -> bool {
-    !rung.peer && rung.name == EngineKind::Gpu.name() && record.context.is_software()
+    is_on_device(rung) && record.context.is_software()
 }
 
 pub fn table(record: &LadderRecord) -> Table {
@@ -114,6 +117,9 @@ pub fn document(record: &LadderRecord) -> Document {
         "Medians, in calls of {} with their trades. A step is a rung's speed over the one before it.",
         several(record.batch, "combo")
     ));
+    if record.rungs.iter().any(|rung| !rung.peer && rung.name == GPU_SUMS) {
+        document.text("gpu convolves, as cpu-collapsed does, and gpu-sums reads integer prefix sums. backtest takes the cheaper.");
+    }
     let sampled =
         record.rungs.iter().filter_map(|rung| Some(format!("{} {}", rung.name, percent(rung.timed_share?))));
     if let Some(shares) = sampled.reduce(|all, next| format!("{all}, {next}")) {
@@ -159,7 +165,11 @@ pub fn document(record: &LadderRecord) -> Document {
 
 pub fn chart(record: &LadderRecord) -> Chart {
     let bar = |rung: &Rung| Bar {
-        label: if is_software(record, rung) { "gpu (software adapter)".into() } else { rung.name.clone() },
+        label: if is_software(record, rung) {
+            format!("{} (software adapter)", rung.name)
+        } else {
+            rung.name.clone()
+        },
         span: rung.per_second.map(|speed| (0.0, speed)),
         colour: if rung.peer { SILVER } else { colour::of_engine(&rung.name) },
         note: match rung.per_second {

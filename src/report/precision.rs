@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::chart::colour::{BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY};
+use super::chart::colour::{BLUE, GREEN, GREY, INK, ORANGE, PINK, PURPLE, RED, SKY};
 use super::chart::{Chart, Colour, Mark, Plot, Scale, Stroke};
 use super::context;
 use super::document::{Cell, Document, Table};
@@ -14,7 +14,7 @@ use crate::measure::precision::{Explanation, Findings, MovedFill, PrecisionRecor
 const MOST_EXPLAINED: usize = 200;
 
 pub fn colour_of(formulation: Formulation) -> Colour {
-    [RED, ORANGE, BLUE, GREEN, PINK, GREY, SKY, INK][formulation as usize]
+    [RED, ORANGE, BLUE, GREEN, PINK, GREY, SKY, INK, PURPLE][formulation as usize]
 }
 
 /// A column's name in CSV, its title, and its cell.

@@ -67,8 +67,8 @@ pub fn document(record: &RoofsRecord) -> Document {
     document.table(kernels(record));
     document.text(
         "Best runs. Each kernel must read its input and write its output once. CPU times include the ledger and are set \
-         against the roof of their precision. gpu is the certified convolution alone, and each gpu- row is another stage alone, against \
-         the fp32 roof; settle and book count 32-bit integer operations. cpu-sliding does the fewest FLOPs, half of them \
+         against the roof of their precision. gpu is the convolution alone or, where there is none, the kernel that compares and books. \
+         Each gpu- row is another stage alone. All are set against the fp32 roof, and count a 32-bit integer operation as a FLOP. cpu-sliding does the fewest FLOPs, half of them \
          additions, so it is fastest while furthest from a roof of multiply-adds.",
     );
     if let Some(counted) = published_count(record) {
@@ -126,6 +126,12 @@ fn describe_call(call: &GpuCall, device: &str, document: &mut Document) {
             metric(bytes, "B"),
             seconds(cpu),
             number(cpu / host),
+        ));
+    }
+    if let Some(instructions) = call.instructions_per_combo {
+        document.text(format!(
+            "A combo takes the device {} instructions, counted in an RDNA2 card's machine code.",
+            number(instructions)
         ));
     }
     if let Some(reason) = &call.host_books_because {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::engine::{Engine, EngineKind, outcomes};
 use crate::error::{Error, Result};
-use crate::ledger::{Folds, GATE_PNL, Metric, Outcome};
+use crate::ledger::{Folds, Metric, Outcome, tolerance};
 use crate::market::random::Random;
 use crate::plan::{Work, Workload};
 use crate::setting::setting;
@@ -93,7 +93,7 @@ impl Outcome {
             .map(|(&found, &expected)| ("a fold's score", found, expected));
         let text = |value: Option<f64>| value.map_or("absent".into(), |value| value.to_string());
         let agree = |a: Option<f64>, b: Option<f64>| {
-            a == b || a.zip(b).is_some_and(|(a, b)| (a - b).abs() <= GATE_PNL)
+            a == b || a.zip(b).is_some_and(|(a, b)| (a - b).abs() <= tolerance(b))
         };
         let (name, found, expected) =
             figures.chain(scores).find(|&(_, found, expected)| !agree(found, expected))?;

@@ -32,7 +32,7 @@ pub fn run(search: &mut Search, device: &DeviceHandle) -> Result<Ending> {
     let (kind, _) = EngineKind::cheapest(search.workload, &Work::of_search(search.workload));
     let cpu = &mut *kind.build(search.workload, None)?;
     match candidate(search, (kind, cpu), device, 1.0)? {
-        Ok((gpu, job, on_cpu)) => hand_over(search, (kind, cpu), &gpu, &job, on_cpu),
+        Ok((gpu, on_cpu)) => hand_over(search, (kind, cpu), &gpu, on_cpu),
         Err(reason) => {
             Ok(Ending { engine: kind, gpu: None, reason: Some(reason), details: search.finish(cpu)? })
         }
@@ -43,19 +43,19 @@ pub fn run(search: &mut Search, device: &DeviceHandle) -> Result<Ending> {
 pub fn judge(search: &Search, device: &DeviceHandle, searches: f64) -> Result<(Option<Arc<Gpu>>, String)> {
     let (kind, _) = EngineKind::cheapest(search.workload, &Work::of_search(search.workload));
     let cpu = &mut *kind.build(search.workload, None)?;
-    let (gpu, job, on_cpu) = match candidate(search, (kind, cpu), device, searches)? {
+    let (gpu, on_cpu) = match candidate(search, (kind, cpu), device, searches)? {
         Ok(candidate) => candidate,
         Err(reason) => return Ok((None, reason)),
     };
-    match race(search, &gpu, &job, on_cpu, searches) {
+    match race(search, &gpu, on_cpu, searches) {
         Ok((engine, reason)) => Ok((engine.map(|_| Arc::clone(&gpu)), reason)),
         Err(error) if error.kind() == ErrorKind::Device => Ok((None, failure(&error))),
         Err(error) => Err(error),
     }
 }
 
-/// A GPU that is worth a rehearsal, the search's calls, and the seconds that all the searches would take the CPU.
-type Candidate = (Arc<Gpu>, Job, f64);
+/// A GPU that is worth a rehearsal, and the seconds that all the searches would take the CPU.
+type Candidate = (Arc<Gpu>, f64);
 
 /// Or else why the CPU keeps the job.
 fn candidate(
@@ -84,18 +84,18 @@ fn candidate(
     }
     // A device that will not open is no reason to fail a job that the CPU can do.
     let gpu = gpu.or_else(|| device.open().ok().flatten());
-    Ok(gpu.map(|gpu| (gpu, job, on_cpu)).ok_or_else(|| "the GPU would not open".into()))
+    Ok(gpu.map(|gpu| (gpu, on_cpu)).ok_or_else(|| "the GPU would not open".into()))
 }
 
 /// Its engine, if the GPU proves faster than `on_cpu` seconds, and the two forecasts in words.
 fn race<'a>(
     search: &Search<'a>,
     gpu: &'a Gpu,
-    job: &Job,
     on_cpu: f64,
     searches: f64,
 ) -> Result<(Option<GpuEngine<'a>>, String)> {
     let mut engine = GpuEngine::new(gpu, search.workload, Formulation::Certified)?;
+    let job = &Job::search(search.workload, search.batch_for(&engine));
     warm_up(search.workload, job, &mut engine)?;
     let on_device = (EngineKind::Gpu, &mut engine as &mut dyn Engine);
     let on_gpu =
@@ -115,10 +115,9 @@ pub(super) fn hand_over(
     search: &mut Search,
     (kind, cpu): (EngineKind, &mut dyn Engine),
     gpu: &Arc<Gpu>,
-    job: &Job,
     on_cpu: f64,
 ) -> Result<Ending> {
-    let on_gpu = race(search, gpu, job, on_cpu, 1.0).and_then(|(engine, reason)| {
+    let on_gpu = race(search, gpu, on_cpu, 1.0).and_then(|(engine, reason)| {
         Ok((engine.map(|engine| finish_on(search, gpu, engine)).transpose()?, reason))
     });
     let reason = match on_gpu {
@@ -131,7 +130,6 @@ pub(super) fn hand_over(
 }
 
 pub fn finish_on(search: &mut Search, gpu: &Arc<Gpu>, mut engine: GpuEngine) -> Result<Ending> {
-    engine.tune_if_worthwhile()?;
     let gpu = Some((Arc::clone(gpu), engine.books().and_then(Result::err)));
     let details = search.finish(&mut engine)?;
     search.check_audit(Some(&mut engine.reference()))?;

@@ -47,16 +47,10 @@ pub(super) fn conclude(
         engine,
         fp32: gpu.is_some().then_some(options.fp32),
         chosen_because: reason,
-        host_work: gpu.map_or(Vec::new(), |(_, obstacle)| {
-            workload
-                .host_lines(options.fp32.narrows_ema())
-                .into_iter()
-                .chain(host_booking(&search, obstacle))
-                .collect()
-        }),
+        host_work: gpu.and_then(|(_, obstacle)| host_booking(&search, obstacle)).into_iter().collect(),
         audited: search.audit.checked,
         audit_seconds: search.audit.seconds,
-        batch: search.largest_batch(),
+        batch: search.batch,
         sort: options.ranking.sort,
         min_trades: options.ranking.min_trades,
         combos: search.results,

@@ -4,7 +4,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::memory;
+use crate::engine::{Bare, Booked};
 use crate::ledger::{BareFigures, Metric, Metrics, Ranking};
+
+const THREAD_ROWS: usize = 8192;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Figures {
@@ -77,8 +80,52 @@ impl Figures {
         }
     }
 
+    /// Takes the figures of a call for these rows, which are in order.
+    pub fn set_all(&mut self, rows: &[usize], found: &Bare) {
+        if let Some(booked) = &found.on_device {
+            self.set_booked(rows, booked);
+        }
+        found.on_host(rows).for_each(|(row, figures)| self.set_bare(row, figures));
+    }
+
+    /// On all cores, since a device may give millions in less time than one core takes to copy them.
+    fn set_booked(&mut self, rows: &[usize], booked: &Booked) {
+        let columns = &mut self.columns[..size_of::<BareFigures>() / size_of::<f64>()];
+        columns.par_iter_mut().with_min_len(if rows.len() > THREAD_ROWS { 1 } else { usize::MAX }).for_each(
+            |column| {
+                memory::reserve_large(column, self.rows);
+                column.resize(self.rows, f64::NAN);
+            },
+        );
+        let (mut rest, mut start): (Vec<&mut [f64]>, _) =
+            (columns.iter_mut().map(|it| &mut it[..]).collect(), 0);
+        let part = |rows: &[usize]| {
+            let (first, end) = (start, rows[rows.len() - 1] + 1);
+            start = end;
+            (
+                first,
+                rest.iter_mut().filter_map(|cells| cells.split_off_mut(..end - first)).collect::<Vec<_>>(),
+            )
+        };
+        let parts: Vec<_> = rows.chunks(THREAD_ROWS).map(part).collect();
+        parts.into_par_iter().zip(rows.par_chunks(THREAD_ROWS)).enumerate().for_each(
+            |(part, ((first, mut cells), rows))| {
+                for (found, row) in rows
+                    .iter()
+                    .zip(part * THREAD_ROWS..)
+                    .filter_map(|(row, slot)| Some((booked.row(slot)?, row)))
+                {
+                    for (&metric, &figure) in Metric::ALL.iter().zip(found.figures) {
+                        cells[metric as usize][row - first] = figure;
+                    }
+                }
+            },
+        );
+        columns.iter_mut().filter(|column| column.iter().all(|it| it.is_nan())).for_each(Vec::clear);
+    }
+
     #[inline(always)]
-    pub fn set_bare(&mut self, row: usize, figures: &BareFigures) {
+    fn set_bare(&mut self, row: usize, figures: &BareFigures) {
         for (&metric, &figure) in Metric::ALL.iter().zip(figures) {
             match self.columns[metric as usize].get_mut(row) {
                 Some(cell) => *cell = figure,

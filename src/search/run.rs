@@ -1,20 +1,28 @@
 //! A search in progress. Any engine can take it further, so losing one wastes no work.
 
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::prelude::*;
+
 use super::audit::Audit;
 use super::options::SearchOptions;
 use super::record::BacktestRecord;
 use super::results::Results;
 use super::walk_forward::Selection;
-use crate::engine::gpu::Formulation;
-use crate::engine::{Booked, Engine, bare_figures, outcomes, plain_outcomes};
+use crate::engine::{Bare, Booked, Effort, Engine, bare_figures, outcomes, plain_outcomes};
 use crate::error::Result;
-use crate::ledger::Folds;
+use crate::ledger::{Folds, Metric, Outcome};
 use crate::limits::SEARCH_BATCH;
 use crate::plan::Workload;
 use crate::progress::Progress;
 
 /// Bounds the accounts in memory at once.
 const MOST_ACCOUNTS: usize = 1 << 21;
+/// A CPU engine runs a call for each of this many threads, and two at least.
+const THREADS_PER_CALL: usize = 4;
+const MOST_CALLS_AT_ONCE: usize = 4;
 
 pub struct Search<'a> {
     pub workload: &'a Workload<'a>,
@@ -24,6 +32,8 @@ pub struct Search<'a> {
     pub audit: Audit,
     /// Combos that the host booked for an engine that books its own.
     pub left_to_host: usize,
+    /// The most combos that the latest engine took in a call.
+    pub batch: usize,
     /// Of the combos that warm up.
     done: usize,
     progress: Progress<'a>,
@@ -50,6 +60,7 @@ impl<'a> Search<'a> {
             selection,
             audit: Audit::default(),
             left_to_host: 0,
+            batch: workload.warm.len(),
             done: 0,
             progress,
         })
@@ -76,12 +87,8 @@ impl<'a> Search<'a> {
     }
 
     /// Whether a device could book all of it in one call.
-    pub fn is_one_plain_call(&self) -> bool {
-        self.largest_batch() == self.remaining() && !self.marks_all()
-    }
-
-    pub fn remaining(&self) -> usize {
-        self.workload.warm.len() - self.done
+    pub fn is_one_plain_call(&self, engine: &dyn Engine) -> bool {
+        self.done == 0 && self.batch_for(engine) == self.workload.warm.len() && !self.marks_all()
     }
 
     /// Whether every combo gets its marked figures, in the same pass as the others.
@@ -89,54 +96,28 @@ impl<'a> Search<'a> {
         self.options.ranking.sort.is_marked() || self.options.marked_rows >= self.workload.warm.len()
     }
 
-    /// The largest call that memory allows.
+    /// The largest call whose accounts the host can hold.
     pub fn largest_batch(&self) -> usize {
         let folds = self.selection.as_ref().map_or(0, |selection| selection.folds.count());
         let accounts = 2 + if self.options.ranking.sort.is_marked() { 4 * folds } else { folds / 8 };
         (MOST_ACCOUNTS / accounts).min(SEARCH_BATCH).min(self.workload.warm.len())
     }
 
-    /// Runs the next combos in one call. If that fails, the search is as it was.
-    pub fn advance(&mut self, engine: &mut dyn Engine, batch: usize) -> Result<()> {
-        let workload = self.workload;
-        let combos = &workload.warm[self.done..][..batch.min(self.remaining())];
-        (self.progress)("backtesting", self.done as f64 / workload.warm.len() as f64);
-        self.run(engine, combos, None)
+    /// A device that keeps the accounts itself takes more, so that it computes each line fewer times.
+    pub fn batch_for(&self, engine: &dyn Engine) -> usize {
+        let most = match self.folds() {
+            _ if self.marks_all() || engine.books() != Some(Ok(())) => return self.largest_batch(),
+            Some(folds) => MOST_ACCOUNTS / (2 + folds.count() / 8),
+            None => usize::MAX,
+        };
+        most.min(engine.most_combos()).min(self.workload.warm.len())
     }
 
     /// Takes what the device has booked of all its combos, and has the host book the rest.
     pub fn take_booked(&mut self, engine: &mut dyn Engine, booked: Booked) -> Result<()> {
-        self.run(engine, &self.workload.warm, Some(booked))
-    }
-
-    fn run(&mut self, engine: &mut dyn Engine, combos: &[usize], booked: Option<Booked>) -> Result<()> {
-        let workload = self.workload;
-        let is_audited = engine.books().is_some() && self.options.fp32 == Formulation::Certified;
-        let effort = if self.selection.is_none() && !self.marks_all() {
-            let figures = &mut self.results.figures;
-            let effort =
-                bare_figures(engine, workload, combos, booked, |combo, bare| figures.set_bare(combo, bare))?;
-            if is_audited {
-                let found = |place| self.results.metrics(combos[place]).expect("the combo has run").into();
-                self.audit.consider(workload, combos, found);
-            }
-            effort
-        } else {
-            let (found, effort) = match booked {
-                Some(_) => plain_outcomes(engine, workload, combos, self.folds(), booked)?,
-                None => outcomes(engine, workload, combos, self.folds(), self.marks_all())?,
-            };
-            self.results.figures.set(combos, found.iter().map(|outcome| &outcome.metrics));
-            if let Some(selection) = &mut self.selection {
-                selection.consider(combos, &found);
-            }
-            if is_audited {
-                self.audit.consider(workload, combos, |place| found[place].clone());
-            }
-            effort
-        };
-        self.left_to_host += effort.left_to_host;
-        self.done += combos.len();
+        let combos = &self.workload.warm;
+        let found = self.asking().ask(engine, combos, Some(booked))?;
+        self.keep(combos, found);
         Ok(())
     }
 
@@ -146,9 +127,110 @@ impl<'a> Search<'a> {
     }
 
     pub fn run_the_rest(&mut self, engine: &mut dyn Engine) -> Result<()> {
-        while self.remaining() > 0 {
-            self.advance(engine, self.largest_batch())?;
+        let (workload, figures) = (self.workload, &self.results.figures);
+        let is_waiting = |&combo: &usize| figures.get(Metric::Trades, combo).is_none();
+        let waiting: Cow<[usize]> = match self.done {
+            0 => workload.warm[..].into(),
+            done if done == workload.warm.len() => return Ok(()),
+            _ => workload.warm.iter().copied().filter(is_waiting).collect(),
+        };
+        self.batch = self.batch_for(engine);
+        self.run_calls(engine, &workload.calls(&waiting, self.batch))
+    }
+
+    /// Each call's combos are in order. One that fails leaves the search as the others make it.
+    pub(super) fn run_calls(&mut self, engine: &mut dyn Engine, calls: &[Cow<[usize]>]) -> Result<()> {
+        let (asking, progress, all) = (self.asking(), self.progress, self.workload.warm.len());
+        let (next, search) = (AtomicUsize::new(0), Mutex::new(self));
+        let lock = || search.lock().unwrap_or_else(PoisonError::into_inner);
+        let drive = |engine: &mut dyn Engine| {
+            while let Some(combos) = calls.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let done = lock().done;
+                progress("backtesting", done as f64 / all as f64);
+                let found = asking
+                    .ask(engine, combos, None)
+                    .inspect_err(|_| next.store(calls.len(), Ordering::Relaxed))?;
+                lock().keep(combos, found);
+            }
+            Ok(())
+        };
+        if asking.workload.exit_tables_pay {
+            asking.workload.exit_tables();
         }
-        Ok(())
+        // One call's planning and copying then overlap another's arithmetic.
+        let threads = rayon::current_num_threads();
+        let wanted =
+            threads.div_ceil(THREADS_PER_CALL).clamp(threads.min(2), MOST_CALLS_AT_ONCE).min(calls.len());
+        let twins: Vec<_> = (0..wanted).filter(|_| wanted > 1).map_while(|_| engine.twin()).collect();
+        if twins.is_empty() {
+            drop(twins);
+            return drive(engine);
+        }
+        twins.into_par_iter().with_max_len(1).try_for_each(|mut twin| drive(&mut *twin))
+    }
+
+    fn asking(&self) -> Asking<'a> {
+        let (workload, is_exact) = (self.workload, self.options.fp32.is_certified());
+        Asking { workload, folds: self.folds().cloned(), marks_all: self.marks_all(), is_exact }
+    }
+
+    /// What comes from a CPU engine is kept without the thread pool, since a lock is then held.
+    fn keep(&mut self, combos: &[usize], Found { figures, effort, is_audited }: Found) {
+        match figures {
+            FoundFigures::Bare(bare) => {
+                self.results.figures.set_all(combos, &bare);
+                if is_audited {
+                    let found =
+                        |place| self.results.metrics(combos[place]).expect("the combo has run").into();
+                    self.audit.consider(self.workload, combos, found);
+                }
+            }
+            FoundFigures::Outcomes(found) => {
+                self.results.figures.set(combos, found.iter().map(|outcome| &outcome.metrics));
+                if let Some(selection) = &mut self.selection {
+                    selection.consider(combos, &found);
+                }
+                if is_audited {
+                    self.audit.consider(self.workload, combos, |place| found[place].clone());
+                }
+            }
+        }
+        self.left_to_host += effort.left_to_host;
+        self.done += combos.len();
+    }
+}
+
+/// What each of a search's calls asks of an engine.
+struct Asking<'a> {
+    workload: &'a Workload<'a>,
+    folds: Option<Folds>,
+    marks_all: bool,
+    is_exact: bool,
+}
+
+struct Found {
+    figures: FoundFigures,
+    effort: Effort,
+    is_audited: bool,
+}
+
+enum FoundFigures {
+    Bare(Bare),
+    Outcomes(Vec<Outcome>),
+}
+
+impl Asking<'_> {
+    fn ask(&self, engine: &mut dyn Engine, combos: &[usize], booked: Option<Booked>) -> Result<Found> {
+        let (workload, folds) = (self.workload, self.folds.as_ref());
+        let listed = |(found, effort)| (FoundFigures::Outcomes(found), effort);
+        let (figures, effort) = match (folds, self.marks_all) {
+            (_, true) => listed(outcomes(engine, workload, combos, folds, true)?),
+            (Some(_), false) => listed(plain_outcomes(engine, workload, combos, folds, booked)?),
+            (None, false) => {
+                let (bare, effort) = bare_figures(engine, workload, combos, booked)?;
+                (FoundFigures::Bare(bare), effort)
+            }
+        };
+        Ok(Found { figures, effort, is_audited: self.is_exact && engine.books().is_some() })
     }
 }

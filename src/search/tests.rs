@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::backtest::conclude;
 use super::run::Search;
 use super::walk_forward::Selection;
@@ -9,7 +11,7 @@ use crate::engine::gpu::{DeviceHandle, Formulation, Gpu, GpuEngine};
 use crate::engine::{EngineKind, outcomes};
 use crate::error::Result;
 use crate::ledger::Outcome;
-use crate::plan::{Work, Workload};
+use crate::plan::{Averaging, Work, Workload};
 use crate::{Backtest, ErrorKind, Grid, Lab, Series};
 
 fn job() -> (Series, Grid) {
@@ -27,9 +29,8 @@ fn handed_over(
         SearchOptions { folds: Some(FoldOptions { count: 3, anchored: false }), ..SearchOptions::default() };
     let (mut search, cpu) =
         (Search::new(workload, &options, progress)?, &mut *EngineKind::CpuSliding.build(workload, None)?);
-    search.advance(cpu, 10)?;
-    let job = crate::measure::job::Job::search(workload, search.largest_batch());
-    let ending = auto::hand_over(&mut search, (EngineKind::CpuSliding, cpu), gpu, &job, on_cpu)?;
+    search.run_calls(cpu, &[workload.warm[..10].into()])?;
+    let ending = auto::hand_over(&mut search, (EngineKind::CpuSliding, cpu), gpu, on_cpu)?;
     let record = conclude(search, ending)?.0;
     let (expected, _) = backtest(workload, &options, &DeviceHandle::default(), &|_, _| ())?;
     for row in 0..expected.combos.len() {
@@ -62,7 +63,7 @@ fn auto_hands_over_to_a_faster_gpu_and_not_to_a_slower_one() {
 fn auto_finishes_on_the_cpu_if_the_gpu_fails() {
     let (Some(gpu), (series, grid)) = (test_gpu().map(Arc::new), job()) else { return };
     let workload = Workload::new(&series, &grid).unwrap();
-    let stops_short = ["id.x >= booking.tasks * booking.chunks", "id.x >= 1u"];
+    let stops_short = ["id.x >= invocations()", "id.x >= 1u"];
     // This call comes after the hand-over.
     let break_it = |_: &str, share: f64| {
         if share > 0.1 && gpu.check().is_ok() {
@@ -114,7 +115,7 @@ fn a_lab_keeps_its_device_across_series_and_reopens_one_that_failed() {
         &gpu,
         &Workload::new(&series, &grid).unwrap(),
         "merge",
-        ["stamp(id.x, booking.tasks);", "stamp(0u, 9u);"],
+        ["stamp(id.x, invocations());", "stamp(0u, 9u);"],
     );
     let ((failed, reopened), (next, _)) = (run(1), run(1));
     assert!(failed.unwrap_err().kind() == ErrorKind::Device && !Arc::ptr_eq(&gpu, &reopened) && next.is_ok());
@@ -187,6 +188,31 @@ fn windows_that_were_kept_match_those_that_are_computed_again() {
 }
 
 #[test]
+fn square_blocks_side_by_side_and_in_any_order_give_the_results_of_one_call() {
+    // The stops are never reached, so each combo has an equal that may come in another call.
+    let grid = Grid::builder().long_when("sma(2..30) > sma(2..30)").stop_loss("90,91").build().unwrap();
+    let series = Series::synthetic(3000, 1).unwrap();
+    let workload = &Workload::new(&series, &grid).unwrap();
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    for folds in [None, Some(FoldOptions { count: 5, anchored: false })] {
+        let options = SearchOptions { folds, ..SearchOptions::default() };
+        let [whole, blocks] = [usize::MAX, 37].map(|most| {
+            let (mut search, mut calls) =
+                (Search::new(workload, &options, &|_, _| ()).unwrap(), workload.calls(&workload.warm, most));
+            calls.reverse();
+            let mut engine = EngineKind::CpuSliding.build(workload, None).unwrap();
+            pool.install(|| search.run_calls(&mut *engine, &calls)).unwrap();
+            let folds = search.finish(&mut *engine).unwrap().walk_forward.into_iter().flat_map(|it| it.folds);
+            (
+                serde_json::to_string(&search.results).unwrap(),
+                folds.map(|fold| fold.combo_index).collect::<Vec<_>>(),
+            )
+        });
+        assert!(whole == blocks && whole.1.iter().all(|combo| combo % 2 == 0));
+    }
+}
+
+#[test]
 fn results_come_back_from_json_as_they_were() {
     let grid = Grid::builder()
         .long_when("sma(fast=2,9000) > up=1,1.001*ema(9)")
@@ -247,8 +273,10 @@ fn short_series_share_submissions_and_keep_their_own_results() {
     let series: Vec<_> =
         (0..24).map(|seed| Series::synthetic(300 + 37 * seed, seed as u64).unwrap()).collect();
     let workloads: Vec<_> = series.iter().map(|series| Workload::new(series, &grid).unwrap()).collect();
-    let engines: Vec<_> =
-        workloads.iter().map(|it| GpuEngine::staged(&gpu, it, Formulation::Certified).unwrap()).collect();
+    let engines: Vec<_> = workloads
+        .iter()
+        .map(|it| GpuEngine::staged(&gpu, it, Formulation::Certified, Averaging::Cheapest).unwrap())
+        .collect();
     let (booked, effort) =
         GpuEngine::book_together(&engines.iter().map(|it| (it, None)).collect::<Vec<_>>()).unwrap();
     assert!((1..=4).contains(&effort.submissions), "{}", effort.submissions);

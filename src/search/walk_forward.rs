@@ -90,17 +90,18 @@ impl Selection {
         Ok(Self { leaders: vec![None; folds.count()], folds })
     }
 
-    /// Of combos that are equal but for rounding, the first in the grid stays, on any engine.
+    /// Of combos that are equal but for rounding, the first in the grid leads, on any engine and in any order.
     pub fn consider(&mut self, combos: &[usize], outcomes: &[Outcome]) {
-        self.leaders.par_iter_mut().enumerate().for_each(|(fold, leader)| {
-            for (&combo, outcome) in combos.iter().zip(outcomes) {
-                if let Some(score) = outcome.scores[fold]
-                    && leader.as_ref().is_none_or(|best| score > best.score + DECISIVE)
+        for (&combo, outcome) in combos.iter().zip(outcomes) {
+            for (fold, (leader, score)) in self.leaders.iter_mut().zip(&outcome.scores).enumerate() {
+                let lead = |best: &Leader| if combo < best.combo { -DECISIVE } else { DECISIVE };
+                if let Some(score) = *score
+                    && leader.as_ref().is_none_or(|best| score > best.score + lead(best))
                 {
                     *leader = Some(Leader { combo, score, windows: outcome.windows.get(fold).copied() });
                 }
             }
-        });
+        }
     }
 
     /// Makes the same choices, with the same figures, as a test that has run.

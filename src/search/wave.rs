@@ -17,7 +17,7 @@ use crate::engine::EngineKind;
 use crate::engine::gpu::{DeviceHandle, Gpu, GpuEngine, no_adapter};
 use crate::error::{ErrorKind, Result};
 use crate::market::Series;
-use crate::plan::{Precedents, Work, Workload};
+use crate::plan::{Averaging, Precedents, Work, Workload};
 use crate::strategy::Grid;
 
 /// A wave holds no more bars, results or series than these, unless one series has more.
@@ -156,12 +156,15 @@ impl<'a> Waves<'a> {
         };
         let stage = searches.map(|search| {
             search.and_then(|search| {
-                Ok((GpuEngine::staged(&gpu, search.workload, search.options.fp32)?, search))
+                Ok((
+                    GpuEngine::staged(&gpu, search.workload, search.options.fp32, Averaging::Cheapest)?,
+                    search,
+                ))
             })
         });
         let mut staged: Vec<_> = stage.collect();
         book_together(
-            staged.iter_mut().flatten().filter(|(_, search)| search.is_one_plain_call()).collect(),
+            staged.iter_mut().flatten().filter(|(engine, search)| search.is_one_plain_call(engine)).collect(),
         )?;
         let finish = |staged: Result<(GpuEngine, Search)>| {
             let (engine, mut search) = staged?;

@@ -80,6 +80,11 @@ impl Indicator {
         if let Self::Average(average) = self { Some(average) } else { None }
     }
 
+    /// Whether each value follows from the one before.
+    pub fn is_recursive(self) -> bool {
+        matches!(self, Self::Rsi(_)) || self.average().is_some_and(Average::is_recursive)
+    }
+
     /// The average, if it is a weighted sum of a window of closes.
     pub fn convolution(self) -> Option<Average> {
         self.average().filter(|average| !average.is_recursive())

@@ -119,7 +119,7 @@ fn the_best_combos_trades_add_up_and_each_fold_is_written() {
 }
 
 #[test]
-fn notes_name_the_engine_and_the_hosts_work() {
+fn notes_name_the_engine_and_the_audit() {
     let auto = Scratch::new().run("backtest --bars 2000 --long-when alma(n)<hma(n)").ok();
     let lists = Scratch::new().run("backtest --bars 2000 --long-when sma(5,9)<sma(9) --lengths 3").ok();
     assert!(lists.stderr.contains("--lengths is not used"));
@@ -127,7 +127,7 @@ fn notes_name_the_engine_and_the_hosts_work() {
     assert!(auto.stderr.contains("auto chose cpu-fp32, in batches of 80"));
     if !skips_gpu() {
         let ema = Scratch::new().run("backtest --bars 2000 --long-when ema(9)<hma(20) --engine gpu").ok();
-        assert!(ema.stderr.contains("takes ema from the host in fp64") && ema.stderr.contains("audited 1 "));
+        assert!(!ema.stderr.contains("host") && ema.stderr.contains("audited 1 "));
     }
 }
 

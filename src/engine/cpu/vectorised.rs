@@ -13,7 +13,7 @@ use crate::plan::{Entry, Form, Grouping, Precedents, Workload};
 pub struct Vectorised<'a, M> {
     workload: &'a Workload<'a>,
     frames: Arc<[Frame<'a>]>,
-    method: M,
+    method: Arc<M>,
     cells: Cells,
     shared: SharedRows,
     precedents: Option<Arc<Precedents>>,
@@ -25,6 +25,10 @@ impl<'a, M: Method> Vectorised<'a, M> {
     }
 
     pub fn on_frames(workload: &'a Workload, frames: Arc<[Frame<'a>]>, method: M) -> Self {
+        Self::sharing(workload, frames, Arc::new(method))
+    }
+
+    fn sharing(workload: &'a Workload, frames: Arc<[Frame<'a>]>, method: Arc<M>) -> Self {
         let (cells, shared) = (
             Cells::new(method.stretch_bars(false)),
             SharedRows::new(method.stretch_bars(true), workload.bars()),
@@ -36,6 +40,11 @@ impl<'a, M: Method> Vectorised<'a, M> {
 impl<M: Method> Engine for Vectorised<'_, M> {
     fn stretch_bars(&self) -> usize {
         self.method.stretch_bars(true)
+    }
+
+    fn twin(&self) -> Option<Box<dyn Engine + '_>> {
+        let twin = Self::sharing(self.workload, Arc::clone(&self.frames), Arc::clone(&self.method));
+        Some(Box::new(Self { precedents: self.precedents.clone(), ..twin }))
     }
 
     fn take_precedents(&mut self, precedents: &Arc<Precedents>) {
@@ -56,7 +65,7 @@ impl<M: Method> Engine for Vectorised<'_, M> {
                 Form::Rows { rows, pairs, .. } if self.method.is_narrow() && pairs.len() > rows.len() => {
                     self.shared.run(&Collapsed, &referee, bars.clone(), sink)?
                 }
-                Form::Rows { .. } => self.shared.run(&self.method, &referee, bars.clone(), sink)?,
+                Form::Rows { .. } => self.shared.run(&*self.method, &referee, bars.clone(), sink)?,
                 Form::Collapsed(..) => self.cells.run(
                     referee.group.members.clone(),
                     bars.clone(),

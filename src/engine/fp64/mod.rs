@@ -13,5 +13,7 @@ mod windowed;
 pub use convolution::Convolution;
 pub use evaluator::{Estimate, Evaluator, RowForm};
 pub use frame::{Frame, ROUNDING};
+#[cfg(test)]
+pub use rational::exact_value;
 pub use rational::holds_exactly;
 pub use referee::Referee;

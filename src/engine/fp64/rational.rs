@@ -8,7 +8,7 @@ use num_traits::{Float, Signed};
 
 use crate::market::Candles;
 use crate::plan::Workload;
-use crate::strategy::{Average, Band, Comparison, Indicator, Shape};
+use crate::strategy::{Average, Band, Comparison, Indicator, Operand, Shape};
 
 /// Whether a comparison holds at a bar at which it is defined.
 ///
@@ -21,22 +21,31 @@ pub fn holds_exactly(
     evaluated: impl Fn(usize) -> f64,
 ) -> bool {
     let close = workload.series.closes()[bar];
-    let [left, right] = [0, 1].map(|side| {
-        let operand = comparison.sides()[side];
-        let candles = workload.candles(operand.line.timeframe);
-        let value = match operand.line.indicator {
-            Indicator::Average(average) => weighted_mean(average, candles, bar, close)
-                .unwrap_or_else(|| exact(close) + exact(evaluated(side))),
-            _ => exact(evaluated(side)),
-        };
-        exact(operand.multiple()) * value
-    });
+    let [left, right] =
+        [0, 1].map(|side| exact_value(workload, comparison.sides()[side], bar, || evaluated(side)));
     let band = match comparison.band() {
         Band::Oscillator => exact(1.0) / exact(1e7),
         Band::Column => left.abs().max(right.abs()) / exact(1e12),
         Band::Price => exact(close) / exact(1e12),
     };
     left + band < right
+}
+
+/// What defines one side of a comparison at a bar.
+pub fn exact_value(
+    workload: &Workload,
+    operand: Operand,
+    bar: usize,
+    evaluated: impl Fn() -> f64,
+) -> BigRational {
+    let (close, candles) = (workload.series.closes()[bar], workload.candles(operand.line.timeframe));
+    let value = match operand.line.indicator {
+        Indicator::Average(average) => {
+            weighted_mean(average, candles, bar, close).unwrap_or_else(|| exact(close) + exact(evaluated()))
+        }
+        _ => exact(evaluated()),
+    };
+    exact(operand.multiple()) * value
 }
 
 fn exact(value: f64) -> BigRational {

@@ -1,16 +1,16 @@
 //! What stays the same from call to call on one series, and needs no device.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::formulation::Formulation;
+use super::kernel::Options;
+use super::recurrence::Recurrence;
 use super::scales::{GainUnits, Scales};
-use super::segment::{Encoder, Segment};
+use super::units::Units;
 use crate::engine::fp64::Frame;
 use crate::ledger::ExitTable;
-use crate::plan::{Call, Capacity, DeviceLimits, Ticket, Workload};
+use crate::plan::{Capacity, DeviceLimits, Planner, Workload};
+use crate::strategy::Line;
 
 pub struct Basis<'a> {
     pub workload: &'a Workload<'a>,
@@ -18,6 +18,8 @@ pub struct Basis<'a> {
     pub frames: Arc<[Frame<'a>]>,
     pub capacity: Capacity,
     pub scales: Scales,
+    /// For each family.
+    pub units: Vec<Units>,
     /// Or why the host books instead.
     pub ledger: Result<GainUnits, &'static str>,
     /// In the order of the stops and their values.
@@ -36,42 +38,39 @@ impl<'a> Basis<'a> {
             .and_then(|_| workload.exit_tables().ok_or("the tables of its stops would take too much memory"));
         let (ledger, exit_tables) =
             (tables.and(ledger), tables.into_iter().flatten().flatten().flatten().collect());
-        Some(Self { workload, formulation, frames: frames.into(), capacity, scales, ledger, exit_tables })
+        let units = (0..workload.families.len()).map(|family| Units::new(workload, family, scales)).collect();
+        Some(Self {
+            workload,
+            formulation,
+            frames: frames.into(),
+            capacity,
+            scales,
+            units,
+            ledger,
+            exit_tables,
+        })
     }
 
     pub fn segment_count(&self) -> usize {
         self.workload.bars().div_ceil(self.capacity.segment_bars)
     }
 
-    pub fn encode(&self, index: usize) -> (Segment, Vec<u8>) {
-        let &Self { workload, formulation, scales, .. } = self;
-        let ledger = self.ledger.ok().map(|units| (units, &self.exit_tables[..]));
-        let encoded =
-            Encoder { workload, frames: &self.frames, capacity: &self.capacity, formulation, scales, ledger }
-                .encode(index);
-        assert!(
-            encoded.1.len() <= self.capacity.limits.binding_bytes,
-            "a segment was planned past one binding"
-        );
-        encoded
+    pub fn planner(&self) -> Planner<'_> {
+        Planner { workload: self.workload, capacity: &self.capacity }
     }
 
-    /// A segment's bars that are to be computed, at most this many at a time.
-    pub fn stretches(&self, segment: usize, most_bars: usize) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (wanted, size) = (self.workload.computed_bars(), self.capacity.segment_bars);
-        let bars = wanted.start.max(segment * size)..wanted.end.min((segment + 1) * size);
-        bars.clone().step_by(most_bars).map(move |start| start..bars.end.min(start + most_bars))
+    /// Of certified kernels.
+    pub fn options(&self) -> Options {
+        Options { is_certified: true, has_stops: !self.exit_tables.is_empty(), ..Options::default() }
     }
 
-    pub fn gate_planes(&self, call: &Call) -> usize {
-        self.workload.circuit.gates.len() * call.signals.len()
-    }
-
-    /// Cuts the tickets into passes that fit the device, each of at most `most_books`.
-    pub fn passes<'t>(&self, tickets: &'t [Ticket], most_books: usize) -> Vec<Call<'t>> {
-        let fits = |call: &Call| self.capacity.admits(&call.entries, self.gate_planes(call));
-        let parts =
-            tickets.par_chunks(tickets.len().div_ceil(tickets.len().div_ceil(most_books).max(1)).max(1));
-        parts.flat_map_iter(|part| Call::cut(self.workload, part, &fits)).collect()
+    /// Where the formulation has the host run this line, in its own arithmetic.
+    pub fn recurrence(&self, line: Line) -> Option<Recurrence> {
+        Recurrence::new(
+            line.indicator.average()?,
+            &self.frames[line.timeframe],
+            self.formulation,
+            self.scales.real,
+        )
     }
 }

@@ -1,44 +1,50 @@
-//! The second half of a pass: from planes, through the rules' gates, to each combo's figures.
+//! The second half of a pass: from planes, or straight from pairs of rows, to each combo's figures.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::basis::Basis;
-use super::kernel::Kernel;
-use super::layout::{Account, Booking, Combo, GROUP_SIZE, NONE, Packed, Step, UNSETTLED};
-use super::resident::Loaded;
-use super::scales::{GainUnits, LEAST_CHUNK_BARS, MOST_CHUNK_BARS};
+use super::command::{Command, Dispatch, Inputs};
+use super::gates::{Gates, plane_of};
+use super::kernel::{self, Options};
+use super::layout::{Account, Booking, Combo, Crossing, Following, Merging, NONE, Packed};
+use super::pace::Cost;
+use super::scales::GainUnits;
 use super::scratch::Area;
 use super::segment::strips_for;
-use super::stream::{Inputs, Stream};
+use super::stage::{PAIR_COST, Slicing, Stage};
+use super::upload::Upload;
 use crate::engine::booked::Booked;
-use crate::error::Result;
 use crate::ledger::{Folds, Metrics, gain};
-use crate::plan::{Call, Capacity, STRIP};
-use crate::strategy::{Source, Stop, Wire};
+use crate::plan::instructions::{BOOKED_STRIP, MERGE, STOPPED_TRADE, TRADE};
+use crate::plan::{Capacity, MOST_CHUNK_BARS, NO_PLANE, Pass, STRIP};
+use crate::strategy::{self, Stop};
 
 /// Enough invocations to fill a large GPU.
 const WANTED_CHUNKS: usize = 1 << 17;
-/// The strips that one invocation of an `until` takes.
-const RUN_STRIPS: usize = 64;
-/// Instructions for a bar, with a trade in every eight.
-const BOOK_COST: f64 = 20.0;
+const LEAST_CHUNK_BARS: usize = 1024;
+const THREAD_COMBOS: usize = 2048;
+const LONG: u32 = 1;
 const SHORT: u32 = 2;
 
 pub struct Books<'a> {
     basis: &'a Basis<'a>,
     units: GainUnits,
-    call: &'a Call<'a>,
+    /// The caller's, and the pass over some of them.
+    combos: &'a [usize],
+    pass: Pass,
     folds: Option<&'a Folds>,
-    /// Each task's ticket and signal. Those with one lag are together.
-    tasks: Vec<(u32, u32)>,
-    lags: Vec<(usize, Range<usize>)>,
+    /// Where there are several lags, each task's place in the pass. Those with one lag are together.
+    order: Vec<u32>,
+    lags: Vec<(usize, Range<u32>)>,
     /// The combos, then each gate's tasks.
-    table: Packed,
-    first_gate: u32,
-    buffer: Option<wgpu::Buffer>,
-    stretches: usize,
+    table: Arc<Upload>,
+    /// The first combo's, which in a bare pass are those of all.
+    terms: Combo,
+    gates: Gates<'a>,
+    /// The most that any account has been merged from.
     chunks: usize,
 }
 
@@ -47,27 +53,31 @@ pub fn accounts_per_combo(folds: Option<&Folds>) -> usize {
     1 + folds.map_or(0, |folds| folds.count() + 1)
 }
 
+/// Some bars of a slice, within one of the folds' blocks or outside them all.
+struct Period {
+    merging: Merging,
+    /// The accounts that each combo has open.
+    accounts: usize,
+}
+
 impl<'a> Books<'a> {
-    /// Does the host's work, and needs no device.
-    pub fn new(basis: &'a Basis, units: GainUnits, call: &'a Call, folds: Option<&'a Folds>) -> Self {
-        let (workload, grid) = (basis.workload, basis.workload.grid);
-        let (circuit, signals) = (&workload.circuit, call.signals.len());
-        let plane = |signal: usize, wire: Wire| match wire.source {
-            Source::Clause(clause) => call.inputs(signal)[clause],
-            Source::Gate(gate) => (call.entries.len() + gate * signals + signal) as u32,
-        };
-        let combo = |ticket: u32| grid.combo(call.tickets[ticket as usize].combo as usize);
-        let of_signal = |(tickets, signal): (&Range<usize>, u32)| {
-            tickets.clone().map(move |ticket| (ticket as u32, signal))
-        };
-        let mut tasks: Vec<(u32, u32)> = call.signals.iter().zip(0..).flat_map(of_signal).collect();
-        let mut lags = vec![(combo(0).lag(), 0..tasks.len())];
+    pub fn new(
+        basis: &'a Basis,
+        units: GainUnits,
+        (combos, pass): (&'a [usize], Pass),
+        folds: Option<&'a Folds>,
+    ) -> Self {
+        let (workload, grid, count) = (basis.workload, basis.workload.grid, pass.slots.len());
+        let combo = |place: usize| grid.combo(combos[pass.slots[place] as usize]);
+        let (mut order, mut lags) = (Vec::new(), vec![(combo(0).lag(), 0..count as u32)]);
         if grid.delays().len() > 1 {
-            tasks.sort_by_cached_key(|task| combo(task.0).lag());
-            let runs = tasks.chunk_by(|a, b| combo(a.0).lag() == combo(b.0).lag());
+            let lag = |place: &u32| combo(*place as usize).lag();
+            order.extend(0..count as u32);
+            order.sort_by_cached_key(lag);
+            let runs = order.chunk_by(|a, b| lag(a) == lag(b));
             lags = runs
                 .scan(0, |end, run| {
-                    Some((combo(run[0].0).lag(), std::mem::replace(end, *end + run.len())..*end))
+                    Some((lag(&run[0]), std::mem::replace(end, *end + run.len() as u32)..*end))
                 })
                 .collect();
         }
@@ -77,235 +87,243 @@ impl<'a> Books<'a> {
                 |value: &f64| if value.is_finite() { next_table.next().unwrap_or(NONE) } else { NONE };
             grid.stop_values(stop).iter().map(table).collect()
         });
-        let describe = |&(ticket, signal): &(u32, u32)| Combo {
-            planes: circuit.outputs.map(|wire| plane(signal as usize, wire)),
-            fee: units.gain(combo(ticket).fee()),
-            tables: match basis.exit_tables.is_empty() {
-                true => [NONE; 3],
-                false => Stop::ALL.map(|stop| tables[stop as usize][combo(ticket).stop_position(stop)]),
-            },
-            first_bar: workload.first_bar_of(call.comparisons(signal as usize)) as u32,
+        let own_terms = |combo: strategy::Combo| Combo {
+            planes: [NONE; 2],
+            fee: units.gain(combo.fee()),
+            tables: Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)]),
+            first_bar: workload.earliest_bar() as u32,
         };
-        let gate_task = |task: usize| {
-            let (gate, signal) = (&circuit.gates[task / signals], task % signals);
-            let start = gate.start(|clause| {
-                workload.defined(call.entries[call.inputs(signal)[clause] as usize].comparison).start
-            });
-            [
-                plane(signal, gate.inputs[0]),
-                plane(signal, gate.inputs[1]),
-                (call.entries.len() + task) as u32,
-                start as u32,
-            ]
+        let (terms, circuit) = (own_terms(combo(0)), &workload.circuit);
+        let describe = |task: usize| {
+            let place = order.get(task).map_or(task, |&place| place as usize);
+            let (signal, own) = (
+                pass.signal(place),
+                if grid.combos_per_signal() > 1 { own_terms(combo(place)) } else { terms },
+            );
+            let starts =
+                pass.inputs(signal, circuit.clauses.len()).iter().map(|&plane| pass.starts[plane as usize]);
+            let planes = circuit.outputs.map(|wire| plane_of(&pass, circuit, signal, wire));
+            Combo { planes, first_bar: starts.fold(own.first_bar, u32::max), ..own }
         };
         let mut table = Packed::default();
-        table.push(&tasks.par_iter().with_min_len(512).map(describe).collect::<Vec<_>>());
-        let gate_tasks = (0..circuit.gates.len() * signals).into_par_iter().with_min_len(512).map(gate_task);
-        let first_gate = table.push(&gate_tasks.collect::<Vec<_>>());
+        table.par_extend((0..count).into_par_iter().with_min_len(THREAD_COMBOS).map(describe));
+        let gates = Gates::new(&pass, circuit, &mut table);
         Self {
             basis,
             units,
-            call,
+            combos,
+            pass,
             folds,
-            tasks,
+            order,
             lags,
-            table,
-            first_gate,
-            buffer: None,
-            stretches: 0,
+            table: Upload::new(table.0),
+            terms,
+            gates,
             chunks: 0,
         }
     }
 
-    pub fn begin(&mut self, stream: &mut Stream) -> Result<()> {
-        let bytes = accounts_per_combo(self.folds) * self.tasks.len() * Capacity::ACCOUNT;
-        stream.reserve(Area::Accounts, bytes)?;
-        stream.clear(Area::Accounts, bytes);
-        self.buffer = Some(stream.upload(&std::mem::take(&mut self.table.0))?);
-        Ok(())
+    fn count(&self) -> usize {
+        self.pass.slots.len()
     }
 
-    /// `header` is the place of the first plane.
-    pub fn run(
-        &mut self,
-        stream: &mut Stream,
-        loaded: &Loaded,
-        stretch: &Range<usize>,
-        header: usize,
-    ) -> Result<()> {
-        let table = self.buffer.clone().expect("the books were begun");
-        let inputs = Inputs { table: &table, segment: &loaded.buffer };
-        self.run_gates(stream, inputs, stretch, header)?;
-        let (workload, mut chunks) = (self.basis.workload, 0);
-        let (circuit, (decisive, tolerance)) = (&workload.circuit, self.units.decisive());
+    pub fn begin(&self) -> Vec<Command> {
+        let bytes = accounts_per_combo(self.folds) * self.count() * Capacity::ACCOUNT;
+        vec![Command::Reserve(Area::Accounts, bytes), Command::Clear(Area::Accounts, bytes)]
+    }
+
+    /// Books a slice whose planes are written.
+    pub fn record(&mut self, slicing: Slicing, commands: &mut Vec<Command>) {
+        let (inputs, circuit) = (self.inputs(slicing), &self.basis.workload.circuit);
+        self.gates.record(slicing, &inputs, commands);
+        let mut most_chunks = 0;
         for (lag, tasks) in &self.lags {
-            let (first_fill, count) = (stretch.start + lag, self.tasks.len() as u32);
-            let within = (first_fill - loaded.segment.first_fill) as u32;
+            let mut chunks = 0;
+            for period in self.periods(slicing, *lag, tasks.len()) {
+                let (booking, width) = (period.merging.booking, period.merging.chunks as usize);
+                let following = Following {
+                    masks: circuit.outputs.map(|wire| wire.mask() as u32),
+                    allowed: circuit.allowed.map(|allowed| if allowed { NONE } else { 0 }),
+                    planes: slicing.planes,
+                    strips: strips_for(slicing.bars.len()) as u32,
+                    ..Following::default()
+                };
+                let cost = self.cost(booking, Cost::fixed(BOOKED_STRIP), 1);
+                for tasks in runs(tasks.clone(), self.basis.capacity.summaries / width) {
+                    self.book(&period, (tasks.clone(), &inputs), commands, |booking| {
+                        let kernel = (kernel::BOOK, self.basis.options());
+                        Dispatch::new(
+                            kernel,
+                            Following { booking, ..following },
+                            &inputs,
+                            (tasks, width),
+                            cost,
+                        )
+                    });
+                }
+                chunks += width;
+            }
+            most_chunks = most_chunks.max(chunks);
+        }
+        self.chunks += most_chunks;
+    }
+
+    /// Books a slice of a bare pass, whose planes are its combos, from each stage's rows in turn.
+    pub fn record_bare(&mut self, stages: &mut [Stage], slicing: Slicing, commands: &mut Vec<Command>) {
+        let (inputs, circuit) = (self.inputs(slicing), &self.basis.workload.circuit);
+        let position = |holds: bool| {
+            let [long, short] = circuit.outputs.map(|wire| holds != wire.inverted);
+            LONG * u32::from(long && !short && circuit.allowed[0])
+                + SHORT * u32::from(short && !long && circuit.allowed[1])
+        };
+        let pairs = stages.iter().map(|stage| stage.pairs.len()).min().unwrap_or(0);
+        let periods = self.periods(slicing, self.lags[0].0, pairs);
+        for stage in stages {
+            stage.record(slicing, commands);
+            let (on, has_mirrors) = (stage.recording(slicing), stage.has_mirrors());
+            let (kernel, followed) =
+                ((kernel::BOOK_PAIRS, Options { has_mirrors, ..on.options }), 1 + usize::from(has_mirrors));
+            let crossing = Crossing {
+                slice: on.slice(0),
+                rows: on.rows,
+                band: stage.band(),
+                terms: self.terms,
+                positions: [false, true].map(position),
+                ..Crossing::default()
+            };
+            for period in &periods {
+                let (width, cost) =
+                    (period.merging.chunks as usize, self.cost(period.merging.booking, PAIR_COST, followed));
+                for pairs in runs(stage.pairs.clone(), self.basis.capacity.summaries / width / followed) {
+                    let [first, last] = [pairs.start, pairs.end - 1]
+                        .map(|it| stage.plan.pairs[(it - stage.pairs.start) as usize]);
+                    let tasks =
+                        first.plane..1 + if last.mirror == NO_PLANE { last.plane } else { last.mirror };
+                    self.book(period, (tasks, &inputs), commands, |booking| {
+                        Dispatch::new(
+                            kernel,
+                            Crossing { booking, ..crossing },
+                            &on.inputs(),
+                            (pairs, width),
+                            cost,
+                        )
+                    });
+                }
+            }
+        }
+        self.chunks += periods.iter().map(|period| period.merging.chunks as usize).sum::<usize>();
+    }
+
+    fn inputs(&self, slicing: Slicing) -> Inputs {
+        Inputs { table: Arc::clone(&self.table), segment: Arc::clone(&slicing.segment.upload), lookup: None }
+    }
+
+    /// Of a task that follows this many combos, each of which may trade on every bar.
+    fn cost(&self, booking: Booking, strip: Cost, combos: usize) -> Cost {
+        let trade = if self.basis.options().has_stops { STOPPED_TRADE } else { TRADE };
+        let trades = Cost { least: 0.0, most: (combos * STRIP) as f64 * trade };
+        strip.plus(trades).times(((booking.end - booking.start) as usize).div_ceil(STRIP))
+    }
+
+    /// Has `summarise` sum up each chunk of these tasks, and merges them.
+    fn book(
+        &self,
+        period: &Period,
+        (tasks, inputs): (Range<u32>, &Inputs),
+        commands: &mut Vec<Command>,
+        summarise: impl FnOnce(Booking) -> Dispatch,
+    ) {
+        let booking =
+            Booking { first_combo: tasks.start, combos: tasks.len() as u32, ..period.merging.booking };
+        let (merging, chunks) = (Merging { booking, ..period.merging }, period.merging.chunks as usize);
+        let (kernel, cost) =
+            ((kernel::MERGE, self.basis.options()), Cost::fixed(MERGE).times(chunks * period.accounts));
+        commands.extend([
+            Command::Reserve(Area::Summaries, tasks.len() * chunks * Capacity::SUMMARY),
+            summarise(booking).into(),
+            Dispatch::new(kernel, merging, inputs, (tasks, period.accounts), cost).into(),
+        ]);
+    }
+
+    /// A slice's bars, cut where their fills pass from one of the folds' blocks to the next. Few tasks get many
+    /// chunks, so that even one spreads over the device.
+    fn periods(&self, Slicing { segment, bars, .. }: Slicing, lag: usize, tasks: usize) -> Vec<Period> {
+        let (workload, capacity, count) = (self.basis.workload, &self.basis.capacity, self.count() as u32);
+        let mut blocks = vec![(0..workload.bars(), None)];
+        if let Some(folds) = self.folds {
+            blocks[0].0.end = folds.block(0).start;
+            blocks.extend((0..folds.count()).map(|fold| (folds.block(fold), Some(fold))));
+            blocks.push((folds.block(folds.count()).start..workload.bars(), None));
+        }
+        let (first_fill, (decisive, tolerance)) = (bars.start + lag, self.units.decisive());
+        let within = (first_fill - segment.first_fill) as u32;
+        let period = |(fills, fold): (Range<usize>, Option<usize>)| {
+            let part = Some(fills.start.max(first_fill)..fills.end.min(bars.end + lag))
+                .filter(|it| !it.is_empty())?;
+            let wanted = part.len() * tasks / WANTED_CHUNKS.min(capacity.summaries);
+            let chunks = part.len().div_ceil(wanted.clamp(LEAST_CHUNK_BARS, MOST_CHUNK_BARS));
+            let restarts = fold == Some(0) || self.folds.is_some_and(|folds| !folds.anchored);
             let booking = Booking {
-                first_bar: stretch.start as u32,
-                strips: strips_for(stretch.len()) as u32,
-                planes: header as u32,
-                fills: loaded.segment.fills + within,
-                exits: loaded.segment.exits + 3 * within,
+                first_bar: bars.start as u32,
+                start: (part.start - first_fill) as u32,
+                end: (part.end - first_fill) as u32,
+                chunk_bars: part.len().div_ceil(chunks).next_multiple_of(STRIP) as u32,
+                fills: segment.fills + within,
+                exits: segment.exits + 3 * within,
                 moment: workload.prices.fill_moment(first_fill).0,
-                side_exits: self.basis.capacity.fill_bars as u32,
-                coarsening: self.units.coarsening(),
-                masks: circuit.outputs.map(|wire| wire.mask() as u32),
-                allowed: circuit.allowed.map(|allowed| if allowed { NONE } else { 0 }),
+                side_exits: capacity.fill_bars as u32,
                 hundred: self.units.gain(100.0),
                 decisive,
                 tolerance,
-                window: (accounts_per_combo(self.folds) as u32 - 1) * count,
                 ..Booking::default()
             };
-            let mut lag_chunks = 0;
-            for (fills, fold) in self.periods() {
-                let part = fills.start.max(first_fill)..fills.end.min(stretch.end + lag);
-                if part.is_empty() {
-                    continue;
-                }
-                let restarts = fold == Some(0) || self.folds.is_some_and(|folds| !folds.anchored);
-                let booking = Booking {
-                    start: (part.start - first_fill) as u32,
-                    end: (part.end - first_fill) as u32,
-                    last_close: self.basis.scales.wide_price(workload.prices.closes[part.end - 1]),
-                    closed: fold
-                        .filter(|_| part.end == fills.end)
-                        .map_or(NONE, |fold| (1 + fold as u32) * count),
-                    opens_window: (restarts && part.start == fills.start).into(),
-                    ends_series: (part.end == workload.bars()).into(),
-                    ..booking
-                };
-                lag_chunks +=
-                    self.book(stream, inputs, booking, tasks.clone(), 1 + usize::from(fold.is_some()))?;
-            }
-            chunks = chunks.max(lag_chunks);
-        }
-        (self.stretches, self.chunks) = (self.stretches + 1, self.chunks + chunks);
-        Ok(())
-    }
-
-    /// The bars at which fills happen, cut at the edges of the blocks that folds choose on.
-    fn periods(&self) -> Vec<(Range<usize>, Option<usize>)> {
-        let bars = self.basis.workload.bars();
-        let Some(folds) = self.folds else { return vec![(0..bars, None)] };
-        let blocks = (0..folds.count()).map(|fold| (folds.block(fold), Some(fold)));
-        [(0..folds.block(0).start, None)]
-            .into_iter()
-            .chain(blocks)
-            .chain([(folds.block(folds.count()).start..bars, None)])
-            .collect()
-    }
-
-    fn run_gates(
-        &self,
-        stream: &mut Stream,
-        inputs: Inputs,
-        stretch: &Range<usize>,
-        header: usize,
-    ) -> Result<()> {
-        let (workgroups, signals) = (self.basis.capacity.limits.workgroups, self.call.signals.len());
-        let (gates, strips) = (&self.basis.workload.circuit.gates, strips_for(stretch.len()));
-        let (planes, runs) = (self.call.entries.len() + gates.len() * signals, strips.div_ceil(RUN_STRIPS));
-        for (place, gate) in gates.iter().enumerate() {
-            let most_tasks = if gate.until.is_some() { workgroups * GROUP_SIZE / runs } else { workgroups };
-            for first in (0..signals).step_by(most_tasks) {
-                let tasks = most_tasks.min(signals - first);
-                let step = Step {
-                    first_task: self.first_gate + (place * signals + first) as u32,
-                    tasks: tasks as u32,
-                    first_bar: stretch.start as u32,
-                    strips: strips as u32,
-                    planes: header as u32,
-                    masks: gate.inputs.map(|wire| wire.mask() as u32),
-                    // The two sets of carries take turns, since some invocations read while others write.
-                    carries: [0, 1].map(|turn| ((1 + (self.stretches + turn) % 2) * planes) as u32),
-                    ..Step::default()
-                };
-                let (kernel, size) = if gate.until.is_some() {
-                    (Kernel::GateUntil, [runs * tasks, 1])
-                } else {
-                    (Kernel::GateAnd, [strips, tasks])
-                };
-                stream.run(kernel, step, inputs, size, (tasks * strips * STRIP) as f64)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns the chunks that the bars were cut into. Few combos get many, so that even one spreads over the device.
-    fn book(
-        &self,
-        stream: &mut Stream,
-        inputs: Inputs,
-        booking: Booking,
-        tasks: Range<usize>,
-        accounts: usize,
-    ) -> Result<usize> {
-        let (capacity, bars) = (&self.basis.capacity, (booking.end - booking.start) as usize);
-        let chunk_bars = (bars * tasks.len() / WANTED_CHUNKS.min(capacity.summaries))
-            .clamp(LEAST_CHUNK_BARS, MOST_CHUNK_BARS);
-        let chunks = bars.div_ceil(chunk_bars);
-        let affordable = (stream.most_work() / (BOOK_COST * bars as f64)) as usize;
-        let most_tasks = (capacity.summaries / chunks).min(affordable.max(1));
-        stream.reserve(Area::Summaries, most_tasks.min(tasks.len()) * chunks * Capacity::SUMMARY)?;
-        for first in tasks.clone().step_by(most_tasks) {
-            let count = most_tasks.min(tasks.end - first);
-            let booking = Booking {
-                first_task: first as u32,
-                tasks: count as u32,
-                chunk_bars: bars.div_ceil(chunks) as u32,
-                chunks: chunks as u32,
-                ..booking
-            };
-            stream.run(
-                Kernel::Book,
+            let merging = Merging {
                 booking,
-                inputs,
-                [count * chunks, 1],
-                BOOK_COST * (count * bars) as f64,
-            )?;
-            stream.run(Kernel::Merge, booking, inputs, [count, accounts], 0.0)?;
-        }
-        Ok(chunks)
-    }
-
-    fn closed_accounts(&self) -> usize {
-        1 + self.folds.map_or(0, Folds::count)
-    }
-
-    /// Asks for each combo's accounts, and each comparison's count of doubts.
-    pub fn end(&self, stream: &mut Stream) -> Result<()> {
-        let accounts = 0..self.closed_accounts() * self.tasks.len() * Capacity::ACCOUNT;
-        stream.read(&[(Area::Accounts, accounts), (Area::Planes, 0..4 * self.call.entries.len())])
-    }
-
-    /// Adds each combo's figures, where the device is sure of them. Returns how many bars the second stage decided.
-    pub fn decode(&self, received: &[u64], booked: &mut Booked) -> u64 {
-        let (count, workload) = (self.tasks.len(), self.basis.workload);
-        let (accounts, doubts) = bytemuck::cast_slice::<_, u8>(received)
-            .split_at(self.closed_accounts() * count * Capacity::ACCOUNT);
-        let (accounts, doubts): (&[Account], &[u32]) =
-            (bytemuck::cast_slice(accounts), bytemuck::cast_slice(doubts));
-        let decode = |task: usize, combo: crate::strategy::Combo, signal: usize, scores: &mut [f64]| {
-            let figures = |account: &Account| self.units.figures(&account.stats, combo.fee(), self.chunks);
-            self.call
-                .inputs(signal)
-                .iter()
-                .all(|&entry| doubts[entry as usize] & UNSETTLED == 0)
-                .then_some(())?;
-            let (hold, prices) = (accounts[task].hold, &workload.prices);
-            let open_gain = |side| {
-                gain(
-                    side,
-                    prices.fills[hold.entry as usize + combo.lag()],
-                    prices.closes[workload.bars() - 1],
-                ) + 0.0
+                last_close: self.basis.scales.wide_price(workload.prices.closes[part.end - 1]),
+                chunks: chunks as u32,
+                coarsening: self.units.coarsening(),
+                window: (accounts_per_combo(self.folds) as u32 - 1) * count,
+                closed: fold.filter(|_| part.end == fills.end).map_or(NONE, |fold| (1 + fold as u32) * count),
+                opens_window: (restarts && part.start == fills.start).into(),
+                ends_series: (part.end == workload.bars()).into(),
+                ..Merging::default()
             };
-            let open_pct = Some(if hold.position == 0 {
-                0.0
-            } else {
-                open_gain(if hold.position == SHORT { -1.0 } else { 1.0 })
+            Some(Period { merging, accounts: 1 + usize::from(fold.is_some()) })
+        };
+        blocks.into_iter().filter_map(period).collect()
+    }
+
+    /// Asks for each combo's accounts and, if it `has_planes`, for which of those the host must decide.
+    pub fn end(&self, has_planes: bool) -> Command {
+        let accounts = (1 + self.folds.map_or(0, Folds::count)) * self.count() * Capacity::ACCOUNT;
+        let flags = if has_planes { 4 * self.pass.starts.len() } else { 0 };
+        Command::Read(vec![(Area::Accounts, 0..accounts), (Area::Planes, 0..flags)])
+    }
+
+    /// Adds each combo's figures, where the device is sure of them.
+    pub fn decode(&self, received: &[&[u8]], booked: &mut Booked) {
+        let (count, workload, pass) = (self.count(), self.basis.workload, &self.pass);
+        let (accounts, flags): (&[Account], &[u32]) =
+            (bytemuck::cast_slice(received[0]), bytemuck::cast_slice(received[1]));
+        let place = |task: usize| self.order.get(task).map_or(task, |&place| place as usize);
+        let terms = |place: usize| {
+            let combo = workload.grid.combo(self.combos[pass.slots[place] as usize]);
+            (combo.fee(), combo.lag())
+        };
+        let (common, prices) = ((workload.grid.combos_per_signal() == 1).then(|| terms(0)), &workload.prices);
+        let decode = |task: usize, scores: &mut [f64]| {
+            let (fee, lag) = common.unwrap_or_else(|| terms(place(task)));
+            let inputs = || pass.inputs(pass.signal(place(task)), workload.circuit.clauses.len());
+            (flags.is_empty() || inputs().iter().all(|&plane| flags[plane as usize] == 0)).then_some(())?;
+            let figures = |account: &Account| self.units.figures(&account.stats, fee, self.chunks);
+            let hold = accounts[task].hold;
+            let open_gain = |side| {
+                gain(side, prices.fills[hold.entry as usize + lag], prices.closes[workload.bars() - 1]) + 0.0
+            };
+            let open_pct = Some(match hold.position {
+                LONG => open_gain(1.0),
+                SHORT => open_gain(-1.0),
+                _ => 0.0,
             });
             for (fold, score) in scores.iter_mut().enumerate() {
                 let account = &accounts[(1 + fold) * count + task];
@@ -314,15 +332,12 @@ impl<'a> Books<'a> {
             }
             Some(Metrics { open_pct, ..figures(&accounts[task])? }.bare())
         };
-        let rows = booked.append(self.tasks.iter().map(|task| self.call.tickets[task.0 as usize].slot));
-        rows.zip(&self.tasks).enumerate().with_min_len(1024).for_each(
-            |(task, ((figures, scores), &(ticket, signal)))| {
-                let combo = workload.grid.combo(self.call.tickets[ticket as usize].combo as usize);
-                if let Some(found) = decode(task, combo, signal as usize, scores) {
-                    *figures = found;
-                }
-            },
-        );
-        doubts[..self.call.entries.len()].iter().map(|doubts| u64::from(doubts & !UNSETTLED)).sum()
+        booked.append((0..count).map(|task| pass.slots[place(task)]), decode);
     }
+}
+
+/// Of about the same size, and at most this one.
+fn runs(all: Range<u32>, most: usize) -> impl Iterator<Item = Range<u32>> {
+    let size = all.len().div_ceil(all.len().div_ceil(most.max(1)));
+    all.clone().step_by(size).map(move |start| start..all.end.min(start + size as u32))
 }

@@ -1,72 +1,88 @@
-//! What a submission is made of.
+//! What a pass asks of a device. A list of commands needs none, and any executor can replay it.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::device::Compiled;
-use super::kernel::Kernel;
+use bytemuck::Pod;
 
-pub(super) enum Command {
-    Dispatch {
-        kernel: Kernel,
-        compiled: Compiled,
-        bindings: wgpu::BindGroup,
-        size: Size,
-    },
-    Copy {
-        from: wgpu::Buffer,
-        to: wgpu::Buffer,
-        offset: usize,
-        bytes: usize,
-    },
-    Clear {
-        buffer: wgpu::Buffer,
-        bytes: usize,
-    },
-    /// To this offset in the submission's readback.
-    Read {
-        from: wgpu::Buffer,
-        range: Range<usize>,
-        offset: usize,
-    },
+use super::kernel::{Kernel, Options};
+use super::pace::Cost;
+use super::scratch::Area;
+use super::upload::Upload;
+use crate::engine::contract::Effort;
+use crate::error::Result;
+
+pub enum Command {
+    /// Its contents are lost if it has to grow.
+    Reserve(Area, usize),
+    Clear(Area, usize),
+    Run(Dispatch),
+    /// Has these bytes come back, as they are after the commands so far.
+    Read(Vec<(Area, Range<usize>)>),
 }
 
-pub(super) enum Size {
-    Known([u32; 2]),
-    /// As a list's header in this buffer says.
-    Listed(wgpu::Buffer, usize),
+/// A kernel over some tasks. An executor may split them between several real dispatches.
+pub struct Dispatch {
+    pub kernel: &'static Kernel,
+    pub options: Options,
+    /// The executor fills in the `Tasks` that they start with.
+    pub parameters: Vec<u8>,
+    pub inputs: Inputs,
+    pub tasks: Range<u32>,
+    /// The invocations that each task takes.
+    pub width: usize,
+    /// Of each task.
+    pub cost: Cost,
+    /// Where it lists uncertain bars: the parameters of the kernel that refines them, and its lanes for each entry.
+    pub refining: Option<(Vec<u8>, u32)>,
 }
 
-pub(super) fn encode(encoder: &mut wgpu::CommandEncoder, commands: &[Command], readback: &wgpu::Buffer) {
-    let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
-    for run in commands.chunk_by(|a, b| is_dispatch(a) && is_dispatch(b)) {
-        match &run[0] {
-            Command::Copy { from, to, offset, bytes } => {
-                encoder.copy_buffer_to_buffer(from, 0, to, *offset as u64, *bytes as u64)
-            }
-            Command::Clear { buffer, bytes } => encoder.clear_buffer(buffer, 0, Some(*bytes as u64)),
-            Command::Read { from, range, offset } => encoder.copy_buffer_to_buffer(
-                from,
-                range.start as u64,
-                readback,
-                *offset as u64,
-                range.len() as u64,
-            ),
-            Command::Dispatch { .. } => {
-                let mut pass = encoder.begin_compute_pass(&Default::default());
-                run.iter().for_each(|command| command.dispatch(&mut pass));
-            }
-        }
+/// The buffers that a dispatch only reads.
+#[derive(Clone)]
+pub struct Inputs {
+    pub table: Arc<Upload>,
+    pub segment: Arc<Upload>,
+    pub lookup: Option<Arc<Upload>>,
+}
+
+impl Inputs {
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Upload>> {
+        [&self.table, &self.segment].into_iter().chain(&self.lookup)
     }
 }
 
-impl Command {
-    pub fn dispatch(&self, pass: &mut wgpu::ComputePass) {
-        let Self::Dispatch { compiled, bindings, size, .. } = self else { return };
-        pass.set_pipeline(&compiled.pipeline);
-        pass.set_bind_group(0, bindings, &[]);
-        match size {
-            Size::Known([x, y]) => pass.dispatch_workgroups(*x, *y, 1),
-            Size::Listed(control, offset) => pass.dispatch_workgroups_indirect(control, *offset as u64),
-        }
+impl Dispatch {
+    pub fn new(
+        (kernel, options): (&'static Kernel, Options),
+        parameters: impl Pod,
+        inputs: &Inputs,
+        (tasks, width): (Range<u32>, usize),
+        cost: Cost,
+    ) -> Self {
+        let (parameters, inputs) = (bytemuck::bytes_of(&parameters).to_vec(), inputs.clone());
+        Self { kernel, options, parameters, inputs, tasks, width, cost, refining: None }
     }
+}
+
+impl From<Dispatch> for Command {
+    fn from(dispatch: Dispatch) -> Self {
+        Self::Run(dispatch)
+    }
+}
+
+/// Replays commands in order. It need not have finished one before it takes the next.
+pub trait Executor {
+    fn replay(&mut self, commands: Vec<Command>) -> Result<()>;
+
+    /// Starts on the commands so far.
+    fn flush(&mut self) -> Result<()>;
+
+    /// Whether [`Self::receive`] would not wait.
+    fn has_arrived(&self) -> bool;
+
+    /// Hands `reader` the parts of the earliest read that has not been received. It must have been flushed.
+    fn receive(&mut self, reader: &mut dyn FnMut(&[&[u8]])) -> Result<()>;
+
+    /// What it has counted so far.
+    fn effort(&self) -> Effort;
 }

@@ -1,21 +1,39 @@
 //! Compiles shaders, and keeps them for as long as the device is open.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use super::device::{Compiled, Gpu};
-use super::kernel::Variant;
+use super::kernel::{Kernel, Options, Variant};
 use crate::error::Result;
 
 impl Gpu {
-    /// Compiles it on first use.
-    pub(super) fn kernel(&self, variant: Variant) -> Result<Compiled> {
-        let variant = variant.essential();
-        if let Some(compiled) = self.kept().kernels.get(&variant) {
-            return Ok(compiled.clone());
-        }
-        let compiled = self.compile(&variant.source(), variant.kernel.entry_point(), &variant.constants())?;
-        self.kept().kernels.insert(variant, compiled.clone());
-        Ok(compiled)
+    pub(super) fn variant(&self, kernel: &'static Kernel, options: Options) -> Variant {
+        Variant::new(kernel, options, self.has_int64(), self.kept().shape)
+    }
+
+    /// Compiles it on first use, or waits for the thread that does.
+    pub(super) fn kernel(&self, kernel: &'static Kernel, options: Options) -> Result<Compiled> {
+        let variant = self.variant(kernel, options);
+        let slot = Arc::clone(self.kept().kernels.entry(variant).or_default());
+        slot.get_or_init(|| self.compile(&variant.source(), kernel.entry_point, &variant.constants())).clone()
+    }
+
+    /// Compiles those that no thread has taken up, side by side. The threads are not the pool's, which may be reading.
+    pub(super) fn compile_all(
+        &self,
+        kernels: impl Iterator<Item = (&'static Kernel, Options)>,
+    ) -> Result<()> {
+        let variants = kernels.map(|(kernel, options)| self.variant(kernel, options));
+        let missing: HashSet<Variant> = variants.filter(|it| !self.kept().kernels.contains_key(it)).collect();
+        std::thread::scope(|scope| {
+            for variant in missing {
+                scope.spawn(move || self.kernel(variant.kernel, variant.options));
+            }
+        });
+        self.check()
     }
 
     pub(super) fn compile(

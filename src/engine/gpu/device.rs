@@ -1,6 +1,7 @@
 //! An open device, on which every fault becomes an error instead of a panic or a wrong number.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
@@ -9,11 +10,14 @@ use wgpu::BufferUsages as Usage;
 
 use super::kernel::{GroupShape, Variant};
 use super::label::AdapterLabel;
+use super::pace::Pace;
+use super::scratch::Scratch;
 use crate::error::{Error, Result};
 use crate::panics;
 
 /// Submissions are sized to last well under a second.
 const PATIENCE: Duration = Duration::from_secs(60);
+const UNREADABLE: &str = "its results could not be read back";
 
 pub struct Gpu {
     pub label: AdapterLabel,
@@ -22,6 +26,9 @@ pub struct Gpu {
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     pub(super) patience: Duration,
+    /// Buffers whose uploads have been dropped.
+    pub(super) spares: Arc<Mutex<Vec<wgpu::Buffer>>>,
+    submissions: AtomicU32,
     fault: Arc<OnceLock<String>>,
     kept: Mutex<Kept>,
 }
@@ -29,7 +36,11 @@ pub struct Gpu {
 /// What a device keeps from one series to the next.
 pub(super) struct Kept {
     pub shape: GroupShape,
-    pub kernels: HashMap<Variant, Compiled>,
+    /// Each is filled by the first thread that asks for it.
+    pub kernels: HashMap<Variant, Arc<OnceLock<Result<Compiled>>>>,
+    pub pace: Pace,
+    /// One for each call that has run at the same time as others.
+    pub scratches: Vec<Scratch>,
 }
 
 #[derive(Clone)]
@@ -81,14 +92,17 @@ impl Gpu {
         device.set_device_lost_callback(move |reason, message| {
             on_loss.get_or_init(|| format!("the device was lost ({reason:?}) {message}").trim().into());
         });
+        let (shape, pace) = (GroupShape::CANDIDATES[0], Pace::new(label.software));
         Ok(Self {
             label,
             open_seconds: 0.0,
             device,
             queue,
             patience: PATIENCE,
+            spares: Arc::default(),
+            submissions: AtomicU32::new(0),
             fault,
-            kept: Mutex::new(Kept { shape: GroupShape::CANDIDATES[0], kernels: HashMap::new() }),
+            kept: Mutex::new(Kept { shape, kernels: HashMap::new(), pace, scratches: Vec::new() }),
         })
     }
 
@@ -105,8 +119,18 @@ impl Gpu {
     }
 
     /// The room that one dispatch's parameters take in a uniform buffer.
-    pub(super) fn step_bytes(&self) -> usize {
-        self.device.limits().min_uniform_buffer_offset_alignment.max(128) as usize
+    pub(super) fn parameter_bytes(&self) -> usize {
+        self.device.limits().min_uniform_buffer_offset_alignment.max(256) as usize
+    }
+
+    /// In each dimension of a dispatch.
+    pub(super) fn most_workgroups(&self) -> usize {
+        self.device.limits().max_compute_workgroups_per_dimension.min(u16::MAX.into()) as usize
+    }
+
+    /// Far from those of its neighbours, so that an earlier submission's result cannot pass for this one's.
+    pub(super) fn next_stamp(&self) -> u32 {
+        self.submissions.fetch_add(1, Ordering::Relaxed).wrapping_add(1).wrapping_mul(0x9e37_79b9)
     }
 
     /// The first cause is the one reported.
@@ -211,18 +235,18 @@ impl Gpu {
     }
 
     /// Call once the submission has been waited for.
+    pub(super) fn wait_for_mapping(&self, mapping: Mapping) -> Result<()> {
+        mapping.0.recv_timeout(self.patience).ok().and_then(Result::ok).ok_or_else(|| self.fail(UNREADABLE))
+    }
+
+    /// Of a readback that is mapped.
     pub(super) fn read<T>(
         &self,
-        mapping: Mapping,
         readback: &wgpu::Buffer,
         bytes: usize,
         reader: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
-        let mapped = mapping.0.recv_timeout(self.patience).ok().and_then(Result::ok);
-        let view = mapped.and_then(|()| readback.get_mapped_range(..bytes as u64).ok());
-        let result = reader(&view.ok_or_else(|| self.fail("its results could not be read back"))?);
-        self.guard(|| readback.unmap())?;
-        Ok(result)
+        Ok(reader(&readback.get_mapped_range(..bytes as u64).map_err(|_| self.fail(UNREADABLE))?))
     }
 
     /// Copies the start of a buffer through `readback`, and waits for it.
@@ -237,7 +261,9 @@ impl Gpu {
         self.run(|encoder| {
             mapping = Some(Self::copy_for_reading(encoder, (source, bytes), readback, bytes))
         })?;
-        self.read(mapping.expect("the copy was encoded"), readback, bytes, reader)
+        self.wait_for_mapping(mapping.expect("the copy was encoded"))?;
+        let found = self.read(readback, bytes, reader)?;
+        self.guard(|| readback.unmap()).map(|()| found)
     }
 
     /// Runs a compute pass `repeats` times in one submission, each after `prepare`, and gives the time of one.

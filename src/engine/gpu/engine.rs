@@ -1,37 +1,32 @@
 //! `gpu`: the whole backtest on the device, in passes that each go over the series once.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::comparisons::Comparisons;
+use super::basis::Basis;
 use super::device::Gpu;
+use super::executor::DeviceExecutor;
 use super::formulation::Formulation;
-use super::layout::UNSETTLED;
-use super::passes::book;
+use super::meter::Meter;
+use super::passes;
 use super::profile::Profile;
 use super::resident::Resident;
-use super::scratch::Area;
-use super::segment::strips_for;
-use super::stream::{Pace, Stream};
-use crate::bits::WORD_BITS;
 use crate::engine::booked::Booked;
 use crate::engine::contract::{Block, Effort, Engine, Sink};
 use crate::engine::cpu::{Collapsed, Vectorised};
-use crate::engine::stopwatch::timed;
 use crate::error::{Error, Result};
 use crate::ledger::Folds;
-use crate::plan::{Entry, Workload};
+use crate::limits::SEARCH_BATCH;
+use crate::plan::{Averaging, Call, DeviceLimits, Entry, Workload, tickets};
 use crate::strategy::Average;
 
-/// Where bits come back, a pass has at most this many planes, so that the host books one stretch while the device
-/// runs the next.
-const MOST_READ_PLANES: usize = 512;
+/// A call of this many combos times bars takes a large card a few tenths of a second, and a software adapter a minute.
+const HARDWARE_CALL: usize = 1 << 41;
+const SOFTWARE_CALL: usize = 1 << 35;
 
 pub struct GpuEngine<'a> {
+    pub(super) gpu: &'a Gpu,
     pub(super) resident: Resident<'a>,
-    pub(super) pace: Pace,
+    profile: Option<Profile>,
 }
 
 impl Formulation {
@@ -48,7 +43,7 @@ impl Formulation {
             .filter_map(|term| term.indicator.average());
         let lacking = |average: Average| match self {
             Self::Running if !average.is_recursive() => Some("running"),
-            _ => self.uses_prefix_sums().then_some("prefix"),
+            _ => (self.uses_prefix_sums() || self == Self::IntegerPrefix).then_some("prefix"),
         };
         averages.find_map(|average| {
             let sums = lacking(average).filter(|_| average.stack().is_none())?;
@@ -61,28 +56,74 @@ impl<'a> GpuEngine<'a> {
     /// Fewer bars would be mostly the cost of launching.
     pub const LEAST_EXCERPT_BARS: usize = 2048;
 
-    /// Uploads the series. Each shader is compiled by the first call that needs it.
+    /// The combos in one of a search's calls.
+    pub fn call_size(is_software: bool, bars: usize) -> usize {
+        (if is_software { SOFTWARE_CALL } else { HARDWARE_CALL } / bars).max(SEARCH_BATCH)
+    }
+
+    /// Uploads the series. `certified` takes whichever method is cheapest, as a search does.
     pub fn new(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
-        let engine = Self::staged(gpu, workload, formulation)?;
+        Self::averaging(gpu, workload, formulation, Averaging::Cheapest)
+    }
+
+    /// The same for an experiment, in which `certified` convolves as the other modes and the CPU do.
+    pub fn convolving(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
+        Self::averaging(gpu, workload, formulation, Averaging::Convolution)
+    }
+
+    /// The same, with a method for `certified`.
+    pub fn averaging(
+        gpu: &'a Gpu,
+        workload: &'a Workload,
+        formulation: Formulation,
+        averaging: Averaging,
+    ) -> Result<Self> {
+        let engine = Self::staged(gpu, workload, formulation, averaging)?;
         gpu.run(|_| ()).map(|()| engine)
     }
 
-    /// The same, but the upload waits for the next submission.
-    pub fn staged(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
-        match formulation.obstacle(gpu, workload) {
-            Some(obstacle) => Err(Error::usage(obstacle)),
-            None => Ok(Self { resident: Resident::new(gpu, workload, formulation)?, pace: Pace::new() }),
+    /// The same, but the last of the upload waits for the next submission.
+    pub fn staged(
+        gpu: &'a Gpu,
+        workload: &'a Workload,
+        formulation: Formulation,
+        averaging: Averaging,
+    ) -> Result<Self> {
+        if let Some(obstacle) = formulation.obstacle(gpu, workload) {
+            return Err(Error::usage(obstacle));
         }
+        let limits = DeviceLimits {
+            binding_bytes: gpu.binding_bytes(),
+            workgroups: gpu.most_workgroups(),
+            is_software: gpu.label.software,
+            real_bytes: formulation.format().working().bytes(),
+            uses_prefix_sums: formulation.uses_prefix_sums(),
+            averaging: formulation.averaging().unwrap_or(averaging),
+        };
+        let basis = Basis::new(workload, formulation, limits).ok_or_else(|| {
+            let (name, bytes) = (&gpu.label.name, limits.binding_bytes);
+            Error::device(format!(
+                "{name}'s storage bindings of {bytes} bytes are too small for these lengths"
+            ))
+        })?;
+        let mut is_first = true;
+        let resident = Resident::new(basis, |uploads| {
+            if !std::mem::take(&mut is_first) {
+                gpu.run(|_| ())?;
+            }
+            uploads.into_iter().try_for_each(|upload| upload.send(gpu).map(drop))
+        })?;
+        Ok(Self { gpu, resident, profile: None })
     }
 
     /// As [`Engine::book`] for all the combos of several series, at least one, in shared submissions.
     pub fn book_together(jobs: &[(&Self, Option<&Folds>)]) -> Result<(Vec<Booked>, Effort)> {
-        let (first, mut pace) = (&jobs[0].0.resident, Pace::new());
-        let mut stream = Stream::new(first.gpu, &mut pace, first.variant(), &first.basis.workload.cancel);
+        let first = jobs[0].0;
+        let mut executor = DeviceExecutor::new(first.gpu, None, &first.resident.basis.workload.cancel)?;
         let jobs = jobs
             .iter()
             .map(|(engine, folds)| (&engine.resident, &engine.resident.basis.workload.warm[..], *folds));
-        book(&mut stream, &jobs.collect::<Vec<_>>())
+        passes::book(&mut executor, &jobs.collect::<Vec<_>>())
     }
 
     /// `cpu-collapsed` for the same series, which costs next to nothing to set up from here.
@@ -93,16 +134,13 @@ impl<'a> GpuEngine<'a> {
 
     /// Runs `work` with the host and the device taking turns, and with `times_kernels` each dispatch by itself.
     pub fn profiled<T>(&mut self, times_kernels: bool, work: impl FnOnce(&mut Self) -> T) -> (T, Profile) {
-        self.pace.profile = Some(Profile { times_kernels, ..Profile::default() });
-        (work(self), self.pace.profile.take().unwrap_or_default())
+        self.profile = Some(Profile { times_kernels, ..Profile::default() });
+        (work(self), self.profile.take().unwrap_or_default())
     }
 
-    pub(super) fn stream(&mut self) -> (&Resident<'a>, Stream<'_>) {
-        let resident = &self.resident;
-        (
-            resident,
-            Stream::new(resident.gpu, &mut self.pace, resident.variant(), &resident.basis.workload.cancel),
-        )
+    pub(super) fn executor(&mut self) -> Result<(&Resident<'a>, DeviceExecutor<'_>)> {
+        let cancel = &self.resident.basis.workload.cancel;
+        Ok((&self.resident, DeviceExecutor::new(self.gpu, self.profile.as_mut(), cancel)?))
     }
 }
 
@@ -111,75 +149,59 @@ impl Engine for GpuEngine<'_> {
         Self::LEAST_EXCERPT_BARS
     }
 
+    fn most_combos(&self) -> usize {
+        Self::call_size(self.gpu.label.software, self.resident.basis.workload.bars())
+    }
+
+    fn averaging(&self) -> Option<Averaging> {
+        Some(self.resident.basis.capacity.limits.averaging)
+    }
+
     fn books(&self) -> Option<Result<(), String>> {
         Some(self.resident.basis.ledger.map(drop).map_err(Into::into))
     }
 
     fn book(&mut self, combos: &[usize], folds: Option<&Folds>) -> Result<(Booked, Effort)> {
-        let (resident, mut stream) = self.stream();
-        let (mut booked, effort) = book(&mut stream, &[(resident, combos, folds)])?;
+        let (resident, mut executor) = self.executor()?;
+        let (mut booked, effort) = passes::book(&mut executor, &[(resident, combos, folds)])?;
         Ok((booked.remove(0), effort))
     }
 
     fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
-        let ((resident, mut stream), mut effort, mut start) = (self.stream(), Effort::default(), 0);
-        while start < entries.len() {
-            let sizes = std::iter::successors(Some((entries.len() - start).min(MOST_READ_PLANES)), |size| {
-                Some(size.div_ceil(2))
-            });
-            let size = sizes
-                .take_while(|&size| size > 1)
-                .find(|&size| resident.basis.capacity.admits(&entries[start..][..size], 0));
-            let pass = &entries[start..][..size.unwrap_or(1)];
-            let mut comparisons =
-                timed(&mut effort.phases.taps, || Comparisons::new(&resident.basis, pass, 0));
-            comparisons.begin(&mut stream)?;
-            let mut waiting = None;
-            let mut deliver = |comparisons: &Comparisons, stream: &mut Stream, stretch: Range<usize>| {
-                let mut received = stream.receive()?;
-                let (header, words) = received.split_at_mut(comparisons.header() / 2);
-                effort.rechecked += timed(&mut effort.phases.recheck, || {
-                    referee(comparisons, bytemuck::cast_slice(header), &stretch, words)
-                });
-                let stretch_words = strips_for(stretch.len()) / 2;
-                sink.take(&Block {
-                    entries: start..start + pass.len(),
-                    first_bar: stretch.start,
-                    stretch_words,
-                    words,
-                })
-            };
-            resident.each_stretch(&mut stream, comparisons.stretch_bars, |stream, loaded, stretch| {
-                comparisons.run(stream, loaded, &stretch)?;
-                stream.read(&[(
-                    Area::Planes,
-                    0..4 * (comparisons.header() + pass.len() * strips_for(stretch.len())),
-                )])?;
-                stream.flush()?;
-                comparisons.clear_header(stream);
-                waiting.replace(stretch).map_or(Ok(()), |earlier| deliver(&comparisons, stream, earlier))
-            })?;
-            waiting.map_or(Ok(()), |last| deliver(&comparisons, &mut stream, last))?;
-            start += pass.len();
-        }
-        Ok(Effort { readback_bytes: stream.readback_bytes, ..effort })
+        let (resident, mut executor) = self.executor()?;
+        passes::planes(&mut executor, resident, entries, sink)
     }
 }
 
-/// Decides again, on the host, each comparison's stretch in which the second stage left a bar unsettled.
-/// Returns how many bars the first stage had left in doubt.
-fn referee(comparisons: &Comparisons, doubts: &[u32], stretch: &Range<usize>, words: &mut [u64]) -> u64 {
-    let planes = words.par_chunks_mut(strips_for(stretch.len()) / 2).zip(doubts).enumerate().with_min_len(8);
-    let settle = |(entry, (words, &doubts)): (usize, (&mut [u64], &u32))| {
-        let mut referees = comparisons.stages.iter().map(|stage| &stage.referee);
-        if let Some(referee) =
-            referees.find(|it| doubts & UNSETTLED != 0 && it.group.members.contains(&entry))
-        {
-            for (index, word) in (stretch.start / WORD_BITS..).zip(words) {
-                referee.recheck(entry - referee.group.members.start, index, u64::MAX, word);
-            }
+/// The same engine for a usual card that is not there: it does all the host's work, and none of the device's.
+pub struct HostOnly<'a>(Resident<'a>);
+
+impl<'a> HostOnly<'a> {
+    /// `None` if the workload fits no card.
+    pub fn new(workload: &'a Workload, averaging: Averaging) -> Option<Self> {
+        let basis = Basis::new(workload, Formulation::Certified, DeviceLimits::usual(averaging))?;
+        let discard = |uploads: Vec<&Arc<super::upload::Upload>>| {
+            uploads.into_iter().for_each(|upload| drop(upload.take()));
+            Ok(())
+        };
+        Resident::new(basis, discard).ok().map(Self)
+    }
+
+    /// Whether the host would have to book the trades too, which [`Self::call`] leaves out.
+    pub fn host_books(&self) -> bool {
+        self.0.basis.ledger.is_err()
+    }
+
+    /// Returns the bytes that would cross the link.
+    pub fn call(&self, combos: &[usize]) -> Result<usize> {
+        let workload = self.0.basis.workload;
+        let mut meter = Meter::new(&workload.cancel);
+        if self.host_books() {
+            let entries = Call::new(workload, &tickets(workload, combos)).entries;
+            passes::planes(&mut meter, &self.0, &entries, &mut |_: &Block| Ok(()))?;
+        } else {
+            std::hint::black_box(passes::book(&mut meter, &[(&self.0, combos, None)])?);
         }
-        u64::from(doubts & !UNSETTLED)
-    };
-    planes.map(settle).sum()
+        Ok(meter.link_bytes)
+    }
 }

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::kernel::Format;
+use crate::plan::Averaging;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
@@ -22,10 +25,12 @@ pub enum Formulation {
     Fp64Prefix,
     /// fp32 running sums of prices: what most people write
     Running,
+    /// prefix in wrapping integers, which cannot fail: exactly the fp64 fills, at the same cost for any length
+    IntegerPrefix,
 }
 
 impl Formulation {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Prefix,
         Self::Level,
         Self::Delta,
@@ -34,12 +39,14 @@ impl Formulation {
         Self::Fp64,
         Self::Fp64Prefix,
         Self::Running,
+        Self::IntegerPrefix,
     ];
     /// The modes of the `gpu` engine.
     pub const FP32_MODES: [Self; 3] = [Self::Level, Self::Delta, Self::Certified];
 
     pub fn name(self) -> &'static str {
-        ["prefix", "level", "delta", "certified", "f16", "fp64", "fp64-prefix", "running"][self as usize]
+        ["prefix", "level", "delta", "certified", "f16", "fp64", "fp64-prefix", "running", "integer-prefix"]
+            [self as usize]
     }
 
     pub(super) fn format(self) -> Format {
@@ -50,6 +57,22 @@ impl Formulation {
         }
     }
 
+    /// Whether it gives exactly the fp64 fills.
+    pub fn is_certified(self) -> bool {
+        matches!(self, Self::Certified | Self::IntegerPrefix)
+    }
+
+    /// `None` where any method gives the same fills.
+    pub(super) fn averaging(self) -> Option<Averaging> {
+        match self {
+            Self::Certified => None,
+            Self::IntegerPrefix => Some(Averaging::Sums),
+            _ if self.uses_levels() => Some(Averaging::Apart),
+            _ => Some(Averaging::Convolution),
+        }
+    }
+
+    /// In floating point.
     pub fn uses_prefix_sums(self) -> bool {
         matches!(self, Self::Prefix | Self::Fp64Prefix)
     }
@@ -60,21 +83,14 @@ impl Formulation {
     }
 
     /// Whether `ema`'s recurrence runs in fp32.
-    pub fn narrows_ema(self) -> bool {
-        self != Self::Certified && self.format() != Format::F64
+    pub(super) fn narrows_ema(self) -> bool {
+        !self.is_certified() && self.format() != Format::F64
     }
 
     /// The bytes that each bar's price takes on the device.
     pub fn bytes_per_bar(self) -> usize {
         self.format().bytes()
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Format {
-    F16,
-    F32,
-    F64,
 }
 
 impl Format {

@@ -1,14 +1,13 @@
 //! The structs and memory layouts that the shaders declare, and where their fields are explained.
 
 use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
 
 use crate::plan::STRIP;
 
 pub const NONE: u32 = u32::MAX;
 /// The invocations in a workgroup of a kernel that is not tuned, and in each run that adds one stamp.
 pub const GROUP_SIZE: usize = 64;
-/// In a plane's count of doubts.
-pub const UNSETTLED: u32 = 1 << 31;
 
 /// Two's complement, the low half first.
 pub type Wide = [u32; 2];
@@ -17,8 +16,8 @@ pub fn wide(value: i64) -> Wide {
     [value as u32, (value >> 32) as u32]
 }
 
-pub fn from_wide([low, high]: Wide) -> f64 {
-    (i64::from(high) << 32 | i64::from(low)) as f64
+pub fn from_wide([low, high]: Wide) -> i64 {
+    i64::from(high) << 32 | i64::from(low)
 }
 
 /// Declares structs, and lists each one's size and its fields' offsets for the test that compares them with WGSL's.
@@ -38,27 +37,63 @@ macro_rules! twins {
 }
 
 twins! {
-    struct Step {
-        first_task: u32, tasks: u32, first_bar: u32, first_strip: u32, bars: u32, strips: u32,
-        first_candle_strip: u32, candle_strips: u32, values: u32, value_strips: u32, history_strips: u32,
-        leads: u32, lead_strips: u32, notes: u32, closes: u32, close_scale: f32, row_strips: u32, planes: u32,
-        operands: u32, list: u32, lanes: u32, scratch: u32, masks: [u32; 2], carries: [u32; 2],
+    struct Tasks { first: u32, count: u32, width: u32, list: u32 }
+    struct Slice {
+        first_bar: u32, first_strip: u32, bars: u32, strips: u32, closes: u32, notes: u32, finals: u32,
+        first_candle: u32,
     }
-    struct Task {
-        taps: u32, quads: u32, span: u32, error_factor: f32, output: u32, source: u32, operand: u32, padding: u32,
-    }
-    struct Tile { left: [u32; 4], right: [u32; 4], planes: [[u32; 4]; 4] }
     struct Note {
         band: f32, band_error: f32, moved: u32, quiet_before: u32, first_candle: u32, candle_starts: u32,
+        candle_ends: u32,
     }
-    struct Operand {
-        level: Wide, taps: u32, quads: u32, timeframe: u32, first_bar: u32, span: u32, error_per_move: f32,
+    struct Rows { row: u32, quad: u32, strip: u32, unit: f32 }
+
+    struct Task {
+        taps: u32, quads: u32, span: u32, error_factor: f32, output: u32, source: u32, first_bar: u32,
+        wide_taps: u32, error_per_move: f32, padding: u32, factor: Wide,
     }
+    struct Convolving {
+        tasks: Tasks, slice: Slice, rows: Rows, values: u32, value_strips: u32, history_strips: u32,
+        first_candle_strip: u32, planes: u32, scratch: u32, candle_strips: u32, padding: u32,
+    }
+    struct Spreading {
+        tasks: Tasks, slice: Slice, rows: Rows, leads: u32, lead_strips: u32, first_candle_strip: u32, planes: u32,
+    }
+    struct Refining { tasks: Tasks, slice: Slice, rows: Rows, planes: u32, lanes: u32, bars: u32, padding: u32 }
+
+    struct Row { factor: Wide, place: u32, first_bar: u32, length: u32, origin_mask: u32 }
+    struct Term { reciprocal: Wide, shift: u32, length: u32, coefficient: i32, lead: u32 }
+    struct SumsTask { row: Row, terms: [Term; 3] }
+    struct EmaTask { row: Row, share: Wide, seed_share: Wide }
+    struct RsiTask { row: Row, kept: Wide, error: f32, padding: u32 }
+    struct ZScoreTask { row: Row, shift: u32, host_error: f32 }
+    struct ExtremeTask { row: Row }
+    struct PlainTask { row: Row, number: Wide }
+    struct ColumnTask { row: Row, multiple: Wide, unit_bits: i32, column: u32 }
+    struct Lines { tasks: Tasks, slice: Slice, rows: Rows, origin: Wide, stride: u32, history: u32 }
+    struct Scanning {
+        tasks: Tasks, slice: Slice, rows: Rows, origin: Wide, first_line: u32, lines: u32, states: u32, padding: u32,
+    }
+
+    struct Enclosing { tasks: Tasks, rows: Rows, slack: f32, padding: u32 }
+    struct Band { constant: Wide, of_close: u32, of_sides: u32 }
+    struct Comparing { tasks: Tasks, slice: Slice, rows: Rows, band: Band, planes: u32, run_strips: u32 }
+    struct Gating {
+        tasks: Tasks, first_bar: u32, strips: u32, masks: [u32; 2], carries: [u32; 2], planes: u32, padding: u32,
+    }
+
     struct Booking {
-        first_task: u32, tasks: u32, first_bar: u32, strips: u32, planes: u32, start: u32, end: u32,
-        chunk_bars: u32, chunks: u32, fills: u32, exits: u32, moment: u32, side_exits: u32, coarsening: u32,
-        masks: [u32; 2], allowed: [u32; 2], hundred: Wide, decisive: Wide, last_close: Wide, tolerance: u32,
-        whole: u32, window: u32, closed: u32, opens_window: u32, ends_series: u32,
+        first_combo: u32, combos: u32, first_bar: u32, start: u32, end: u32, chunk_bars: u32, fills: u32,
+        exits: u32, moment: u32, side_exits: u32, hundred: Wide, decisive: Wide, tolerance: u32, padding: u32,
+    }
+    struct Following { tasks: Tasks, booking: Booking, masks: [u32; 2], allowed: [u32; 2], planes: u32, strips: u32 }
+    struct Crossing {
+        tasks: Tasks, booking: Booking, slice: Slice, rows: Rows, band: Band, terms: Combo, positions: [u32; 2],
+        padding: [u32; 2],
+    }
+    struct Merging {
+        tasks: Tasks, booking: Booking, last_close: Wide, chunks: u32, coarsening: u32, window: u32, closed: u32,
+        opens_window: u32, ends_series: u32,
     }
     struct Combo { planes: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32 }
     struct Stats {
@@ -77,11 +112,6 @@ pub fn banks(values: &[f64]) -> impl Iterator<Item = f64> {
         .copied()
 }
 
-/// Where [`banks`] puts a value, in banks of this many strips.
-pub fn bank_position(index: usize, strips: usize) -> usize {
-    (index % STRIP / 4 * strips + index / STRIP) * 4 + index % 4
-}
-
 /// The contents of a buffer that the shaders read as arrays of several types.
 #[derive(Default)]
 pub struct Packed(pub Vec<u8>);
@@ -97,6 +127,23 @@ impl Packed {
     pub fn push<T: Pod>(&mut self, elements: &[T]) -> u32 {
         let place = self.align(size_of::<T>());
         self.0.extend_from_slice(bytemuck::cast_slice(elements));
+        place
+    }
+
+    pub fn extend<T: Pod>(&mut self, elements: impl Iterator<Item = T>) -> u32 {
+        let place = self.align(size_of::<T>());
+        elements.for_each(|element| self.0.extend_from_slice(bytemuck::bytes_of(&element)));
+        place
+    }
+
+    pub fn par_extend<T: Pod + Send>(&mut self, elements: impl IndexedParallelIterator<Item = T>) -> u32 {
+        let (place, start) = (self.align(size_of::<T>()), self.0.len());
+        // Zeroed pages are left for the threads to touch.
+        let mut grown = vec![0; start + elements.len() * size_of::<T>()];
+        grown[..start].copy_from_slice(&self.0);
+        let cells = grown[start..].par_chunks_exact_mut(size_of::<T>());
+        cells.zip(elements).for_each(|(cell, element)| cell.copy_from_slice(bytemuck::bytes_of(&element)));
+        self.0 = grown;
         place
     }
 }

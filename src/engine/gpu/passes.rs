@@ -1,76 +1,180 @@
-//! Books combos on the device, pass by pass. The passes of several series share submissions.
+//! Takes combos or comparisons through the device, pass by pass. The host plans one while the device runs another.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::basis::Basis;
 use super::books::{Books, accounts_per_combo};
+use super::command::{Command, Executor};
 use super::comparisons::Comparisons;
+use super::gates::plane_count;
 use super::resident::Resident;
-use super::stream::Stream;
+use super::scratch::Area;
+use super::segment::strips_for;
+use crate::bits::WORD_BITS;
 use crate::engine::booked::Booked;
-use crate::engine::contract::Effort;
-use crate::engine::stopwatch::timed;
+use crate::engine::contract::{Block, Effort, Sink};
+use crate::engine::fp64::Referee;
+use crate::engine::stopwatch::{Phases, timed};
 use crate::error::Result;
 use crate::ledger::Folds;
-use crate::plan::tickets;
+use crate::plan::{Entry, Grouping, Key, Pass};
+
+/// Where bits come back, a pass has at most this many planes, so that the host books one slice while the device
+/// runs the next.
+const MOST_READ_PLANES: usize = 512;
+/// Passes are prepared this many at a time, on as many threads.
+const PREPARED_TOGETHER: usize = 8;
 
 /// A series, and the combos to book on it.
 pub type Booking<'a> = (&'a Resident<'a>, &'a [usize], Option<&'a Folds>);
 
-/// For each series, what the device could book.
-pub fn book(stream: &mut Stream, jobs: &[Booking]) -> Result<(Vec<Booked>, Effort)> {
-    let mut effort = Effort::default();
-    let tickets: Vec<_> = timed(&mut effort.phases.taps, || {
-        jobs.par_iter().map(|(resident, combos, _)| tickets(resident.basis.workload, combos)).collect()
+struct Prepared<'a> {
+    job: usize,
+    comparisons: Comparisons<'a>,
+    books: Books<'a>,
+    has_planes: bool,
+}
+
+/// For each series, what the device could book. The passes of several series share submissions.
+pub fn book(executor: &mut dyn Executor, jobs: &[Booking]) -> Result<(Vec<Booked>, Effort)> {
+    let mut phases = Phases::default();
+    let keys: Vec<Vec<Key>> = timed(&mut phases.taps, || {
+        jobs.par_iter().map(|(resident, combos, _)| resident.basis.workload.keys(combos)).collect()
     });
-    let passes =
-        jobs.par_iter().zip(&tickets).enumerate().flat_map_iter(|(job, ((resident, _, folds), tickets))| {
-            let (basis, most_books) =
-                (&resident.basis, resident.basis.capacity.most_books(accounts_per_combo(*folds)));
-            let units = basis.ledger.ok().filter(|_| most_books > 0).into_iter();
-            units.flat_map(move |units| {
-                basis.passes(tickets, most_books).into_iter().map(move |call| (job, units, call))
-            })
-        });
-    let passes: Vec<_> = timed(&mut effort.phases.taps, || passes.collect());
+    let squares = jobs.iter().zip(&keys).enumerate().flat_map(|(job, ((resident, _, folds), keys))| {
+        let Basis { workload, capacity, ledger, .. } = &resident.basis;
+        let most = if ledger.is_ok() { capacity.most_books(workload, accounts_per_combo(*folds)) } else { 0 };
+        Key::squares(keys, most).map(move |keys| (job, keys))
+    });
+    let squares: Vec<(usize, &[Key])> = squares.collect();
     let mut booked: Vec<_> = jobs.iter().map(|job| Booked::none(job.1.len(), job.2)).collect();
-    let mut collect = |(job, books): (usize, Books), stream: &mut Stream, effort: &mut Effort| {
-        let received = stream.receive()?;
-        effort.rechecked += timed(&mut effort.phases.ledger, || books.decode(&received, &mut booked[job]));
-        Ok(())
+    let mut waiting = VecDeque::<(usize, Books)>::new();
+    let mut collect = |(job, books): (usize, Books), executor: &mut dyn Executor, seconds: &mut f64| {
+        executor.receive(&mut |received| timed(seconds, || books.decode(received, &mut booked[job])))
     };
-    let mut waiting = VecDeque::new();
-    // The host prepares some passes on all its cores while the device is still on those before.
-    for passes in passes.chunks(rayon::current_num_threads().min(8)) {
-        let prepared = passes.par_iter().map(|(job, units, call)| {
-            let (basis, folds) = (&jobs[*job].0.basis, jobs[*job].2);
-            let comparisons = || Comparisons::new(basis, &call.entries, basis.gate_planes(call));
-            (*job, rayon::join(comparisons, || Books::new(basis, *units, call, folds)))
+    let together = rayon::current_num_threads().min(PREPARED_TOGETHER);
+    // One long series' passes each fill the threads by themselves.
+    for squares in squares.chunks(if jobs.len() == 1 { 1 } else { together }) {
+        let planned = squares.par_iter().flat_map_iter(|&(job, keys)| {
+            jobs[job].0.basis.planner().passes(jobs[job].1, keys).into_iter().map(move |pass| (job, pass))
         });
-        for (job, (mut comparisons, mut books)) in
-            timed(&mut effort.phases.taps, || prepared.collect::<Vec<_>>())
-        {
-            let resident = jobs[job].0;
-            stream.variant = resident.variant();
-            timed(&mut effort.phases.upload, || {
-                comparisons.begin(stream).and_then(|()| books.begin(stream))
-            })?;
-            resident.each_stretch(stream, comparisons.stretch_bars, |stream, loaded, stretch| {
-                comparisons.run(stream, loaded, &stretch)?;
-                books.run(stream, loaded, &stretch, comparisons.header())
-            })?;
-            books.end(stream)?;
-            if jobs.len() == 1 {
-                stream.flush()?;
-            }
-            waiting.push_back((job, books));
-            while let Some(earlier) = stream.has_arrived().then(|| waiting.pop_front()).flatten() {
-                collect(earlier, stream, &mut effort)?;
+        let mut planned: Vec<(usize, Pass)> = timed(&mut phases.taps, || planned.collect());
+        while !planned.is_empty() {
+            let prepared =
+                planned.par_drain(..together.min(planned.len())).map(|(job, pass)| prepare(jobs, job, pass));
+            for pass in timed(&mut phases.taps, || prepared.collect::<Vec<_>>()) {
+                waiting.push_back(pass.run(jobs, executor)?);
+                while let Some(earlier) = executor.has_arrived().then(|| waiting.pop_front()).flatten() {
+                    collect(earlier, executor, &mut phases.ledger)?;
+                }
             }
         }
     }
-    stream.flush()?;
-    waiting.into_iter().try_for_each(|books| collect(books, stream, &mut effort))?;
-    Ok((booked, Effort { readback_bytes: stream.readback_bytes, submissions: stream.submissions, ..effort }))
+    executor.flush()?;
+    waiting.into_iter().try_for_each(|books| collect(books, executor, &mut phases.ledger))?;
+    let mut effort = executor.effort();
+    effort.phases += phases;
+    Ok((booked, effort))
+}
+
+fn prepare<'a>(jobs: &[Booking<'a>], job: usize, mut pass: Pass) -> Prepared<'a> {
+    let (Resident { basis, .. }, combos, folds) = jobs[job];
+    let family = &basis.workload.families[0];
+    let has_planes = !pass.is_bare || family.has_average && !basis.formulation.is_certified();
+    let planes = if has_planes { plane_count(&pass, &basis.workload.circuit) } else { 0 };
+    let (stages, units) = (std::mem::take(&mut pass.stages), basis.ledger.expect("the device books"));
+    let (comparisons, books) = rayon::join(
+        || Comparisons::new(basis, stages, planes, false),
+        || Books::new(basis, units, (combos, pass), folds),
+    );
+    Prepared { job, comparisons, books, has_planes }
+}
+
+impl<'a> Prepared<'a> {
+    fn run(self, jobs: &[Booking], executor: &mut dyn Executor) -> Result<(usize, Books<'a>)> {
+        let Self { job, mut comparisons, mut books, has_planes } = self;
+        executor.replay(books.begin())?;
+        comparisons.run(jobs[job].0, executor, |comparisons, slicing, executor| {
+            let mut commands = Vec::new();
+            if has_planes {
+                commands = comparisons.record_planes(slicing);
+                books.record(slicing, &mut commands);
+            } else {
+                books.record_bare(&mut comparisons.stages, slicing, &mut commands);
+            }
+            executor.replay(commands)
+        })?;
+        executor.replay(vec![books.end(has_planes)])?;
+        if jobs.len() == 1 {
+            executor.flush()?;
+        }
+        Ok((job, books))
+    }
+}
+
+/// Hands the comparisons' bits to `sink`.
+pub fn planes(
+    executor: &mut dyn Executor,
+    resident: &Resident,
+    entries: &[Entry],
+    sink: Sink,
+) -> Result<Effort> {
+    let (basis, mut phases) = (&resident.basis, Phases::default());
+    let most = basis.capacity.most_planes.min(MOST_READ_PLANES);
+    for (pass, start) in entries.chunks(most).zip((0..).step_by(most)) {
+        let mut comparisons = timed(&mut phases.taps, || {
+            Comparisons::new(basis, basis.planner().comparing(pass), pass.len(), false)
+        });
+        let (mut waiting, mut referees) = (None, pass.iter().map(|_| None).collect::<Vec<_>>());
+        let mut deliver = |executor: &mut dyn Executor, bars: Range<usize>| {
+            let (mut flags, mut words): (Vec<u32>, Vec<u64>) = Default::default();
+            executor.receive(&mut |parts| {
+                (flags, words) =
+                    (bytemuck::pod_collect_to_vec(parts[0]), bytemuck::pod_collect_to_vec(parts[1]))
+            })?;
+            timed(&mut phases.recheck, || decide(basis, (pass, &mut referees), &flags, &bars, &mut words));
+            let (entries, stretch_words) = (start..start + pass.len(), strips_for(bars.len()) / 2);
+            sink.take(&Block { entries, first_bar: bars.start, stretch_words, words: &words })
+        };
+        comparisons.run(resident, executor, |comparisons, slicing, executor| {
+            let (mut commands, first) = (comparisons.record_planes(slicing), 4 * comparisons.header());
+            let words = first..first + 4 * pass.len() * strips_for(slicing.bars.len());
+            commands.push(Command::Read(vec![(Area::Planes, 0..4 * pass.len()), (Area::Planes, words)]));
+            commands.push(comparisons.clear_header());
+            executor.replay(commands)?;
+            executor.flush()?;
+            waiting.replace(slicing.bars.clone()).map_or(Ok(()), |earlier| deliver(executor, earlier))
+        })?;
+        waiting.map_or(Ok(()), |last| deliver(executor, last))?;
+    }
+    let mut effort = executor.effort();
+    effort.phases += phases;
+    Ok(effort)
+}
+
+/// Decides again, on the host, the slice of each comparison that had a bar too near the band's edge for the device.
+fn decide<'a>(
+    basis: &'a Basis,
+    (entries, referees): (&'a [Entry], &mut [Option<Referee<'a>>]),
+    flags: &[u32],
+    bars: &Range<usize>,
+    words: &mut [u64],
+) {
+    if flags.iter().all(|&flag| flag == 0) {
+        return;
+    }
+    let planes = (words.par_chunks_mut(strips_for(bars.len()) / 2), entries.par_chunks(1), referees, flags);
+    planes.into_par_iter().filter(|it| *it.3 != 0).for_each(|(words, entry, referee, _)| {
+        let referee = referee.get_or_insert_with(|| {
+            let group =
+                Grouping::new(basis.workload, 1, 2).groups(entry).next().expect("an entry is a group");
+            Referee::new(basis.workload, &basis.frames, entry, group)
+        });
+        for (index, word) in (bars.start / WORD_BITS..).zip(words) {
+            referee.recheck(0, index, u64::MAX, word);
+        }
+    });
 }

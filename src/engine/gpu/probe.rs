@@ -1,75 +1,70 @@
 //! Reads back the values that a formulation computes, which a backtest never needs.
 
+use super::command::Command;
 use super::comparisons::Comparisons;
 use super::engine::GpuEngine;
-use super::layout::bank_position;
-use super::scratch::Area;
+use super::layout::{Wide, from_wide};
 use crate::error::Result;
-use crate::plan::{Entry, Family, Form, Group, Row};
-use crate::strategy::{Band, Line};
+use crate::plan::{Entry, Method, STRIP, Stage};
+use crate::strategy::{Line, Operand};
 
 impl GpuEngine<'_> {
     /// A comparison's left side less its right, at every bar. The rows are the device's; subtracting them is done
-    /// here, in fp64. `None` for one that the host makes.
-    pub fn probe_gap(&mut self, entry: &Entry) -> Result<Option<Vec<f64>>> {
-        let (resident, entries) = (&self.resident, std::slice::from_ref(entry));
-        let family = resident.basis.workload.families[usize::from(entry.family)];
-        let grouping = resident
-            .basis
-            .capacity
-            .grouping(resident.basis.workload)
-            .apart_if(resident.basis.formulation.uses_levels() || family.shares);
-        let Some(group) = grouping.groups(entries).next().filter(|_| !family.on_host) else {
-            return Ok(None);
-        };
-        let Form::Rows { pairs, .. } = &group.form else {
-            return Ok(self.probe(entries, group, &[0])?.pop());
-        };
-        let pair = pairs[0].map(|row| row as usize);
-        let rows = self.probe(entries, group, &pair)?;
-        Ok(Some(rows[0].iter().zip(&rows[1]).map(|(left, right)| left - right).collect()))
-    }
-
-    /// How far an average lies above the close, at every bar.
-    pub fn probe_offset(&mut self, line: Line) -> Result<Vec<f64>> {
-        let family = Family { band: Band::Price, collapses: false, shares: false, on_host: false };
-        let form = Form::Rows {
-            lines: vec![line],
-            rows: vec![Row { line: 0, multiple: 1.0, is_right: false }],
-            pairs: Vec::new(),
-        };
-        let mut offsets = self.probe(&[], Group { members: 0..0, family, form }, &[0])?.remove(0);
-        if self.resident.basis.formulation.uses_levels() {
-            offsets
-                .iter_mut()
-                .zip(self.resident.basis.workload.series.closes())
-                .for_each(|(value, close)| *value -= close);
+    /// here, in fp64.
+    pub fn probe_gap(&mut self, entry: &Entry) -> Result<Vec<f64>> {
+        let (planner, family) = (self.resident.basis.planner(), usize::from(entry.family));
+        let mut stage = planner.comparing(std::slice::from_ref(entry)).remove(0);
+        if stage.gaps.is_empty() || planner.workload.families[family].shares {
+            let rows = entry.comparison.sides().map(|side| planner.row(0, side)).into();
+            stage = Stage { family, gaps: Vec::new(), rows, pairs: Vec::new() };
         }
-        Ok(offsets)
+        let mut rows = self.probe(stage)?.into_iter();
+        let (left, right) = (rows.next().unwrap_or_default(), rows.next().unwrap_or_default());
+        Ok(left.iter().enumerate().map(|(bar, left)| left - right.get(bar).unwrap_or(&0.0)).collect())
     }
 
-    fn probe(&mut self, entries: &[Entry], group: Group, rows: &[usize]) -> Result<Vec<Vec<f64>>> {
-        let (resident, mut stream) = self.stream();
-        let mut comparisons = Comparisons::of_groups(&resident.basis, entries, vec![group], 1, true);
-        let (stretch_bars, mut values) = (comparisons.stretch_bars, vec![Vec::new(); rows.len()]);
-        let place = |row: usize| resident.basis.capacity.row_bytes(row, stretch_bars);
-        comparisons.begin(&mut stream)?;
-        resident.each_stretch(&mut stream, stretch_bars, |stream, loaded, stretch| {
-            comparisons.run(stream, loaded, &stretch)?;
-            for (&row, values) in rows.iter().zip(&mut values) {
-                stream.read(&[(Area::Rows, place(row)..place(row + 1))])?;
-                stream.flush()?;
-                let row = resident
-                    .basis
-                    .formulation
-                    .format()
-                    .working()
-                    .decode(bytemuck::cast_slice(&stream.receive()?));
-                values.extend((0..stretch.len()).map(|bar| {
-                    row[bank_position(bar, comparisons.row_strips())] / resident.basis.scales.real
-                }));
-            }
-            Ok(())
+    /// How far one of the rules' averages lies above the close, at every bar.
+    pub fn probe_offset(&mut self, line: Line) -> Result<Vec<f64>> {
+        let planner = self.resident.basis.planner();
+        let family = planner.workload.families.iter().position(|family| family.has_average).unwrap_or(0);
+        let rows = vec![planner.row(0, Operand::new(1.0, line))];
+        Ok(self.probe(Stage { family, gaps: Vec::new(), rows, pairs: Vec::new() })?.remove(0))
+    }
+
+    /// Its gap, or each of its rows less the close. A row's wide values are read where it has them.
+    fn probe(&mut self, plan: Stage) -> Result<Vec<Vec<f64>>> {
+        let (resident, mut executor) = self.executor()?;
+        let (basis, count) = (&resident.basis, plan.rows.len() + plan.gaps.len());
+        let (mut comparisons, mut values) =
+            (Comparisons::new(basis, vec![plan], 1, true), vec![Vec::new(); count]);
+        let closes = basis.workload.series.closes();
+        comparisons.run(resident, &mut executor, |comparisons, slicing, executor| {
+            let mut commands = comparisons.record_planes(slicing);
+            let stage = &comparisons.stages[0];
+            let [rows, wides, ..] = stage.reservations(slicing.most_bars);
+            commands.push(Command::Read([rows, wides].map(|(area, bytes)| (area, 0..bytes)).into()));
+            executor.replay(commands)?;
+            executor.flush()?;
+            let (layout, [real_scale, wide_scale]) = (stage.layout(slicing.most_bars), stage.scales());
+            let [row_stride, quad_stride, strip_stride] =
+                [layout.row, layout.quad, layout.strip].map(|it| it as usize);
+            executor.receive(&mut |parts| {
+                let (reals, wides): (_, &[Wide]) =
+                    (stage.format().decode(parts[0]), bytemuck::cast_slice(parts[1]));
+                for (row, values) in values.iter_mut().enumerate() {
+                    let is_wide = stage.plan.rows.get(row).is_some_and(|it| it.method != Method::Convolution);
+                    values.extend(closes[slicing.bars.clone()].iter().enumerate().map(|(bar, close)| {
+                        if is_wide && stage.is_certified() {
+                            let close = (close * wide_scale) as i64;
+                            return (from_wide(wides[bar * quad_stride + row]) - close) as f64 / wide_scale;
+                        }
+                        let quad =
+                            row * row_stride + bar % STRIP / 4 * quad_stride + bar / STRIP * strip_stride;
+                        reals[4 * quad + bar % 4] / real_scale
+                            - f64::from(basis.formulation.uses_levels()) * close
+                    }));
+                }
+            })
         })?;
         Ok(values)
     }

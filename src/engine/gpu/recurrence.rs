@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::formulation::{Format, Formulation};
+use super::formulation::Formulation;
+use super::kernel::Format;
 use crate::engine::fp64::Frame;
 use crate::strategy::{Average, Window};
 

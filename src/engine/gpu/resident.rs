@@ -1,96 +1,59 @@
-//! A series on a device.
+//! A series as the device reads it, segment by segment. It needs no device.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use wgpu::BufferUsages as Usage;
 
 use super::basis::Basis;
-use super::device::Gpu;
-use super::formulation::Formulation;
-use super::kernel::{Kernel, Variant};
 use super::segment::Segment;
-use super::stream::Stream;
-use crate::error::{Error, Result};
-use crate::plan::{DeviceLimits, Workload};
+use super::upload::Upload;
+use crate::error::Result;
 
-/// Segments are encoded this many at a time, which bounds the staging memory.
-const UPLOAD_BATCH: usize = 4;
-
-pub struct Loaded {
-    pub segment: Segment,
-    pub buffer: wgpu::Buffer,
-}
+/// Segments are encoded this many at a time, which bounds the memory that waits to cross the link.
+const ENCODED_TOGETHER: usize = 4;
 
 pub struct Resident<'a> {
-    pub gpu: &'a Gpu,
     pub basis: Basis<'a>,
     /// Empty where the series is too long to stay on the device.
-    segments: Vec<Arc<Loaded>>,
+    segments: Vec<Segment>,
 }
 
 impl<'a> Resident<'a> {
-    /// Its last segments go to the device with the next submission.
-    pub fn new(gpu: &'a Gpu, workload: &'a Workload, formulation: Formulation) -> Result<Self> {
-        let limits = DeviceLimits {
-            binding_bytes: gpu.binding_bytes(),
-            workgroups: gpu.device.limits().max_compute_workgroups_per_dimension.min(u16::MAX.into())
-                as usize,
-            is_software: gpu.label.software,
-            real_bytes: formulation.format().working().bytes(),
-            uses_prefix_sums: formulation.uses_prefix_sums(),
-        };
-        let basis = Basis::new(workload, formulation, limits).ok_or_else(|| {
-            let (name, bytes) = (&gpu.label.name, limits.binding_bytes);
-            Error::device(format!(
-                "{name}'s storage bindings of {bytes} bytes are too small for these lengths"
-            ))
-        })?;
+    /// Hands `send` the series' uploads, a few segments at a time.
+    pub fn new(basis: Basis<'a>, mut send: impl FnMut(Vec<&Arc<Upload>>) -> Result<()>) -> Result<Self> {
         let kept: Vec<usize> = (0..basis.segment_count()).filter(|_| basis.capacity.is_resident).collect();
         let mut segments = Vec::new();
-        for indices in kept.chunks(UPLOAD_BATCH) {
-            if !segments.is_empty() {
-                gpu.run(|_| ())?;
-            }
-            for (segment, bytes) in indices.par_iter().map(|&index| basis.encode(index)).collect::<Vec<_>>() {
-                segments
-                    .push(Arc::new(Loaded { segment, buffer: gpu.filled_buffer(&bytes, Usage::STORAGE)? }));
-            }
+        for indices in kept.chunks(ENCODED_TOGETHER) {
+            let encoded: Vec<Segment> = indices.par_iter().map(|&index| basis.encode(index)).collect();
+            send(encoded.iter().flat_map(Segment::uploads).collect())?;
+            segments.extend(encoded);
         }
-        Ok(Self { gpu, basis, segments })
+        Ok(Self { basis, segments })
     }
 
-    /// Visits the bars in order, at most this many at a time.
-    pub fn each_stretch(
+    /// Visits these bars in order, at most this many at a time.
+    pub fn each_slice(
         &self,
-        stream: &mut Stream,
-        stretch_bars: usize,
-        mut visit: impl FnMut(&mut Stream, &Loaded, Range<usize>) -> Result<()>,
+        bars: Range<usize>,
+        slice_bars: usize,
+        mut visit: impl FnMut(&Segment, Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        for index in 0..self.basis.segment_count() {
-            let mut stretches = self.basis.stretches(index, stretch_bars).peekable();
-            let loaded = match self.segments.get(index) {
-                _ if stretches.peek().is_none() => continue,
-                Some(loaded) => Arc::clone(loaded),
-                None => {
-                    let (segment, bytes) = self.basis.encode(index);
-                    Arc::new(Loaded { segment, buffer: stream.upload(&bytes)? })
-                }
-            };
-            stretches.try_for_each(|stretch| visit(stream, &loaded, stretch))?;
+        let size = self.basis.capacity.segment_bars;
+        let touched: Vec<usize> =
+            (bars.start / size..bars.end.div_ceil(size)).filter(|_| !bars.is_empty()).collect();
+        // The next is encoded while the device runs this one.
+        for indices in touched.chunks(rayon::current_num_threads().div_ceil(4).min(ENCODED_TOGETHER)) {
+            let streamed = indices.par_iter().filter(|_| self.segments.is_empty());
+            let streamed: Vec<Segment> = streamed.map(|&index| self.basis.encode(index)).collect();
+            for (place, &index) in indices.iter().enumerate() {
+                let segment = streamed.get(place).unwrap_or_else(|| &self.segments[index]);
+                let own = bars.start.max(segment.bars.start)..bars.end.min(segment.bars.end);
+                let mut slices =
+                    own.clone().step_by(slice_bars).map(|start| start..own.end.min(start + slice_bars));
+                slices.try_for_each(|slice| visit(segment, slice))?;
+            }
         }
         Ok(())
-    }
-
-    pub fn variant(&self) -> Variant {
-        Variant {
-            kernel: Kernel::ConvolveBits,
-            format: self.basis.formulation.format(),
-            is_certified: self.basis.formulation == Formulation::Certified,
-            has_stops: !self.basis.exit_tables.is_empty(),
-            has_int64: self.gpu.has_int64(),
-            shape: self.gpu.kept().shape,
-        }
     }
 }

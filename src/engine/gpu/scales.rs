@@ -1,20 +1,18 @@
 //! The powers of two by which prices and gains are multiplied on the device. `docs/numerics.md` derives them.
 
-use super::formulation::{Format, Formulation};
+use super::formulation::Formulation;
+use super::kernel::Format;
 use super::layout::{self, Wide, from_wide, wide};
 use crate::engine::bound;
 use crate::engine::fp64::Frame;
 use crate::engine::simd::peak;
-use crate::ledger::{DECISIVE, GATE_PNL, Metrics};
-use crate::plan::Workload;
+use crate::ledger::{DECISIVE, GATE_PNL, Metrics, Scatter, tolerance};
+use crate::plan::{MOST_CHUNK_BARS, Workload};
 use crate::statistics::{extent, larger};
 
 /// Differences stored in f16 are scaled to this many bits, just inside its range.
 const F16_EXPONENT: i32 = 15;
 const WIDE_EXPONENT: i32 = 62;
-/// The most bars that one invocation books. It also keeps their loops far inside any driver's limit.
-pub const MOST_CHUNK_BARS: usize = 8192;
-pub const LEAST_CHUNK_BARS: usize = 1024;
 /// With fewer bits after the point, a gain could not be told from the edge of a win.
 const LEAST_GAIN_BITS: i32 = 36;
 
@@ -112,13 +110,14 @@ impl GainUnits {
     /// `None` unless each figure is surely within the gate of the host's. It was merged from this many chunks.
     pub fn figures(&self, stats: &layout::Stats, fee: f64, chunks: usize) -> Option<Metrics> {
         let [fine_step, step] = self.steps;
-        let value = |sum: Wide| from_wide(sum) * step;
+        let value = |sum: Wide| from_wide(sum) as f64 * step;
         let (count, pnl_pct, won, lost) =
             (f64::from(stats.trades), value(stats.equity), value(stats.won), value(stats.lost));
         let gross = pnl_pct + fee * count;
         let unit = 2f64.powi(32) * step * step;
-        let squares =
-            (from_wide(stats.large_squares) * 2f64.powi(32) + from_wide(stats.small_squares)) * unit;
+        let squares = (from_wide(stats.large_squares) as f64 * 2f64.powi(32)
+            + from_wide(stats.small_squares) as f64)
+            * unit;
 
         // Each chunk is merged with up to two trades before it, and each merge drops the bits of the finer unit.
         let merges = if self.fine > self.coarse { (3.0 * chunks as f64 + 1.0).min(count) } else { 0.0 };
@@ -126,7 +125,7 @@ impl GainUnits {
             + self.error[1] * (won + lost + fee.abs() * count) * 0.01
             + merges * step;
         let is_factor_sure =
-            lost == 0.0 || (sum_error + DECISIVE) * (1.0 + won / lost) < lost * GATE_PNL / 2.0;
+            lost == 0.0 || (sum_error + DECISIVE) * (1.0 + won / lost) < lost * tolerance(won / lost) / 2.0;
 
         let (scatter, share) = (squares - gross * gross / count, 1.0 / count);
         let (size, count_root) = (squares.sqrt(), count.sqrt());
@@ -138,14 +137,17 @@ impl GainUnits {
             + count * trade_error * trade_error
             + dropped
             + (8.0 + count_root) * f64::EPSILON * squares;
-        let varies = count >= 2.0 && scatter > 1e-12 * squares;
-        let deviation = (scatter / (count - 1.0)).sqrt();
-        let sharpe = varies.then(|| pnl_pct / count / deviation);
-        let is_sharpe_sure = count < 2.0
-            || (scatter - 1e-12 * squares).abs() > scatter_error
-                && sharpe.is_none_or(|it| {
-                    it.abs() * scatter_error / scatter + sum_error * share / deviation < GATE_PNL / 2.0
-                });
+        let sharpe_at = |scatter: f64| Scatter { count, mean: pnl_pct * share, scatter }.of_trades(squares);
+        // The host's scatter lies between these, and the larger it is, the more surely it gives a ratio.
+        let (sharpe, is_sharpe_sure) = match sharpe_at(scatter - scatter_error) {
+            None => (None, sharpe_at(scatter + scatter_error).is_none()),
+            Some(_) => {
+                let inverse = ((count - 1.0) / scatter).sqrt();
+                let sharpe = pnl_pct * share * inverse;
+                let error = sharpe.abs() * scatter_error / scatter + sum_error * share * inverse;
+                (Some(sharpe), error < tolerance(sharpe) / 2.0)
+            }
+        };
 
         (stats.unsure == 0 && 2.0 * sum_error < GATE_PNL && is_factor_sure && is_sharpe_sure).then(|| {
             Metrics {

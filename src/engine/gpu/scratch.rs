@@ -1,9 +1,11 @@
-//! The buffers that kernels write, which grow as they are needed and are then reused.
+//! The buffers that kernels write. They grow as they are needed, and the device keeps them from call to call.
 
 use wgpu::BufferUsages as Usage;
 
-use super::device::Gpu;
 use crate::error::Result;
+
+/// Makes a buffer of this size.
+pub type Allocate<'a> = &'a dyn Fn(usize, Usage) -> Result<wgpu::Buffer>;
 
 /// In the order of their bindings, from 30.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,18 +15,27 @@ pub enum Area {
     Control,
     Summaries,
     Accounts,
+    Wides,
+    Marks,
     Steps,
+    States,
+    Parameters,
 }
 
 impl Area {
+    pub const ALL: [Self; 10] = {
+        use Area::*;
+        [Rows, Planes, Control, Summaries, Accounts, Wides, Marks, Steps, States, Parameters]
+    };
+
     pub fn at_binding(binding: u32) -> Self {
-        [Self::Rows, Self::Planes, Self::Control, Self::Summaries, Self::Accounts][binding as usize - 30]
+        Self::ALL[binding as usize - 30]
     }
 }
 
 #[derive(Default)]
 pub struct Scratch {
-    areas: [Option<wgpu::Buffer>; 6],
+    areas: [Option<wgpu::Buffer>; Area::ALL.len()],
     readbacks: Vec<wgpu::Buffer>,
 }
 
@@ -33,15 +44,14 @@ impl Scratch {
         self.areas[area as usize].as_ref().is_some_and(|buffer| buffer.size() >= bytes as u64)
     }
 
-    pub fn reserve(&mut self, gpu: &Gpu, area: Area, bytes: usize) -> Result<()> {
-        assert!(bytes <= gpu.binding_bytes(), "{area:?} was planned at {bytes} bytes, past one binding");
+    pub fn reserve(&mut self, allocate: Allocate, area: Area, bytes: usize) -> Result<()> {
         let usage = match area {
-            Area::Steps => Usage::UNIFORM,
+            Area::Parameters => Usage::UNIFORM,
             Area::Control => Usage::STORAGE | Usage::COPY_SRC | Usage::INDIRECT,
             _ => Usage::STORAGE | Usage::COPY_SRC,
         };
         if !self.holds(area, bytes) {
-            self.areas[area as usize] = Some(gpu.buffer(bytes, usage | Usage::COPY_DST)?);
+            self.areas[area as usize] = Some(allocate(bytes, usage | Usage::COPY_DST)?);
         }
         Ok(())
     }
@@ -50,14 +60,14 @@ impl Scratch {
         self.areas[area as usize].as_ref().expect("an area is reserved before it is used")
     }
 
-    pub fn take_readback(&mut self, gpu: &Gpu, bytes: usize) -> Result<wgpu::Buffer> {
+    pub fn take_readback(&mut self, allocate: Allocate, bytes: usize) -> Result<wgpu::Buffer> {
         self.readbacks.sort_unstable_by_key(wgpu::Buffer::size);
         match self.readbacks.iter().position(|buffer| buffer.size() >= bytes as u64) {
             Some(place) => Ok(self.readbacks.remove(place)),
             None => {
-                // It replaces a smaller one, so there are never more than are in flight together.
+                // It replaces a smaller one, so there are never more than are in use together.
                 self.readbacks.pop();
-                gpu.readback_buffer(bytes)
+                allocate(bytes, Usage::MAP_READ | Usage::COPY_DST)
             }
         }
     }

@@ -1,73 +1,116 @@
 //! The series as the device holds it: every timeframe, and the ledger's tables, over one range of bars.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::formulation::{Format, Formulation};
-use super::layout::{NONE, Note, Packed, Step, Wide, banks};
-use super::scales::{GainUnits, Scales};
+use super::basis::Basis;
+use super::kernel::Format;
+use super::layout::{Convolving, NONE, Note, Packed, Slice, Spreading, Wide, banks};
+use super::lookup::{Finals, own_moves};
+use super::upload::Upload;
 use crate::bits::WORD_BITS;
 use crate::engine::bound;
 use crate::engine::fp64::Frame;
 use crate::ledger::{ExitTable, Moment, gain};
-use crate::plan::{Capacity, STRIP, Workload};
+use crate::plan::{Averaging, Capacity, Method, STRIP};
 
 /// An even number, since the host's words are twice as wide.
 pub fn strips_for(count: usize) -> usize {
     count.next_multiple_of(WORD_BITS) / STRIP
 }
 
-/// Where a segment's parts lie in its buffer.
 pub struct Segment {
     pub bars: Range<usize>,
-    /// For each timeframe: its candles, and the fields of a step that describe it.
-    timeframes: Vec<(Range<usize>, Step)>,
+    pub upload: Arc<Upload>,
+    pub timeframes: Vec<Timeframe>,
     /// The first bar of the ledger's tables, and the places of its fills and its exits.
     pub first_fill: usize,
     pub fills: u32,
     pub exits: u32,
+    /// By timeframe and method. Each is made when it is first needed.
+    lookups: BTreeMap<(usize, Method), OnceLock<Arc<Upload>>>,
+}
+
+/// Its candles, and the parameters that say where it lies in the segment.
+pub struct Timeframe {
+    candles: Range<usize>,
+    slice: Slice,
+    pub convolving: Convolving,
+    pub spreading: Spreading,
 }
 
 impl Segment {
-    /// A step over some of its bars, on a timeframe.
-    pub fn step(&self, frame: &Frame, stretch: &Range<usize>) -> Step {
-        let (candles, step) = &self.timeframes[frame.timeframe];
-        let (touched, strips) = (frame.candles.covering(stretch), strips_for(stretch.len()));
-        let first = (touched.start - candles.start) / STRIP;
-        Step {
-            first_bar: stretch.start as u32,
-            first_strip: ((stretch.start - self.bars.start) / STRIP) as u32,
-            bars: stretch.len() as u32,
-            strips: strips as u32,
-            first_candle_strip: first as u32,
-            candle_strips: ((touched.end - candles.start).div_ceil(STRIP) - first) as u32,
-            ..*step
+    /// Some of its bars, on a timeframe.
+    pub fn slice(&self, timeframe: usize, bars: &Range<usize>) -> Slice {
+        Slice {
+            first_bar: bars.start as u32,
+            first_strip: ((bars.start - self.bars.start) / STRIP) as u32,
+            bars: bars.len() as u32,
+            strips: strips_for(bars.len()) as u32,
+            ..self.timeframes[timeframe].slice
         }
+    }
+
+    /// The first of the strips of candles that these bars touch, and how many they are.
+    pub fn candle_strips(&self, frame: &Frame, bars: &Range<usize>) -> (u32, u32) {
+        let (touched, start) = (frame.candles.covering(bars), self.timeframes[frame.timeframe].candles.start);
+        let first = (touched.start - start) / STRIP;
+        (first as u32, ((touched.end - start).div_ceil(STRIP) - first) as u32)
+    }
+
+    /// Those that have been made.
+    pub fn uploads(&self) -> impl Iterator<Item = &Arc<Upload>> {
+        self.lookups.values().filter_map(OnceLock::get).chain([&self.upload])
+    }
+
+    /// The length of each part of a lookup table, and the place in it of the first candle.
+    pub fn lookup_shape(&self, basis: &Basis, timeframe: usize) -> (u32, u32) {
+        let history = basis.history(&basis.frames[timeframe]) + Capacity::LOOKUP_MARGIN;
+        ((history + strips_for(self.timeframes[timeframe].candles.len()) * STRIP) as u32, history as u32)
+    }
+
+    /// `None` for a method that has no table.
+    pub fn lookup(&self, basis: &Basis, timeframe: usize, method: Method) -> Option<Arc<Upload>> {
+        let (frame, longest) = (&basis.frames[timeframe], *basis.capacity.longest.get(&(timeframe, method))?);
+        let table = || {
+            if method == Method::Rsi {
+                return own_moves(frame, &self.bars);
+            }
+            let (candles, history) =
+                (&self.timeframes[timeframe].candles, self.lookup_shape(basis, timeframe).1);
+            let closes = with_history(frame.candles.finals(), candles, history as usize, |close| close);
+            let wide = closes.iter().map(|close| (close * basis.scales.wide) as u64).collect();
+            Finals { closes, wide }.table(method, longest)
+        };
+        Some(Arc::clone(self.lookups.get(&(timeframe, method))?.get_or_init(|| Upload::new(table()))))
     }
 }
 
-pub struct Encoder<'a> {
-    pub workload: &'a Workload<'a>,
-    pub frames: &'a [Frame<'a>],
-    pub capacity: &'a Capacity,
-    pub formulation: Formulation,
-    pub scales: Scales,
-    /// `None` where the host books.
-    pub ledger: Option<(GainUnits, &'a [&'a ExitTable])>,
+/// A history, which is zeros before the first value, then this range, and its last value up to a whole pair of strips.
+fn with_history<T: Clone + Default>(
+    source: &[f64],
+    range: &Range<usize>,
+    history: usize,
+    convert: impl Fn(f64) -> T,
+) -> Vec<T> {
+    let (known, length) = (history.min(range.start), history + strips_for(range.len()) * STRIP);
+    let mut values = Vec::with_capacity(length);
+    values.resize(history - known, T::default());
+    values.extend(source[range.start - known..range.end].iter().map(|&value| convert(value)));
+    values.resize(length, convert(source[range.end - 1]));
+    values
 }
 
-impl Encoder<'_> {
-    pub fn encode(&self, index: usize) -> (Segment, Vec<u8>) {
+impl Basis<'_> {
+    pub fn encode(&self, index: usize) -> Segment {
         let size = self.capacity.segment_bars;
         let bars = index * size..self.workload.bars().min((index + 1) * size);
         let frame_parts = |frame| {
-            (
-                self.values(frame, &bars),
-                self.leads(frame, &bars),
-                self.notes(frame, &bars),
-                self.finals(frame, &bars),
-            )
+            let convolved = || (self.values(frame, &bars), self.leads(frame, &bars));
+            rayon::join(convolved, || (self.notes(frame, &bars), self.finals(frame, &bars)))
         };
         let first_fill = bars.start + self.workload.least_lag();
         let (parts, (fills, exits)) = rayon::join(
@@ -76,50 +119,55 @@ impl Encoder<'_> {
         );
 
         let (format, mut packed) = (self.formulation.format(), Packed::default());
-        packed.push(&vec![Wide::default(); self.frames.len()]);
         let (mut timeframes, mut closes) = (Vec::new(), None);
-        for (frame, (values, leads, notes, finals)) in self.frames.iter().zip(parts) {
-            let history_strips = self.capacity.history_strips[frame.timeframe];
+        for (frame, ((values, leads), (notes, finals))) in self.frames.iter().zip(parts) {
             let mut push_quads = |format: Format, bytes: &[u8]| {
                 (packed.align(format.quad_bytes()), packed.0.extend_from_slice(bytes)).0
             };
-            let step = Step {
+            let convolving = Convolving {
                 values: push_quads(format, &values),
                 value_strips: (values.len() / format.bytes() / STRIP) as u32,
-                history_strips: history_strips as u32,
+                history_strips: (self.history(frame) / STRIP) as u32,
+                ..Convolving::default()
+            };
+            let spreading = Spreading {
                 leads: if leads.is_empty() { NONE } else { push_quads(format.working(), &leads) },
                 lead_strips: strips_for(bars.len()) as u32,
-                notes: packed.push(&notes),
-                close_scale: (self.scales.real / self.scales.wide) as f32,
-                ..Step::default()
+                ..Spreading::default()
             };
-            let first_final = packed.push(&finals) + (history_strips * STRIP) as u32;
-            packed.0[8 * frame.timeframe..][..8]
-                .copy_from_slice(bytemuck::bytes_of(&[step.notes, first_final]));
-            closes = closes.or(frame.candles.are_bars().then_some(first_final));
-            timeframes.push((frame.candles.covering(&bars), step));
+            let candles = frame.candles.covering(&bars);
+            let slice = Slice {
+                notes: packed.push(&notes),
+                finals: packed.push(&finals) + self.history(frame) as u32,
+                first_candle: candles.start as u32,
+                ..Slice::default()
+            };
+            closes = closes.or(frame.candles.are_bars().then_some(slice.finals));
+            timeframes.push(Timeframe { candles, slice, convolving, spreading });
         }
         let closes =
             closes.unwrap_or_else(|| packed.push(&self.wide(self.workload.series.closes(), &bars, 0)));
-        timeframes.iter_mut().for_each(|(_, step)| step.closes = closes);
-        let fills = packed.push(&fills);
-        let first_exit = packed.align(size_of::<u32>());
+        timeframes.iter_mut().for_each(|timeframe| timeframe.slice.closes = closes);
+        let (fills, first_exit) = (packed.push(&fills), packed.align(size_of::<u32>()));
         exits.iter().for_each(|exits| packed.0.extend_from_slice(bytemuck::cast_slice(exits)));
-        (Segment { bars, timeframes, first_fill, fills, exits: first_exit }, packed.0)
-    }
-
-    /// A history, which is zeros before the first value, then whole strips from this range.
-    fn with_history<T: Clone + Default>(
-        source: &[f64],
-        range: &Range<usize>,
-        history: usize,
-        convert: impl Fn(f64) -> T,
-    ) -> Vec<T> {
-        let known = history.min(range.start);
-        let mut values = vec![T::default(); history - known];
-        values.extend(source[range.start - known..range.end].iter().map(|&value| convert(value)));
-        values.resize(history + strips_for(range.len()) * STRIP, T::default());
-        values
+        let tabled =
+            self.capacity.longest.iter().filter(|((_, method), longest)| method.lookup(**longest).is_some());
+        let lookups = tabled.map(|(&key, _)| (key, OnceLock::new())).collect();
+        let segment = Segment {
+            bars,
+            upload: Upload::new(packed.0),
+            timeframes,
+            first_fill,
+            fills,
+            exits: first_exit,
+            lookups,
+        };
+        // Where every clause may be one convolution, the sums may never be needed.
+        let may_convolve = self.capacity.limits.averaging != Averaging::Sums
+            && self.workload.families.iter().all(|family| family.collapses && !family.shares);
+        let needed = segment.lookups.par_iter().filter(|_| !may_convolve);
+        needed.for_each(|(&(timeframe, method), _)| drop(segment.lookup(self, timeframe, method)));
+        segment
     }
 
     fn history(&self, frame: &Frame) -> usize {
@@ -127,10 +175,10 @@ impl Encoder<'_> {
     }
 
     fn wide(&self, prices: &[f64], range: &Range<usize>, history: usize) -> Vec<Wide> {
-        Self::with_history(prices, range, history, |price| self.scales.wide_price(price))
+        with_history(prices, range, history, |price| self.scales.wide_price(price))
     }
 
-    /// What the second stage reads.
+    /// What the kernels in integers read.
     fn finals(&self, frame: &Frame, bars: &Range<usize>) -> Vec<Wide> {
         self.wide(frame.candles.finals(), &frame.candles.covering(bars), self.history(frame))
     }
@@ -139,7 +187,7 @@ impl Encoder<'_> {
     fn values(&self, frame: &Frame, bars: &Range<usize>) -> Vec<u8> {
         let (candles, history) = (frame.candles.covering(bars), self.history(frame));
         let values = if self.formulation.uses_levels() {
-            Self::with_history(frame.candles.finals(), &candles, history, |close| close)
+            with_history(frame.candles.finals(), &candles, history, |close| close)
         } else {
             let mut differences = vec![0.0; history + strips_for(candles.len()) * STRIP];
             frame.differences.write(history, candles.start, &mut differences[..history + candles.len()]);
@@ -185,6 +233,7 @@ impl Encoder<'_> {
             } else {
                 note.candle_starts |= u32::from(candle != previous) << bit;
             }
+            note.candle_ends |= u32::from(bar + 1 == candles.bars_of(candle).end) << bit;
             note.moved |= u32::from(has_moved(bar)) << bit;
             quiet = if has_moved(bar) { 0 } else { quiet + 1 };
             previous = candle;
@@ -194,7 +243,7 @@ impl Encoder<'_> {
 
     /// Each fill's price and its reciprocal, and for each table of exits and each side, a moment and a gain.
     fn ledger_tables(&self, first_fill: usize) -> (Vec<[Wide; 2]>, Vec<Vec<[u32; 3]>>) {
-        let Some((units, tables)) = self.ledger else { return Default::default() };
+        let (Ok(units), tables) = (self.ledger, &self.exit_tables) else { return Default::default() };
         let prices = &self.workload.prices;
         let bars = (first_fill..first_fill + self.capacity.fill_bars).into_par_iter().with_min_len(4096);
         let bars = bars.map(|bar| bar.min(self.workload.bars() - 1));

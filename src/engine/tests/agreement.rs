@@ -12,7 +12,7 @@ use crate::ledger::tests::plain;
 use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason};
 use crate::market::Series;
 use crate::market::random::Random;
-use crate::plan::{Call, Workload, tickets};
+use crate::plan::{Averaging, Call, Workload, tickets};
 use crate::strategy::{Indicator, Rule, Side};
 
 fn seeds(usual: u64) -> Range<u64> {
@@ -92,34 +92,34 @@ fn plain_outcome(
     Outcome { scores: scores.collect(), ..plain::book(&wanted, &terms, None).metrics.into() }
 }
 
-/// Beside a bad tick, figures reach the billions, of which fp64 itself holds no millionths. And where trades are
-/// nearly equal, a sum of squares leaves their Sharpe ratio off by a rounding times its cube.
-fn scaled_down(outcome: &Outcome, expected: &Outcome, sort: Option<Metric>) -> Outcome {
+/// Beside a bad tick, figures reach the billions, of which fp64 itself holds no millionths.
+fn scaled_down(outcome: &Outcome, expected: &Outcome) -> Outcome {
     let size = expected.metrics.gross_pct.abs().max(expected.metrics.equity_drawdown_pct.unwrap_or(0.0));
-    let scaled = |metric: Metric, value: f64, expected: Option<f64>| {
+    let scaled = |value: f64, expected: Option<f64>| {
         let own = expected.filter(|it| it.is_finite()).unwrap_or(0.0).abs();
-        let cancelled = if metric == Metric::Sharpe { 1e-8 * own.powi(3) } else { 0.0 };
-        value / (size.max(own) / 1e4).max(cancelled).max(1.0)
+        value / (size.max(own) / 1e4).max(1.0)
     };
-    let figure =
-        |metric: Metric| Some(scaled(metric, metric.of(&outcome.metrics)?, metric.of(&expected.metrics)));
+    let figure = |metric: Metric| Some(scaled(metric.of(&outcome.metrics)?, metric.of(&expected.metrics)));
     Outcome {
         metrics: Metrics { trades: outcome.metrics.trades, ..Metrics::from_figures(figure).unwrap() },
         scores: outcome
             .scores
             .iter()
             .zip(&expected.scores)
-            .map(|(score, expected)| Some(scaled(sort?, (*score)?, *expected)))
+            .map(|(score, expected)| Some(scaled((*score)?, *expected)))
             .collect(),
         windows: Vec::new(),
     }
 }
 
 /// Returns the combos that the device booked, and those that it left to the host. `None` if none warms up.
-fn assert_agreement(seed: u64, gpu: Option<&Gpu>) -> Option<[usize; 2]> {
+fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
     let Job { style, series, grid, folds } = Job::new(seed);
     let series = Workload::clip(&series, &grid).unwrap();
     let workload = &Workload::new(&series, &grid).ok()?;
+    // The second device's bindings hold no long window.
+    let is_long = (0..workload.all_candles().len()).any(|timeframe| workload.reach(timeframe) > 200);
+    let gpu = gpus.get(if is_long { seed % 2 * 2 } else { seed % 3 } as usize);
     let first_fill = workload
         .warm
         .iter()
@@ -134,17 +134,24 @@ fn assert_agreement(seed: u64, gpu: Option<&Gpu>) -> Option<[usize; 2]> {
         workload.warm.iter().map(|&combo| plain_outcome(per_bar, workload, combo, folds.as_ref())).collect();
     let sort = folds.as_ref().map(|folds| folds.ranking.sort);
     let (expected_positions, mut booked) = (all_positions(per_bar, workload), [0; 2]);
-    for kind in EngineKind::able(workload, gpu.is_some()).filter(|&kind| kind != EngineKind::CpuPerBar) {
-        let (engine, case) = (
-            &mut *kind.build(workload, gpu).unwrap(),
-            format!("job {seed} ({style:?}, {:?}) on {}", grid.text(), kind.name()),
-        );
+    let on_cpu = EngineKind::able(workload, false).filter(|&kind| kind != EngineKind::CpuPerBar);
+    let mut engines: Vec<_> = on_cpu.map(|kind| (kind, kind.build(workload, None).unwrap())).collect();
+    // Small jobs are mostly cheapest by convolution, so the other methods take turns.
+    let other =
+        [Averaging::Sums, Averaging::Convolution, Averaging::Sums, Averaging::Apart][seed as usize % 4];
+    for (gpu, averaging) in gpu.into_iter().flat_map(|gpu| [(gpu, other), (gpu, Averaging::Cheapest)]) {
+        let engine = GpuEngine::averaging(gpu, workload, Formulation::Certified, averaging).unwrap();
+        engines.push((EngineKind::Gpu, Box::new(engine)));
+    }
+    for (kind, mut engine) in engines {
+        let case =
+            format!("job {seed} ({style:?}, {:?}) on {}, {:?}", grid.text(), kind.name(), engine.averaging());
+        let engine = &mut *engine;
         assert_same(&expected_positions, &all_positions(engine, workload), workload, &case);
         let marked = sort.is_some_and(|sort| sort.is_marked()) || kind == EngineKind::CpuCollapsed;
         let (found, effort) = outcomes(engine, workload, &workload.warm, folds.as_ref(), marked).unwrap();
         for ((found, expected), &combo) in found.iter().zip(&expected).zip(&workload.warm) {
-            let difference =
-                scaled_down(found, expected, sort).difference(&scaled_down(expected, expected, sort));
+            let difference = scaled_down(found, expected).difference(&scaled_down(expected, expected));
             assert_eq!(
                 (found.scores.len(), difference),
                 (expected.scores.len(), None),
@@ -165,10 +172,7 @@ fn assert_agreement(seed: u64, gpu: Option<&Gpu>) -> Option<[usize; 2]> {
 #[test]
 fn every_engine_agrees_with_the_plain_reading_of_generated_jobs() {
     let (gpus, seeds) = (varied_gpus(), seeds(200));
-    let booked: Vec<[usize; 2]> = seeds
-        .clone()
-        .filter_map(|seed| assert_agreement(seed, gpus.get(seed as usize % gpus.len().max(1))))
-        .collect();
+    let booked: Vec<[usize; 2]> = seeds.clone().filter_map(|seed| assert_agreement(seed, &gpus)).collect();
     let [on_device, on_host] = [0, 1].map(|place| booked.iter().map(|booked| booked[place]).sum::<usize>());
     println!(
         "{} jobs agreed; on ordinary prices the device booked {on_device} combos, and left {on_host}",
@@ -229,7 +233,13 @@ fn changing_later_bars_never_changes_earlier_positions() {
                 all_positions(&mut *kind.build(workload, gpu.as_ref()).unwrap(), workload)
             });
         }
-        for (gpu, mode) in gpu.iter().flat_map(|gpu| [(gpu, Formulation::Level), (gpu, Formulation::Delta)]) {
+        // An inexact mode refines nothing, and a price under a billionth of the highest has too few bits for it.
+        let (low, high) = crate::statistics::extent(series.closes().iter().copied());
+        for (gpu, mode) in gpu
+            .iter()
+            .filter(|_| low > 1e-9 * high)
+            .flat_map(|gpu| [(gpu, Formulation::Level), (gpu, Formulation::Delta)])
+        {
             check(mode.name(), &|workload| {
                 all_positions(&mut GpuEngine::new(gpu, workload, mode).unwrap(), workload)
             });

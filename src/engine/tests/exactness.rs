@@ -3,10 +3,10 @@
 use super::scenarios::{STYLES, all_positions, assert_same, by_the_minute, closes, first_gap, planted};
 use crate::engine::gpu::tests::test_gpu;
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{EngineKind, PerBar, contrast, totals};
+use crate::engine::{Engine, EngineKind, PerBar, contrast, totals};
 use crate::market::Series;
 use crate::market::random::Random;
-use crate::plan::Workload;
+use crate::plan::{Averaging, Workload};
 use crate::strategy::Grid;
 
 fn assert_all_match(reference: EngineKind, workload: &Workload, gpu: Option<&Gpu>, case: &str) {
@@ -15,6 +15,16 @@ fn assert_all_match(reference: EngineKind, workload: &Workload, gpu: Option<&Gpu
         let found = all_positions(&mut *kind.build(workload, gpu).unwrap(), workload);
         assert_same(&expected, &found, workload, &format!("{case} on {}", kind.name()));
     }
+    for mut engine in each_averaging(workload, gpu) {
+        let case = format!("{case} by {:?}", engine.averaging());
+        assert_same(&expected, &all_positions(&mut engine, workload), workload, &case);
+    }
+}
+
+fn each_averaging<'a>(workload: &'a Workload, gpu: Option<&'a Gpu>) -> impl Iterator<Item = GpuEngine<'a>> {
+    let engine =
+        |(gpu, averaging)| GpuEngine::averaging(gpu, workload, Formulation::Certified, averaging).unwrap();
+    gpu.into_iter().flat_map(|gpu| [(gpu, Averaging::Sums), (gpu, Averaging::Convolution)]).map(engine)
 }
 
 #[track_caller]
@@ -31,6 +41,7 @@ fn assert_trades(series: &Series, rule: &str, expected: u64) {
             kind.name()
         );
     }
+    assert_all_match(EngineKind::CpuCollapsed, &workload, gpu.as_ref(), rule);
 }
 
 #[test]
@@ -54,9 +65,9 @@ fn gaps_planted_beside_the_tie_band_fall_on_the_right_side() {
                 let unbounded = &mut GpuEngine::new(gpu, &workload, Formulation::Delta).unwrap();
                 let found = contrast(&mut PerBar::new(&workload, 0), unbounded, &workload, &[0]).unwrap();
                 assert!(found.combos[0].moved > 100, "{rule} on {span}x moved {}", found.combos[0].moved);
-                let (_, effort) =
-                    totals(&mut *EngineKind::Gpu.build(&workload, Some(gpu)).unwrap(), &workload, &[0])
-                        .unwrap();
+            }
+            for mut engine in each_averaging(&workload, gpu.as_ref()) {
+                let (_, effort) = totals(&mut engine, &workload, &[0]).unwrap();
                 assert!(effort.rechecked > 200 && effort.left_to_host == 0, "{rule} on {span}x: {effort:?}");
             }
         }

@@ -83,6 +83,7 @@ pub fn with_columns(series: Series, random: &mut Random) -> Series {
 fn grid(series: &Series, random: &mut Random) -> Grid {
     let mut writer = RuleWriter { random, has_span: false };
     let mut builder = match writer.random.below(10) {
+        0 if series.bars() > 2000 => Grid::builder().long_when(pick(&LONG_RULES, writer.random)),
         0..=2 => Grid::builder().long_when(pick(&PLAIN_RULES, writer.random)),
         3..=6 => Grid::builder().long_when(&writer.rule(2)),
         7 => Grid::builder().short_when(&writer.rule(2)),
@@ -136,6 +137,15 @@ const PLAIN_RULES: [&str; 10] = [
     "ema(n) < ema(3)",
     "alma(n) < hma(n)",
     "alma(1,9) < sma(n)",
+];
+
+const LONG_RULES: [&str; 6] = [
+    "sma(700,701,1500) > sma(700,701,1500)",
+    "wma(999,1000) < sma(666,667)",
+    "ema(800,801) > ema(800,802)",
+    "close > highest(300,1100) until close < lowest(1025)",
+    "zscore(1200) < -1 until rsi(900) > 50",
+    "alma(600) < hma(300)",
 ];
 
 struct RuleWriter<'a> {

@@ -20,10 +20,19 @@ pub enum Style {
     Climb,
     /// Few distinct prices, and single bars at a ten-thousandth or a millionth of them.
     BadTicks,
+    /// A stablecoin's: two prices, with runs of every kind between them.
+    TwoTicks,
 }
 
-pub const STYLES: [Style; 6] =
-    [Style::Walk, Style::CoarseTicks, Style::FlatRuns, Style::Spikes, Style::Climb, Style::BadTicks];
+pub const STYLES: [Style; 7] = [
+    Style::Walk,
+    Style::CoarseTicks,
+    Style::FlatRuns,
+    Style::Spikes,
+    Style::Climb,
+    Style::BadTicks,
+    Style::TwoTicks,
+];
 
 pub fn pick<T: Copy>(items: &[T], random: &mut Random) -> T {
     items[random.below(items.len())]
@@ -39,6 +48,8 @@ pub fn closes(style: Style, bars: usize, random: &mut Random) -> Vec<f64> {
         match style {
             Style::BadTicks if random.below(60) == 0 => level * pick(&[1e-4, 1e-6], random),
             Style::CoarseTicks | Style::BadTicks => level * (smooth * 700.0).round() / 700.0,
+            // They alternate while the walk is above its start, and else are drawn.
+            Style::TwoTicks => level * [1.0, 1.0001][if walk > 0.0 { bar % 2 } else { random.below(2) }],
             Style::Spikes if random.below(300) == 0 => level * smooth * 1000.0,
             Style::Climb => smooth * 10f64.powf(24.0 * bar as f64 / bars as f64 - 12.0),
             _ => level * smooth,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::ledger::prices::Phase;
-use crate::ledger::{Metrics, Reason, Terms, Trade, gain};
+use crate::ledger::{Metrics, Reason, Scatter, Terms, Trade, gain};
 use crate::market::time::DAY;
 use crate::strategy::Stop;
 
@@ -81,6 +81,7 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
         .collect();
     let years = (times[times.len() - 1] - times[0] + prices.series.interval()) as f64 / (365.25 * DAY as f64);
     let gains: Vec<f64> = trades.iter().map(Trade::gain_pct).collect();
+    let (highest, fall) = (equities.iter().copied().fold(0.0, f64::max), drawdown(equities.iter().copied()));
     let metrics = Metrics {
         trades: booked as u64,
         pnl_pct: gross - terms.fee * booked as f64,
@@ -90,11 +91,13 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
         max_drawdown_pct: drawdown(
             nets.iter().scan(0.0, |sum, net| Some(*sum + net).inspect(|next| *sum = *next)),
         ),
-        sharpe: ratio(&gains, terms.fee, 1e-12 * gains.iter().map(|gain| gain * gain).sum::<f64>()),
+        sharpe: scatter(&nets).of_trades(gains.iter().map(|gain| gain * gain).sum()),
         open_pct: window.is_none().then(|| left_open.map_or(0.0, |trade| trade.gain_pct())),
         exposure: Some(held / equities.len() as f64),
-        equity_drawdown_pct: Some(drawdown(equities.iter().copied())),
-        annual_sharpe: ratio(&daily, 0.0, 1e-24).map(|ratio| ratio * (daily.len() as f64 / years).sqrt()),
+        equity_drawdown_pct: Some(fall),
+        annual_sharpe: scatter(&daily)
+            .ratio(0.0, 2e-12 * (1.0 + highest + fall))
+            .map(|ratio| ratio * (daily.len() as f64 / years).sqrt()),
     };
     trades.extend(left_open);
     Plain { trades, metrics }
@@ -135,10 +138,8 @@ fn drawdown(levels: impl Iterator<Item = f64>) -> f64 {
         .1
 }
 
-/// The mean less a fee over the sample standard deviation, if the values scatter by more than `noise`.
-fn ratio(values: &[f64], fee: f64, noise: f64) -> Option<f64> {
+fn scatter(values: &[f64]) -> Scatter {
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
-    let scatter: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-    (count >= 2.0 && scatter > noise).then(|| (mean - fee) / (scatter / (count - 1.0)).sqrt())
+    Scatter { count, mean, scatter: values.iter().map(|value| (value - mean).powi(2)).sum() }
 }

@@ -45,7 +45,7 @@ impl Explain {
     pub fn run(&self, workload: &Workload, gpu: &Gpu, sample: &[usize]) -> Result<Explanation> {
         let named = self.combo.as_deref().map(|text| find_combo(workload, text)).transpose()?;
         let reference = &mut *EngineKind::REFERENCE.build(workload, None)?;
-        let mut engine = GpuEngine::new(gpu, workload, self.formulation)?;
+        let mut engine = GpuEngine::convolving(gpu, workload, self.formulation)?;
         let combo = match named {
             Some(combo) => combo,
             None => {
@@ -64,9 +64,8 @@ impl Explain {
         let entries = Call::new(workload, &tickets).entries;
         let bits = [planes(reference, workload, &entries)?, planes(&mut engine, workload, &entries)?];
         let frames = Frame::all(workload);
-        let gaps = entries.iter().map(|entry| {
-            Ok([exact_gaps(workload, &frames, entry), engine.probe_gap(entry)?.unwrap_or_default()])
-        });
+        let gaps =
+            entries.iter().map(|entry| Ok([exact_gaps(workload, &frames, entry), engine.probe_gap(entry)?]));
         let gaps: Vec<[Vec<f64>; 2]> = gaps.collect::<Result<_>>()?;
         // An `until` may remember a comparison from long before.
         let last_difference = |entry: usize, last: usize| {

@@ -79,7 +79,7 @@ impl PrecisionRecord {
         self.rows.iter().filter_map(|row| Some((row.formulation, row.findings.as_ref()?)))
     }
 
-    /// Holds `certified` to the gate, and each formulation in `held` to the tolerance.
+    /// Holds the certified formulations to the gate, and each formulation in `held` to the tolerance.
     pub fn verdict(&self, tolerance: &Tolerance, held: &[Formulation]) -> Result<()> {
         let absent = self
             .rows
@@ -93,7 +93,7 @@ impl PrecisionRecord {
             )));
         }
         self.measured().try_for_each(|(formulation, findings)| match &findings.gate_failure {
-            Some(failure) if formulation == Formulation::Certified => Err(Error::gate(failure)),
+            Some(failure) if formulation.is_certified() => Err(Error::gate(failure)),
             _ if held.contains(&formulation) => tolerance.check(formulation.name(), &findings.divergence),
             _ => Ok(()),
         })
@@ -131,7 +131,7 @@ pub fn precision(
         progress(formulation.name(), done as f64 / options.formulations.len() as f64);
         let mut row = Row { formulation, absence: formulation.obstacle(gpu, workload), findings: None };
         if row.absence.is_none() {
-            let mut engine = GpuEngine::new(gpu, workload, formulation)?;
+            let mut engine = GpuEngine::convolving(gpu, workload, formulation)?;
             let comparison = contrast(reference, &mut engine, workload, combos)?;
             let error_by_bar = error_by_bar(&mut engine, workload, &frames, &averages)?;
             let [moved_bp_by_length, extra_bp_by_length] = curves(&by_length(workload, combos, &comparison));
@@ -232,7 +232,7 @@ fn by_level(
         let Ok(workload) = Workload::new(&series, workload.grid) else { continue };
         let reference = &mut *EngineKind::REFERENCE.build(&workload, None)?;
         let comparison =
-            contrast(reference, &mut GpuEngine::new(gpu, &workload, formulation)?, &workload, combos)?;
+            contrast(reference, &mut GpuEngine::convolving(gpu, &workload, formulation)?, &workload, combos)?;
         moved.push((middle + shift, Divergence::new(&comparison.combos, 0.0)));
     }
     Ok(moved)

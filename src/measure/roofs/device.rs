@@ -4,9 +4,9 @@ use super::record::{GpuCall, KernelPlace};
 use crate::engine::gpu::{GpuEngine, GpuRoofs, Profile};
 use crate::engine::{Effort, Engine, EngineKind, Phases, timed, totals};
 use crate::error::Result;
-use crate::measure::needs::{Needs, needs};
+use crate::measure::needs::{Counts, Needs, needs};
 use crate::measure::rounds::one_thread;
-use crate::plan::{Work, Workload};
+use crate::plan::{Averaging, Work, Workload};
 
 const MOST_TRIALS: usize = 5;
 
@@ -39,7 +39,8 @@ pub fn profile(
     roofs: &GpuRoofs,
     budget: f64,
 ) -> Result<(GpuCall, Vec<KernelPlace>)> {
-    let (tile_shape, batch, work) = (engine.tune()?, combos.len(), Work::of_call(workload, combos));
+    let (batch, work) = (combos.len(), Work::of_call(workload, combos));
+    let tile_shape = engine.tune()?;
     let (overlapped_seconds, (usual, trades)) = quickest(budget, || timed_call(engine, workload, combos))?;
     // On one thread, the time that is not spent waiting is the host's work summed over cores.
     let pool = one_thread()?;
@@ -60,11 +61,17 @@ pub fn profile(
     let phases = Phases {
         taps: host.taps,
         upload: host.upload + profile.copy_seconds,
-        kernel: ["convolve", "spread", "compare", "gates"].map(stage).iter().sum(),
+        kernel: ["convolve", "spread", "lines", "compare", "gates"].map(stage).iter().sum(),
         readback: profile.waited_seconds,
-        recheck: stage("settle") + host.recheck,
+        recheck: stage("refine") + host.recheck,
         ledger: stage("book") + host.ledger,
     };
+    let counts = Counts {
+        trades: Some(trades as f64),
+        scanned_strips: Some(usual.scanned_strips as f64),
+        refined_bars: Some(usual.rechecked as f64),
+    };
+    let stages = needs(workload, engine.averaging().unwrap_or(Averaging::Cheapest), combos, counts);
     let call = GpuCall {
         batch,
         tile_shape,
@@ -74,13 +81,15 @@ pub fn profile(
         host_seconds_per_combo: Some(host_seconds / batch as f64),
         readback_bytes_per_combo: Some(usual.readback_bytes as f64 / batch as f64),
         cpu_seconds_per_combo: Some(cpu_seconds / batch as f64),
+        instructions_per_combo: Some(stages.iter().map(|it| it.instructions).sum::<f64>() / batch as f64),
         host_books_because: engine.books().and_then(Result::err),
     };
     let ran = |needs: &Needs| stage(needs.stage) > 0.0 && needs.operations > 0.0;
-    let places = needs(workload, &work, trades as f64, usual.rechecked as f64).into_iter().filter(ran);
+    let places = stages.into_iter().filter(ran);
+    let main = if stage("convolve") > 0.0 { "convolve" } else { "book" };
     let places = places.map(|Needs { stage: name, operations, bytes, .. }| {
-        // The convolution is the engine's own kernel, and carries its name.
-        let label = if name == "convolve" { EngineKind::Gpu.name().into() } else { format!("gpu-{name}") };
+        // The main kernel carries the engine's name.
+        let label = if name == main { EngineKind::Gpu.name().into() } else { format!("gpu-{name}") };
         KernelPlace::new(
             &label,
             batch,

@@ -17,7 +17,7 @@ use super::cards::Card;
 use super::crowding::Crowding;
 use super::demand::HostShare;
 use super::gate::{self, Allowance};
-use super::rehearsal::{Engines, Rehearsal, last_word, rehearse, usual_search};
+use super::rehearsal::{Engines, Rehearsal, UsualSearch, last_word, rehearse};
 use super::rounds::wall_clock;
 use super::sample::Sample;
 use super::{Context, Tolerance};
@@ -25,7 +25,7 @@ use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::{Engine, EngineKind, Gate, contrast, contrast_fills, positions, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
-use crate::plan::{Work, Workload};
+use crate::plan::{Averaging, Work, Workload};
 use crate::progress::Progress;
 use crate::setting::setting;
 
@@ -94,15 +94,15 @@ pub fn sweep(
     options.check()?;
     let began = Instant::now();
     let (bench, crowding, search) =
-        (Bench { workload, gpu, options }, Crowding::watch(), usual_search(workload));
+        (Bench { workload, gpu, options }, Crowding::watch(), UsualSearch::new(workload, gpu));
     let hardware = gpu.filter(|gpu| !gpu.label.software);
     let cards =
         options.cards.clone().or_else(|| Card::list(Card::TYPICAL).ok().filter(|_| hardware.is_none()));
 
     progress("setting up", 0.0);
     let Started { mut engines, setup_seconds, device_seconds } =
-        start(workload, (gpu, &search), |kind| bench.build(kind))?;
-    let host = cards.as_ref().and_then(|_| HostShare::new(workload));
+        start(workload, (gpu, search.on(EngineKind::Gpu)), |kind| bench.build(kind, Averaging::Cheapest))?;
+    let host = |averaging| cards.as_ref().and_then(|_| HostShare::new(workload, averaging));
     let usual_largest = USUAL_BATCHES[USUAL_BATCHES.len() - 1];
     let gated = Sample::new(
         workload,
@@ -119,11 +119,21 @@ pub fn sweep(
     };
 
     let rehearsing = |doing: &str, share| progress(&format!("the search: {doing}"), REHEARSAL_SHARE * share);
-    let (rehearsed, search_demand) =
-        rehearse(workload, (&search, &mut engines), host.as_ref(), REHEARSAL_SHARE * left(0.5), &rehearsing)?;
+    let (rehearsed, search_demand) = rehearse(
+        workload,
+        (&search, &mut engines),
+        host(Averaging::Cheapest).as_ref(),
+        REHEARSAL_SHARE * left(0.5),
+        &rehearsing,
+    )?;
 
-    let tile_shape =
-        gpu.map(|gpu| GpuEngine::new(gpu, workload, options.fp32)?.tune_on_hardware()).transpose()?;
+    // S(B) compares hardware alone, so from here on the device convolves as `cpu-collapsed` does.
+    let mut tile_shape = None;
+    if let Some((gpu, (_, engine))) = gpu.zip(engines.last_mut()) {
+        let mut convolving = GpuEngine::convolving(gpu, workload, options.fp32)?;
+        tile_shape = Some(convolving.tune_on_hardware()?);
+        *engine = Box::new(convolving);
+    }
     let mut batches = match (&options.batches, hardware.and(engines.last_mut())) {
         (Some(batches), _) => batches.clone(),
         (None, Some((_, engine))) => bench.resolving_batches(&mut **engine)?,
@@ -140,7 +150,9 @@ pub fn sweep(
     }
     let sizing = |doing: &str, share| progress(doing, REHEARSAL_SHARE + (1.0 - REHEARSAL_SHARE) * share);
     let run = |engines: &mut Engines, index: usize, call: &[usize]| match options.include_setup {
-        true => totals(&mut *bench.build(engines[index].0)?, workload, call).map(drop),
+        true => {
+            totals(&mut *bench.build(engines[index].0, Averaging::Convolution)?, workload, call).map(drop)
+        }
         false => totals(&mut *engines[index].1, workload, call).map(drop),
     };
     let sizes = Sizes {
@@ -151,7 +163,7 @@ pub fn sweep(
         per_bar_start,
         budget_seconds: left(0.25),
     };
-    let mut timings = sizes.time(&mut engines, &run, host.as_ref(), &sizing)?;
+    let mut timings = sizes.time(&mut engines, &run, host(Averaging::Convolution).as_ref(), &sizing)?;
 
     let (work, demands) = (Work::of_call(workload, &sample.combos), search_demand.zip(timings.demand));
     Ok(SweepRecord {
@@ -182,9 +194,11 @@ pub fn sweep(
 }
 
 impl<'a> Bench<'a> {
-    fn build(&self, kind: EngineKind) -> Result<Box<dyn Engine + 'a>> {
+    fn build(&self, kind: EngineKind, averaging: Averaging) -> Result<Box<dyn Engine + 'a>> {
         match self.gpu.filter(|_| kind.description().on_device) {
-            Some(gpu) => Ok(Box::new(GpuEngine::new(gpu, self.workload, self.options.fp32)?)),
+            Some(gpu) => {
+                Ok(Box::new(GpuEngine::averaging(gpu, self.workload, self.options.fp32, averaging)?))
+            }
             None => kind.build(self.workload, None),
         }
     }
@@ -194,7 +208,7 @@ impl<'a> Bench<'a> {
         for (gpu, mode) in
             self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
         {
-            let (workload, engine) = (self.workload, &mut GpuEngine::new(gpu, self.workload, mode)?);
+            let (workload, engine) = (self.workload, &mut GpuEngine::convolving(gpu, self.workload, mode)?);
             workload.on_excerpt(last_word(workload), || {
                 positions(engine, workload, &sample.combos)?;
                 let lone = &sample.combos[..usize::from(mode == self.options.fp32)];
@@ -222,14 +236,14 @@ impl<'a> Bench<'a> {
         allowance: Allowance,
         progress: Progress,
     ) -> Result<(BTreeMap<Formulation, Divergence>, Option<usize>)> {
-        progress("gating the CPU engines", 0.0);
+        progress("gating the engines", 0.0);
         let (workload, mut divergence, bars) =
             (self.workload, BTreeMap::new(), allowance.bars(self.workload, combos));
         let first_bar =
             if self.options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, combos) };
         let reference = &mut *gate::reference(workload, combos, first_bar)?;
-        let is_held =
-            |kind: EngineKind| kind.description().gate == Gate::Reference && !kind.description().on_device;
+        let is_exact = |kind: EngineKind| !kind.description().on_device || self.options.fp32.is_certified();
+        let is_held = |kind: EngineKind| kind.description().gate == Gate::Reference && is_exact(kind);
         for (kind, engine) in engines.iter_mut().filter(|(kind, _)| is_held(*kind)) {
             let found =
                 workload.on_excerpt(bars.clone(), || contrast(reference, &mut **engine, workload, combos))?;
@@ -239,7 +253,7 @@ impl<'a> Bench<'a> {
             self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
         {
             progress(&format!("comparing the fills of {}", mode.name()), 0.0);
-            let engine = &mut GpuEngine::new(gpu, workload, mode)?;
+            let engine = &mut GpuEngine::convolving(gpu, workload, mode)?;
             let contrast = if mode == Formulation::Certified { contrast } else { contrast_fills };
             let comparison =
                 workload.on_excerpt(bars.clone(), || contrast(reference, engine, workload, combos))?;

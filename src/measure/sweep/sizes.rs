@@ -64,8 +64,7 @@ impl Sizes<'_> {
     ) -> Result<Timings> {
         let Self { workload, sample, batches, .. } = *self;
         let jobs: Vec<Job> = batches.iter().map(|&batch| Job::call(workload, sample, batch)).collect();
-        let of_job =
-            |job| engines.iter().map(move |(kind, it)| Trial::new(workload, job, *kind, it.stretch_bars()));
+        let of_job = |job| engines.iter().map(move |(kind, it)| Trial::on(workload, job, *kind, &**it));
         let mut trials: Vec<Trial> = jobs.iter().flat_map(of_job).collect();
         let (count, on_engines, largest) = (engines.len(), trials.len(), batches.len() - 2);
         trials.extend(host.map(|host| host.trial(workload, &jobs[largest])));

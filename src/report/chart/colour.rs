@@ -8,6 +8,7 @@ pub const GREEN: Colour = Colour(0, 158, 115);
 pub const RED: Colour = Colour(213, 94, 0);
 pub const PINK: Colour = Colour(204, 121, 167);
 pub const SKY: Colour = Colour(86, 180, 233);
+pub const PURPLE: Colour = Colour(106, 61, 154);
 pub const INK: Colour = Colour(33, 37, 41);
 pub const GREY: Colour = Colour(105, 112, 119);
 pub const SILVER: Colour = Colour(176, 182, 188);
@@ -20,7 +21,7 @@ pub fn nth(index: usize) -> Colour {
 
 /// Apart from those of the engines that are drawn beside cards.
 pub fn of_card(index: usize) -> Colour {
-    [INK, SKY, Colour(140, 86, 75), Colour(106, 61, 154), GREY][index % 5]
+    [INK, SKY, Colour(140, 86, 75), PURPLE, GREY][index % 5]
 }
 
 /// An engine has the same colour on every chart.
@@ -30,7 +31,7 @@ pub fn of_engine(name: &str) -> Colour {
         "cpu-collapsed" | "cpu" => BLUE,
         "cpu-sliding" => GREEN,
         "cpu-fp32" => RED,
-        "gpu" => PINK,
+        "gpu" | "gpu-sums" => PINK,
         _ => SKY,
     }
 }

@@ -11,7 +11,7 @@ fn with_engine(gpu: &Gpu, lengths: &str, test: impl FnOnce(&mut GpuEngine, &Work
     let (series, grid) =
         (Series::synthetic(100_000, 1).unwrap(), Grid::builder().lengths(lengths).build().unwrap());
     let workload = Workload::new(&series, &grid).unwrap();
-    test(&mut GpuEngine::new(gpu, &workload, Formulation::Certified).unwrap(), &workload);
+    test(&mut GpuEngine::convolving(gpu, &workload, Formulation::Certified).unwrap(), &workload);
 }
 
 #[track_caller]
@@ -52,15 +52,16 @@ fn a_hung_submission_is_given_up_on() {
         (Series::synthetic(100_000, 1).unwrap(), Grid::builder().lengths("5000").build().unwrap());
     let workload = Workload::new(&series, &grid).unwrap();
     gpu.patience = Duration::ZERO;
-    let run = || totals(&mut GpuEngine::new(&gpu, &workload, Formulation::Certified)?, &workload, &[0; 16]);
+    let run =
+        || totals(&mut GpuEngine::convolving(&gpu, &workload, Formulation::Certified)?, &workload, &[0; 16]);
     assert_fault(run().unwrap_err(), "did not finish");
 }
 
 #[test]
 fn a_submission_that_looks_finished_but_wrote_only_part_is_caught() {
     for (kernel, stops_short) in [
-        ("convolve_bits", ["id.x >= step.strips ||", "id.x >= step.strips / 2u ||"]),
-        ("book", ["id.x >= booking.tasks * booking.chunks", "id.x >= 9u"]),
+        ("convolve_bits", ["id.x >= given.tasks.width ||", "id.x >= given.tasks.width / 2u ||"]),
+        ("book", ["id.x >= invocations()", "id.x >= 9u"]),
     ] {
         let Some(gpu) = test_gpu() else { return };
         with_engine(&gpu, "6", |engine, workload| {
@@ -73,7 +74,7 @@ fn a_submission_that_looks_finished_but_wrote_only_part_is_caught() {
 }
 
 #[test]
-fn a_bound_that_is_not_a_number_doubts_every_bar() {
+fn a_bound_that_is_not_a_number_leaves_every_bar_uncertain() {
     let Some(gpu) = test_gpu() else { return };
     let not_a_number =
         ["return task.error_factor * sqrt(", "return bitcast<f32>(task.quads | 0x7fc00000u) * sqrt("];
@@ -88,9 +89,9 @@ fn a_bound_that_is_not_a_number_doubts_every_bar() {
         );
         let workload = Workload::new(&series, &grid).unwrap();
         sabotage(&gpu, &workload, kernel, not_a_number);
-        let [reference, engine] = &mut [EngineKind::REFERENCE, EngineKind::Gpu]
-            .map(|kind| kind.build(&workload, Some(&gpu)).unwrap());
-        let found = contrast(&mut **reference, &mut **engine, &workload, &workload.warm).unwrap();
+        let reference = &mut *EngineKind::REFERENCE.build(&workload, None).unwrap();
+        let engine = &mut GpuEngine::convolving(&gpu, &workload, Formulation::Certified).unwrap();
+        let found = contrast(reference, engine, &workload, &workload.warm).unwrap();
         assert!(
             found.rechecked == 1.0
                 && found.combos.iter().all(|combo| combo.moved == 0 && combo.passes_gate()),

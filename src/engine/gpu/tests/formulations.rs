@@ -14,7 +14,7 @@ fn measure(formulation: Formulation, bars: usize, rule: &str, timeframe: &str) -
     if formulation.obstacle(&gpu, &workload).is_some() {
         return None;
     }
-    let mut engine = GpuEngine::new(&gpu, &workload, formulation).unwrap();
+    let mut engine = GpuEngine::convolving(&gpu, &workload, formulation).unwrap();
     let (comparison, frames, mut worst) =
         (workload.comparisons(grid.combo(0)).next()?, Frame::all(&workload), 0.0f64);
     for line in comparison.sides().map(|side| side.line) {
@@ -44,6 +44,7 @@ fn each_formulation_is_as_accurate_as_its_format_allows() {
             (Formulation::F16, 1e-8..1e-5, 100.0),
             (Formulation::Fp64, 0.0..1e-15, 0.0),
             (Formulation::Fp64Prefix, 0.0..1e-7, 5.0),
+            (Formulation::IntegerPrefix, 0.0..1e-15, 0.0),
         ] {
             let Some((error, moved_bp)) = measure(formulation, 6000, rule, timeframe) else { continue };
             assert!(
@@ -55,8 +56,10 @@ fn each_formulation_is_as_accurate_as_its_format_allows() {
 }
 
 #[test]
-fn fp32_prefix_sums_work_on_a_short_series_and_collapse_on_a_long_one() {
+fn fp32_prefix_sums_work_on_a_short_series_and_collapse_on_a_long_one_where_integer_ones_do_not() {
     let error = |bars| measure(Formulation::Prefix, bars, "hma(n) < hma3(n)", "1x").map(|found| found.0);
     let (Some(short), Some(long)) = (error(100), error(150_000)) else { return };
     assert!(short < 1e-2 && long > 1.0, "{short}, {long}");
+    let (error, moved_bp) = measure(Formulation::IntegerPrefix, 150_000, "hma(n) < hma3(n)", "1x").unwrap();
+    assert!(error < 1e-15 && moved_bp == 0.0, "{error}, {moved_bp}");
 }

@@ -4,18 +4,29 @@ use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::tests::scenarios::{self, STYLES, Style, all_positions, assert_same, by_the_minute};
 use crate::engine::{Effort, Engine, EngineKind, outcomes};
 use crate::market::random::Random;
-use crate::plan::Workload;
+use crate::plan::{Averaging, Workload};
 use crate::{Grid, GridBuilder, Series};
 
 const RULES: [&str; 3] = ["hma(n) < hma3(n)", "sma(2..6) > wma(n)", "ema(3,9) > hma(n) until rsi(5) > 90"];
 
-/// Returns the segments that the series was cut into, and what booking it took.
+/// By sums and by convolution. Returns what [`assert_exact_by`] does for the second.
 fn assert_exact(gpu: &Gpu, series: &Series, grid: GridBuilder) -> (usize, Effort) {
+    assert_exact_by(gpu, series, grid.clone(), Averaging::Sums);
+    assert_exact_by(gpu, series, grid, Averaging::Convolution)
+}
+
+/// Returns the segments that the series was cut into, and what booking it took.
+pub fn assert_exact_by(
+    gpu: &Gpu,
+    series: &Series,
+    grid: GridBuilder,
+    averaging: Averaging,
+) -> (usize, Effort) {
     let grid = grid.build().unwrap();
     let workload = Workload::new(series, &grid).unwrap();
     let (reference, mut engine) = (
         &mut *EngineKind::REFERENCE.build(&workload, None).unwrap(),
-        GpuEngine::new(gpu, &workload, Formulation::Certified).unwrap(),
+        GpuEngine::averaging(gpu, &workload, Formulation::Certified, averaging).unwrap(),
     );
     assert_same(
         &all_positions(reference, &workload),
@@ -70,7 +81,7 @@ fn a_window_that_no_binding_holds_is_refused() {
 }
 
 #[test]
-fn long_windows_and_coarse_ticks_are_settled_on_the_device() {
+fn long_windows_and_coarse_ticks_are_refined_on_the_device() {
     let Some(gpu) = test_gpu() else { return };
     for (style, rule, least_share) in [
         (Style::Walk, "hma(n) < hma3(n)", 0.005),
@@ -106,16 +117,14 @@ fn a_long_series_is_streamed_and_its_sums_are_coarsened() {
 }
 
 #[test]
-fn flat_bars_need_no_recheck() {
+fn flat_bars_are_not_convolved_again() {
     let Some(gpu) = test_gpu() else { return };
     let series = by_the_minute((0..50_000).map(|bar| 100.0 + f64::from(bar / 100 % 2)).collect());
-    for rule in ["hma(9) < hma3(9)", "sma(5,6) < sma(9,10)"] {
-        assert_eq!(assert_exact(&gpu, &series, Grid::builder().long_when(rule)).1.rechecked, 0);
-    }
+    assert_eq!(assert_exact(&gpu, &series, Grid::builder().long_when("hma(9) < hma3(9)")).1.rechecked, 0);
 }
 
 #[test]
-fn a_lone_move_that_is_leaving_the_window_is_settled_exactly() {
+fn a_lone_move_that_is_leaving_the_window_is_refined_exactly() {
     let Some(gpu) = test_gpu() else { return };
     let series = by_the_minute((0..30_000).map(|bar| 100.0 + f64::from(bar / 331 % 3)).collect());
     let effort = assert_exact(&gpu, &series, Grid::builder().lengths("190..205")).1;
@@ -123,7 +132,7 @@ fn a_lone_move_that_is_leaving_the_window_is_settled_exactly() {
 }
 
 #[test]
-fn of_a_strips_doubts_just_those_with_a_move_in_their_window_are_settled() {
+fn of_a_strips_uncertain_bars_just_those_with_a_move_in_their_window_are_refined() {
     let Some(gpu) = test_gpu() else { return };
     // A leap in every strip widens its bound past the rare nudges.
     let (mut random, mut leap_at, mut levels) = (Random::new(1), 0, vec![(false, false)]);

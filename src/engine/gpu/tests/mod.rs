@@ -3,9 +3,13 @@
 mod faults;
 mod formulations;
 mod limits;
+mod rows;
+mod scaling;
 mod shaders;
 
-use super::kernel::{Kernel, Variant};
+use std::sync::Arc;
+
+use super::kernel::{self, Options};
 use super::{AdapterChoice, Formulation, Gpu, GpuEngine};
 use crate::plan::Workload;
 
@@ -44,16 +48,14 @@ pub fn varied_gpus() -> Vec<Gpu> {
         .collect()
 }
 
-/// From now on, the device's certified kernels of this entry point have one piece of their source replaced.
-pub fn sabotage(gpu: &Gpu, workload: &Workload, entry_point: &str, [sound, faulty]: [&str; 2]) {
-    let kernel = Kernel::ALL.into_iter().find(|kernel| kernel.entry_point() == entry_point).unwrap();
-    let variant = Variant {
-        kernel,
-        ..GpuEngine::new(gpu, workload, Formulation::Certified).unwrap().resident.variant()
+/// From now on, the device's kernels of this name have one piece of their source replaced, for this workload.
+pub fn sabotage(gpu: &Gpu, workload: &Workload, name: &str, [sound, faulty]: [&str; 2]) {
+    let kernel = kernel::ALL.iter().find(|kernel| kernel.name == name).unwrap();
+    let options = GpuEngine::new(gpu, workload, Formulation::Certified).unwrap().resident.basis.options();
+    for variant in [false, true].map(|has_mirrors| gpu.variant(kernel, Options { has_mirrors, ..options })) {
+        assert!(variant.source().contains(sound));
+        let compiled =
+            gpu.compile(&variant.source().replace(sound, faulty), kernel.entry_point, &variant.constants());
+        gpu.kept().kernels.insert(variant, Arc::new(Ok(compiled.unwrap()).into()));
     }
-    .essential();
-    assert!(variant.source().contains(sound));
-    let compiled =
-        gpu.compile(&variant.source().replace(sound, faulty), entry_point, &variant.constants()).unwrap();
-    gpu.kept().kernels.insert(variant, compiled);
 }

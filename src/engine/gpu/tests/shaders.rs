@@ -1,10 +1,9 @@
 use naga::back::{hlsl, msl, pipeline_constants, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use crate::engine::gpu::formulation::Format;
-use crate::engine::gpu::kernel::{GroupShape, Kernel, Variant};
+use crate::engine::gpu::kernel::{self, Format, GroupShape, Kernel, Options, Variant};
 use crate::engine::gpu::{layout, peaks};
-use crate::plan::Capacity;
+use crate::plan::{Capacity, Pair};
 
 fn translate(source: &str, entry_point: &str, capabilities: Capabilities, constants: &[(&str, f64)]) {
     let module = naga::front::wgsl::parse_str(source)
@@ -39,13 +38,11 @@ fn every_kernel_validates_and_translates_with_no_feature_but_its_format() {
         (Format::F32, Capabilities::empty()),
         (Format::F64, Capabilities::FLOAT64),
     ] {
-        for (kernel, has_int64) in
-            Kernel::ALL.into_iter().flat_map(|kernel| [(kernel, false), (kernel, true)])
-        {
+        for (kernel, has_int64) in kernel::ALL.iter().flat_map(|&kernel| [(kernel, false), (kernel, true)]) {
             let variant = variant(kernel, format, has_int64);
             let needs = if has_int64 { needs | Capabilities::SHADER_INT64 } else { needs };
-            if variant.format == format {
-                translate(&variant.source(), kernel.entry_point(), needs, &variant.constants());
+            if variant.options.format == format {
+                translate(&variant.source(), kernel.entry_point, needs, &variant.constants());
             }
         }
     }
@@ -60,22 +57,15 @@ fn every_kernel_validates_and_translates_with_no_feature_but_its_format() {
     }
 }
 
-fn variant(kernel: Kernel, format: Format, has_int64: bool) -> Variant {
-    Variant {
-        kernel,
-        format,
-        is_certified: true,
-        has_stops: true,
-        has_int64,
-        shape: GroupShape::CANDIDATES[0],
-    }
-    .essential()
+fn variant(kernel: &'static Kernel, format: Format, has_int64: bool) -> Variant {
+    let options = Options { format, is_certified: true, has_stops: true, has_mirrors: true };
+    Variant::new(kernel, options, has_int64, GroupShape::CANDIDATES[0])
 }
 
 #[test]
 fn each_struct_has_the_layout_of_its_twin_and_the_size_that_was_planned() {
-    let modules = Kernel::ALL
-        .map(|kernel| naga::front::wgsl::parse_str(&variant(kernel, Format::F32, false).source()).unwrap());
+    let modules = kernel::ALL.iter().map(|kernel| variant(kernel, Format::F32, false).source());
+    let modules: Vec<_> = modules.map(|source| naga::front::wgsl::parse_str(&source).unwrap()).collect();
     let declared = |name: &str| {
         let mut types = modules.iter().flat_map(|module| module.types.iter().map(|(_, found)| found));
         match &types.find(|found| found.name.as_deref() == Some(name)).unwrap().inner {
@@ -93,12 +83,12 @@ fn each_struct_has_the_layout_of_its_twin_and_the_size_that_was_planned() {
         assert_eq!(declared(name), (size, fields.to_vec()), "{name}");
     }
     assert_eq!(
-        ["Summary", "Account", "Tile"].map(|name| declared(name).0),
-        [Capacity::SUMMARY, Capacity::ACCOUNT, Capacity::TILE]
+        ["Summary", "Account", "Step", "Pair"].map(|name| declared(name).0),
+        [Capacity::SUMMARY, Capacity::ACCOUNT, Capacity::STEP, size_of::<Pair>()]
     );
     assert!(
-        variant(Kernel::Compare, Format::F32, false)
+        variant(kernel::COMPARE, Format::F32, false)
             .source()
-            .contains(&format!("DOUBTS = {}u;", Capacity::LIST_HEADER / 4))
+            .contains(&format!("ENTRIES = {}u;", Capacity::LIST_HEADER / 4))
     );
 }

@@ -1,0 +1,93 @@
+// Joins each combo's summaries to its accounts.
+
+struct Merging {
+    tasks: Tasks,
+    booking: Booking,
+    last_close: Wide,
+    chunks: u32,
+    // The bits that a chunk's sums lose when they are merged.
+    coarsening: u32,
+    // Among the accounts, after the whole series': the current window's, and where a window that ends here is kept.
+    window: u32,
+    closed: u32,
+    // Whether the window starts afresh here, and whether the series ends here.
+    opens_window: u32,
+    ends_series: u32,
+}
+
+@group(0) @binding(0) var<uniform> given: Merging;
+@group(0) @binding(34) var<storage, read_write> accounts: array<Account>;
+
+// `later` is in a chunk's finer unit.
+fn appended(before: Stats, later: Stats) -> Stats {
+    let bits = given.coarsening;
+    let trough = add(before.equity, shifted(later.trough, bits));
+    let dropped = joined((low_half(later.large_squares) << 1u) << (31u - 2u * bits), 0u);
+    return Stats(
+        before.trades + later.trades,
+        before.wins + later.wins,
+        before.unsure | later.unsure,
+        0u,
+        add(before.equity, shifted(later.equity, bits)),
+        greater(before.peak, add(before.equity, shifted(later.peak, bits))),
+        lesser(before.trough, trough),
+        greater(greater(before.drawdown, shifted(later.drawdown, bits)), subtract(before.peak, trough)),
+        add(before.won, shifted(later.won, bits)),
+        add(before.lost, shifted(later.lost, bits)),
+        add(before.large_squares, shifted(later.large_squares, 2u * bits)),
+        add(before.small_squares, add(shifted(later.small_squares, 2u * bits), dropped)),
+    );
+}
+
+// With the position booked at this price, unless a stop closed it before this moment.
+fn closed(account: Account, price: Wide, moment: u32) -> Stats {
+    if account.hold.position == FLAT {
+        return account.stats;
+    }
+    return appended(account.stats, with_trade(Stats(), gain_of(account.hold, price, moment)));
+}
+
+fn with_chunk(before: Account, start: u32, summary: Summary) -> Account {
+    var account = before;
+    // The position may change at the chunk's first bar, and then at its first change.
+    for (var turn = u32(summary.first_position == before.hold.position); turn < 1u + u32(summary.first_change != NONE); turn++) {
+        let exit = select(start, summary.first_change, turn == 1u);
+        let entry = select(start, summary.last_change, turn == 1u);
+        account.stats = closed(account, fills[booking.fills + exit].price, booking.moment + 4u * exit);
+        account.hold = opened(select(summary.first_position, summary.last_position, turn == 1u), entry, fills[booking.fills + entry].reciprocal);
+    }
+    account.stats = appended(account.stats, summary.stats);
+    return account;
+}
+
+// A task's first part is the whole series' account, and its second the window's.
+@compute @workgroup_size(GROUP_SIZE)
+fn merge(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= invocations() {
+        return;
+    }
+    let task = task_of(id.x);
+    take_up(combos[task]);
+    let is_window = part_of(id.x) == 1u;
+    let at = task + select(0u, given.window, is_window);
+    var account = Account();
+    if !is_window | (given.opens_window == 0u) {
+        account = accounts[at];
+    }
+    for (var chunk = 0u; chunk < given.chunks; chunk++) {
+        let bars = bars_of(chunk);
+        if bars.x < bars.y {
+            account = with_chunk(account, bars.x, summaries[summary_place(task, chunk)]);
+        }
+    }
+    accounts[at] = account;
+    let end = (booking.moment & ~3u) + 4u * booking.end;
+    let was_stopped = account.hold.stop < end;
+    if select((given.ends_series != 0u) & was_stopped, given.closed != NONE, is_window) {
+        // A position that is kept tells the host that no stop ended it.
+        account.stats = closed(account, given.last_close, end);
+        account.hold.position = select(account.hold.position, FLAT, was_stopped);
+        accounts[task + select(0u, given.closed, is_window)] = account;
+    }
+    stamp(id.x, invocations());
+}

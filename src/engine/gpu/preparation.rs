@@ -1,0 +1,66 @@
+//! Opens a device and compiles a search's kernels while the host is still reading its prices.
+
+use super::handle::DeviceHandle;
+use super::kernel::{self, Kernel, Options};
+use super::lines::kernels;
+use crate::plan::{Averaging, Method, families};
+use crate::strategy::{Circuit, Grid, Stop, Term};
+
+impl DeviceHandle {
+    /// Runs `work` meanwhile. A failure here is left for whatever needs the device to find again.
+    pub fn while_preparing<T>(&self, grid: &Grid, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let gpu = self.open().ok().flatten()?;
+                gpu.compile_all(likely_kernels(grid).into_iter()).ok()
+            });
+            work()
+        })
+    }
+}
+
+/// Those that a certified search of the grid will most likely run. Any other is compiled when it is needed.
+pub(super) fn likely_kernels(grid: &Grid) -> Vec<(&'static Kernel, Options)> {
+    let circuit = Circuit::new(grid.rules(), grid.text().side, &|_| false);
+    let (families, standings) = families(grid, &circuit.clauses);
+    let values = |term: Term| term.length.map_or(&[1.0][..], |axis| &grid.axes()[axis].values);
+    let longest =
+        |term: Term| term.indicator.with_length(values(term).iter().copied().fold(1.0, f64::max) as u32);
+    let (mut found, mut has_rows, mut has_gaps) = (vec![kernel::MERGE], false, false);
+    for (clause, standing) in circuit.clauses.iter().zip(standings) {
+        let family = families[usize::from(standing.family)];
+        let methods = clause.sides().map(|term| Method::of(longest(term), Averaging::Cheapest));
+        let of_rows: f64 = methods.iter().map(|method| method.instructions()[0]).sum();
+        let is_short = clause.sides().iter().all(|&term| longest(term).window() as f64 <= of_rows);
+        if family.collapses && !family.shares && (is_short || methods.contains(&Method::Convolution)) {
+            has_gaps = true;
+        } else {
+            has_rows = true;
+            found.extend(methods.into_iter().flat_map(kernels));
+        }
+    }
+    let is_bare = !has_gaps && circuit.clauses.len() == 1 && grid.combos_per_signal() == 1;
+    let is_coarser = |coarser| grid.timeframes().iter().any(|it| it.is_coarser(Some(1)) == coarser);
+    let wanted = [
+        (has_gaps, kernel::REFINE_BITS),
+        (has_gaps && is_coarser(false), kernel::CONVOLVE_BITS),
+        (has_gaps && is_coarser(true), kernel::CONVOLVE_ROWS),
+        (has_gaps && is_coarser(true), kernel::SPREAD_BITS),
+        (has_rows, kernel::ENCLOSE),
+        (has_rows && !is_bare, kernel::COMPARE),
+        (circuit.gates.iter().any(|gate| gate.until.is_none()), kernel::GATE_AND),
+        (circuit.gates.iter().any(|gate| gate.until.is_some()), kernel::GATE_UNTIL),
+        (true, if is_bare { kernel::BOOK_PAIRS } else { kernel::BOOK }),
+    ];
+    found.extend(wanted.into_iter().filter_map(|(is_wanted, kernel)| is_wanted.then_some(kernel)));
+    let [left, right] = circuit.clauses[0].sides();
+    let is_in_both = |length: &&f64| values(right).contains(length);
+    let options = Options {
+        is_certified: true,
+        has_stops: Stop::ALL.iter().any(|&stop| grid.stop_values(stop).iter().any(|it| it.is_finite())),
+        has_mirrors: left.indicator == right.indicator
+            && values(left).iter().filter(is_in_both).nth(1).is_some(),
+        ..Options::default()
+    };
+    found.into_iter().map(|kernel| (kernel, options)).collect()
+}

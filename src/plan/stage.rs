@@ -1,0 +1,214 @@
+//! The comparisons that the device makes from one set of rows, or as convolutions of their gaps.
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::capacity::{Capacity, STRIP};
+use super::instructions::{ENCLOSED_STRIP, MULTIPLY_ADD, PAIR_STRIP, REFINED_TAP, SCANNED_STRIP};
+use super::key::Key;
+use super::method::{Averaging, BAR_INSTRUCTIONS, Method, uncertain_share};
+use super::workload::Workload;
+use crate::strategy::{Comparison, Gap, Operand};
+
+pub const NO_PLANE: u32 = u32::MAX;
+/// The keys that one thread takes at a time.
+pub(super) const THREAD_KEYS: usize = 8192;
+const SAMPLED_GAPS: usize = 4;
+
+/// Comparisons of one family.
+pub struct Stage {
+    pub family: usize,
+    /// Either these, or the rows and their pairs.
+    pub gaps: Vec<StageGap>,
+    pub rows: Vec<StageRow>,
+    pub pairs: Vec<Pair>,
+}
+
+#[derive(Clone, Copy)]
+pub struct StageGap {
+    pub timeframe: usize,
+    pub gap: Gap,
+    pub plane: u32,
+    pub first_bar: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct StageRow {
+    pub operand: Operand,
+    pub lap: u32,
+    pub method: Method,
+    pub first_bar: u32,
+}
+
+/// As `pairs.wgsl` has it.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Pair {
+    pub left: u32,
+    pub right: u32,
+    pub plane: u32,
+    pub mirror: u32,
+    pub first_bar: u32,
+}
+
+/// Gives the operand that a key's side stands for.
+pub type Lookup<'a> = &'a (dyn Fn(u32) -> Operand + Sync);
+
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub workload: &'a Workload<'a>,
+    pub capacity: &'a Capacity,
+}
+
+impl Stage {
+    /// Each convolution's timeframe and gap. A line's is its offset from the close.
+    pub fn convolutions(&self) -> impl Iterator<Item = (usize, Gap)> {
+        let lines = self.convolved_lines().map(|rows| rows[0].operand.line);
+        let offsets = lines.filter_map(|line| Some((line.timeframe, Gap::offset(line.indicator.average()?))));
+        self.gaps.iter().map(|it| (it.timeframe, it.gap)).chain(offsets)
+    }
+
+    /// The rows of each.
+    fn convolved_lines(&self) -> impl Iterator<Item = &[StageRow]> {
+        self.rows.chunk_by(StageRow::shares_line).filter(|rows| rows[0].method == Method::Convolution)
+    }
+
+    pub(super) fn taps(&self) -> usize {
+        self.convolutions().map(|(_, gap)| gap.window() + Capacity::TASK_TAPS).sum()
+    }
+
+    /// Each plane, with the bar from which it is defined.
+    pub fn planes(&self) -> impl Iterator<Item = (u32, u32)> {
+        let of_pairs = self.pairs.iter().flat_map(|it| [(it.plane, it.first_bar), (it.mirror, it.first_bar)]);
+        self.gaps.iter().map(|it| (it.plane, it.first_bar)).chain(of_pairs.filter(|it| it.0 != NO_PLANE))
+    }
+}
+
+impl StageRow {
+    pub fn shares_line(&self, other: &Self) -> bool {
+        (self.lap, self.operand.line) == (other.lap, other.operand.line)
+    }
+}
+
+impl Planner<'_> {
+    /// The keys must be sorted, and each tagged with its plane.
+    pub fn stages(self, keys: &[Key], operand: Lookup) -> Vec<Stage> {
+        let (mut stages, mut rest) = (Vec::new(), keys);
+        while let Some(first) = rest.first() {
+            let (family, later) = rest.split_at(rest.partition_point(|key| key.family() == first.family()));
+            stages.extend(self.fitted(family, operand));
+            rest = later;
+        }
+        stages
+    }
+
+    /// Halves the keys until each part's rows fit the device.
+    fn fitted(self, keys: &[Key], operand: Lookup) -> Vec<Stage> {
+        let (numbers, family) = (distinct_sides(keys), keys[0].family());
+        let rows: Vec<StageRow> =
+            numbers.iter().map(|&(lap, number)| self.row(lap, operand(number))).collect();
+        let mut stage = match self.gaps_if_cheaper(keys, &rows, operand) {
+            Some(gaps) => Stage { family, gaps, rows: Vec::new(), pairs: Vec::new() },
+            None => Stage { family, gaps: Vec::new(), rows, pairs: Vec::new() },
+        };
+        let convolved = stage.convolutions().count();
+        if keys.len() > 1 && !self.capacity.holds_stage(stage.rows.len(), convolved, stage.taps()) {
+            let (first, second) = keys.split_at(Key::halfway(keys));
+            let (mut stages, later) =
+                rayon::join(|| self.fitted(first, operand), || self.fitted(second, operand));
+            stages.extend(later);
+            return stages;
+        }
+        if stage.gaps.is_empty() {
+            stage.pairs = pairs(keys, &numbers, &stage.rows);
+        }
+        vec![stage]
+    }
+
+    pub fn row(self, lap: u32, operand: Operand) -> StageRow {
+        let method = Method::of(operand.line.indicator, self.capacity.limits.averaging);
+        StageRow { operand, lap, method, first_bar: self.workload.line_defined(operand.line).start as u32 }
+    }
+
+    /// Each comparison as one convolution, where all can be that and it takes fewer instructions than their rows.
+    fn gaps_if_cheaper(self, keys: &[Key], rows: &[StageRow], operand: Lookup) -> Option<Vec<StageGap>> {
+        let (workload, averaging) = (self.workload, self.capacity.limits.averaging);
+        let family = workload.families[keys[0].family()];
+        let is_summed = rows.iter().all(|row| row.method != Method::Convolution);
+        let mut allowance = match averaging {
+            _ if !family.collapses => return None,
+            Averaging::Apart => return None,
+            Averaging::Sums if is_summed => return None,
+            Averaging::Convolution if family.shares && keys.len() > 1 && keys.len() + 1 >= rows.len() => {
+                return None;
+            }
+            Averaging::Convolution => f64::INFINITY,
+            Averaging::Cheapest | Averaging::Sums => {
+                let of_rows = rows.iter().map(|row| workload.row_instructions(row.operand.line, row.method));
+                let of_strips =
+                    rows.len() as f64 * ENCLOSED_STRIP + keys.len() as f64 * (PAIR_STRIP + SCANNED_STRIP);
+                of_rows.sum::<f64>() + of_strips / STRIP as f64
+            }
+        };
+        let mut gaps = Vec::new();
+        for key in keys {
+            let [left, right] = key.sides().map(operand);
+            let (timeframe, gap) = Comparison { left, right }.collapsed()?;
+            allowance -=
+                BAR_INSTRUCTIONS + MULTIPLY_ADD * workload.candles_per_bar(timeframe) * gap.window() as f64;
+            let first_bar = workload.defined(Comparison { left, right }).start as u32;
+            gaps.push((allowance > 0.0).then_some(StageGap {
+                timeframe,
+                gap,
+                plane: key.tag(),
+                first_bar,
+            })?);
+        }
+        if is_summed && allowance.is_finite() {
+            let sample = gaps.iter().rev().step_by(gaps.len().div_ceil(SAMPLED_GAPS));
+            let (scale, taps) =
+                (gaps.len() as f64 / sample.len() as f64, |it: &StageGap| it.gap.window() as f64);
+            let refined = sample.map(|it| taps(it) * uncertain_share(workload.candles(it.timeframe), it.gap));
+            allowance -= scale * REFINED_TAP * refined.sum::<f64>();
+        }
+        (allowance > 0.0).then_some(gaps)
+    }
+}
+
+/// Each with its lap, in order.
+fn distinct_sides(keys: &[Key]) -> Vec<(u32, u32)> {
+    let of_chunk = |keys: &[Key]| {
+        // A run of keys has few sides, so remembering the latest leaves next to no repeats to sort.
+        let (mut found, mut latest) = (Vec::new(), [(u32::MAX, 0); 512]);
+        for side in keys.iter().flat_map(|key| key.sides().map(|number| (key.lap(), number))) {
+            if std::mem::replace(&mut latest[side.1 as usize % 512], side) != side {
+                found.push(side);
+            }
+        }
+        found
+    };
+    let mut sides: Vec<_> = keys.par_chunks(THREAD_KEYS).flat_map_iter(of_chunk).collect();
+    sides.par_sort_unstable();
+    sides.dedup();
+    sides
+}
+
+/// A mirror image joins the pair before it.
+fn pairs(keys: &[Key], numbers: &[(u32, u32)], rows: &[StageRow]) -> Vec<Pair> {
+    let places: FxHashMap<(u32, u32), u32> = numbers.iter().copied().zip(0..).collect();
+    let pair = |run: &[Key]| {
+        let [left, right] = run[0].sides().map(|number| places[&(run[0].lap(), number)]);
+        let first_bar = rows[left as usize].first_bar.max(rows[right as usize].first_bar);
+        Pair {
+            left,
+            right,
+            plane: run[0].tag(),
+            mirror: run.get(1).map_or(NO_PLANE, |it| it.tag()),
+            first_bar,
+        }
+    };
+    let squares: Vec<&[Key]> = Key::squares(keys, THREAD_KEYS).collect();
+    let of_square = |keys: &[Key]| keys.chunk_by(|a, b| a.mirrors(*b)).map(pair).collect::<Vec<_>>();
+    squares.into_par_iter().map(of_square).collect::<Vec<_>>().concat()
+}
