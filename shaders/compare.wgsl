@@ -17,12 +17,12 @@ struct Comparing {
 
 // As the rows' own format has it, with no bound.
 fn rounded_order(strip: u32) -> vec2<u32> {
-    let band = real_of(band_at(32u * strip, Wide()));
+    let width = real_of(band_at(32u * strip, Wide()));
     var holds = vec2(0u);
     for (var done = 0u; done < 8u; done++) {
         let left = rows[quad_place(7u - done, strip) + pair.left];
         let right = rows[quad_place(7u - done, strip) + pair.right];
-        holds = vec2(with_signs(holds.x, left + band - right), with_signs(holds.y, right + band - left));
+        holds = vec2(with_signs(holds.x, left + width - right), with_signs(holds.y, right + width - left));
     }
     return select(holds, vec2(0u), pair.left == pair.right);
 }

@@ -20,8 +20,10 @@ struct Band {
 @group(0) @binding(10) var<storage, read> pairs: array<Pair>;
 
 var<private> pair: Pair;
-// A copy, since a compiler may load a uniform again at each turn of a loop.
+// Copies, since a compiler may load a uniform again at each turn of a loop.
 var<private> strides: Rows;
+var<private> band: Band;
+var<private> first_close: u32;
 var<private> scanned_strips: u32;
 var<private> refined_bars: u32;
 // Whether some bar was too near the band's edge even for the wide values.
@@ -30,6 +32,8 @@ var<private> is_unsure: bool;
 fn take_pair(task: u32) {
     pair = pairs[task];
     strides = given.rows;
+    band = given.band;
+    first_close = close_place(0u);
 }
 
 fn quad_place(quad: u32, strip: u32) -> u32 {
@@ -67,8 +71,8 @@ fn uncertain_bars(strip: u32, error: f32) -> u32 {
 // Too small by less than 4 units.
 fn band_at(bar: u32, side: Wide) -> Wide {
     let size = high_half(side) ^ bitcast<u32>(signed_high_half(side) >> 31u);
-    let shares = rough_high(high_half(close_at(bar)), given.band.of_close) + rough_high(size, given.band.of_sides);
-    return add(given.band.constant, joined(shares, 0u));
+    let shares = rough_high(high_half(prices[first_close + bar]), band.of_close) + rough_high(size, band.of_sides);
+    return add(band.constant, joined(shares, 0u));
 }
 
 fn refined(strip: u32, errors: vec2<f32>, below: u32) -> vec2<u32> {

@@ -36,8 +36,12 @@ fn note_of(strip: u32) -> Note {
 }
 
 // `bar` counts from the start of the slice.
+fn close_place(bar: u32) -> u32 {
+    return given.slice.closes + 32u * given.slice.first_strip + bar;
+}
+
 fn close_at(bar: u32) -> Wide {
-    return prices[given.slice.closes + 32u * given.slice.first_strip + bar];
+    return prices[close_place(bar)];
 }
 
 // Within the segment.

@@ -2,41 +2,71 @@
 
 use std::fmt;
 
+use crate::instructions::*;
 use crate::listing::{Listing, Span, is_within};
 use crate::variants::Variant;
 
-/// An invocation of `compare` takes 4 × 4 pairs through a strip.
-const PAIR_BARS: f64 = 16.0 * 32.0;
+/// A branch in a row's loop that is no longer, and holds no other, is for a rare bar, such as a strip's first.
+const RARE_BRANCH: usize = 45;
 /// A wide tap and a wide price.
 const WORDS_PER_TAP: usize = 4;
 
 pub struct Cost {
     pub instructions: f64,
     pub unit: &'static str,
-    pub limit: Option<f64>,
+    /// What the plan counts for it.
+    pub planned: Option<f64>,
 }
 
 impl fmt::Display for Cost {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{} a {}", (self.instructions * 100.0).round() / 100.0, self.unit)?;
-        self.limit.map_or(Ok(()), |limit| write!(out, " (at most {limit})"))
+        self.planned.map_or(Ok(()), |planned| write!(out, " (planned {planned})"))
     }
 }
 
 /// `None` if the code does not have the loops that are counted.
 pub fn costs(variant: &Variant, code: &Listing) -> Option<Vec<Cost>> {
-    let cost = |instructions, unit, limit| Cost { instructions, unit, limit };
-    Some(match variant.kernel {
-        "convolve_bits" | "convolve_rows" => vec![cost(per_multiply_add(code)?, "multiply-add", None)],
-        "compare" => vec![cost(per_pair_and_bar(code)?, "pair and bar", Some(6.0))],
-        "settle_bits" | "settle_tiles" => vec![cost(per_tap(code)?, "tap", None)],
-        "book" => {
-            let (trade, strip) = per_trade_and_strip(code)?;
-            let limit = (variant.has_int64 && !variant.has_stops).then_some(150.0);
-            vec![cost(trade as f64, "trade", limit), cost(strip as f64, "strip", None)]
+    let (has_int64, options) = (variant.0.has_int64, variant.0.options);
+    let cost =
+        |instructions, unit, planned| Cost { instructions, unit, planned: has_int64.then_some(planned) };
+    let per_value = |planned| Some(vec![cost(per_value(code)? as f64, "value", planned)]);
+    let per_turn = |unit, planned| Some(vec![cost(longest(code.loops())?.len() as f64, unit, planned)]);
+    let trade = if options.has_stops { STOPPED_TRADE } else { TRADE };
+    match variant.name() {
+        "convolve_bits" | "convolve_rows" => {
+            Some(vec![cost(per_multiply_add(code)?, "multiply-add", MULTIPLY_ADD)])
         }
-        _ => Vec::new(),
-    })
+        "refine_bits" | "refine_rows" => Some(vec![cost(per_tap(code)?, "tap", REFINED_TAP)]),
+        "flat_sum_rows" => per_value(FLAT_SUM),
+        "ramp_sum_rows" => per_value(RAMP_SUM),
+        "hull_sum_rows" => per_value(HULL_SUM),
+        "ema_rows" => per_value(EMA),
+        "rsi_rows" => per_value(RSI),
+        "zscore_rows" => per_value(Z_SCORE),
+        "extreme_rows" => per_value(EXTREME),
+        "plain_rows" => per_value(PLAIN),
+        "column_rows" => per_value(COLUMN),
+        "ema_strips" => per_turn("candle", EMA_SCAN),
+        "rsi_strips" => per_turn("candle", RSI_SCAN),
+        "merge" if !options.has_stops => per_turn("chunk", MERGE),
+        "enclose" => Some(vec![cost(code.whole().len() as f64, "strip", ENCLOSED_STRIP)]),
+        "gate_and" => Some(vec![cost(code.whole().len() as f64, "strip", GATE_STRIP)]),
+        "book" => {
+            let [per_trade, per_strip] = per_trade_and_strip(code)?.map(|count| count as f64);
+            Some(vec![cost(per_trade, "trade", trade), cost(per_strip, "strip", BOOKED_STRIP)])
+        }
+        "book_pairs" => {
+            let [strip, scan, bar, change] = per_step_of_a_pair(code)?.map(|count| count as f64);
+            Some(vec![
+                cost(strip, "strip", PAIR_STRIP),
+                cost(scan, "scan", SCANNED_STRIP),
+                cost(bar, "refined bar", REFINED_BAR),
+                cost(change / (1.0 + f64::from(options.has_mirrors)), "trade", trade),
+            ])
+        }
+        _ => Some(Vec::new()),
+    }
 }
 
 fn per_unit(turn: &Span, units: usize) -> Option<f64> {
@@ -53,15 +83,32 @@ fn per_multiply_add(code: &Listing) -> Option<f64> {
     per_unit(&turn, code.count(&turn, &["v_fma_f32", "v_fmac_f32"]))
 }
 
-/// The loop, which subtracts once for each pair and bar, and all around it but the listing of doubts.
-fn per_pair_and_bar(code: &Listing) -> Option<f64> {
-    let [turn] = &code.loops()[..] else { return None };
-    // Only a place in the list needs an atomic that returns its old value.
-    let takes_a_place = |text: &str| usize::from(text.starts_with("buffer_atomic") && text.ends_with("glc"));
-    let doubts =
-        longest(code.skips().filter(|skip| skip.start >= turn.end && code.sum(skip, takes_a_place) > 0));
-    let once = code.whole().len() - turn.len() - doubts.map_or(0, |skip| skip.len());
-    Some(per_unit(turn, code.count(turn, &["v_sub_f32", "v_subrev_f32"]))? + once as f64 / PAIR_BARS)
+/// A turn of a row's loop.
+fn per_value(code: &Listing) -> Option<usize> {
+    let turn = longest(code.loops())?;
+    let is_rare = |skip: &Span| {
+        is_within(skip, &turn) && skip.len() <= RARE_BRANCH && !code.skips().any(|it| is_within(&it, skip))
+    };
+    Some(turn.len() - code.skips().filter(is_rare).map(|skip| skip.len()).sum::<usize>())
+}
+
+/// A strip whose envelopes are apart, what scanning its bars adds, a bar that is refined, and a change of position.
+fn per_step_of_a_pair(code: &Listing) -> Option<[usize; 4]> {
+    let [bar, change, strip] = &code.loops()[..] else { return None };
+    // From the outside in, without the branch that leaves the strips' loop.
+    let guards = |inner: &Span| -> Vec<usize> {
+        let holds = |skip: &Span| is_within(inner, skip) && skip.end < strip.end;
+        code.skips().filter(|skip| skip.start > strip.start && holds(skip)).map(|skip| skip.len()).collect()
+    };
+    let (&[.., scanning, refining], &[.., changing]) = (&guards(bar)[..], &guards(change)[..]) else {
+        return None;
+    };
+    Some([
+        strip.len() - scanning - changing,
+        scanning - refining + changing - change.len(),
+        bar.len(),
+        change.len(),
+    ])
 }
 
 /// The longest innermost loop, over the taps that it loads.
@@ -78,9 +125,9 @@ fn words_loaded(instruction: &str) -> usize {
 }
 
 /// A turn of the outer loop that books a trade and stays in its strip, and a turn of the inner loop.
-fn per_trade_and_strip(code: &Listing) -> Option<(usize, usize)> {
+fn per_trade_and_strip(code: &Listing) -> Option<[usize; 2]> {
     let [inner, outer] = &code.loops()[..] else { return None };
     // The first branch that passes the inner loop's end is the one taken when the strip has a change left.
     let passed = code.skips().find(|skip| is_within(skip, outer) && skip.contains(&(inner.end - 1)))?;
-    is_within(inner, outer).then(|| (outer.len() - passed.len(), inner.len()))
+    is_within(inner, outer).then(|| [outer.len() - passed.len(), inner.len()])
 }

@@ -24,13 +24,11 @@ pub fn host(bench: &mut Bench) {
         bench.target(&name, cpu / host, 20.0..);
         bench.target("bytes read back for each combo", number(&call["readback_bytes_per_combo"]), ..=256.0);
     }
-    let call = bench.run(&format!("roofs --batch 1000000 {MILLION} --format json")).json()["gpu_call"].take();
-    bench.target(
-        "the host's µs for a combo of the million grid",
-        1e6 * number(&call["host_seconds_per_combo"]),
-        ..0.3,
-    );
-    bench.target("the device's instructions for one", number(&call["instructions_per_combo"]), ..4e5);
+    // With no adapter, the sweep times the host's work and counts the device's, as it does for an estimate.
+    let sweep = format!("sweep {MILLION} --timeframes 1x --batch 1,2 --threads 1 --seconds 40 --format json");
+    let search = run(bench.command(&sweep).env("WGPU_BACKEND", "noop")).json()["prospects"]["search"].take();
+    bench.target("the host's µs for a combo of the million grid", number(&search["host_seconds"]), ..0.3);
+    bench.target("the device's instructions for one", number(&search["instructions"]) / 1e6, ..4e5);
 }
 
 /// The cost must follow the crossings, and not the lengths or the ties.

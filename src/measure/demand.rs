@@ -45,7 +45,7 @@ impl<'a> HostShare<'a> {
 
     pub fn trial<'t>(&self, workload: &'t Workload, job: &'t Job) -> Trial<'t> {
         // Its cost follows the lines and the combos, as that of running sums does.
-        Trial::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_EXCERPT_BARS)
+        Trial::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_EXCERPT_BARS).launching()
     }
 
     pub fn call(&self, combos: &[usize]) -> Result<()> {

@@ -71,6 +71,11 @@ impl<'a> Trial<'a> {
         trial
     }
 
+    /// For work that has a fixed cost only once it launches a kernel.
+    pub fn launching(self) -> Self {
+        Self { least_bars: DEVICE_LEAST_BARS, ..self }
+    }
+
     fn most_stretches(&self) -> usize {
         self.workload.excerpt_limit() / self.stretch_bars
     }

@@ -37,7 +37,7 @@ pub fn roofs(
     let least = options.batch.unwrap_or(if workload.shares_lines() { LARGE_BATCH / 4 } else { 1 });
     let sample = Sample::new(workload, least);
     let combos = &sample.calls(options.batch.unwrap_or(sample.combos.len()))[0];
-    let gated = &sample.combos;
+    let gated = &sample.combos[..sample.combos.len().min(LARGE_BATCH)];
     progress("reading memory", 0.0);
     let memory_bytes = cpu::memory_bandwidth()?;
 
@@ -92,7 +92,7 @@ pub fn roofs(
         (gpu_roofs, gpu_call) = (Some(roofs), Some(call));
     }
     let (context, published_count) = (
-        Context::new(workload, gated.len(), gpu).with_crowding(crowding.share()),
+        Context::new(workload, sample.combos.len(), gpu).with_crowding(crowding.share()),
         published::published_count(workload),
     );
     Ok(RoofsRecord { context, cpu, gpu: gpu_roofs, kernels, gpu_call, published_count })
