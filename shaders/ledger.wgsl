@@ -84,6 +84,8 @@ struct Progress {
     hold: Hold,
 }
 
+// As `Moment::PER_BAR`.
+const BAR_MOMENTS = 8u;
 const FLAT = 0u;
 const SHORT = 2u;
 
@@ -182,7 +184,7 @@ fn starting(position: u32) -> Progress {
 fn with_change(before: Progress, position: u32, bar: u32, fill: Fill) -> Progress {
     var summary = before.summary;
     if before.hold.position != FLAT {
-        summary.stats = with_trade(summary.stats, gain_of(before.hold, fill.price, booking.moment + 4u * bar));
+        summary.stats = with_trade(summary.stats, gain_of(before.hold, fill.price, booking.moment + BAR_MOMENTS * bar));
     }
     summary.first_change = min(summary.first_change, bar);
     summary.last_change = bar;

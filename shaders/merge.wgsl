@@ -53,7 +53,7 @@ fn with_chunk(before: Account, start: u32, summary: Summary) -> Account {
     for (var turn = u32(summary.first_position == before.hold.position); turn < 1u + u32(summary.first_change != NONE); turn++) {
         let exit = select(start, summary.first_change, turn == 1u);
         let entry = select(start, summary.last_change, turn == 1u);
-        account.stats = closed(account, fills[booking.fills + exit].price, booking.moment + 4u * exit);
+        account.stats = closed(account, fills[booking.fills + exit].price, booking.moment + BAR_MOMENTS * exit);
         account.hold = opened(select(summary.first_position, summary.last_position, turn == 1u), entry, fills[booking.fills + entry].reciprocal);
     }
     account.stats = appended(account.stats, summary.stats);
@@ -81,7 +81,7 @@ fn merge(@builtin(global_invocation_id) id: vec3<u32>) {
         }
     }
     accounts[at] = account;
-    let end = (booking.moment & ~3u) + 4u * booking.end;
+    let end = (booking.moment & ~(BAR_MOMENTS - 1u)) + BAR_MOMENTS * booking.end;
     let was_stopped = account.hold.stop < end;
     if select((given.ends_series != 0u) & was_stopped, given.closed != NONE, is_window) {
         // A position that is kept tells the host that no stop ended it.

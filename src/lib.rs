@@ -21,6 +21,7 @@ mod bits;
 mod cancel;
 mod error;
 mod limits;
+mod own_files;
 mod panics;
 mod progress;
 mod serial;

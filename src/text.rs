@@ -28,3 +28,14 @@ pub fn listed(names: &[String]) -> String {
     let shown = printable(&names[..names.len().min(MOST)].join(", "));
     if names.len() > MOST { format!("{shown} and {} more", names.len() - MOST) } else { shown }
 }
+
+/// The places of the names that fit a typed one best: exactly, or else in any case, or else by [`name_key`].
+pub fn best_matches<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<usize> {
+    let (lower, key) = (typed.to_lowercase(), name_key(typed));
+    let fit = |name: &str| {
+        [name == typed, name.to_lowercase() == lower, name_key(name) == key].iter().position(|&it| it)
+    };
+    let fits: Vec<Option<usize>> = names.into_iter().map(fit).collect();
+    let best = fits.iter().flatten().min().copied();
+    (0..fits.len()).filter(|&place| best.is_some() && fits[place] == best).collect()
+}

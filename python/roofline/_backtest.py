@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from roofline import _data, _native, _ray, _tables
 from roofline._errors import DataWarning, UsageError
-from roofline._keywords import Keywords, in_zone, keywords
+from roofline._keywords import Keywords, keywords
 from roofline._result import Result
 from roofline._running import Progress, running
 
@@ -90,11 +90,11 @@ class Backtest(Result):
             return _tables.frame(self._outcome.equity(runner, operator.index(row)), self._zone).set_index("time")
 
 
-def with_rules(given: _data.Given, flags: Mapping[str, object]) -> Keywords:
+def with_rules(given: _data.Given, flags: Mapping[str, object], data: object) -> Keywords:
     """The keywords of a call, with the rules of any given positions."""
     if any(flags.get(name) is not None for name in given.rules):
         raise UsageError("positions take the place of long_when and short_when; give the one or the other")
-    return keywords({**flags, **given.rules})
+    return keywords({**flags, **given.rules}, data)
 
 
 def _warn_of_columns_by_symbol(result: Backtest, given: _data.Given) -> None:
@@ -138,8 +138,8 @@ def backtest(
             the command line, a range or an array.
     """
     given = _data.given(data, lines, positions)
-    zone = _tables.zone_of(data)
-    settings = with_rules(given, {"top": top, **in_zone(flags, zone)})
+    zone = _tables.zone_of(data, flags.get("zone"))
+    settings = with_rules(given, {"top": top, **flags}, data)
     with (
         running(threads, progress) as runner,
         _ray.Crew(settings, given.families, threads) if ray else nullcontext() as crew,

@@ -22,6 +22,7 @@ class Given:
     """What no keyword can carry."""
 
     data: _native.Data
+    # Every line, with its labels if it is a family.
     families: list[tuple[str, list[float]]]
     # The column labels of each family that was a DataFrame or a matrix, by their values on its axis.
     labels: dict[str, pd.Series[Any]]
@@ -137,14 +138,15 @@ def given(data: object, lines: Mapping[str, object] | None = None, positions: ob
     families = {name: columns for name, columns in labels.items() if columns is not None}
     numbers: dict[object, int] = {}
     axes = [(name, _axis(columns, numbers)) for name, columns in families.items()]
-    native = _native.Data(axes)
+    every_line = axes + [(name, []) for name in labels if name not in families]
+    native = _native.Data(every_line)
     for symbol, prices, own in inputs:
         if data is None:
             native.add_lines(own)
         else:
             _add(native, symbol, prices, own)
     by_value = {name: pd.Series(families[name].to_flat_index(), values) for name, values in axes}
-    return Given(native, axes, by_value, rules)
+    return Given(native, every_line, by_value, rules)
 
 
 def _is_newest_first(prices: object) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import numpy as np
 
 from roofline import _native
+from roofline._devices import on_host, wait_for
 from roofline._errors import KeywordError, UsageError
 from roofline._keywords import text
 from roofline._measure import Fit, Folder
@@ -16,11 +17,20 @@ Function = Callable[[int], object]
 _NAMES = ("cpu", "gpu", "naive")
 
 
+def _waiting(function: Function) -> Function:
+    def call(batch: int) -> object:
+        returned = function(batch)
+        wait_for(returned)
+        return returned
+
+    return call
+
+
 class Trials:
     """The functions, and what each returned on its first run at each batch size."""
 
     def __init__(self, functions: list[Function], tolerance: float) -> None:
-        self.functions, self._tolerance = functions, tolerance
+        self.functions, self._tolerance = [_waiting(function) for function in functions], tolerance
         self._reference: object = None
         self._first: str | None = None
 
@@ -46,9 +56,9 @@ def _differences(ours: object, theirs: object, tolerance: float) -> Iterator[str
             yield from _differences(*pair, tolerance)
         return
     try:
-        first, second = np.asarray(ours), np.asarray(theirs)
+        first, second = np.asarray(on_host(ours)), np.asarray(on_host(theirs))
     except (TypeError, ValueError, RuntimeError) as error:
-        yield f"what they return cannot be compared ({error}); return arrays on the host, which also waits for the GPU"
+        yield f"what they return cannot be compared ({error}); return arrays or numbers"
         return
     if first.shape != second.shape:
         yield f"they return shapes {first.shape} and {second.shape}"
@@ -83,7 +93,7 @@ def fit(
 
     Args:
         cpu: Takes a batch size, runs that many combos, and returns their results.
-        gpu: The same on the device. It must wait for the device, as it does if it returns an array on the host.
+        gpu: The same on the device. The clock stops once what it returns is ready, in JAX, MLX, CuPy and PyTorch.
         batches: Three sizes or more. As text, a bare range doubles.
         naive: The obvious loop, for the split of the speedup into algorithm and hardware.
         seconds: About how long the rounds may take.

@@ -1,46 +1,38 @@
 """Python's values as the command line would have them."""
 
-import contextlib
 import datetime
 import math
 import numbers
 import os
-import re
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
 from roofline._errors import KeywordError, UsageError
+from roofline._tables import zone_name
 
 Keywords = list[tuple[str, bool | str]]
 
+# A shorter list may well be as long as the data by chance.
+_LEAST_BARS = 30
 
-def keywords(flags: Mapping[str, object]) -> Keywords:
+
+def keywords(flags: Mapping[str, object], data: object = None) -> Keywords:
     """None leaves a flag at its default."""
-    return [(name, _flag(name, value)) for name, value in flags.items()]
+    shape = getattr(data, "shape", ())
+    bars = shape[0] if shape and shape[0] >= _LEAST_BARS else None
+    return [(name, _flag(name, value, bars)) for name, value in flags.items()]
 
 
-def in_zone(flags: Mapping[str, object], zone: datetime.tzinfo | None) -> dict[str, object]:
-    """Takes a period that names no zone to be in that of the data, as pandas' own slices do."""
-    local = dict(flags)
-    for name in flags.keys() & {"from_", "to"} if zone not in (None, datetime.timezone.utc) else ():
-        written = "" if flags[name] is None else text(name, flags[name])
-        if re.fullmatch(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?", written):
-            with contextlib.suppress(ValueError):  # The library says what is wrong with it.
-                time = pd.Period(written).end_time if name == "to" and len(written) == 10 else pd.Timestamp(written)
-                local[name] = time.tz_localize(zone, ambiguous=name != "to", nonexistent="shift_forward")
-    return local
-
-
-def _flag(name: str, value: object) -> bool | str:
+def _flag(name: str, value: object, bars: int | None) -> bool | str:
     if value is None or isinstance(value, bool | np.bool_):
         return bool(value)
-    return text(name, value)
+    return text(name, value, bars)
 
 
-def text(name: str, value: object) -> str:
-    """A value, or a list of them."""
+def text(name: str, value: object, bars: int | None = None) -> str:
+    """A value, or a list of them. One as long as the data, which has this many `bars`, is a mistake."""
     if isinstance(value, range) and value.step > 0 and value:
         # A bare range of batch sizes would double.
         is_bare = value.step == 1 and not name.startswith("batch")
@@ -49,7 +41,12 @@ def text(name: str, value: object) -> str:
         value = value[()]
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         return _scalar(name, value)
-    items = [_scalar(name, item) for item in value]
+    if isinstance(value, pd.Series) and isinstance(value.index, pd.DatetimeIndex) or len(items := list(value)) == bars:
+        raise UsageError(
+            f"{name} has a value for each bar, but takes the few values to try, each for a whole backtest; "
+            "give one number, or a short list"
+        )
+    items = [_scalar(name, item) for item in items]
     if not items:
         raise UsageError(f"{name} is empty; give it at least one value")
     return ",".join(items)
@@ -62,7 +59,9 @@ def _scalar(name: str, value: object) -> str:
         return os.fsdecode(value)
     if value is None or (isinstance(value, float) and math.isnan(value) and name.endswith(("stop", "loss", "profit"))):
         return "none"
-    if isinstance(value, datetime.date):
+    if isinstance(value, datetime.tzinfo):
+        return zone_name(value) or str(value)
+    if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return _duration(pd.Timedelta(value).value)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from roofline import _data, _native, _tables
 from roofline._backtest import with_rules
-from roofline._keywords import in_zone, keywords
+from roofline._keywords import keywords
 from roofline._result import Result
 from roofline._running import Progress, running
 
@@ -93,7 +93,7 @@ def _run(command: str, data: object, threads: int | None, progress: Progress, fl
     lines: Mapping[str, object] | None = flags.pop("lines", None)
     given = _data.given(data, lines, flags.pop("positions", None))
     with running(threads, progress) as runner:
-        return _native.run(runner, command, with_rules(given, in_zone(flags, _tables.zone_of(data))), given.data)
+        return _native.run(runner, command, with_rules(given, flags, data), given.data)
 
 
 def sweep(

@@ -36,6 +36,8 @@ class Precision(Measurement):
     """The median one."""
     best_changed: bool | None
     """Whether another combo has the best PnL."""
+    rounding_only: bool
+    """Whether fp64 arithmetic on the rounded prices gives the same positions, so that only their rounding was tested."""
 
     def __init__(self, outcome: _native.Outcome, threads: int | None, zone: _tables.Zone) -> None:
         super().__init__(outcome, threads, zone)
@@ -76,8 +78,8 @@ def precision(
         positions: The two ready sets, as a pair.
         threads: The default is one for each core.
         out: A folder to save the result in.
-        flags: `fee`; `max_moved_bp`, `max_count_shift` or `max_pnl_bp`, past which `GateError` is raised; and the
-            flags that say how data is read.
+        flags: `fee`, `delay`, `fill` and the stops, with one value each; `max_moved_bp`, `max_count_shift` or
+            `max_pnl_bp`, past which `GateError` is raised; and the flags that say how data is read.
     """
     first = [*(positions or ()), *([] if function is None else [function]), *arrays]
     count = 1 if callable(function) else 2
@@ -85,20 +87,24 @@ def precision(
         close = first.pop()
     if len(first) != count or (count == 1 and close is None):
         raise KeywordError("precision takes a function and its closes, or two sets of positions")
-    settings = keywords(flags)
+    settings = keywords(flags, close)
     with running(threads) as runner:
         prices = _native.prices(runner, settings, _data.given(close).data)
         names, sets = ["the reference", "the candidate"], iter(first)
         if callable(function) and prices is not None:
             closes = _as_given(close, prices.closes())
-            # Lazily, so that the first result is copied before the function can write to its buffer again.
-            names, sets = ["fp64", "fp32"], (function(closes.astype(dtype)) for dtype in (np.float64, np.float32))
-        reference, candidate = (
-            _native.Line(name, _data.matrix(f"the positions of {name}", sides, close)[0])
+            rounded = closes.astype(np.float32)
+            names = ["fp64", "fp32", "the rounded prices"]
+            sets = (function(given) for given in (closes.copy(), rounded.copy(), rounded.astype(np.float64)))
+        # Each is copied before the function can write to its buffer again.
+        reference, candidate, *widened = (
+            _data.matrix(f"the positions of {name}", sides, close)[0].copy()
             for name, sides in zip(names, sets, strict=True)
         )
-        outcome = _native.compare(runner, settings, reference, candidate, prices)
-    result = Precision(outcome, threads, _tables.zone_of(close))
+        rounding_only = any(np.array_equal(candidate, sides, equal_nan=True) for sides in widened)
+        lines = _native.Line(names[0], reference), _native.Line(names[1], candidate)
+        outcome = _native.compare(runner, settings, *lines, prices, rounding_only)
+    result = Precision(outcome, threads, _tables.zone_of(close, flags.get("zone")))
     result._finish(out)
     return result
 

@@ -1,6 +1,5 @@
 """What every result can do."""
 
-import datetime
 import json
 import os
 import warnings
@@ -18,7 +17,7 @@ class Result:
     """Prints as the command would, and in a notebook shows its tables and charts."""
 
     def __init__(
-        self, outcome: _native.Outcome, threads: int | None = None, zone: _tables.Zone = datetime.timezone.utc
+        self, outcome: _native.Outcome, threads: int | None = None, zone: _tables.Zone = _tables.AS_READ
     ) -> None:
         self._outcome, self._threads, self._zone = outcome, threads, zone
 
@@ -36,7 +35,10 @@ class Result:
     def save(self, folder: str | os.PathLike[str]) -> list[str]:
         """Writes the JSON, tables and charts that `roofline report` reads, and returns the files' names."""
         with running(self._threads) as runner:
-            return self._outcome.save(runner, os.path.expanduser(folder))
+            written, renamed = self._outcome.save(runner, os.path.expanduser(folder))
+        for text in renamed:
+            warnings.warn(text, DataWarning, stacklevel=2)
+        return written
 
     def __repr__(self) -> str:
         with running(self._threads) as runner:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,9 @@ from roofline._errors import InputError, KeywordError
 if TYPE_CHECKING:
     from roofline._native import _Column, _Columns
 
-Zone = datetime.tzinfo | None
+# None shows times without a zone.
+Zone = datetime.tzinfo | Literal["as read"] | None
+AS_READ: Final = "as read"
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _FEW_ROWS = 16
@@ -88,14 +90,27 @@ def _times(times: pd.DatetimeIndex) -> _Column:
     scale, known = _NANOSECONDS[times.unit], counts[np.asarray(times.notna())] if times.hasnans else counts
     if len(known) and max(-int(known.min()), int(known.max())) * scale >= 2**63:
         raise InputError("data has a time outside the years 1678 to 2261; correct or remove the row")
-    return (np.where(times.isna(), counts, counts * scale) if times.hasnans else counts * scale,)
+    zone = None if times.tz is None else zone_name(times.tz)
+    if times.tz is not None and zone is None:
+        # Each row then gives its own offset.
+        return [time.isoformat() for time in times], np.arange(len(times), dtype=np.int64)
+    return np.where(times.isna(), counts, counts * scale) if times.hasnans else counts * scale, zone
 
 
-def zone_of(data: object) -> Zone:
+def zone_name(zone: datetime.tzinfo) -> str | None:
+    """Its IANA name or its one offset, if it has either."""
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)
+    if isinstance(name, str):
+        return name
+    offset = zone.utcoffset(None)
+    return None if offset is None else datetime.timezone(offset).tzname(None)
+
+
+def zone_of(data: object, asked: object) -> Zone:
     """Results keep the zone of a DatetimeIndex, or its lack of one, so that they can be joined to it."""
     is_pandas = isinstance(data, pd.DataFrame | pd.Series)
     index = data.index if is_pandas else None  # type: ignore[attr-defined]
-    return index.tz if isinstance(index, pd.DatetimeIndex) else datetime.timezone.utc
+    return index.tz if isinstance(index, pd.DatetimeIndex) and asked is None else AS_READ
 
 
 @functools.lru_cache(maxsize=32)
@@ -111,19 +126,30 @@ def _few_texts(texts: tuple[str, ...], places: tuple[int, ...]) -> ExtensionArra
     return array
 
 
-def frame(columns: _Columns, zone: Zone = datetime.timezone.utc) -> pd.DataFrame:
+def _written_times(texts: list[str], zone: Zone) -> pd.Index[Any]:
+    """A series without dates has its bars' numbers instead."""
+    if any(text.startswith("bar ") for text in texts):
+        return pd.Index([int(text[4:]) if text.startswith("bar ") else text for text in texts])
+    times = pd.to_datetime(texts, utc=True, format="ISO8601")
+    if zone != AS_READ:
+        return times.tz_convert(zone)
+    offsets = {pd.Timestamp(text).tzinfo for text in texts}
+    return times.tz_convert(offsets.pop()) if len(offsets) == 1 else times
+
+
+def frame(columns: _Columns, zone: Zone = AS_READ) -> pd.DataFrame:
     """From the library's columns."""
     built: dict[str, Any] = {}
     for name, values, are_times, texts in columns:
-        if texts is not None and name in ("time", "scored_from", "first_time"):
-            times = pd.to_datetime(texts, utc=True, format="ISO8601").tz_convert(zone)
-            built[name] = times.array.take(values, allow_fill=True)
+        if are_times:
+            times = pd.DatetimeIndex(values.view("datetime64[ns]"), tz="UTC")
+            built[name] = times.tz_convert((texts or ["UTC"])[0] if zone == AS_READ else zone).array
+        elif texts is not None and name in ("time", "scored_from", "first_time"):
+            built[name] = _written_times(texts, zone).array.take(values, allow_fill=True)
         elif texts is not None and len(values) <= _FEW_ROWS:
             built[name] = _few_texts(tuple(texts), tuple(values.tolist())).copy()
         elif texts is not None:
             built[name] = _index(tuple(texts)).array.take(values, allow_fill=True)
-        elif are_times:
-            built[name] = pd.DatetimeIndex(values.view("datetime64[ns]"), tz="UTC").tz_convert(zone).array
         else:
             built[name] = values
     if not columns or not _TAKES_BLOCKS or any(array.dtype.kind == "M" for array in built.values()):

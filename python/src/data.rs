@@ -44,8 +44,8 @@ enum Column<'py> {
     Integers(PyReadonlyArray1<'py, i64>),
     /// Some texts, and each row's place among them, or -1.
     Labels(Vec<String>, PyReadonlyArray1<'py, i64>),
-    /// Nanoseconds in a tuple of one, with numpy's `NaT`.
-    Times((PyReadonlyArray1<'py, i64>,)),
+    /// Nanoseconds with numpy's `NaT`, and any zone.
+    Times(PyReadonlyArray1<'py, i64>, Option<String>),
 }
 
 impl Column<'_> {
@@ -65,10 +65,10 @@ impl Column<'_> {
                 without(places, -1),
                 Arc::new(StringArray::from(texts)),
             )?),
-            Self::Times((times,)) => {
+            Self::Times(times, zone) => {
                 let times: PrimitiveArray<TimestampNanosecondType> =
                     without(times, i64::MIN).reinterpret_cast();
-                Arc::new(times)
+                Arc::new(times.with_timezone_opt(zone))
             }
         })
     }

@@ -98,11 +98,12 @@ fn compare(
     reference: &Line,
     candidate: &Line,
     prices: Option<&Prices>,
+    rounding_only: bool,
 ) -> PyResult<Outcome> {
     let (keywords, sets) = (values(keywords), [reference.0.clone(), candidate.0.clone()]);
     let series = prices.map(|prices| Arc::clone(&prices.0));
     Runner::wait(runner, Default::default(), None, move |caller| {
-        embed::compare(&keywords, &sets, series.as_deref(), caller)
+        embed::compare(&keywords, (&sets, rounding_only), series.as_deref(), caller)
     })
     .map(Outcome::new)
 }

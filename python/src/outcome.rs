@@ -17,7 +17,9 @@ pub fn to_python(py: Python<'_>, columns: Columns) -> PyColumns<'_> {
     let column = |(name, values)| match values {
         Values::Whole(values) => (name, values.into_pyarray(py).into_any(), false, None),
         Values::Number(values) => (name, values.into_pyarray(py).into_any(), false, None),
-        Values::Time(times) => (name, times.into_pyarray(py).into_any(), true, None),
+        Values::Time(times, zone) => {
+            (name, times.into_pyarray(py).into_any(), true, zone.map(|zone| vec![zone]))
+        }
         Values::Label(texts, places) => (name, places.into_pyarray(py).into_any(), false, Some(texts)),
     };
     columns.into_iter().map(column).collect()
@@ -82,7 +84,7 @@ impl Outcome {
         self.ask(runner, embed::Outcome::html)
     }
 
-    fn save(&self, runner: &Bound<Runner>, folder: PathBuf) -> PyResult<Vec<String>> {
+    fn save(&self, runner: &Bound<Runner>, folder: PathBuf) -> PyResult<[Vec<String>; 2]> {
         self.ask(runner, move |found, cancel| found.save(&folder, cancel))
     }
 

@@ -196,3 +196,46 @@ def test_columns_named_for_the_symbols_get_a_warning():
 def test_a_switch_and_a_value_are_not_confused(flags):
     with pytest.raises(roofline.KeywordError):
         roofline.backtest(**flags)
+
+
+@pytest.mark.parametrize("names", [("band_1_5", "band_15"), ("k", "K")])
+def test_lines_with_nearly_one_name_stay_apart(prices, names):
+    fast, slow = (prices.Close.rolling(length).mean() for length in (5, 20))
+    expected = roofline.backtest(prices, long_when="sma(5) > sma(20)").combos.trades[0]
+    for values in ((fast, slow), (fast.to_frame(), slow), (fast.to_frame(), slow.to_frame())):
+        lines = dict(zip(names, values, strict=True))
+        assert roofline.backtest(prices, lines=lines, long_when=" > ".join(names)).combos.trades[0] == expected
+
+
+def test_a_line_named_low_does_not_fill_stops(prices):
+    flags = {"stops": "intrabar", "stop_loss": 0.1}
+    floor = prices.Close.shift().rolling(20).min()
+    found = roofline.backtest(prices, lines={"low": floor}, long_when="close > low", **flags).combos
+    assert_frame_equal(found, roofline.backtest(prices, lines={"x": floor}, long_when="close > x", **flags).combos)
+
+
+def test_a_value_for_each_bar_is_no_axis(prices):
+    distance = (prices.High - prices.Low) / prices.Close * 100 + 0.1
+    for values in (distance, distance.to_numpy(), distance[50:]):
+        with pytest.raises(roofline.UsageError, match="stop_loss has a value for each bar"):
+            roofline.backtest(prices, stop_loss=values)
+
+
+def test_save_leaves_a_file_of_your_own(prices, tmp_path):
+    prices.to_csv(tmp_path / "trades.csv")
+    before = (tmp_path / "trades.csv").read_text()
+    with pytest.warns(roofline.DataWarning, match="trades-2.csv"):
+        roofline.backtest(tmp_path / "trades.csv", lengths=9).save(tmp_path)
+    assert (tmp_path / "trades.csv").read_text() == before
+
+
+@pytest.mark.parametrize("form", ["lines", "positions"])
+def test_signals_from_outside_are_significant_on_few_random_walks(form):
+    def p_value(seed):
+        close = bars(400, seed).Close
+        rises = close.diff(3)
+        given = {"lines": {"x": rises}, "long_when": "x < 0"} if form == "lines" else {"positions": -np.sign(rises)}
+        return roofline.backtest(close, null=19, fee=0, **given).luck.p_value
+
+    values = np.array([p_value(seed) for seed in range(100)])
+    assert (values <= 0.05).sum() <= 13 and 30 <= (values <= 0.5).sum() <= 70

@@ -15,7 +15,7 @@ FLAT = PRICES.reset_index()
 
 FORMS = {
     "a Series": PRICES.Close.rename("V"),
-    "another zone": PRICES.tz_localize("UTC").tz_convert("America/New_York"),
+    "UTC": PRICES.tz_localize("UTC"),
     "periods": PRICES.to_period("min"),
     "capitals": FLAT.rename(columns=str.upper),
     "times as text": FLAT.astype({"Date": str}),
@@ -85,3 +85,23 @@ def test_any_array_of_numbers_is_closes():
 def test_data_that_cannot_be_used_is_refused(data, words):
     with pytest.raises(roofline.Error, match=words):
         roofline.backtest(data)
+
+
+@pytest.mark.parametrize("zone", ["Australia/Sydney", "dateutil/Australia/Sydney", "+11:00"])
+def test_a_tables_zone_cuts_its_days(zone):
+    flags = {"long_when": "close > sma(2)", "timeframes": "1d,12h"}
+    local, expected = PRICES.tz_localize(zone), roofline.backtest(PRICES, **flags).combos
+    tables = [local] if zone.startswith("dateutil") else [local, pa.Table.from_pandas(local)]
+    for table in tables:
+        result = roofline.backtest(table, **flags)
+        assert_frame_equal(result.combos, expected)
+        assert result.equity(0).index[0].isoformat() == "2024-01-02T00:00:00+11:00"
+    assert_frame_equal(
+        roofline.backtest(local.tz_convert("UTC"), zone=zone.removeprefix("dateutil/"), **flags).combos, expected
+    )
+
+
+def test_closes_without_times_are_counted_in_bars():
+    result = roofline.backtest(PRICES.Close.to_numpy(), lengths=9, marked=True, folds=2)
+    assert result.combos.annual_sharpe.isna().all() and result.equity(0).index[-1] == len(PRICES) - 1
+    assert result.trades(0).exit_time.equals(result.trades(0).exit_bar) and result.folds.scored_from.dtype.kind == "i"

@@ -1,4 +1,6 @@
+import sys
 import time
+import types
 
 import numpy as np
 import pandas as pd
@@ -46,7 +48,9 @@ def test_precision_counts_what_a_plain_comparison_does(tmp_path):
 def test_precision_gives_a_function_the_kind_of_closes_that_it_was_given(prices):
     seen = []
     result = roofline.precision(lambda close: seen.append(close) or close > close.shift(), prices.Close)
-    assert [close.dtype for close in seen] == [np.float64, np.float32] and seen[0].index.equals(prices.index)
+    assert [close.dtype for close in seen] == [np.float64, np.float32, np.float64] and seen[0].index.equals(
+        prices.index
+    )
     assert result.fills > 1000
 
 
@@ -116,3 +120,42 @@ def test_precision_allows_for_a_function_that_reuses_its_buffer():
         return buffer
 
     assert roofline.precision(strategy, np.arange(100.0, 105)).moved == 1
+
+
+def test_precision_books_with_the_delay_and_the_stops():
+    close = walk(20_000)
+    sets = crossovers(close), crossovers(close.astype(np.float32))
+    for flags in ({"delay": 3}, {"stop_loss": 0.05, "take_profit": 0.1}):
+        pnl = [roofline.backtest(close, positions=sides, **flags).combos.pnl_pct for sides in sets]
+        found = roofline.precision(crossovers, close, **flags)
+        assert found.worst_pnl_bp == pytest.approx(100 * (pnl[0] - pnl[1]).abs().max())
+    with pytest.raises(roofline.Error):
+        roofline.precision(crossovers, close, side="long")
+
+
+def test_precision_says_when_only_the_rounding_of_the_input_was_tested():
+    close = pd.Series(walk(20_000))
+    widening = roofline.precision(lambda close: close > close.rolling(9).mean(), close)
+    assert widening.rounding_only and "only the rounding of the input" in widening.verdict
+    assert "rounding" not in roofline.precision(crossovers, close).verdict
+
+
+@pytest.mark.parametrize("framework", ["jax", "mlx", "cupy", "torch"])
+def test_fit_waits_for_what_a_function_returns(framework, monkeypatch):
+    def finish(*_):
+        time.sleep(0.01)
+
+    # Each stands in for its framework, whose work is done only once it is waited for.
+    members = {
+        "jax": {"block_until_ready": finish},
+        "mlx": {},
+        "cupy": {"device": types.SimpleNamespace(synchronize=finish), "get": lambda _: np.zeros(1)},
+        "torch": {"device": types.SimpleNamespace(type="cuda")},
+    }[framework]
+    lazy = type("Array", (), {"__module__": framework, "__array__": lambda *_, **__: np.zeros(1), **members})
+    for name in (framework, "mlx.core"):
+        monkeypatch.setitem(
+            sys.modules, name, types.SimpleNamespace(eval=finish, cuda=types.SimpleNamespace(synchronize=finish))
+        )
+    result = roofline.fit(lambda _: {"pnl": np.zeros(1)}, lambda _: {"pnl": lazy()}, [1, 2, 4], seconds=0)
+    assert (result.table.gpu_s >= 0.01).all() and result.disagreement is None

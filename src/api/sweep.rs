@@ -123,7 +123,7 @@ impl SweepResult {
     /// The folder cannot be written.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
         let (record, folder) = (self.record(), OutputFolder::new(folder.as_ref())?);
-        record.save(&folder, &[]).map(drop)
+        record.save(&folder, &Default::default()).map(drop)
     }
 
     fn record(&self) -> Record {

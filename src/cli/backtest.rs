@@ -15,7 +15,7 @@ use crate::engine::gpu::Formulation;
 use crate::error::{Error, Result};
 use crate::ledger::{Metric, Ranking};
 use crate::report::{self, OutputFolder, Record};
-use crate::search::{BacktestRecord, Campaign, FoldOptions, SearchOptions, Source, TradeRow};
+use crate::search::{BacktestRecord, Campaign, FoldOptions, SearchOptions, Source, Trades};
 use crate::strategy::Grid;
 use crate::text::listed;
 
@@ -102,11 +102,7 @@ impl Args {
         Ok(Prepared { grid, options, lab: self.job.lab(caller), top: self.top as usize })
     }
 
-    pub fn search(
-        &self,
-        prepared: &Prepared,
-        caller: &Caller,
-    ) -> Result<(Source, BacktestRecord, Vec<TradeRow>)> {
+    pub fn search(&self, prepared: &Prepared, caller: &Caller) -> Result<(Source, BacktestRecord, Trades)> {
         let (Prepared { grid, options, lab, .. }, Caller { listener, cancel, crew, .. }) = (prepared, caller);
         let read = || self.job.source(grid, options.shuffles, caller);
         let source = match options.engine {

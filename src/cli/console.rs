@@ -84,6 +84,7 @@ impl Console {
 
     pub fn note_saved(&self, folder: &OutputFolder, saved: &Saved) {
         self.note(&format!("wrote {} to {}", saved.written.join(", "), folder.path().display()));
+        saved.warnings.iter().for_each(|warning| self.warn(warning));
         if !saved.removed.is_empty() {
             self.note(&format!(
                 "removed {}, which belonged to the earlier run there",
@@ -98,7 +99,7 @@ impl Console {
     }
 
     pub fn save(&self, record: &Record, folder: &OutputFolder) -> Result<()> {
-        record.save(folder, &[]).map(|saved| self.note_saved(folder, &saved))
+        record.save(folder, &Default::default()).map(|saved| self.note_saved(folder, &saved))
     }
 }
 

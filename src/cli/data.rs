@@ -39,6 +39,15 @@ pub struct DataFlags {
     /// The text's encoding, such as shift_jis, gbk or windows-1251 [default: UTF-8]
     #[arg(long, value_name = "NAME", requires = "data", conflicts_with = "bars")]
     encoding: Option<String>,
+    /// The zone by whose clock candles and days are cut and times are shown, as a name or an offset [default: the data's own]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    zone: Option<String>,
+    /// The local time from which days and candles count, such as 09:15. A start after noon opens the next date
+    #[arg(long, value_name = "TIME")]
+    day_start: Option<String>,
+    /// The spacing of closes that have no times, such as 1d
+    #[arg(long, value_name = "DURATION", requires = "data", conflicts_with = "bars")]
+    interval: Option<String>,
     /// Bars in the synthetic series [default: 150000]
     #[arg(long, value_name = "N", conflicts_with = "data")]
     bars: Option<usize>,
@@ -66,6 +75,8 @@ impl DataFlags {
     pub fn source(&self, columns: Vec<String>, shuffles: usize, caller: &Caller) -> Result<Source> {
         if self.data.is_empty() {
             let mut series = Series::synthetic(self.bars.unwrap_or(150_000), self.seed())?;
+            series = self.zone.iter().try_fold(series, |series, zone| series.with_zone(zone))?;
+            series = self.day_start.iter().try_fold(series, |series, start| series.with_day_start(start))?;
             caller.given.lines.iter().try_for_each(|line| line.add_to(&mut series))?;
             return Ok(Source::One(series.into()));
         }
@@ -81,6 +92,9 @@ impl DataFlags {
             symbol_column: self.symbol_column.clone(),
             resample: self.resample.clone(),
             encoding: self.encoding.clone(),
+            zone: self.zone.clone(),
+            day_start: self.day_start.clone(),
+            interval: self.interval.clone(),
         };
         let inputs = match &caller.given.inputs[..] {
             [] => self.data.iter().map(|path| Input::file(path)).collect(),

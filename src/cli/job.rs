@@ -31,16 +31,19 @@ pub struct JobFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Workload")]
 struct WorkloadFlags {
-    /// Multiples of the bar interval (15x) or durations (5m, 4h, 7d) [default: 1x; for sweep, 1x,5x,15x,60x]
+    /// Multiples of the bar interval (15x) or durations (5m, 4h, 1d, 1w, 1mo) [default: 1x; for sweep with the default
+    /// rule, 1x,5x,15x,60x]
     #[arg(long, value_name = "LIST")]
     timeframes: Option<String>,
-    /// Values of n: 6,9,14 or 6..200 or 6..200:2 (a step) or 6..200/80 (a count) [default: 6..200/80; for sweep, 6..200/16]
+    /// Values of n: 6,9,14 or 6..200 or 6..200:2 (a step) or 6..200/80 (a count) [default: 6..200/80; for sweep with the
+    /// default rule, 6..200/16]
     #[arg(long, value_name = "LIST")]
     lengths: Option<String>,
-    /// Start trading at the first bar at or after this date or time; earlier bars only warm the rules up
+    /// Start trading at the first bar at or after this local date or time, or with warm where every combo is defined.
+    /// Earlier bars only warm the rules up
     #[arg(long, value_name = "TIME")]
     from: Option<String>,
-    /// Drop the bars after this time; a date alone keeps that whole day
+    /// Drop the bars after this local time; a date alone keeps that whole day
     #[arg(long, value_name = "TIME")]
     to: Option<String>,
 }
@@ -126,6 +129,18 @@ impl JobFlags {
                 text.iter().fold(builder, |builder, text| set(builder, text))
             })
             .build()
+    }
+
+    pub fn has_own_rule(&self) -> bool {
+        self.rules.long_when.is_some() || self.rules.short_when.is_some()
+    }
+
+    /// Whether any flag is given that says which positions are wanted, and not how they are traded.
+    pub fn describes_signals(&self) -> bool {
+        let WorkloadFlags { timeframes, lengths, from, to } = &self.workload;
+        let has_text =
+            [timeframes, lengths, from, to, &self.rules.constraint].iter().any(|text| text.is_some());
+        has_text || self.has_own_rule() || self.rules.side != Side::default()
     }
 
     pub fn lab(&self, caller: &Caller) -> Lab {

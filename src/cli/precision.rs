@@ -17,13 +17,6 @@ use crate::report::Record;
 use crate::search::Source;
 use crate::strategy::Grid;
 
-/// Given positions are booked as they are, at the closes.
-#[rustfmt::skip]
-const RULE_FLAGS: [&str; 17] = [
-    "only", "fp32", "explain", "timeframes", "lengths", "from", "to", "long_when", "short_when", "constraint", "side",
-    "fill", "delay", "stop_loss", "take_profit", "trailing_stop", "stops",
-];
-
 /// Show what each number format does to the fills
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  roofline precision --data prices.csv --explain 40\n  \
@@ -42,7 +35,7 @@ pub struct Args {
     explain: Option<Option<String>>,
     /// Compare two tables of positions from any program instead: a reference and a candidate, each with a row for
     /// every bar and a column of -1, 0 or 1 for every combo. With --data, their PnL too
-    #[arg(long, num_args = 2, value_names = ["A", "B"], conflicts_with_all = RULE_FLAGS)]
+    #[arg(long, num_args = 2, value_names = ["A", "B"])]
     positions: Vec<PathBuf>,
     /// Stop timing after about this long
     #[arg(long, default_value_t = 5.0, value_parser = flags::at_least_zero)]
@@ -58,7 +51,17 @@ pub struct Args {
 impl Args {
     /// The series that given positions are booked on, if the flags name one.
     pub fn series(&self, caller: &Caller) -> Result<Option<Arc<Series>>> {
-        match self.job.data.are_given().then(|| self.job.data.source(Vec::new(), 0, caller)).transpose()? {
+        if self.job.describes_signals()
+            || !self.only.is_empty()
+            || self.fp32.is_some()
+            || self.explain.is_some()
+        {
+            return Err(Error::usage(
+                "positions are compared as they are given, so they take a --fee, --delay, --fill and stops, but no rule, grid, period or format",
+            ));
+        }
+        let columns = self.job.grid(Grid::builder(), caller)?.columns();
+        match self.job.data.are_given().then(|| self.job.data.source(columns, 0, caller)).transpose()? {
             Some(Source::Several(_)) => {
                 Err(Error::usage("positions are of one series; choose one with --symbol"))
             }
@@ -70,18 +73,16 @@ impl Args {
     /// Also tells whether the candidate is within the tolerance.
     pub fn compare(
         &self,
-        sets: [Sides; 2],
+        (sets, rounding_only): ([Sides; 2], bool),
         series: Option<&Series>,
         caller: &Caller,
     ) -> Result<(Record, Result<()>)> {
-        let &[fee] = self.job.grid(Grid::builder(), caller)?.fees() else {
-            return Err(Error::usage("positions are booked with one --fee"));
-        };
         let tolerance = self.tolerance.tolerance();
         if tolerance.pnl_bp.is_some() && series.is_none() {
             return Err(Error::usage("--max-pnl-bp needs the prices to book the positions at"));
         }
-        let (record, divergence) = compare(sets, series, fee)?;
+        let (mut record, divergence) = compare(sets, series, &self.job.grid(Grid::builder(), caller)?)?;
+        record.rounding_only = rounding_only;
         let verdict = tolerance.check(&record.sources[1], &divergence);
         Ok((Record::Positions(record), verdict))
     }
@@ -93,7 +94,7 @@ impl Args {
         let (tables, names) =
             ([read(&paths[0])?, read(&paths[1])?], paths.each_ref().map(|path| short_name(path)));
         let sets = [0, 1].map(|set| (names[set].as_str(), tables[set].iter().map(Vec::as_slice).collect()));
-        let (record, verdict) = self.compare(sets, series.as_deref(), &caller)?;
+        let (record, verdict) = self.compare((sets, false), series.as_deref(), &caller)?;
         console.show_and_save(&record, self.output.format, &folder).and(verdict)
     }
 

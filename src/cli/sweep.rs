@@ -82,7 +82,8 @@ impl Args {
             per_bar_whole: self.full_per_bar,
             combos: self.combos,
         };
-        let grid = self.job.grid(Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16"), caller)?;
+        let multi = Grid::builder().timeframes("1x,5x,15x,60x").lengths("6..200/16");
+        let grid = self.job.grid(if self.job.has_own_rule() { Grid::builder() } else { multi }, caller)?;
         options.check().map(|()| (grid, options))
     }
 

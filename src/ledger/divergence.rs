@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::metrics::Metric;
 use super::positions::{Position, Positions};
 use super::rounding::GATE_PNL;
 use super::tally::Totals;
@@ -141,8 +142,8 @@ impl Divergence {
 
 /// The best combos by PnL, in order.
 fn leaders(combos: &[ComboDivergence], totals: fn(&ComboDivergence) -> Totals) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..combos.len()).collect();
-    order.sort_by(|&a, &b| totals(&combos[b]).pnl_pct().total_cmp(&totals(&combos[a]).pnl_pct()));
-    order.truncate(TOP);
-    order
+    let mut order: Vec<(f64, usize)> = combos.iter().map(|combo| totals(combo).pnl_pct()).zip(0..).collect();
+    order.sort_by(|a, b| b.0.total_cmp(&a.0));
+    Metric::PnlPct.order_ties(&mut order);
+    order.into_iter().take(TOP).map(|it| it.1).collect()
 }

@@ -123,14 +123,14 @@ fn fixed(prices: &Prices, trigger: Trigger) -> Exits {
     let mut moments = vec![Moment::NEVER; worst.len()];
     for (entry, &anchor) in prices.fills.iter().enumerate().rev() {
         records.start_at(prices.first_test(entry));
-        if let Some(bar) = records.first_meeting(trigger, anchor) {
-            moments[entry] = trigger.moment(prices, anchor, bar);
-        }
+        let moment =
+            records.first_meeting(trigger, anchor).and_then(|bar| trigger.moment(prices, anchor, bar));
+        moments[entry] = moment.unwrap_or(Moment::NEVER);
     }
     Exits { moments, anchors: Vec::new() }
 }
 
-/// A position either stops from its anchor before any better price comes, or shares the fate of that price's bar.
+/// A position stops by the first bar with a better price than its anchor, or else shares the fate of that price.
 fn trailing(prices: &Prices, trigger: Trigger) -> Exits {
     let ([worst, best], side) = (prices.extremes(trigger.side), trigger.side);
     let (mut falls, mut rises) = (Records::new(worst, side), Records::new(best, -side));
@@ -138,8 +138,9 @@ fn trailing(prices: &Prices, trigger: Trigger) -> Exits {
     let mut from_entry = from_best.clone();
     let fate = |falls: &Records, rises: &Records, from_best: &[_], anchor: f64, anchor_bar: u32| {
         let better = rises.reaching((-side * anchor).next_down()).next();
-        match falls.first_meeting(trigger, anchor).filter(|&bar| better.is_none_or(|better| bar <= better)) {
-            Some(bar) => (trigger.moment(prices, anchor, bar), anchor_bar),
+        let first = falls.first_meeting(trigger, anchor).into_iter().chain(better).min();
+        match first.and_then(|bar| trigger.moment(prices, anchor, bar)) {
+            Some(moment) => (moment, anchor_bar),
             None => better.map_or((Moment::NEVER, AT_ENTRY), |better| from_best[better]),
         }
     };

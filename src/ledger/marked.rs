@@ -9,6 +9,7 @@ use super::run::Run;
 use super::tally::{Stats, Summary, Tally};
 use super::terms::Terms;
 use super::trade::{Reason, Trade};
+use crate::market::Timing;
 use crate::market::time::DAY;
 use crate::statistics::{larger, smaller};
 
@@ -270,7 +271,9 @@ impl Summary for Marks {
         Metrics {
             exposure: Some(self.held_closes as f64 / bars.len() as f64),
             equity_drawdown_pct: Some(whole.drawdown),
-            annual_sharpe: daily_ratio.map(|ratio| ratio * (count / years).sqrt()),
+            annual_sharpe: daily_ratio
+                .filter(|_| series.local().timing != Timing::Unknown)
+                .map(|ratio| ratio * (count / years).sqrt()),
             ..Stats::default().figures()
         }
     }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::rounding::{GATE_PNL, tolerance};
+
 /// How a combo traded. Percentages are summed, not compounded, and all but `gross_pct` are after fees.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -110,6 +112,23 @@ impl Metric {
         self.score_of(Some(score), 0.0)
     }
 
+    /// The lowest score that counts as equal to this one. Engines may differ by that much, and must rank alike.
+    #[inline]
+    pub(crate) fn least_equal(self, score: f64) -> f64 {
+        let is_counted = matches!(self, Self::Trades | Self::WinRate | Self::Exposure);
+        if is_counted || !score.is_finite() { score } else { score - tolerance(score) }
+    }
+
+    /// Takes each combo's score and place, best first, and puts those that equal the best of them in the grid's order.
+    pub(crate) fn order_ties(self, mut sorted: &mut [(f64, usize)]) {
+        while let Some(&(best, _)) = sorted.first() {
+            let equal = 1 + sorted[1..].iter().take_while(|it| it.0 >= self.least_equal(best)).count();
+            let (ties, rest) = sorted.split_at_mut(equal);
+            ties.sort_unstable_by_key(|it| it.1);
+            sorted = rest;
+        }
+    }
+
     /// Whether it takes a pass over the bars.
     pub(crate) fn is_marked(self) -> bool {
         matches!(self, Self::Exposure | Self::EquityDrawdownPct | Self::AnnualSharpe)
@@ -141,7 +160,7 @@ impl Metric {
         match (self, figure) {
             (Self::MaxDrawdownPct | Self::EquityDrawdownPct, Some(drawdown)) => -drawdown,
             (_, Some(value)) => value,
-            (Self::ProfitFactor, None) if pnl_pct > 0.0 => f64::INFINITY,
+            (Self::ProfitFactor, None) if pnl_pct > GATE_PNL => f64::INFINITY,
             (_, None) => f64::NEG_INFINITY,
         }
     }

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use crate::error::Result;
-use crate::market::Series;
 use crate::market::time::DAY;
+use crate::market::{Series, Span};
 use crate::serial::Serial;
 use crate::setting::setting;
 use crate::statistics::{larger, slice_extent, smaller};
@@ -18,6 +18,8 @@ pub enum Phase {
     Open,
     Worst,
     Best,
+    /// From the best price back towards the close.
+    Retreat,
     Close,
 }
 
@@ -27,17 +29,20 @@ pub struct Moment(pub u32);
 
 impl Moment {
     pub const NEVER: Self = Self(u32::MAX);
+    /// As `BAR_MOMENTS` in `ledger.wgsl`.
+    pub const PER_BAR: usize = 8;
 
     pub fn new(bar: usize, phase: Phase) -> Self {
-        Self(bar as u32 * 4 + phase as u32)
+        Self((bar * Self::PER_BAR) as u32 + phase as u32)
     }
 
     pub fn bar(self) -> usize {
-        self.0 as usize / 4
+        self.0 as usize / Self::PER_BAR
     }
 
     pub fn phase(self) -> Phase {
-        [Phase::Open, Phase::Worst, Phase::Best, Phase::Close][self.0 as usize % 4]
+        [Phase::Open, Phase::Worst, Phase::Best, Phase::Retreat, Phase::Close]
+            [self.0 as usize % Self::PER_BAR]
     }
 }
 
@@ -93,19 +98,11 @@ impl<'a> Prices<'a> {
         }
     }
 
-    /// Each UTC day's last bar.
+    /// Each local day's last bar.
     pub fn day_ends(&self) -> &[u32] {
         self.day_ends.get_or_init(|| {
-            let (times, mut ends, mut start) = (self.series.times(), Vec::new(), 0);
-            while let Some(first) = times.get(start) {
-                let (rest, last_instant) =
-                    (&times[start..], first.saturating_add(DAY - 1 - first.rem_euclid(DAY)));
-                // Daily bars would each take a whole search.
-                let is_alone = rest.get(1).is_none_or(|&next| next > last_instant);
-                start += if is_alone { 1 } else { rest.partition_point(|&time| time <= last_instant) };
-                ends.push(start as u32 - 1);
-            }
-            ends
+            let starts = self.series.local().candle_starts(self.series.times(), Span::Fixed(DAY));
+            starts[1..].iter().map(|start| start - 1).collect()
         })
     }
 

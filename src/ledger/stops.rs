@@ -13,6 +13,8 @@ use crate::strategy::Stop;
 
 /// Price levels are widened by this share, so that rounding cannot hide a hit from a cheap test.
 const MARGIN: f64 = 1e-9;
+/// A price within this many percentage points of a level meets it, so that rounding cannot miss an exact touch.
+const TOUCH: f64 = 1e-9;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Exit {
@@ -33,7 +35,7 @@ impl Exit {
     }
 }
 
-/// One stop of a position. It is measured from an anchor: the entry or, when trailing, the best price since.
+/// One stop of a position. It is measured from an anchor: the entry or, when trailing, the best price before the bar.
 #[derive(Clone, Copy)]
 pub struct Trigger {
     pub stop: Stop,
@@ -44,7 +46,11 @@ pub struct Trigger {
 impl Trigger {
     pub fn is_met(self, anchor: f64, price: f64) -> bool {
         let gained = gain(self.side, anchor, price);
-        if self.stop == Stop::Profit { gained >= self.percent } else { gained <= -self.percent }
+        if self.stop == Stop::Profit {
+            gained >= self.percent - TOUCH
+        } else {
+            gained <= TOUCH - self.percent
+        }
     }
 
     /// Times the anchor, a limit that the side times any price which meets it has reached.
@@ -53,23 +59,34 @@ impl Trigger {
         if self.stop == Stop::Profit { self.side + distance } else { self.side - distance }
     }
 
-    /// When it fills within a bar that meets it.
-    pub fn moment(self, prices: &Prices, anchor: f64, bar: usize) -> Moment {
-        let phase = match prices.ranges {
-            None => Phase::Close,
-            Some([opens, ..]) if self.is_met(anchor, opens[bar]) => Phase::Open,
-            Some(_) if self.stop == Stop::Profit => Phase::Best,
-            Some(_) => Phase::Worst,
+    /// The anchor once it has seen a price.
+    #[inline(always)]
+    fn moved(self, anchor: f64, price: f64) -> f64 {
+        if self.stop == Stop::Trailing && self.side * price > self.side * anchor { price } else { anchor }
+    }
+
+    /// When it fills within a bar, if the bar meets it.
+    pub fn moment(self, prices: &Prices, anchor: f64, bar: usize) -> Option<Moment> {
+        let (close, [worst, best]) =
+            (prices.closes[bar], prices.extremes(self.side).map(|prices| prices[bar]));
+        let phase = match prices.ranges.map(|[opens, ..]| opens[bar]) {
+            None => self.is_met(anchor, close).then_some(Phase::Close),
+            Some(open) if self.is_met(anchor, open) => Some(Phase::Open),
+            Some(_) if self.stop == Stop::Profit => self.is_met(anchor, best).then_some(Phase::Best),
+            Some(open) if self.is_met(self.moved(anchor, open), worst) => Some(Phase::Worst),
+            Some(_) => self.is_met(self.moved(anchor, best), close).then_some(Phase::Retreat),
         };
-        Moment::new(bar, phase)
+        phase.map(|phase| Moment::new(bar, phase))
     }
 
     pub fn exit(self, prices: &Prices, anchor: f64, moment: Moment) -> Exit {
+        let (bar, distance) = (moment.bar(), self.side * self.percent / 100.0);
         let price = match (moment.phase(), prices.ranges) {
-            (Phase::Open, Some([opens, ..])) => opens[moment.bar()],
-            (Phase::Worst, _) => anchor * (1.0 - self.side * self.percent / 100.0),
-            (Phase::Best, _) => anchor * (1.0 + self.side * self.percent / 100.0),
-            _ => prices.closes[moment.bar()],
+            (Phase::Open, Some([opens, ..])) => opens[bar],
+            (Phase::Worst, Some([opens, ..])) => self.moved(anchor, opens[bar]) * (1.0 - distance),
+            (Phase::Best, _) => anchor * (1.0 + distance),
+            (Phase::Retreat, _) => self.moved(anchor, prices.extremes(self.side)[1][bar]) * (1.0 - distance),
+            _ => prices.closes[bar],
         };
         Exit { moment, price, stop: self.stop }
     }
@@ -84,13 +101,13 @@ impl Trigger {
         before: Moment,
     ) -> Option<(Exit, f64)> {
         let [worst, best] = prices.extremes(self.side);
-        let bars = first_bar..(before.0 as usize).div_ceil(4).min(worst.len());
+        let bars = first_bar..(before.0 as usize).div_ceil(Moment::PER_BAR).min(worst.len());
         let (bar, anchor) = match self.stop {
             Stop::Loss => (self.first_meeting(simd, worst, self.side, anchor, bars)?, anchor),
             Stop::Profit => (self.first_meeting(simd, best, -self.side, anchor, bars)?, anchor),
-            Stop::Trailing => self.first_trailed([worst, best], anchor, bars)?,
+            Stop::Trailing => self.first_trailed(prices, anchor, bars)?,
         };
-        let exit = self.exit(prices, anchor, self.moment(prices, anchor, bar));
+        let exit = self.exit(prices, anchor, self.moment(prices, anchor, bar)?);
         (exit.moment < before).then_some((exit, anchor))
     }
 
@@ -119,19 +136,16 @@ impl Trigger {
     }
 
     #[inline(always)]
-    fn first_trailed(
-        self,
-        [worst, best]: [&[f64]; 2],
-        anchor: f64,
-        bars: Range<usize>,
-    ) -> Option<(usize, f64)> {
+    fn first_trailed(self, prices: &Prices, anchor: f64, bars: Range<usize>) -> Option<(usize, f64)> {
+        let [worst, best] = prices.extremes(self.side);
         // Multiplied by the side, a higher price is always the better one.
         let (side, trail, mut peak) = (self.side, self.side * self.loose_factor(), self.side * anchor);
         for ((bar, &worst), &best) in bars.clone().zip(worst.get(bars.clone())?).zip(&best[bars]) {
-            if side * worst <= peak * trail && self.is_met(side * peak, worst) {
+            let next = larger(side * best, peak);
+            if side * worst <= next * trail && self.moment(prices, side * peak, bar).is_some() {
                 return Some((bar, side * peak));
             }
-            peak = larger(side * best, peak);
+            peak = next;
         }
         None
     }

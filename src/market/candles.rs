@@ -16,7 +16,8 @@ pub struct Candles<'a> {
 
 impl<'a> Candles<'a> {
     pub fn new(series: &'a Series, timeframe: &Timeframe) -> Self {
-        let starts = timeframe.duration(series.interval()).map(|duration| starts(series.times(), duration));
+        let starts =
+            timeframe.span(series.interval()).map(|span| series.local().candle_starts(series.times(), span));
         let starts = starts.filter(|starts| starts.len() <= series.bars());
         let finals: Cow<[f64]> = match &starts {
             None => series.closes().into(),
@@ -82,19 +83,6 @@ impl<'a> Candles<'a> {
             (own.start.max(bars.start)..own.end.min(bars.end)).map(move |bar| (bar, candle))
         })
     }
-}
-
-fn starts(times: &[i64], duration: i64) -> Vec<u32> {
-    let mut starts = Vec::new();
-    let mut candle_end = i128::MIN;
-    for (bar, &time) in times.iter().enumerate() {
-        if i128::from(time) >= candle_end {
-            starts.push(bar as u32);
-            candle_end = (i128::from(time.div_euclid(duration)) + 1) * i128::from(duration);
-        }
-    }
-    starts.push(times.len() as u32);
-    starts
 }
 
 #[cfg(test)]

@@ -2,8 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
-
 use crate::text::{name_key, printable};
 
 /// A bar's prices other than its close.
@@ -30,20 +28,11 @@ impl Role {
     }
 }
 
-/// Whether a column of prices allows for splits and dividends as the closes do.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Adjustment {
-    AsCloses,
-    /// Only the closes are named as adjusted.
-    MayDiffer,
-    /// The file's unadjusted closes also differ from those that were read.
-    Differs,
-}
-
 #[derive(Clone, Debug)]
 pub struct Column {
     pub name: String,
-    pub adjustment: Adjustment,
+    /// A caller gave it beside the data, so it is none of the bars' own prices, whatever its name.
+    pub is_line: bool,
     values: Values,
 }
 
@@ -59,7 +48,7 @@ enum Values {
 
 impl Column {
     fn new(name: &str, values: Values) -> Self {
-        Self { name: printable(name), adjustment: Adjustment::AsCloses, values }
+        Self { name: printable(name), is_line: false, values }
     }
 
     pub fn given(name: &str, values: Vec<f64>) -> Self {
@@ -79,8 +68,17 @@ impl Column {
         Self::new(name, Values::Unread)
     }
 
-    pub fn is_named(&self, name: &str) -> bool {
-        name_key(&self.name) == name_key(name)
+    pub fn is_read(&self) -> bool {
+        !matches!(self.values, Values::Unread)
+    }
+
+    /// Its one line, unless that is worked out from the closes.
+    pub fn stored_mut(&mut self) -> Option<&mut Vec<f64>> {
+        if let Values::Given(members) = &mut self.values {
+            members.first_mut().map(Arc::make_mut)
+        } else {
+            None
+        }
     }
 
     pub fn values(&self, member: usize, closes: &[f64]) -> Option<&[f64]> {
@@ -102,7 +100,7 @@ impl Column {
             Values::Implied(role, _) => Values::Implied(*role, OnceLock::new()),
             Values::Unread => Values::Unread,
         };
-        Self { name: self.name.clone(), adjustment: self.adjustment, values }
+        Self { name: self.name.clone(), is_line: self.is_line, values }
     }
 }
 

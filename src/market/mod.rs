@@ -2,6 +2,7 @@
 
 mod candles;
 mod column;
+mod local;
 mod ohlc;
 mod parcel;
 pub mod random;
@@ -11,8 +12,11 @@ mod shuffle;
 mod synthetic;
 pub mod time;
 mod timeframe;
+mod zone;
 
 pub use candles::Candles;
+pub use local::{LocalTime, Timing, When};
 pub use parcel::Parcel;
 pub use series::Series;
-pub use timeframe::Timeframe;
+pub use shuffle::Shuffle;
+pub use timeframe::{Span, Timeframe};

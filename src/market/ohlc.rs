@@ -1,52 +1,117 @@
 //! A series' opens, highs and lows, checked so that trades can be filled at them.
 
 use super::Series;
-use super::column::{Adjustment, Role};
-use super::time::time_text;
+use super::column::Role;
 use crate::error::{Error, Result};
 use crate::limits::PRICES;
-use crate::setting::setting;
+use crate::text::name_key;
+
+/// Two prices that differ by less than this share may be one, once rounded to fp32.
+const ROUNDING: f64 = 1e-6;
+/// Where more than one bar in this many must be widened, the columns are probably misnamed.
+const BARS_PER_FAULT: usize = 20;
 
 impl Series {
-    /// Each bar's open. Every call checks them all.
-    pub(crate) fn opens(&self) -> Result<&[f64]> {
-        let opens = self.prices(Role::Open)?;
-        self.refuse_unadjusted(Role::Open).map(|()| opens)
+    /// Adds a column of numbers, one for each bar, in which NaN is a gap.
+    ///
+    /// Names are compared without their case, padding and punctuation, and a column of the same name is
+    /// replaced. `open`, `high` and `low` are taken for the bars' other prices, and a high or low that does not
+    /// enclose its bar's open and close is widened to do so.
+    ///
+    /// ```
+    /// let series = roofline::Series::new("example", vec![0, 60_000_000_000], vec![10.0, 10.5])?
+    ///     .with_column("volume", vec![f64::NAN, 1200.0])?;
+    /// # Ok::<(), roofline::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The name has no letter or digit, there is not one value for each bar, a value lies outside ±1e50, or more
+    /// than a twentieth of the bars would have to be widened.
+    pub fn with_column(mut self, name: &str, values: Vec<f64>) -> Result<Self> {
+        let column = self.checked_column(name, vec![values.into()])?;
+        self.columns.retain(|earlier| name_key(&earlier.name) != name_key(name));
+        self.columns.push(column);
+        if Role::named(name).is_some() {
+            self.enclose()?;
+        }
+        Ok(self)
     }
 
-    /// Each bar's open, high and low. Every call checks them all.
+    /// Widens each high and low that does not enclose its bar's open and close. Returns how many bars had one.
+    pub(super) fn enclose(&mut self) -> Result<usize> {
+        let [opens, highs, lows] =
+            Role::ALL.map(|role| self.place_of(role).filter(|&it| !self.columns[it].is_line));
+        let (mut widened, mut faults) = (Vec::new(), Vec::new());
+        for (place, role, sign) in [(highs, Role::High, 1.0), (lows, Role::Low, -1.0)] {
+            let Some(place) = place.filter(|&place| self.columns[place].stored_mut().is_some()) else {
+                continue;
+            };
+            let values = |place: usize| self.columns[place].values(0, self.closes());
+            let opens = opens.and_then(values).unwrap_or(self.closes());
+            let mut changes = Vec::new();
+            for (bar, ((&price, &open), &close)) in
+                values(place).into_iter().flatten().zip(opens).zip(self.closes()).enumerate()
+            {
+                let (name, furthest) =
+                    if open > 0.0 && sign * open > sign * close { ("open", open) } else { ("close", close) };
+                // A price that is missing or not positive is refused where it is needed.
+                if price > 0.0 && sign * price < sign * furthest {
+                    changes.push((bar, furthest));
+                    faults.extend(
+                        ((price - furthest).abs() > ROUNDING * furthest)
+                            .then_some((bar, role, price, name, furthest)),
+                    );
+                }
+            }
+            widened.extend(changes.iter().map(|change| change.0));
+            if let Some(prices) = self.columns[place].stored_mut() {
+                changes.into_iter().for_each(|(bar, price)| prices[bar] = price);
+            }
+        }
+        widened.sort_unstable();
+        widened.dedup();
+        faults.sort_by_key(|fault| fault.0);
+        faults.dedup_by_key(|fault| fault.0);
+        match faults[..] {
+            [(bar, role, price, name, other), ..] if BARS_PER_FAULT * faults.len() > self.bars() => {
+                Err(Error::input(format!(
+                    "the {} at {} is {price}, {} its {name} of {other}. So it is for {} of {} bars, so the columns are \
+                     probably misnamed, or only some are adjusted for splits",
+                    role.name(),
+                    self.time_text(bar),
+                    if role == Role::High { "below" } else { "above" },
+                    faults.len(),
+                    self.bars()
+                )))
+            }
+            _ => Ok(widened.len()),
+        }
+    }
+
+    /// Each bar's open. Every call checks them all.
+    pub(crate) fn opens(&self) -> Result<&[f64]> {
+        self.prices(Role::Open)
+    }
+
+    /// Each bar's open, high and low. Every call checks them all, since a caller's line may stand for one.
     pub(crate) fn ranges(&self) -> Result<[&[f64]; 3]> {
         let (opens, highs, lows) =
             (self.prices(Role::Open)?, self.prices(Role::High)?, self.prices(Role::Low)?);
         for (bar, &close) in self.closes().iter().enumerate() {
-            let (open, high, low) = (opens[bar], highs[bar], lows[bar]);
-            let (role, price, side, other, other_price) = if high < close {
-                (Role::High, high, "below", "close", close)
-            } else if high < low {
-                (Role::High, high, "below", "low", low)
-            } else if low > close {
-                (Role::Low, low, "above", "close", close)
-            } else if high < open {
-                (Role::High, high, "below", "open", open)
-            } else if low > open {
-                (Role::Low, low, "above", "open", open)
-            } else {
-                continue;
-            };
-            let remedy = if other == "close" && self.adjustment(role) != Adjustment::AsCloses {
-                format!("the likely cause is that {}", only_closes_are_adjusted(role))
-            } else {
-                "correct or remove the row, and check that the columns are named rightly".into()
-            };
-            let problem = format!("is {price}, {side} its {other} of {other_price}; {remedy}");
-            return Err(self.price_fault(role, bar, &problem));
+            if highs[bar] < close.max(opens[bar]) || lows[bar] > close.min(opens[bar]) {
+                let problem = format!(
+                    "is {}, and with a low of {} does not enclose the open and the close",
+                    highs[bar], lows[bar]
+                );
+                return Err(self.price_fault(Role::High, bar, &problem));
+            }
         }
-        Role::ALL.into_iter().try_for_each(|role| self.refuse_unadjusted(role))?;
         Ok([opens, highs, lows])
     }
 
     fn prices(&self, role: Role) -> Result<&[f64]> {
-        let prices = self.column(role.name()).ok_or_else(|| self.missing(role))?;
+        let prices = self.place_of(role).and_then(|place| self.columns[place].values(0, self.closes()));
+        let prices = prices.ok_or_else(|| self.missing(role))?;
         let Some(bar) = prices.iter().position(|price| !PRICES.contains(price)) else { return Ok(prices) };
         let problem = match prices[bar] {
             gap if gap.is_nan() => "is missing; fill it in or remove the row".into(),
@@ -60,22 +125,10 @@ impl Series {
         Err(self.price_fault(role, bar, &problem))
     }
 
-    fn adjustment(&self, role: Role) -> Adjustment {
-        self.find_column(role.name()).map_or(Adjustment::AsCloses, |column| column.adjustment)
-    }
-
-    /// Buying at an unadjusted open and selling at an adjusted close would book the adjustment as a loss.
-    fn refuse_unadjusted(&self, role: Role) -> Result<()> {
-        if self.adjustment(role) == Adjustment::Differs {
-            return Err(Error::input(only_closes_are_adjusted(role)).within(self.name()));
-        }
-        Ok(())
-    }
-
     fn missing(&self, role: Role) -> Error {
         const MOST: usize = 20;
         let (series, name, others) = (self.name(), role.name(), self.column_names());
-        if self.find_column(name).is_some() {
+        if self.place_of(role).is_some() {
             return Error::input(format!(
                 "the {name} column of {series} was not read; add it to ReadOptions::columns"
             ));
@@ -88,18 +141,8 @@ impl Series {
     }
 
     fn price_fault(&self, role: Role, bar: usize, problem: &str) -> Error {
-        Error::input(format!("the {} at {} {problem}", role.name(), time_text(self.times()[bar])))
-            .within(self.name())
+        Error::input(format!("the {} at {} {problem}", role.name(), self.time_text(bar))).within(self.name())
     }
-}
-
-fn only_closes_are_adjusted(role: Role) -> String {
-    format!(
-        "the closes are adjusted and the {}s are not; choose the unadjusted close with {}, or use data in \
-         which every price is adjusted",
-        role.name(),
-        setting("price_column")
-    )
 }
 
 #[cfg(test)]
@@ -108,39 +151,44 @@ mod tests {
     use crate::error::ErrorKind;
     use crate::market::time::DAY;
 
-    /// Its second bar has these prices, and closes at 10.
-    fn series(prices: [f64; 3]) -> Series {
-        let closes = Series::new("s", vec![0, DAY], vec![10.0; 2]).unwrap();
-        let add =
-            |series: Series, (role, price): (Role, f64)| series.with_column(role.name(), vec![10.0, price]);
-        Role::ALL.into_iter().zip(prices).try_fold(closes, add).unwrap()
+    /// Its last bar has these prices, and every close is 10.
+    fn series(bars: usize, prices: [f64; 3]) -> Result<Series> {
+        let closes = Series::new("s", (0..bars as i64).map(|bar| bar * DAY).collect(), vec![10.0; bars])?;
+        let add = |series: Series, (role, price): (Role, f64)| {
+            series.with_column(role.name(), [vec![10.0; bars - 1], vec![price]].concat())
+        };
+        Role::ALL.into_iter().zip(prices).try_fold(closes, add)
     }
 
     #[test]
-    fn an_impossible_bar_is_named_by_its_time() {
-        assert_eq!(series([9.0, 11.0, 8.0]).ranges().unwrap(), [[10.0, 9.0], [10.0, 11.0], [10.0, 8.0]]);
-        for (prices, role, problem) in [
-            ([f64::NAN, 11.0, 8.0], "open", "is missing"),
-            ([9.0, 11.0, 0.0], "low", "is 0, which is not positive"),
-            ([9.0, 9.5, 8.0], "high", "is 9.5, below its close of 10"),
-            ([12.0, 11.0, 8.0], "high", "is 11, below its open of 12"),
-            ([11.0, 11.0, 12.0], "high", "is 11, below its low of 12"),
-            ([11.0, 11.0, 10.5], "low", "is 10.5, above its close of 10"),
-            ([7.0, 11.0, 8.0], "low", "is 8, above its open of 7"),
+    fn a_rare_bar_is_widened_and_many_are_refused() {
+        for (prices, widened, fault) in [
+            ([9.0, 9.5, 8.0], [9.0, 10.0, 8.0], "high at 1970-01-02T00:00:00Z is 9.5, below its close of 10"),
+            (
+                [12.0, 11.0, 8.0],
+                [12.0, 12.0, 8.0],
+                "high at 1970-01-02T00:00:00Z is 11, below its open of 12",
+            ),
+            ([7.0, 11.0, 8.0], [7.0, 11.0, 7.0], "low at 1970-01-02T00:00:00Z is 8, above its open of 7"),
         ] {
-            let error = series(prices).ranges().unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::Input);
-            assert!(
-                error.to_string().starts_with(&format!("s: the {role} at 1970-01-02T00:00:00Z {problem}")),
-                "{error}"
-            );
+            assert_eq!(series(20, prices).unwrap().ranges().unwrap().map(|it| it[19]), widened);
+            let error = series(2, prices).unwrap_err();
+            assert!(error.kind() == ErrorKind::Input && error.to_string().contains(fault), "{error}");
         }
     }
 
     #[test]
-    fn opens_need_no_highs_or_lows() {
-        assert_eq!(series([9.0, f64::NAN, -1.0]).opens().unwrap(), [10.0, 9.0]);
-        assert!(series([-9.0, 11.0, 8.0]).opens().is_err());
+    fn a_rounding_step_is_never_refused() {
+        let series = series(2, [10.0, 10f64.next_down(), 10f64.next_up()]).unwrap();
+        assert_eq!(series.ranges().unwrap(), [[10.0; 2]; 3]);
+    }
+
+    #[test]
+    fn a_price_that_cannot_be_traded_is_named_where_it_is_needed() {
+        let fault = |prices| series(2, prices).unwrap().ranges().unwrap_err().to_string();
+        assert!(fault([f64::NAN, 11.0, 8.0]).starts_with("s: the open at 1970-01-02T00:00:00Z is missing"));
+        assert!(fault([9.0, 11.0, 0.0]).contains("low at 1970-01-02T00:00:00Z is 0, which is not positive"));
+        assert_eq!(series(2, [9.0, f64::NAN, -1.0]).unwrap().opens().unwrap(), [10.0, 9.0]);
     }
 
     #[test]

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::column::Column;
-use super::time::{MINUTE, time_text};
+use super::column::{Column, Role};
+use super::local::{LocalTime, Timing};
+use super::time::{MINUTE, duration_text, time_text};
+use super::zone::{parse_day_start, parse_zone};
 use crate::error::{Error, Result};
 use crate::limits::{COLUMN_VALUES, MAX_BARS, PRICES};
-use crate::text::{name_key, printable};
+use crate::text::{best_matches, name_key, printable};
 
 /// Bars in rising time order, each a time and a positive, finite close, with any other columns of numbers.
 #[derive(Clone, Debug)]
@@ -16,11 +18,12 @@ pub struct Series {
     times: Vec<i64>,
     closes: Vec<f64>,
     interval: i64,
+    pub(super) local: LocalTime,
     pub(super) columns: Vec<Column>,
 }
 
 impl Series {
-    /// Makes a series from times, in nanoseconds since the Unix epoch, and their closes.
+    /// Makes a series from times, in nanoseconds since the Unix epoch, and their closes. Its local time is UTC.
     ///
     /// # Errors
     /// The two differ in length or are empty, a time does not rise, or a close is not a usable price.
@@ -48,28 +51,30 @@ impl Series {
             interval: most_common_gap(&times),
             times,
             closes,
+            local: LocalTime::default(),
             columns: Vec::new(),
         })
     }
 
-    /// Adds a column of numbers, one for each bar, in which NaN is a gap.
-    ///
-    /// Names are compared without their case, padding and punctuation, and a column of the same name is
-    /// replaced. `open`, `high` and `low` are taken for the bars' other prices.
-    ///
-    /// ```
-    /// let series = roofline::Series::new("example", vec![0, 60_000_000_000], vec![10.0, 10.5])?
-    ///     .with_column("volume", vec![f64::NAN, 1200.0])?;
-    /// # Ok::<(), roofline::Error>(())
-    /// ```
+    /// Cuts candles and days, and shows times, by the clock of this zone: an IANA name or an offset.
     ///
     /// # Errors
-    /// The name has no letter or digit, there is not one value for each bar, or a value lies outside ±1e50.
-    pub fn with_column(mut self, name: &str, values: Vec<f64>) -> Result<Self> {
-        self.add_family(name, vec![values.into()]).map(|()| self)
+    /// There is no such zone.
+    pub fn with_zone(mut self, zone: &str) -> Result<Self> {
+        self.local.set_zone(&parse_zone(zone)?, &self.times);
+        Ok(self)
     }
 
-    pub(super) fn add_family(&mut self, name: &str, members: Vec<Arc<Vec<f64>>>) -> Result<()> {
+    /// Counts days and candles from this local time, such as `09:15`. A start after noon opens the next date.
+    ///
+    /// # Errors
+    /// It is not a time of day.
+    pub fn with_day_start(mut self, start: &str) -> Result<Self> {
+        self.local.day_start = parse_day_start(start)?;
+        Ok(self)
+    }
+
+    pub(super) fn checked_column(&self, name: &str, members: Vec<Arc<Vec<f64>>>) -> Result<Column> {
         let fault = |problem: String| Err(Error::input(format!("the column {name:?} {problem}")));
         if name_key(name).is_empty() {
             return fault("needs a letter or a digit in its name".into());
@@ -91,8 +96,7 @@ impl Series {
                 ));
             }
         }
-        self.put_column(Column::family(name, members));
-        Ok(())
+        Ok(Column::family(name, members))
     }
 
     /// The name that reports give this series.
@@ -119,7 +123,45 @@ impl Series {
         self.interval
     }
 
+    pub(crate) fn interval_text(&self) -> String {
+        if self.local.timing == Timing::Unknown {
+            "unknown length".into()
+        } else {
+            duration_text(self.interval)
+        }
+    }
+
+    pub(crate) fn local(&self) -> &LocalTime {
+        &self.local
+    }
+
+    /// A bar's time or, where the data has no dates, its number.
+    pub(crate) fn shown_time(&self, bar: usize) -> i64 {
+        if self.local.is_dated() { self.times[bar] } else { bar as i64 }
+    }
+
+    pub(crate) fn time_text(&self, bar: usize) -> String {
+        self.local.text(self.shown_time(bar))
+    }
+
+    /// Whether a rule that names this column gets the bars' own opens, highs or lows.
+    pub(crate) fn is_own_price(&self, name: &str) -> bool {
+        Role::named(name).is_some() && self.find_column(name).is_some_and(|column| !column.is_line)
+    }
+
+    /// The same moves at another level of prices.
+    pub(crate) fn shifted(&self, shift: f64) -> Result<Self> {
+        let moved = |prices: &[f64]| prices.iter().map(|price| price + shift).collect();
+        let column = |column: &Column| match Role::named(&column.name) {
+            Some(_) => column.mapped(moved),
+            None => column.clone(),
+        };
+        let (local, columns) = (self.local.clone(), self.columns.iter().map(column).collect());
+        Ok(Self { local, columns, ..Self::new(&self.name, self.times.clone(), moved(&self.closes))? })
+    }
+
     /// A column's value at each bar, with NaN for a gap. Nothing if it is absent or was not read.
+    #[cfg(test)]
     pub(crate) fn column(&self, name: &str) -> Option<&[f64]> {
         self.family_member(name, 0)
     }
@@ -142,6 +184,7 @@ impl Series {
             times: self.times[..bars].to_vec(),
             closes: self.closes[..bars].to_vec(),
             interval: most_common_gap(&self.times[..bars]),
+            local: self.local.clone(),
             columns: self
                 .columns
                 .iter()
@@ -150,15 +193,22 @@ impl Series {
         }
     }
 
-    pub(super) fn find_column(&self, name: &str) -> Option<&Column> {
-        self.columns.iter().find(|column| column.is_named(name))
+    /// Of names that fit equally well, a caller's line wins. `None` if several are left.
+    fn find_column(&self, name: &str) -> Option<&Column> {
+        let found = best_matches(name, self.columns.iter().map(|column| column.name.as_str()));
+        let standing = |&place: &usize| (self.columns[place].is_line, self.columns[place].is_read());
+        let best = found.iter().map(standing).max()?;
+        match found.into_iter().filter(|place| standing(place) == best).collect::<Vec<_>>()[..] {
+            [only] => Some(&self.columns[only]),
+            _ => None,
+        }
     }
 
-    pub(super) fn put_column(&mut self, column: Column) {
-        match self.columns.iter_mut().find(|earlier| earlier.is_named(&column.name)) {
-            Some(earlier) => *earlier = column,
-            None => self.columns.push(column),
-        }
+    /// The place of the bars' own column in a role or, failing that, of a caller's line.
+    pub(super) fn place_of(&self, role: Role) -> Option<usize> {
+        let places =
+            (0..self.columns.len()).filter(|&place| Role::named(&self.columns[place].name) == Some(role));
+        places.min_by_key(|&place| (!self.columns[place].is_read(), self.columns[place].is_line))
     }
 }
 
@@ -201,6 +251,17 @@ mod tests {
         assert_eq!(series.column("OPENINTEREST").unwrap(), [0.0, -3.0]);
         assert_eq!(series.column_names(), ["open_interest"]);
         assert_eq!(series.column("open"), None);
+    }
+
+    #[test]
+    fn lines_whose_names_differ_only_in_case_or_punctuation_stay_apart() {
+        let mut series = Series::new("s", vec![0], vec![1.0]).unwrap();
+        let names = ["k", "K", "band_1_5", "band_15"];
+        for (name, value) in names.into_iter().zip(0..) {
+            series.columns.push(Column::given(name, vec![value.into()]));
+        }
+        assert_eq!(names.map(|name| series.column(name).unwrap()[0]), [0.0, 1.0, 2.0, 3.0]);
+        assert_eq!((series.column("BAND_15"), series.column("band15")), (Some(&[3.0][..]), None));
     }
 
     #[test]

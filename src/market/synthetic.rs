@@ -40,7 +40,7 @@ impl Series {
             }
         });
         let mut series = Self::new(&format!("synthetic, seed {seed}"), times, closes)?;
-        Role::ALL.into_iter().for_each(|role| series.put_column(Column::implied(role)));
+        series.columns.extend(Role::ALL.map(Column::implied));
         Ok(series)
     }
 }

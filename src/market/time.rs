@@ -3,6 +3,7 @@
 pub const SECOND: i64 = 1_000_000_000;
 pub const MINUTE: i64 = 60 * SECOND;
 pub const DAY: i64 = 24 * 60 * MINUTE;
+pub const WEEK: i64 = 7 * DAY;
 
 /// The units that a duration may be written in, largest first.
 pub const UNITS: [(&str, i64); 7] = [
@@ -21,7 +22,11 @@ pub fn duration_text(duration: i64) -> String {
     format!("{}{name}", duration / size)
 }
 
+pub fn timestamp(time: i64) -> jiff::Timestamp {
+    jiff::Timestamp::from_nanosecond(time.into()).expect("jiff spans every i64 of nanoseconds")
+}
+
 /// A time in ISO 8601, UTC.
 pub fn time_text(time: i64) -> String {
-    jiff::Timestamp::from_nanosecond(time.into()).expect("jiff spans every i64 of nanoseconds").to_string()
+    timestamp(time).to_string()
 }

@@ -7,7 +7,7 @@ use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 use crate::engine::gpu::{AdapterLabel, Gpu};
 use crate::engine::simd;
-use crate::market::time::{duration_text, time_text};
+
 use crate::plan::Workload;
 use crate::statistics::mean;
 use crate::strategy::GridText;
@@ -27,6 +27,11 @@ pub struct WorkloadLabel {
     pub interval: String,
     pub first_time: String,
     pub last_time: String,
+    /// The local time's zone, unless that is UTC or the rows give several offsets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub day_start: Option<String>,
     /// Tells series apart, whatever their files are called.
     pub mean_close: f64,
     #[serde(flatten)]
@@ -63,9 +68,11 @@ impl Context {
             workload: WorkloadLabel {
                 series: series.name().into(),
                 bars: series.bars(),
-                interval: duration_text(series.interval()),
-                first_time: time_text(series.times()[0]),
-                last_time: time_text(series.times()[series.bars() - 1]),
+                interval: series.interval_text(),
+                first_time: series.time_text(0),
+                last_time: series.time_text(series.bars() - 1),
+                zone: series.local().zone_name(),
+                day_start: series.local().day_start_text(),
                 mean_close: mean(series.closes().iter().copied()),
                 grid: workload.grid.text().clone(),
                 combos,
@@ -100,6 +107,7 @@ impl WorkloadLabel {
     }
 
     pub fn matches(&self, other: &Self) -> bool {
-        self.has_series(other.bars, other.mean_close) && self.grid == other.grid
+        self.has_series(other.bars, other.mean_close)
+            && (&self.grid, &self.zone, &self.day_start) == (&other.grid, &other.zone, &other.day_start)
     }
 }

@@ -147,6 +147,14 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    /// A mode that was not run meets no tolerance.
+    pub fn check_absent(&self, mode: &str, reason: &str) -> Result<()> {
+        match *self == Self::default() {
+            true => Ok(()),
+            false => Err(Error::gate(format!("{mode} was not tested, and so fails the gate: {reason}"))),
+        }
+    }
+
     pub fn check(&self, mode: &str, found: &Divergence) -> Result<()> {
         let limits = [
             ("moved_bp", "max_moved_bp", self.moved_bp, found.moved_bp),

@@ -13,13 +13,13 @@ use super::operands::Operands;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::ledger::{ExitTable, Prices, Terms};
-use crate::market::time::time_text;
-use crate::market::{Candles, Series};
+
+use crate::market::{Candles, Series, Timing};
 use crate::setting::setting;
 use crate::strategy::{
     Circuit, Clause, Combo, Comparison, Fill, Grid, Indicator, Line, RuleColumn, Stop, Stops,
 };
-use crate::text::nearest;
+use crate::text::{best_matches, nearest};
 
 const MOST_TABLE_BYTES: usize = 2 << 30;
 /// Building one table costs about as much as finding this many signals' exits bar by bar.
@@ -56,18 +56,32 @@ pub struct Workload<'a> {
 impl<'a> Workload<'a> {
     /// The series without the bars after the grid's period, which is what [`Self::new`] must be given.
     pub fn clip(series: &'a Series, grid: &Grid) -> Result<Cow<'a, Series>> {
-        match series.times().partition_point(|time| time <= grid.period().end()) {
-            0 => Err(outside_period("to", "before", series)),
-            bars if bars == series.bars() => Ok(Cow::Borrowed(series)),
-            bars => Ok(Cow::Owned(series.first_bars(bars))),
-        }
+        let bars = grid.period().bars(series)?;
+        Ok(if bars == series.bars() { Cow::Borrowed(series) } else { Cow::Owned(series.first_bars(bars)) })
+    }
+
+    /// The columns that the rules name, and that cannot be worked out again for shuffled prices.
+    pub fn outside_columns(series: &Series, grid: &Grid) -> Vec<String> {
+        let named = grid.rule_columns().iter().filter(|column| column.member == 0).map(|column| &column.name);
+        named.filter(|name| !series.is_own_price(name)).cloned().collect()
     }
 
     /// Fails where the series lacks what the grid needs, or no combo warms up.
     pub fn new(series: &'a Series, grid: &'a Grid) -> Result<Self> {
-        let from_bar = series.times().partition_point(|time| time < grid.period().start());
-        if from_bar == series.bars() {
-            return Err(outside_period("from", "after", series));
+        Self::booked_on(series, series, grid)
+    }
+
+    /// The same, with the positions that the rules want on `series` filled at other prices, which have the same times.
+    pub fn booked_on(series: &'a Series, prices: &'a Series, grid: &'a Grid) -> Result<Self> {
+        let from_bar = grid.period().first_bar(series)?;
+        let needs_times = grid.timeframes().iter().find(|timeframe| timeframe.own_span().is_some());
+        if let Some(timeframe) = needs_times.filter(|_| series.local().timing == Timing::Unknown) {
+            return Err(Error::input(format!(
+                "{} has no times, which the timeframe {} needs; give a multiple such as 5x, or the bars' spacing with {}",
+                series.name(),
+                timeframe.text(),
+                setting("interval")
+            )));
         }
         let columns = columns(series, grid)?;
         let has_gaps = |first: usize| {
@@ -91,7 +105,7 @@ impl<'a> Workload<'a> {
             series,
             grid,
             circuit,
-            prices: Prices::new(series, grid.text().fill, grid.tests_intrabar())?,
+            prices: Prices::new(prices, grid.text().fill, grid.tests_intrabar())?,
             warm: Vec::new(),
             families,
             cancel: Cancel::default(),
@@ -106,17 +120,26 @@ impl<'a> Workload<'a> {
             computed: [0, series.bars()].map(AtomicUsize::new),
             exit_tables: OnceLock::new(),
         };
-        let warms_up = |&combo: &usize| {
-            let combo = grid.combo(combo);
-            workload.first_bar(combo).saturating_add(combo.lag()) < series.bars()
-        };
-        workload.warm = match has_every_line && workload.latest_fill() < series.bars() {
-            true => (0..grid.combos()).collect(),
-            false => (0..grid.combos()).into_par_iter().filter(warms_up).collect(),
-        };
+        workload.warm = workload.warm_combos(has_every_line);
+        if grid.period().starts_warm {
+            let first_bars = workload.warm.par_iter().map(|&combo| workload.first_bar(grid.combo(combo)));
+            workload.from_bar = first_bars.max().unwrap_or(0);
+            workload.warm = workload.warm_combos(has_every_line);
+        }
         let signals = workload.warm.len() / grid.combos_per_signal();
         workload.exit_tables_pay = (1..=signals / SIGNALS_PER_TABLE).contains(&workload.stop_values());
         if workload.warm.is_empty() { Err(workload.too_short()) } else { Ok(workload) }
+    }
+
+    fn warm_combos(&self, has_every_line: bool) -> Vec<usize> {
+        let warms_up = |&combo: &usize| {
+            let combo = self.grid.combo(combo);
+            self.first_bar(combo).saturating_add(combo.lag()) < self.bars()
+        };
+        match has_every_line && self.latest_fill() < self.bars() {
+            true => (0..self.grid.combos()).collect(),
+            false => (0..self.grid.combos()).into_par_iter().filter(warms_up).collect(),
+        }
     }
 
     /// No combo whose lines have enough candles has its first fill after this bar.
@@ -343,14 +366,6 @@ fn own_terms(combo: Combo) -> (usize, f64, Stops) {
     (combo.lag(), combo.fee(), combo.stops())
 }
 
-fn outside_period(name: &str, side: &str, series: &Series) -> Error {
-    let [first, last] = [0, series.bars() - 1].map(|bar| time_text(series.times()[bar]));
-    Error::input(format!(
-        "{} is {side} every bar of the series, which runs from {first} to {last}",
-        setting(name)
-    ))
-}
-
 fn columns<'a>(series: &'a Series, grid: &Grid) -> Result<Vec<(&'a [f64], usize)>> {
     let columns = grid.rule_columns().iter().map(|RuleColumn { name, member, place }| {
         let values = series.family_member(name, *member).ok_or_else(|| {
@@ -362,6 +377,9 @@ fn columns<'a>(series: &'a Series, grid: &Grid) -> Result<Vec<(&'a [f64], usize)
                 .chain(Indicator::names().map(|it| -> &str { it }));
             let remedy = match nearest(name, candidates) {
                 Some(meant) if Indicator::named(meant).is_some() => format!("did you mean {meant}(20)?"),
+                _ if best_matches(name, known.iter().map(String::as_str)).len() > 1 => {
+                    "several have a name like it, so write one as it was given".into()
+                }
                 Some(meant) if meant.eq_ignore_ascii_case(name) => {
                     "it was not among the columns asked for".into()
                 }

@@ -1,6 +1,7 @@
 //! Tables as typed columns, for a program that wants a data frame.
 
 use super::document::{Cell, Table};
+use crate::market::LocalTime;
 use crate::setting::as_flags;
 
 /// Each with its name in CSV.
@@ -12,13 +13,18 @@ pub enum Values {
     Whole(Vec<i64>),
     /// NaN is missing.
     Number(Vec<f64>),
-    /// Nanoseconds since the Unix epoch.
-    Time(Vec<i64>),
+    /// Nanoseconds since the Unix epoch, and the zone to show them in if that is not UTC.
+    Time(Vec<i64>, Option<String>),
     /// Some texts, and each row's place among them. -1 is missing.
     Label(Vec<String>, Vec<i32>),
 }
 
 impl Values {
+    /// Those of a series without dates are its bars' numbers.
+    pub(crate) fn times(times: Vec<i64>, local: &LocalTime) -> Self {
+        if local.is_dated() { Self::Time(times, local.zone_name()) } else { Self::Whole(times) }
+    }
+
     /// Whole where all of them are.
     pub(super) fn counts(values: Vec<f64>) -> Self {
         let are_whole = values.iter().all(|&value| (value as i64) as f64 == value);

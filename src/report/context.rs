@@ -22,25 +22,49 @@ pub fn workload(context: &Context) -> String {
     if grid.uses_n() {
         parts.push(format!("n = {}", grid.lengths));
     }
-    let delay = grid.delays.clone().or((grid.delay > 0).then(|| grid.delay.to_string()));
     let settings = [
         ("where", &grid.constraint),
-        ("stop-loss", &grid.stop_loss),
-        ("take-profit", &grid.take_profit),
-        ("trailing stop", &grid.trailing_stop),
-        ("delay", &delay),
         ("from", &grid.from),
         ("to", &grid.to),
+        ("in", &label.zone),
+        ("days from", &label.day_start),
     ];
     parts.extend(settings.into_iter().filter_map(|(name, text)| Some(format!("{name} {}", text.as_ref()?))));
-    let choices = [
-        (grid.side == Side::Long, "long only"),
-        (grid.side == Side::Short, "short only"),
-        (grid.fill == Fill::NextOpen, "filled at the next open"),
-        (grid.stops == StopTest::Intrabar, "stops within the bar"),
-    ];
-    parts.extend(choices.into_iter().filter(|choice| choice.0).map(|choice| choice.1.to_owned()));
-    parts.push(format!("fee {}", grid.fees.clone().unwrap_or(grid.fee.to_string())));
+    parts.extend([sides(grid).into(), trading(grid)]);
+    parts.join("; ")
+}
+
+fn sides(grid: &GridText) -> &'static str {
+    match (grid.rules().map(|rule| rule.1.is_some()), grid.side) {
+        ([false, _], Side::Long) => "always flat",
+        ([_, false], Side::Both) => "long, else short",
+        ([_, false], Side::Short) => "flat, else short",
+        ([true, true], Side::Both) => "long or short, else flat",
+        (_, Side::Long) => "long, else flat",
+        _ => "short, else flat",
+    }
+}
+
+/// The fill, the stops and the fee.
+pub fn trading(grid: &GridText) -> String {
+    let delay = grid
+        .delays
+        .clone()
+        .map(|list| format!("{list} bars"))
+        .or((grid.delay > 0).then(|| several(grid.delay, "bar")));
+    let mut parts = vec![match (grid.fill, delay) {
+        (Fill::Close, None) => "filled at the signal's own close".into(),
+        (Fill::Close, Some(delay)) => format!("filled at the close, {delay} after the signal"),
+        (Fill::NextOpen, None) => "filled at the next open".into(),
+        (Fill::NextOpen, Some(delay)) => format!("filled at the next open, after a delay of {delay}"),
+    }];
+    let stops = ["stop-loss", "take-profit", "trailing stop"].into_iter().zip(grid.stop_lists());
+    parts.extend(stops.filter_map(|(name, list)| Some(format!("{name} {}", list?))));
+    parts.extend((grid.stops == StopTest::Intrabar).then(|| "stops within the bar".into()));
+    parts.push(match grid.fees.clone().unwrap_or(grid.fee.to_string()).replace('%', "") {
+        fee if fee == "0" => "no fee".into(),
+        fee => format!("a fee of {fee}% a trade"),
+    });
     parts.join("; ")
 }
 

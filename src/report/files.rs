@@ -1,4 +1,4 @@
-//! Writes result files so that a failed run leaves the earlier ones whole.
+//! Writes result files so that a failed run leaves the earlier ones whole, and no run touches a user's own.
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -9,6 +9,7 @@ use tempfile::NamedTempFile;
 
 use super::folder_lock::FolderLock;
 use crate::error::{Error, Result};
+use crate::own_files::output_kind;
 use crate::setting::setting;
 
 const DRAFT_PREFIX: &str = ".roofline-";
@@ -35,6 +36,8 @@ pub struct Saved {
     pub written: Vec<String>,
     /// They belonged to the earlier run in the folder.
     pub removed: Vec<String>,
+    /// For each file that took another name, since one that roofline did not write has its own.
+    pub warnings: Vec<String>,
 }
 
 pub struct OutputFolder(PathBuf);
@@ -69,22 +72,30 @@ impl OutputFolder {
 
     /// Writes every file in full before any replaces an earlier one.
     pub fn write(&self, files: Vec<File>) -> Result<Saved> {
-        self.replace(files, Vec::new)
+        self.replace(files, &[])
     }
 
-    /// As [`Self::write`], and removes those of the `earlier` run's files that are not written again.
-    /// `earlier` is called when no other run can change the folder.
-    pub(super) fn replace(
-        &self,
-        files: Vec<File>,
-        earlier: impl FnOnce() -> Vec<&'static str>,
-    ) -> Result<Saved> {
+    /// The name itself or, where that is taken by anything but our own file of this kind, the next that is not.
+    fn free_name(&self, name: &str, is_own: impl Fn(&str) -> bool) -> String {
+        let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+        let mut names =
+            std::iter::once(name.to_owned()).chain((2..).map(|count| format!("{stem}-{count}.{extension}")));
+        let is_free = |name: &String| {
+            let path = self.0.join(name);
+            path.symlink_metadata().is_err() || output_kind(&path).is_some_and(&is_own)
+        };
+        names.find(is_free).expect("a folder holds only so many")
+    }
+
+    /// As [`Self::write`], and removes those of the `optional` files that an earlier run wrote and this one does not.
+    /// The first file is the one that shows that there was such a run.
+    pub(super) fn replace(&self, files: Vec<File>, optional: &[&str]) -> Result<Saved> {
         // The lock is dropped first, so that Ctrl-C cannot leave its file behind.
         let (_held, lock) = self.wait_for_turn()?;
         if lock.is_exclusive() {
             self.remove_abandoned_drafts();
         }
-        let earlier = earlier();
+
         let failure = |name: &str, error: io::Error| {
             Error::input(format!("cannot write {}: {error}", self.0.join(name).display()))
         };
@@ -98,14 +109,25 @@ impl OutputFolder {
             };
             drafts.push(write().map_err(|error| failure(name, error))?);
         }
-        let written: Vec<String> = files.into_iter().map(|file| file.0).collect();
-        for (name, draft) in written.iter().zip(drafts) {
-            draft.persist(self.0.join(name)).map_err(|error| failure(name, error.error))?;
+        let (mut written, mut warnings, mut had_run) = (Vec::new(), Vec::new(), None);
+        for ((wanted, _), draft) in files.iter().zip(drafts) {
+            let kind = output_kind(draft.path());
+            let name = self.free_name(wanted, |found| Some(found) == kind);
+            had_run.get_or_insert(self.0.join(&name).exists());
+            draft.persist(self.0.join(&name)).map_err(|error| failure(&name, error.error))?;
+            if name != *wanted {
+                warnings.push(format!(
+                    "{} is not roofline's own, so it was left alone, and {name} written instead",
+                    self.0.join(wanted).display()
+                ));
+            }
+            written.push(name);
         }
-        let mut removed: Vec<String> = earlier.iter().map(|&name| name.into()).collect();
-        // The user may have removed it already.
-        removed.retain(|name| !written.contains(name) && std::fs::remove_file(self.0.join(name)).is_ok());
-        Ok(Saved { written, removed })
+        let stale =
+            optional.iter().filter(|&&name| had_run == Some(true) && files.iter().all(|file| file.0 != name));
+        let mut removed: Vec<String> = stale.map(|name| self.free_name(name, |_| true)).collect();
+        removed.retain(|name| std::fs::remove_file(self.0.join(name)).is_ok());
+        Ok(Saved { written, removed, warnings })
     }
 
     /// Polls, so that Ctrl-C can end a run that waits for another.
@@ -138,19 +160,24 @@ impl OutputFolder {
 mod tests {
     use super::*;
 
+    /// Text that passes for one of our own files.
+    fn own(text: &str) -> String {
+        format!("{{\"format\": 1, \"kind\": \"{text}\"}}")
+    }
+
     #[test]
     fn a_full_disk_leaves_every_earlier_file_and_no_drafts() {
         let scratch = tempfile::tempdir().unwrap();
         let folder = OutputFolder::new(scratch.path()).unwrap();
-        folder.write(vec![text_file("a", "old".into()), text_file("b", "old".into())]).unwrap();
+        folder.write(vec![text_file("a", own("old")), text_file("b", own("old"))]).unwrap();
         let full: File =
             ("b".into(), Box::new(|out| out.write_all(b"ne").and(Err(io::ErrorKind::StorageFull.into()))));
-        let error = folder.write(vec![text_file("a", "new".into()), full]).unwrap_err();
+        let error = folder.write(vec![text_file("a", own("new")), full]).unwrap_err();
         assert!(error.to_string().contains("no storage space"), "{error}");
         let contents = std::fs::read_dir(scratch.path())
             .unwrap()
             .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
-        assert_eq!(contents.collect::<Vec<_>>(), ["old", "old"]);
+        assert_eq!(contents.collect::<Vec<_>>(), [own("old"), own("old")]);
     }
 
     #[test]
@@ -162,11 +189,13 @@ mod tests {
         let (_, other_draft) = folder.draft().unwrap().keep().unwrap();
         std::fs::write(scratch.path().join(".roofline-config"), "the user's").unwrap();
         std::thread::scope(|scope| {
-            let earlier = || if exists("b") { vec!["a", "b", "gone"] } else { Vec::new() };
-            let waiting = scope.spawn(move || folder.replace(vec![text_file("a", "new".into())], earlier));
+            let waiting =
+                scope.spawn(move || folder.replace(vec![text_file("a", own("new"))], &["b", "gone"]));
             std::thread::sleep(10 * LOCK_RETRY);
             let was_left_alone = other_draft.exists() && !exists("a");
-            std::fs::write(scratch.path().join("b"), "the other run's").unwrap();
+            for name in ["a", "b"] {
+                std::fs::write(scratch.path().join(name), own("the other run's")).unwrap();
+            }
             drop(other_run);
             assert_eq!(waiting.join().unwrap().unwrap().removed, ["b"]);
             assert!(was_left_alone);

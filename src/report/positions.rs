@@ -63,10 +63,20 @@ fn verdict(record: &PositionsRecord) -> String {
 
 pub fn document(record: &PositionsRecord) -> Document {
     let mut document = Document::default();
-    document.verdict(verdict(record));
+    let scope = match record.rounding_only {
+        true => {
+            " That tests only the rounding of the input: fp64 arithmetic on the rounded prices gives the same positions. \
+  pandas' rolling and ewm, TA-Lib and many compiled loops widen to fp64 inside."
+        }
+        false => "",
+    };
+    document.verdict(verdict(record) + scope);
     let size = format!("{} over {}", several(record.combos, "combo"), several(record.bars, "bar"));
     document.text(match &record.series {
-        Some(series) => format!("{size}, booked at the closes of {series}."),
+        Some(series) => {
+            let terms = record.terms.as_ref().map_or("filled at the closes".into(), super::context::trading);
+            format!("{size}, booked on {series}; {terms}.")
+        }
         None => format!("{size}. No prices were given ({}), so there is no PnL.", setting("data")),
     });
     document.table(table(record));

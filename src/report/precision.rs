@@ -61,8 +61,24 @@ fn by_formulation<'a, T: 'a>(
     )
 }
 
+/// Of every fp32 mode.
 pub fn divergence_table(modes: &BTreeMap<Formulation, Divergence>) -> Table {
-    fills_table(modes.iter().map(|(&mode, found)| (mode, found)))
+    let untested = Formulation::FP32_MODES.into_iter().filter(|mode| !modes.contains_key(mode));
+    with_untested(fills_table(modes.iter().map(|(&mode, found)| (mode, found))), untested)
+}
+
+/// Adds a row for each, so that none is taken to have passed.
+fn with_untested(mut table: Table, untested: impl Iterator<Item = Formulation>) -> Table {
+    for formulation in untested {
+        let mut row = vec![Cell::text(formulation.name()), Cell::EMPTY, Cell::text("not tested")];
+        row.resize(table.columns.len(), Cell::EMPTY);
+        table.rows.push(row);
+    }
+    table
+}
+
+fn untested(record: &PrecisionRecord) -> impl Iterator<Item = Formulation> {
+    record.rows.iter().filter(|row| row.findings.is_none()).map(|row| row.formulation)
 }
 
 /// For people, who need extra fills beside moved ones: either changes the PnL.
@@ -80,7 +96,7 @@ pub fn table(record: &PrecisionRecord) -> Table {
     let [mut table, more] = tables(record);
     table.columns.extend(more.columns.into_iter().skip(1));
     table.rows.iter_mut().zip(more.rows).for_each(|(row, more)| row.extend(more.into_iter().skip(1)));
-    table
+    with_untested(table, untested(record))
 }
 
 pub fn document(record: &PrecisionRecord) -> Document {
@@ -90,15 +106,19 @@ pub fn document(record: &PrecisionRecord) -> Document {
     let rest: Vec<_> = FINDINGS.into_iter().filter(|column| column.0 != EXTRA.0).collect();
     let rest = by_formulation(&rest, record.measured());
     document.heading("Fills, against fp64 on the CPU");
-    document.table(fills);
+    document.table(with_untested(fills, untested(record)));
     document.heading("Averages, ranking and speed");
     document.table(rest);
     document.text(format!(
         "The relative error is the worst at any bar of {} averages spread over the grid.",
         record.averages
     ));
-    for (row, absence) in record.rows.iter().filter_map(|row| Some((row, row.absence.as_ref()?))) {
-        document.text(format!("{} is absent: {absence}.", row.formulation.name()));
+    let mut reasons = BTreeMap::<&str, Vec<&str>>::new();
+    for (row, reason) in record.rows.iter().filter_map(|row| Some((row, row.absence.as_deref()?))) {
+        reasons.entry(reason).or_default().push(row.formulation.name());
+    }
+    for (reason, names) in reasons {
+        document.text(format!("Not tested ({}): {reason}.", names.join(", ")));
     }
     let findings =
         |wanted| record.measured().find(|&(formulation, _)| formulation == wanted).map(|row| row.1);
@@ -133,13 +153,18 @@ pub fn document(record: &PrecisionRecord) -> Document {
         ))
     };
     let moved: Vec<_> = Formulation::FP32_MODES.into_iter().filter_map(moves).collect();
-    if let Some((_, any)) = record.measured().next().filter(|_| !moved.is_empty()) {
-        document.verdict(format!(
-            "of {} fp64 fills, {}.",
-            count(any.divergence.fills as f64),
-            moved.join(", ")
-        ));
-    }
+    let of_fills = |(_, any): (_, &Findings)| {
+        format!("of {} fp64 fills, {}.", count(any.divergence.fills as f64), moved.join(", "))
+    };
+    let found = record.measured().next().filter(|_| !moved.is_empty()).map(of_fills);
+    let names: Vec<&str> = untested(record).map(Formulation::name).collect();
+    let lacking = (!names.is_empty()).then(|| format!("Not tested: {}.", names.join(", ")));
+    found
+        .into_iter()
+        .chain(lacking)
+        .reduce(|all, next| format!("{all} {next}"))
+        .into_iter()
+        .for_each(|it| document.verdict(it));
     document
 }
 

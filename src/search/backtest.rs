@@ -2,7 +2,7 @@
 
 use super::auto::{self, Ending};
 use super::options::SearchOptions;
-use super::record::{BacktestRecord, TradeRow, equity_curve};
+use super::record::{BacktestRecord, Trades, equity_curve};
 use super::run::Search;
 use crate::engine::gpu::{DeviceHandle, GpuEngine, no_adapter};
 use crate::error::Result;
@@ -16,7 +16,7 @@ pub fn backtest(
     options: &SearchOptions,
     device: &DeviceHandle,
     progress: Progress,
-) -> Result<(BacktestRecord, Vec<TradeRow>)> {
+) -> Result<(BacktestRecord, Trades)> {
     options.check(workload.grid, None)?;
     let mut search = Search::new(workload, options, progress)?;
     let ending = match options.named_engine() {
@@ -38,7 +38,7 @@ pub fn backtest(
 pub(super) fn conclude(
     mut search: Search,
     Ending { engine, gpu, reason, details }: Ending,
-) -> Result<(BacktestRecord, Vec<TradeRow>)> {
+) -> Result<(BacktestRecord, Trades)> {
     let (workload, options) = (search.workload, search.options);
     // A GPU that failed on the way leaves the results that it had given.
     search.check_audit(None)?;
@@ -54,7 +54,7 @@ pub(super) fn conclude(
         sort: options.ranking.sort,
         min_trades: options.ranking.min_trades,
         combos: search.results,
-        best_equity: equity_curve(&details.trades),
+        best_equity: equity_curve(&details.trades.rows),
         best_curves: details.curves,
         buy_and_hold: Some(details.holding),
         walk_forward: details.walk_forward,

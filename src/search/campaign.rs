@@ -1,5 +1,6 @@
 //! A whole job: a search of each symbol, and of each shuffle of them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -11,13 +12,14 @@ use super::luck::{Luck, top_score};
 use super::memory;
 use super::options::SearchOptions;
 use super::pooled::medians;
-use super::record::{BacktestRecord, Skipped, SymbolSummary, TradeRow};
+use super::record::{BacktestRecord, Skipped, SymbolSummary, Trades};
 use super::results::Results;
 use super::source::Source;
 use super::wave::{Task, Waves};
 use crate::cancel::Cancel;
 use crate::engine::gpu::DeviceHandle;
 use crate::error::{Error, ErrorKind, Result};
+use crate::market::{Series, Shuffle};
 use crate::plan::Workload;
 use crate::progress::Progress;
 use crate::strategy::Grid;
@@ -40,17 +42,23 @@ pub struct Campaign<'a> {
 }
 
 /// A symbol, and any shuffle of it.
-pub(super) type Part = (usize, Option<usize>);
-/// A part's record, the note on what was read, and any warnings.
-type Found = (BacktestRecord, String, Vec<String>);
+pub(super) type Part = (usize, Option<Shuffle>);
+pub(super) struct Found {
+    record: BacktestRecord,
+    series: Arc<Series>,
+    /// What was read.
+    note: String,
+    warnings: Vec<String>,
+}
 
 impl Campaign<'_> {
     /// Returns the results and, if they are of one series and traced, the best combo's trades.
-    pub fn run(&self) -> Result<(BacktestRecord, Vec<TradeRow>)> {
+    pub fn run(&self) -> Result<(BacktestRecord, Trades)> {
         let (symbols, shuffles) = (self.source.symbols().len(), self.options.shuffles);
         let searches = symbols * (1 + shuffles);
         let mut waves = Waves::new(self.grid, self.options, self.device, self.cancel, searches);
         let progress = |doing: &str, done: f64| (self.progress)(doing, done / searches as f64);
+        let mut periods = Vec::new();
         let (mut record, trades) = match self.source {
             Source::One(series) => {
                 let series = Workload::clip(series, self.grid)?;
@@ -61,17 +69,25 @@ impl Campaign<'_> {
                     &progress,
                 )?
             }
-            Source::Several(_) => (self.search_symbols(&mut waves, &progress)?, Vec::new()),
+            Source::Several(_) => {
+                (self.search_symbols(&mut waves, &mut periods, &progress)?, Trades::default())
+            }
         };
         if shuffles > 0 {
-            record.luck = Some(
-                self.test_luck(&record, &mut waves, &|doing, done| progress(doing, symbols as f64 + done))?,
-            );
+            record.luck = Some(self.test_luck(&record, &periods, &mut waves, &|doing, done| {
+                progress(doing, symbols as f64 + done)
+            })?);
         }
         Ok((record, trades))
     }
 
-    fn search_symbols(&self, waves: &mut Waves, progress: Progress) -> Result<BacktestRecord> {
+    /// Also lists the period of each symbol that ran.
+    fn search_symbols(
+        &self,
+        waves: &mut Waves,
+        periods: &mut Vec<Range<i128>>,
+        progress: Progress,
+    ) -> Result<BacktestRecord> {
         let names = self.source.symbols();
         memory::check(names.len(), self.grid.combos())?;
         let mut results = Results::new(self.grid).with_figures(Figures::default());
@@ -81,7 +97,10 @@ impl Campaign<'_> {
             let symbol = names[symbol].to_owned();
             match found {
                 Err(error) => skipped.push(Skipped { symbol, reason: error.message().into() }),
-                Ok((mut record, note, warnings)) => {
+                Ok(Found { mut record, series, note, warnings }) => {
+                    periods.push(
+                        series.shared_time(0)..series.shared_time(record.context.workload.bars - 1) + 1,
+                    );
                     results.symbols.push(symbol.clone());
                     let summary = SymbolSummary::new(symbol, &record, note, warnings);
                     waiting.push(std::mem::take(&mut record.combos.figures));
@@ -105,7 +124,13 @@ impl Campaign<'_> {
     }
 
     /// With several symbols, the best is that of the pooled ranking.
-    fn test_luck(&self, record: &BacktestRecord, waves: &mut Waves, progress: Progress) -> Result<Luck> {
+    fn test_luck(
+        &self,
+        record: &BacktestRecord,
+        periods: &[Range<i128>],
+        waves: &mut Waves,
+        progress: Progress,
+    ) -> Result<Luck> {
         let (names, ranking, combos) = (self.source.symbols(), self.options.ranking, self.grid.combos());
         let is_kept = |&symbol: &usize| record.skipped.iter().all(|skipped| skipped.symbol != names[symbol]);
         let kept: Vec<usize> = (0..names.len()).filter(is_kept).collect();
@@ -113,11 +138,15 @@ impl Campaign<'_> {
             1 => top_score(figures, ranking),
             _ => top_score(&medians(figures, combos, ranking.metrics(), None), ranking),
         };
-        let parts = (0..self.options.shuffles)
-            .flat_map(|number| kept.iter().map(move |&symbol| (symbol, Some(number))));
-        let (mut scores, mut gathered) = (Vec::new(), Figures::default());
+        let (seed, cuts) = (self.options.seed, (kept.len() > 1).then(|| Shuffle::cuts(periods)));
+        let shuffles = (0..self.options.shuffles).map(|number| Shuffle { seed, number, cuts: cuts.clone() });
+        let parts =
+            shuffles.flat_map(|shuffle| kept.iter().map(move |&symbol| (symbol, Some(shuffle.clone()))));
+        let (mut scores, mut gathered, mut outside) = (Vec::new(), Figures::default(), Vec::new());
         self.each(waves, parts, progress, |_, found| {
-            gathered.append(&[found?.0.combos.figures], kept.len() * combos);
+            let found = found?;
+            outside = Workload::outside_columns(&found.series, self.grid);
+            gathered.append(&[found.record.combos.figures], kept.len() * combos);
             if gathered.rows() == kept.len() * combos {
                 scores.push(top(&std::mem::take(&mut gathered)));
             }
@@ -125,7 +154,7 @@ impl Campaign<'_> {
         })?;
         let real =
             top_score(&record.pooled().map_or(&record.combos, |pooled| &pooled.ranked).figures, ranking);
-        Ok(Luck::new(ranking, real, &scores, self.options.seed, self.grid.unpriced_columns()))
+        Ok(Luck::new(ranking, real, &scores, seed, outside))
     }
 
     /// Visits the parts in order. No more series are in memory than a wave holds.
@@ -138,7 +167,7 @@ impl Campaign<'_> {
     ) -> Result<()> {
         let bundles = self.crew.map_or(1, |crew| BUNDLES_PER_WORKER * crew.workers());
         let (mut parts, mut done) = (parts.peekable(), 0);
-        while let Some(&(_, shuffle)) = parts.peek() {
+        while let Some((_, shuffle)) = parts.peek() {
             progress(if shuffle.is_some() { "shuffles" } else { "symbols" }, done as f64);
             let (mut loaded, mut longest) = (Vec::new(), 0);
             // A series' length is known only once it is read, so a wave grows by a few at a time.
@@ -147,12 +176,15 @@ impl Campaign<'_> {
                 let room = if longest == 0 { 1 } else { bundles * waves.size(longest) - loaded.len() };
                 let next: Vec<Part> =
                     parts.by_ref().take(room.min(READS_PER_THREAD * rayon::current_num_threads())).collect();
-                loaded.par_extend(next.into_par_iter().map(|part| (part, self.source.load(part.0))));
+                loaded.par_extend(
+                    next.into_par_iter()
+                        .map(|(symbol, shuffle)| ((symbol, shuffle), self.source.load(symbol))),
+                );
                 longest =
                     loaded.iter().filter_map(|(_, it)| Some(it.as_ref().ok()?.0.bars())).max().unwrap_or(0);
             }
             let task = |((_, shuffle), it): &(Part, Result<super::source::Loaded>)| {
-                Some(Task { series: Arc::clone(&it.as_ref().ok()?.0), shuffle: *shuffle })
+                Some(Task { series: Arc::clone(&it.as_ref().ok()?.0), shuffle: shuffle.clone() })
             };
             let tasks: Vec<Task> = loaded.iter().filter_map(task).collect();
             let mut records = match self.crew {
@@ -162,12 +194,10 @@ impl Campaign<'_> {
             .into_iter();
             done += loaded.len();
             for (part, loaded) in loaded {
-                let found = loaded.and_then(|(_, note, warnings)| {
-                    Ok((
-                        records.next().ok_or_else(|| Error::device("a worker's reply was cut short"))??,
-                        note,
-                        warnings,
-                    ))
+                let found = loaded.and_then(|(series, note, warnings)| {
+                    let record =
+                        records.next().ok_or_else(|| Error::device("a worker's reply was cut short"))??;
+                    Ok(Found { record, series, note, warnings })
                 });
                 match found {
                     Err(error) if error.kind() != ErrorKind::Input => return Err(error),

@@ -10,7 +10,7 @@ use super::record::BacktestRecord;
 use super::results::Results;
 use super::wave::{Task, Waves};
 use crate::error::{Error, Result};
-use crate::market::Parcel;
+use crate::market::{Parcel, Shuffle};
 
 /// Machines that run the same job's tasks.
 pub trait Crew: Sync {
@@ -29,7 +29,7 @@ struct Bundle {
     share: usize,
     series: Vec<Parcel>,
     /// A place among the series, and any shuffle.
-    tasks: Vec<(usize, Option<usize>)>,
+    tasks: Vec<(usize, Option<Shuffle>)>,
 }
 
 /// For each task: its record as JSON and its figures, or what is wrong with its series.
@@ -63,7 +63,7 @@ pub fn farm_out(
         let runs = tasks.chunk_by(|a, b| Arc::ptr_eq(&a.series, &b.series)).enumerate();
         let tasks = runs.flat_map(|(place, run)| {
             series.push(Parcel::new(&run[0].series));
-            run.iter().map(move |task| (place, task.shuffle))
+            run.iter().map(move |task| (place, task.shuffle.clone()))
         });
         let (tasks, share) = (tasks.collect(), job_tasks.div_ceil(crew.workers()));
         pack(&Bundle { version: VERSION.into(), share, series, tasks })
@@ -91,7 +91,7 @@ pub fn work<'a>(bundle: &[u8], waves: impl FnOnce(usize) -> Waves<'a>) -> Result
     let Bundle { share, series, tasks, .. } = unpack(bundle)?;
     let series = series.into_iter().map(|parcel| parcel.open().map(Arc::new)).collect::<Result<Vec<_>>>()?;
     let tasks: Vec<_> =
-        tasks.iter().map(|&(at, shuffle)| Task { series: Arc::clone(&series[at]), shuffle }).collect();
+        tasks.into_iter().map(|(at, shuffle)| Task { series: Arc::clone(&series[at]), shuffle }).collect();
     let reply = |record: Result<BacktestRecord>| {
         let mut record = record.map_err(|error| error.message().to_owned())?;
         let Results { figures, .. } = std::mem::take(&mut record.combos);

@@ -12,11 +12,24 @@ use crate::statistics::{larger, slice_extent};
 /// A curve keeps the lowest and the highest point in each of this many runs of bars, and its two ends.
 const RUNS: usize = 500;
 
-/// Seconds since the Unix epoch, and percentage points.
+/// A place on the [`TimeAxis`], and percentage points.
 pub type Curve = Vec<(f64, f64)>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TimeAxis {
+    /// Seconds since the Unix epoch.
+    #[default]
+    Utc,
+    /// The same, by the local clock.
+    Local,
+    Bars,
+}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Curves {
+    #[serde(default)]
+    pub axis: TimeAxis,
     /// Marked at every close.
     pub equity: Curve,
     /// Its fall from its peak so far.
@@ -35,12 +48,12 @@ fn runs(bars: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Keeps the lowest and the highest of a run's values, each where it first comes.
-fn keep_extremes(curve: &mut Curve, times: &[i64], values: &[f64]) {
+fn keep_extremes(curve: &mut Curve, time: impl Fn(usize) -> f64, values: &[f64]) {
     let (low, high) = slice_extent(values);
     let [lowest, highest] =
         [low, high].map(|extreme| values.iter().position(|&value| value == extreme).unwrap_or(0));
     let places = [lowest.min(highest), lowest.max(highest)];
-    let point = |&place: &usize| (times[place] as f64 / SECOND as f64, values[place]);
+    let point = |&place: &usize| (time(place), values[place]);
     curve.extend(places[usize::from(lowest == highest)..].iter().map(point));
 }
 
@@ -56,10 +69,19 @@ impl Curves {
             spans.retain(|(_, span)| !span.bars.is_empty());
             level = spans.last().map_or(level, |(base, span)| base + span.equity(closes[span.bars.end - 1]));
         }
-        let (mut curves, mut values, mut peak) = (Self::default(), Vec::new(), 0.0);
+        let local = series.local();
+        let axis = match (local.is_dated(), local.is_utc()) {
+            (false, _) => TimeAxis::Bars,
+            (true, true) => TimeAxis::Utc,
+            (true, false) => TimeAxis::Local,
+        };
+        let (mut curves, mut values, mut peak) = (Self { axis, ..Self::default() }, Vec::new(), 0.0);
         for run in runs(bars.clone()) {
-            let (times, first) =
-                (&series.times()[run.clone()], spans.partition_point(|(_, span)| span.bars.end <= run.start));
+            let (start, first) = (run.start, spans.partition_point(|(_, span)| span.bars.end <= run.start));
+            let times = |place: usize| match axis {
+                TimeAxis::Bars => (start + place) as f64,
+                _ => local.wall(series.times()[start + place]) as f64 / SECOND as f64,
+            };
             values.clear();
             for (base, span) in spans[first..].iter().take_while(|(_, span)| span.bars.start < run.end) {
                 let within = span.bars.start.max(run.start)..span.bars.end.min(run.end);

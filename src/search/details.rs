@@ -1,7 +1,7 @@
 //! What only the best few combos get, for which their bits are computed again.
 
 use super::curves::Curves;
-use super::record::{Holding, TradeRow};
+use super::record::{Holding, Trades};
 use super::run::Search;
 use super::walk_forward::WalkForward;
 use crate::engine::{Engine, journal, outcomes};
@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::ledger::Marked;
 
 pub struct Details {
-    pub trades: Vec<TradeRow>,
+    pub trades: Trades,
     pub curves: Option<Curves>,
     pub holding: Holding,
     pub walk_forward: Option<WalkForward>,
@@ -37,10 +37,10 @@ impl Search<'_> {
             self.results.figures.set(rows, marked.iter());
         }
         let terms = workload.terms(best[0]);
-        let (mut trades, mut curves) = (Vec::new(), None);
+        let (mut trades, mut curves) = (Trades::default(), None);
         if options.traces {
             let journal = journal(engine, workload, best[0])?;
-            trades = TradeRow::list(series, &journal, terms.fee);
+            trades = Trades::list(series, &journal, terms.fee);
             curves = Some(Curves::trace(series, &[(terms.first_bar..series.bars(), &journal, terms.fee)]));
         }
         let walk_forward = self
@@ -51,7 +51,7 @@ impl Search<'_> {
         Ok(Details {
             trades,
             curves,
-            holding: Holding::new(series.times()[terms.first_bar], Marked::holding(&terms)),
+            holding: Holding::new(series.time_text(terms.first_bar), Marked::holding(&terms)),
             walk_forward,
         })
     }

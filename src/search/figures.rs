@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::memory;
 use crate::engine::{Bare, Booked};
 use crate::ledger::{BareFigures, Metric, Metrics, Ranking};
+use crate::statistics::larger;
 
 const THREAD_ROWS: usize = 8192;
 
@@ -166,35 +167,37 @@ impl Figures {
         ))
     }
 
-    /// The best of those that warmed up, best first. Of equals, the first is.
+    /// The best of those that warmed up, best first. Of those that are equal but for rounding, the first is.
     pub fn best(&self, ranking: Ranking, count: usize) -> Vec<usize> {
-        // One whole number, least for the best, is far quicker to compare than its three parts.
-        let key = |row: usize| {
-            let (has_enough, score) = self.rank(ranking, row)?;
-            let ordered = score.to_bits() ^ ((score.to_bits() as i64 >> 63) as u64 | 1 << 63);
-            Some(u128::from(!has_enough) << 127 | u128::from(!ordered) << 63 | row as u128)
-        };
-        let row = |key: u128| (key as u64 & u64::MAX >> 1) as usize;
-        if count == 1 {
-            let (scores, mut best) = (self.column(ranking.sort), None::<(u128, f64)>);
-            for row in 0..self.rows {
-                // Once one has enough trades, the score alone rules out nearly all the rest.
-                let score =
-                    scores.get(row).map_or(f64::NAN, |&figure| ranking.sort.score_of(Some(figure), 0.0));
-                if best.is_some_and(|(key, best)| key >> 127 == 0 && score < best) {
-                    continue;
-                }
-                best = key(row).map(|key| (key, score)).into_iter().chain(best).min_by_key(|it| it.0);
+        let mut rows = Vec::new();
+        for has_enough in [true, false] {
+            let score = |row: usize| {
+                self.rank(ranking, row).filter(|rank| rank.0 == has_enough).map(|rank| (rank.1, row))
+            };
+            let (wanted, all) = (count - rows.len(), (0..self.rows).into_par_iter().with_min_len(1 << 14));
+            if wanted == 0 {
+                break;
             }
-            return best.map(|it| row(it.0)).into_iter().collect();
+            if wanted == 1 {
+                let Some(top) = all.clone().filter_map(score).map(|it| it.0).reduce_with(larger) else {
+                    continue;
+                };
+                let least = ranking.sort.least_equal(top);
+                rows.extend(all.filter_map(score).find_first(|it| it.0 >= least).map(|it| it.1));
+                continue;
+            }
+            let mut scores: Vec<(f64, usize)> = all.filter_map(score).collect();
+            let best_first = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0);
+            if wanted < scores.len() {
+                let least =
+                    ranking.sort.least_equal(scores.select_nth_unstable_by(wanted - 1, best_first).1.0);
+                scores.retain(|it| it.0 >= least);
+            }
+            scores.par_sort_unstable_by(best_first);
+            ranking.sort.order_ties(&mut scores);
+            rows.extend(scores.into_iter().take(wanted).map(|it| it.1));
         }
-        let mut keys: Vec<_> = (0..self.rows).into_par_iter().with_min_len(1 << 14).filter_map(key).collect();
-        if count < keys.len() {
-            keys.select_nth_unstable(count);
-            keys.truncate(count);
-        }
-        keys.par_sort_unstable();
-        keys.into_iter().map(row).collect()
+        rows
     }
 }
 
@@ -212,6 +215,15 @@ mod tests {
         all.append(&[sharpe(&[1.0, 2.0]), Figures::new(2), sharpe(&[3.0]), Figures::new(1)], 7);
         let found: Vec<_> = (0..all.rows()).map(|row| all.get(Metric::Sharpe, row)).collect();
         assert_eq!(found, [None, Some(1.0), Some(2.0), None, None, Some(3.0), None]);
+    }
+
+    #[test]
+    fn rounding_decides_no_rank() {
+        let pnl = vec![1.0, 5.0 - 2e-12, 5.0, 5.0 + 1e-11, 5.1, 1.0 + 1e-13];
+        let figures = Figures::from_columns(6, [(Metric::Trades, vec![1.0; 6]), (Metric::PnlPct, pnl)]);
+        for count in 1..=6 {
+            assert_eq!(figures.best(Ranking::default(), count), [4, 1, 2, 3, 0, 5][..count]);
+        }
     }
 
     #[test]

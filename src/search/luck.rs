@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::figures::Figures;
-use crate::ledger::{DECISIVE, Ranking};
+use crate::ledger::Ranking;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Luck {
@@ -13,7 +13,11 @@ pub struct Luck {
     /// The same for each shuffle.
     pub null_best: Vec<Option<f64>>,
     pub seed: u64,
-    /// The columns that the rules name, which a shuffle moves and cannot compute again.
+    /// The columns that cannot be worked out again. If there are any, each combo kept the positions that it had.
+    #[serde(default)]
+    pub outside_columns: Vec<String>,
+    /// In a stored file: the columns that moved with their bars, which makes the p-value too small.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moved_columns: Vec<String>,
 }
 
@@ -29,17 +33,21 @@ impl Luck {
         real: Option<f64>,
         shuffles: &[Option<f64>],
         seed: u64,
-        moved_columns: Vec<String>,
+        outside_columns: Vec<String>,
     ) -> Self {
         // A shuffle that is as good but for rounding is as good, on any engine.
-        let as_good = shuffles.iter().filter(|&&score| score >= real.map(|real| real - DECISIVE)).count();
+        let as_good = shuffles
+            .iter()
+            .filter(|&&score| score >= real.map(|real| ranking.sort.least_equal(real)))
+            .count();
         let figure = |score: &Option<f64>| score.map(|score| ranking.sort.figure_of(score));
         Self {
             p_value: (1 + as_good) as f64 / (1 + shuffles.len()) as f64,
             best: figure(&real),
             null_best: shuffles.iter().map(figure).collect(),
             seed,
-            moved_columns,
+            outside_columns,
+            moved_columns: Vec::new(),
         }
     }
 

@@ -12,8 +12,7 @@ use super::walk_forward::WalkForward;
 use crate::engine::EngineKind;
 use crate::engine::gpu::Formulation;
 use crate::ledger::{Metric, Metrics, Ranking, Reason, Trade};
-use crate::market::Series;
-use crate::market::time::time_text;
+use crate::market::{LocalTime, Series};
 use crate::measure::Context;
 
 /// The running PnL keeps the extremes of this many runs of trades.
@@ -145,8 +144,11 @@ impl BacktestRecord {
                 let share = more.bars as f64 / (label.bars + more.bars) as f64;
                 label.mean_close += share * (more.mean_close - label.mean_close);
                 label.bars += more.bars;
-                label.first_time = more.first_time.min(label.first_time.clone());
-                label.last_time = more.last_time.max(label.last_time.clone());
+                // Bars' numbers go by their digits, and dates by their text.
+                let order = |time: &String| (time.starts_with("bar").then_some(time.len()), time.clone());
+                label.first_time = std::cmp::min_by_key(more.first_time, label.first_time.clone(), order);
+                label.last_time = std::cmp::max_by_key(more.last_time, label.last_time.clone(), order);
+                label.zone.take_if(|zone| more.zone.as_ref() != Some(zone));
                 label.interval =
                     if label.interval == more.interval { more.interval } else { "several intervals".into() };
                 (whole.audited, whole.audit_seconds) =
@@ -175,9 +177,9 @@ pub struct Holding {
 }
 
 impl Holding {
-    pub(super) fn new(first_time: i64, metrics: Metrics) -> Self {
+    pub(super) fn new(first_time: String, metrics: Metrics) -> Self {
         Self {
-            first_time: time_text(first_time),
+            first_time,
             gain_pct: metrics.open_pct.unwrap_or(0.0),
             equity_drawdown_pct: metrics.equity_drawdown_pct.unwrap_or(0.0),
             annual_sharpe: metrics.annual_sharpe,
@@ -185,13 +187,19 @@ impl Holding {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+/// A combo's closed trades.
+#[derive(Clone, Debug, Default)]
+pub struct Trades {
+    pub rows: Vec<TradeRow>,
+    /// What shows their times.
+    pub local: LocalTime,
+}
+
+#[derive(Clone, Debug)]
 pub struct TradeRow {
     pub side: &'static str,
-    #[serde(serialize_with = "as_time")]
     pub entry_time: i64,
     pub entry_price: f64,
-    #[serde(serialize_with = "as_time")]
     pub exit_time: i64,
     pub exit_price: f64,
     pub exit_bar: usize,
@@ -199,10 +207,6 @@ pub struct TradeRow {
     pub pnl_pct: f64,
     pub equity_pct: f64,
     pub exit_reason: &'static str,
-}
-
-fn as_time<S: serde::Serializer>(time: &i64, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&time_text(*time))
 }
 
 impl TradeRow {
@@ -218,16 +222,18 @@ impl TradeRow {
         "equity_pct",
         "exit_reason",
     ];
+}
 
-    pub fn list(series: &Series, trades: &[Trade], fee: f64) -> Vec<Self> {
+impl Trades {
+    pub fn list(series: &Series, trades: &[Trade], fee: f64) -> Self {
         let mut gross = 0.0;
         let row = |(trade, count): (&Trade, u32)| {
             gross += trade.gain_pct();
-            Self {
+            TradeRow {
                 side: if trade.side > 0.0 { "long" } else { "short" },
-                entry_time: series.times()[trade.entry_bar],
+                entry_time: series.shown_time(trade.entry_bar),
                 entry_price: trade.entry_price,
-                exit_time: series.times()[trade.exit_bar],
+                exit_time: series.shown_time(trade.exit_bar),
                 exit_price: trade.exit_price,
                 exit_bar: trade.exit_bar,
                 gross_pct: trade.gain_pct(),
@@ -236,7 +242,8 @@ impl TradeRow {
                 exit_reason: trade.reason.name(),
             }
         };
-        trades.iter().filter(|trade| trade.reason != Reason::StillOpen).zip(1..).map(row).collect()
+        let closed = trades.iter().filter(|trade| trade.reason != Reason::StillOpen);
+        Self { rows: closed.zip(1..).map(row).collect(), local: series.local().clone() }
     }
 }
 

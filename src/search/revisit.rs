@@ -1,7 +1,7 @@
 //! Works out more about a finished search, for a caller who asks only later.
 
 use super::options::SearchOptions;
-use super::record::{BacktestRecord, TradeRow, equity_curve};
+use super::record::{BacktestRecord, Trades, equity_curve};
 use super::run::Search;
 use crate::engine::gpu::{DeviceHandle, Formulation, GpuEngine, no_adapter};
 use crate::engine::{Engine, EngineKind, journal};
@@ -30,13 +30,13 @@ pub fn elaborate(
     options: &SearchOptions,
     device: &DeviceHandle,
     record: &mut BacktestRecord,
-) -> Result<Vec<TradeRow>> {
+) -> Result<Trades> {
     let mut search = Search::resume(workload, options, record)?;
     let details =
         with_engine(workload, (options, device), |engine| search.details(engine, options.marked_rows))?;
     (record.combos, record.best_curves, record.walk_forward) =
         (search.results, details.curves, details.walk_forward);
-    record.best_equity = equity_curve(&details.trades);
+    record.best_equity = equity_curve(&details.trades.rows);
     Ok(details.trades)
 }
 

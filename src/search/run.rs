@@ -12,11 +12,13 @@ use super::record::BacktestRecord;
 use super::results::Results;
 use super::walk_forward::Selection;
 use crate::engine::{Bare, Booked, Effort, Engine, bare_figures, outcomes, plain_outcomes};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ledger::{Folds, Metric, Outcome};
 use crate::limits::SEARCH_BATCH;
+use crate::market::Timing;
 use crate::plan::Workload;
 use crate::progress::Progress;
+use crate::setting::setting;
 
 /// Bounds the accounts in memory at once.
 const MOST_ACCOUNTS: usize = 1 << 21;
@@ -51,6 +53,13 @@ impl<'a> Search<'a> {
         options: &'a SearchOptions,
         progress: Progress<'a>,
     ) -> Result<Self> {
+        if options.ranking.sort == Metric::AnnualSharpe && workload.series.local().timing == Timing::Unknown {
+            return Err(Error::input(format!(
+                "{} has no times, and so no annual figure to rank by; give the bars' spacing with {}",
+                workload.series.name(),
+                setting("interval")
+            )));
+        }
         let selection =
             options.folds.map(|folds| Selection::new(workload, folds, options.ranking)).transpose()?;
         Ok(Self {

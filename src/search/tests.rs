@@ -8,6 +8,7 @@ use super::walk_forward::Selection;
 use super::*;
 use crate::engine::gpu::tests::{sabotage, test_gpu};
 use crate::engine::gpu::{DeviceHandle, Formulation, Gpu, GpuEngine};
+use crate::engine::tests::{Job, seeds};
 use crate::engine::{EngineKind, outcomes};
 use crate::error::Result;
 use crate::ledger::Outcome;
@@ -291,38 +292,27 @@ fn short_series_share_submissions_and_keep_their_own_results() {
     }
 }
 
-fn p_value(series: Series, seed: u64) -> f64 {
-    let grid = &Grid::builder().long_when("sma(2..10:2) > sma(15..45:10)").build().unwrap();
-    let (source, options) =
-        (&Source::One(series.into()), &SearchOptions { shuffles: 19, seed, ..SearchOptions::default() });
-    let (device, cancel) = (&DeviceHandle::default(), &crate::Cancel::default());
-    Campaign { source, grid, options, device, cancel, crew: None, progress: &|_, _| () }
-        .run()
-        .unwrap()
-        .0
-        .luck
-        .unwrap()
-        .p_value
-}
-
 #[test]
-fn p_is_uniform_on_random_walks() {
-    const WALKS: u64 = 400;
-    let values: Vec<f64> =
-        (0..WALKS).map(|seed| p_value(Series::synthetic(600, seed).unwrap(), 1000 + seed)).collect();
-    for level in (1..20).map(|step| f64::from(step) / 20.0) {
-        let share = values.iter().filter(|&&p_value| p_value <= level + 1e-9).count() as f64 / WALKS as f64;
-        // Kolmogorov and Smirnov's bound at one in a hundred.
-        assert!((share - level).abs() < 1.63 / (WALKS as f64).sqrt(), "{share} of them are at most {level}");
+fn every_engine_ranks_generated_jobs_alike_and_chooses_the_same_folds() {
+    let (has_gpu, device, mut compared) = (test_gpu().is_some(), DeviceHandle::default(), 0);
+    for seed in seeds(100) {
+        let Job { series, grid, folds, ranking, .. } = Job::new(seed);
+        let series = Workload::clip(&series, &grid).unwrap();
+        let Ok(workload) = &Workload::new(&series, &grid) else { continue };
+        let folds = folds.map(|(count, anchored)| FoldOptions { count, anchored });
+        let choices = |engine| {
+            let options = SearchOptions { engine: Some(engine), ranking, folds, ..SearchOptions::default() };
+            let record =
+                backtest(workload, &options, &device, &|_, _| ()).map_err(|error| error.to_string())?.0;
+            let folds =
+                record.walk_forward.iter().flat_map(|walk| &walk.folds).map(|fold| fold.combo.clone());
+            Ok::<_, String>((record.combos.best(ranking, usize::MAX), folds.collect::<Vec<_>>()))
+        };
+        let expected = choices(EngineKind::REFERENCE);
+        for engine in EngineKind::able(workload, has_gpu).filter(|&kind| kind != EngineKind::CpuPerBar) {
+            assert_eq!(choices(engine), expected, "job {seed} on {}, by {:?}", engine.name(), ranking.sort);
+        }
+        compared += usize::from(expected.is_ok());
     }
-}
-
-#[test]
-fn p_is_small_on_a_planted_trend() {
-    for seed in 0..5 {
-        let walk = Series::synthetic(3000, seed).unwrap();
-        let swing = |(bar, close): (usize, &f64)| close * (0.03 * (bar as f64 / 60.0).sin()).exp();
-        let closes = walk.closes().iter().enumerate().map(swing).collect();
-        assert_eq!(p_value(Series::new("trend", walk.times().to_vec(), closes).unwrap(), seed), 0.05);
-    }
+    assert!(2 * compared >= seeds(100).count());
 }

@@ -9,10 +9,8 @@ use super::curves::Curves;
 use super::options::FoldOptions;
 use crate::engine::{Engine, positions};
 use crate::error::{Error, Result};
-use crate::ledger::{
-    Account, DECISIVE, Folds, Journal, Marked, Metrics, Outcome, Positions, Ranking, Stats, Terms,
-};
-use crate::market::time::time_text;
+use crate::ledger::{Account, Folds, Journal, Marked, Metrics, Outcome, Positions, Ranking, Stats, Terms};
+
 use crate::plan::Workload;
 use crate::setting::setting;
 
@@ -50,7 +48,7 @@ pub struct FoldWindow {
     pub first_bar: usize,
     /// How many it holds.
     pub bars: usize,
-    /// In ISO 8601, UTC.
+    /// In ISO 8601 with its offset, or as `bar 12` where the series has no times.
     pub first_time: String,
     /// How the chosen combo traded there.
     #[serde(flatten)]
@@ -59,10 +57,11 @@ pub struct FoldWindow {
 
 pub struct Selection {
     pub folds: Folds,
-    leaders: Vec<Option<Leader>>,
+    /// For each fold, those that may yet be chosen, in the grid's order. Their scores rise, but only by rounding.
+    contenders: Vec<Vec<Leader>>,
 }
 
-/// The best combo so far in a fold.
+/// A combo that a fold may choose.
 #[derive(Clone, Copy)]
 struct Leader {
     combo: usize,
@@ -87,21 +86,29 @@ impl Selection {
                 setting("folds")
             ))
         })?;
-        Ok(Self { leaders: vec![None; folds.count()], folds })
+        Ok(Self { contenders: vec![Vec::new(); folds.count()], folds })
     }
 
-    /// Of combos that are equal but for rounding, the first in the grid leads, on any engine and in any order.
+    /// Of combos that equal the best but for rounding, the first in the grid leads, on any engine and in any order.
     pub fn consider(&mut self, combos: &[usize], outcomes: &[Outcome]) {
+        let sort = self.folds.ranking.sort;
         for (&combo, outcome) in combos.iter().zip(outcomes) {
-            for (fold, (leader, score)) in self.leaders.iter_mut().zip(&outcome.scores).enumerate() {
-                let lead = |best: &Leader| if combo < best.combo { -DECISIVE } else { DECISIVE };
-                if let Some(score) = *score
-                    && leader.as_ref().is_none_or(|best| score > best.score + lead(best))
-                {
-                    *leader = Some(Leader { combo, score, windows: outcome.windows.get(fold).copied() });
+            for (fold, (contenders, score)) in self.contenders.iter_mut().zip(&outcome.scores).enumerate() {
+                let Some(score) = *score else { continue };
+                let least = sort.least_equal(contenders.last().map_or(score, |best| best.score.max(score)));
+                if score < least || contenders.iter().any(|it| it.combo < combo && it.score >= score) {
+                    continue;
                 }
+                contenders.retain(|it| it.score >= least && (it.combo < combo || it.score > score));
+                let place = contenders.partition_point(|it| it.combo < combo);
+                contenders
+                    .insert(place, Leader { combo, score, windows: outcome.windows.get(fold).copied() });
             }
         }
+    }
+
+    fn leaders(&self) -> impl Iterator<Item = Option<Leader>> {
+        self.contenders.iter().map(|contenders| contenders.first().copied())
     }
 
     /// Makes the same choices, with the same figures, as a test that has run.
@@ -110,16 +117,16 @@ impl Selection {
             let windows = Some([fold.in_sample.metrics, fold.out_of_sample.metrics]);
             (!fold.stayed_flat).then_some(Leader { combo: fold.combo_index, score: 0.0, windows })
         };
-        self.leaders = walk.folds.iter().map(leader).collect();
+        self.contenders = walk.folds.iter().map(|fold| Vec::from_iter(leader(fold))).collect();
     }
 
     /// Computes a chosen combo's positions again where its windows were not kept, or its trades are traced.
     pub fn finish(&self, engine: &mut dyn Engine, workload: &Workload, traces: bool) -> Result<WalkForward> {
-        let leaders = self.leaders.iter().flatten().filter(|leader| traces || leader.windows.is_none());
+        let leaders = self.leaders().flatten().filter(|leader| traces || leader.windows.is_none());
         let mut chosen: Vec<usize> = leaders.map(|leader| leader.combo).collect();
         chosen.sort_unstable();
         chosen.dedup();
-        let mut booked: Vec<_> = self.leaders.iter().map(|&leader| (leader, Vec::new())).collect();
+        let mut booked: Vec<_> = self.leaders().map(|leader| (leader, Vec::new())).collect();
         for combos in chosen.chunks(workload.combos_held_at_once()) {
             let (positions, _) = positions(engine, workload, combos)?;
             booked.par_iter_mut().enumerate().for_each(|(fold, (leader, trades))| {
@@ -161,7 +168,7 @@ impl Selection {
         let [in_sample, out_of_sample] = [0, 1].map(|which| FoldWindow {
             first_bar: windows[which].start,
             bars: windows[which].len(),
-            first_time: time_text(workload.series.times()[windows[which].start]),
+            first_time: workload.series.time_text(windows[which].start),
             metrics: figures[which],
         });
         Fold {

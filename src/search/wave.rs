@@ -16,7 +16,7 @@ use crate::cancel::Cancel;
 use crate::engine::EngineKind;
 use crate::engine::gpu::{DeviceHandle, Gpu, GpuEngine, no_adapter};
 use crate::error::{ErrorKind, Result};
-use crate::market::Series;
+use crate::market::{Series, Shuffle};
 use crate::plan::{Averaging, Precedents, Work, Workload};
 use crate::strategy::Grid;
 
@@ -29,7 +29,7 @@ const MOST_SERIES: usize = 32;
 #[derive(Clone)]
 pub struct Task {
     pub series: Arc<Series>,
-    pub shuffle: Option<usize>,
+    pub shuffle: Option<Shuffle>,
 }
 
 /// Runs the tasks of one job on this machine.
@@ -84,7 +84,13 @@ impl<'a> Waves<'a> {
         memory::keep_freed();
         let series: Vec<_> = tasks.par_iter().map(|task| self.series_of(task)).collect();
         let workloads: Vec<Result<Workload>> = (series.par_iter())
-            .map(|series| Workload::new(series.as_ref().map_err(Clone::clone)?, self.grid))
+            .map(|series| {
+                let (real, shuffled) = series.as_ref().map_err(Clone::clone)?;
+                let prices = shuffled.as_ref().unwrap_or(real);
+                // A column from outside would tell the rules of the real prices, so those keep the positions that they had.
+                let is_own = Workload::outside_columns(real, self.grid).is_empty();
+                Workload::booked_on(if is_own { prices } else { real }, prices, self.grid)
+            })
             .map(|workload| workload.map(|workload| workload.cancelled_by(self.cancel)))
             .collect();
         let mut usable: Vec<&Workload> = workloads.iter().flatten().collect();
@@ -107,10 +113,11 @@ impl<'a> Waves<'a> {
         }
     }
 
-    fn series_of<'t>(&self, task: &'t Task) -> Result<Cow<'t, Series>> {
+    /// The real series, and any shuffle of it.
+    fn series_of<'t>(&self, task: &'t Task) -> Result<(Cow<'t, Series>, Option<Series>)> {
         let series = Workload::clip(&task.series, self.grid)?;
-        let Some(number) = task.shuffle else { return Ok(series) };
-        series.shuffled(self.options[0].seed, number).map(Cow::Owned)
+        let shuffled = task.shuffle.as_ref().map(|shuffle| series.shuffled(shuffle)).transpose()?;
+        Ok((series, shuffled))
     }
 
     fn choose(&self, typical: &Workload) -> Result<(Option<Arc<Gpu>>, Option<String>)> {

@@ -9,7 +9,7 @@ use super::source::Source;
 use super::wave::Waves;
 use crate::engine::{EngineKind, timed};
 use crate::error::Result;
-use crate::market::Series;
+use crate::market::{Series, Shuffle};
 use crate::measure::rehearsal::{Rehearsal, WholeJob};
 use crate::measure::spread;
 use crate::plan::Workload;
@@ -81,8 +81,11 @@ impl Campaign<'_> {
                 SearchOptions { fp32: SearchOptions::default().fp32, ..options }
             };
             let mut waves = Waves::new(self.grid, &options, self.device, self.cancel, searches);
-            let part =
-                |(turn, &symbol): (usize, &usize)| -> Part { (symbol, (shuffles > 0).then_some(turn)) };
+            let part = |(turn, &symbol): (usize, &usize)| -> Part {
+                let shuffle =
+                    Shuffle { seed: options.seed, number: turn, cuts: (symbols > 1).then(Vec::new) };
+                (symbol, (shuffles > 0).then_some(shuffle))
+            };
             let (parts, mut seconds) = (typical.usable.iter().cycle().take(count).enumerate().map(part), 0.0);
             timed(&mut seconds, || self.each(&mut waves, parts, &|_, _| (), |_, found| found.map(drop)))?;
             samples.entry(kind.name().into()).or_default().push(seconds / count as f64);

@@ -2,6 +2,7 @@
 
 mod backtest;
 mod charts;
+mod defaults;
 mod faults;
 mod fit;
 mod measure;

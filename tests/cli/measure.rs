@@ -52,7 +52,8 @@ fn a_sweep_stores_its_samples_and_labels_a_software_adapter_on_every_chart() {
 fn with_no_adapter_a_sweep_measures_the_cpu_half() {
     let scratch = Scratch::new();
     scratch.write("o/sweep.json", std::fs::read(in_project("tests/fixtures/format-1/sweep.json")).unwrap());
-    scratch.write("o/divergence.svg", "from that run");
+    scratch.run("report o").ok();
+    assert!(scratch.path("o/divergence.svg").exists());
     let ran = scratch
         .run_without_adapter(&format!(
             "sweep {SMALL} --batch 1..4 --include-setup --verbose --long-when sma(2..9)>ema(n) --stop-loss 1,2"
@@ -163,7 +164,7 @@ fn precision_explains_moved_fills_and_gates_on_a_tolerance() {
     let workload = "--bars 30000 --lengths 40,90 --timeframes 1x,3x --seconds 0 --out o";
     let found =
         scratch.run(&format!("precision {workload} --fp32 level --explain 1x,90 --format json")).json();
-    assert_eq!(found["rows"].as_array().unwrap().len(), 8);
+    assert_eq!(found["rows"].as_array().unwrap().len(), 9);
     let moved = found["explanation"]["moved"].as_array().unwrap();
     assert!(!moved.is_empty());
     for fill in moved {
@@ -183,7 +184,7 @@ fn precision_explains_moved_fills_and_gates_on_a_tolerance() {
         .says("prefix sums cannot compute ema");
     let unchecked = scratch
         .run(&format!("precision {workload} --only prefix --long-when ema(n)<sma(n) --max-moved-bp 9"));
-    unchecked.fails(3, "prefix could not be held to the tolerance");
+    unchecked.fails(3, "prefix was not tested");
 }
 
 #[test]
@@ -195,7 +196,7 @@ fn roofs_places_every_kernel() {
     let found = scratch.run(&format!("roofs {SMALL} --format json")).json();
     let kernels = found["kernels"].as_array().unwrap();
     let names: Vec<_> =
-        kernels.iter().map(|kernel| &kernel["name"]).filter(|name| *name != "gpu-settle").collect();
+        kernels.iter().map(|kernel| &kernel["name"]).filter(|name| *name != "gpu-refine").collect();
     assert_eq!(names, ["cpu-direct", "cpu-collapsed", "cpu-fp32", "cpu-sliding", "gpu", "gpu-book"]);
     // Lengths 6, 17, 29 and 40 have 6, 19, 32 and 44 taps, and are defined from as many bars on.
     assert_eq!(

@@ -32,6 +32,18 @@ fn moved_and_extra_fills_are_counted_and_listed() {
 }
 
 #[test]
+fn both_sets_are_booked_with_the_delay_and_the_stops() {
+    let scratch = scratch();
+    let worst = |flags: &str| {
+        let command =
+            format!("precision --positions a.csv b.csv --data prices.csv --fee 0 --format json {flags}");
+        number(&scratch.run(&command).json()["worst_pnl_bp"])
+    };
+    // The profit is taken at 110, where only the reference then goes short.
+    assert!((worst("--take-profit 5") - 1000.0).abs() < 1e-9 && (worst("--delay 1") - 2100.0).abs() > 1.0);
+}
+
+#[test]
 fn a_first_row_of_zero_is_a_position_and_not_a_name() {
     let scratch = scratch();
     scratch.write("bare.txt", "0\n1\n1\n0\n0\n0\n");
@@ -49,7 +61,8 @@ fn what_cannot_be_compared_is_refused() {
     scratch.run("precision --positions a.csv half.csv").fails(1, "0.5 at bar 1 of column 1");
     scratch.run("precision --positions a.csv short.csv").fails(1, "short.csv has 2 rows");
     scratch.run("precision --positions a.csv b.csv --bars 7").fails(1, "each of the 7 bars");
-    scratch.run("precision --positions a.csv b.csv --delay 1").fails(2, "--delay");
+    scratch.run("precision --positions a.csv b.csv --side long").fails(2, "no rule");
+    scratch.run("precision --positions a.csv b.csv --stop-loss 1").fails(2, "need the prices");
     scratch.run("precision --positions a.csv b.csv --max-moved-bp 1").fails(3, "b.csv failed the gate");
 }
 

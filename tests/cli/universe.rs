@@ -202,33 +202,3 @@ fn resampled_ticks_trade_as_the_bars_that_they_make() {
     assert_eq!(csv("ticks.csv --resample 1m"), csv("bars.csv"));
     assert_eq!(csv("ticks.csv --resample 5m"), csv("bars.csv --resample 5m"));
 }
-
-#[test]
-fn ticks_at_one_time_are_warned_of_where_the_file_runs_newest_first() {
-    let scratch = Scratch::new();
-    for (seconds, second_price, warns) in
-        [([130, 70, 70, 10], 12, true), ([130, 70, 70, 10], 13, false), ([10, 70, 70, 130], 12, false)]
-    {
-        let row = |(second, price): (i64, i64)| format!("{},{price}\n", 1_710_408_600 + second);
-        let rows: String = seconds.into_iter().zip([11, second_price, 13, 14]).map(row).collect();
-        scratch.write("t.csv", format!("time,price\n{rows}"));
-        let stderr = scratch.run("backtest --data t.csv --resample 1m --long-when close>sma(2)").ok().stderr;
-        assert_eq!(stderr.contains("newest first"), warns, "{rows}");
-    }
-}
-
-#[test]
-fn a_split_is_warned_of_and_a_crash_or_a_dividend_is_not() {
-    let scratch = Scratch::new();
-    let stderr = |last_row: &str, flags: &str| {
-        scratch.write(
-            "p.csv",
-            format!("date,close,adj_close\n2024-01-02,200,100\n2024-01-03,202,101\n2024-01-04,{last_row}\n"),
-        );
-        scratch.run(&format!("backtest --data p.csv --long-when close>sma(2){flags}")).ok().stderr
-    };
-    assert!(stderr("102,102", "").contains("from 202 to 102 at 2024-01-04"));
-    for (row, flags) in [("102,51", ""), ("196,101", ""), ("102,102", " --price-column adj_close")] {
-        assert!(!stderr(row, flags).contains("split"), "{row}");
-    }
-}

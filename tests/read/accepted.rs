@@ -28,7 +28,7 @@ fn every_form_gives_the_same_three_bars() {
 }
 
 #[test]
-fn closes_alone_are_one_minute_bars() {
+fn closes_alone_keep_their_order() {
     for text in
         ["10.5\n11\n", "Close\n10,5\n\n11\n", ",close\n0,10.5\n1,11\n", "0,10.5\n1,11\n", "0\n10.5\n11\n"]
     {

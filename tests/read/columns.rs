@@ -31,8 +31,8 @@ fn a_fault_matters_only_in_a_column_that_is_read() {
 #[test]
 fn two_columns_of_one_name_are_refused() {
     let text = |header: &str| format!("date,close,{header}\n2024-01-02,10,1,2\n");
-    let message = read_bytes(text("Size,size"), &asking_for("size")).unwrap_err().to_string();
-    assert!(message.contains("several columns may be \"size\": 3 \"Size\", 4 \"size\""), "{message}");
+    let message = read_bytes(text("Size,SIZE"), &asking_for("size")).unwrap_err().to_string();
+    assert!(message.contains("several columns may be \"size\": 3 \"Size\", 4 \"SIZE\""), "{message}");
     read_bytes(text("Change,Change %"), &asking_for("change")).unwrap();
 }
 

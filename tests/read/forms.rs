@@ -35,6 +35,11 @@ fn every_form_of_a_minute_gives_the_same_times() {
         "time,close\n2024-03-14 12:30 MSK,10.5\n2024-03-14 10:31 BST,11\n",
         "[[1710408600000,10,12,9,10.5,7],[1710408660000,10,12,9,11,7]]",
         r#"{"ticker":"X","results":[{"t":1710408600000,"o":1,"c":10.5},{"t":1710408660000,"o":1,"c":11}]}"#,
+        r#"{"columns":["Date","Close","High","Low","Open"],"data":[[1710408600000,10.5,12,9,10],[1710408660000,11,12,9,10]]}"#,
+        r#"{"columns":[["Close","X"],["Open","X"]],"index":[1710408600000,1710408660000],"data":[[10.5,10],[11,10]]}"#,
+        r#"{"table":{"column_names":["open","close","time"],"data":[[10,10.5,1710408600],[10,11,1710408660]]}}"#,
+        "Date,PX_CLOSE_1D,PX_LAST\n2024-03-14 09:30,10,10.5\n2024-03-14 09:31,10.5,11\n",
+        "Date,Yest Close,Last\n2024-03-14 09:30,10,10.5\n2024-03-14 09:31,10.5,11\n",
         r#"{"s":"ok","t":[1710408600,1710408660],"o":[1,1],"c":[10.5,11]}"#,
         "{\"time\":\"2024-03-14T09:30Z\",\"close\":\"10.5\"}\n{\"time\":\"2024-03-14T09:31Z\",\"close\":\"11\"}\n",
     ] {
@@ -98,13 +103,18 @@ fn a_named_encoding_is_read_and_unreadable_names_suggest_it() {
 }
 
 #[test]
-fn ticks_become_bars_in_the_files_order() {
+fn ticks_at_one_time_run_the_way_that_the_file_does() {
     let text = "time,last\n2024-03-14 09:31:05,14\n2024-03-14 09:30:59,13\n2024-03-14 09:30:59,11\n2024-03-14 09:30:02,12\n";
     let mut options = ReadOptions::default();
     assert!(read_bytes(text, &options).unwrap_err().to_string().contains("--resample"));
     options.resample = Some("1m".into());
     assert_eq!(times_with(text, &options), ["2024-03-14T09:30:00Z", "2024-03-14T09:31:00Z"]);
-    assert_eq!(read_bytes(text, &options).unwrap().closes(), [11.0, 14.0]);
+    assert_eq!(read_bytes(text, &options).unwrap().closes(), [13.0, 14.0]);
+    let oldest_first: Vec<&str> = text.lines().skip(1).collect::<Vec<_>>().into_iter().rev().collect();
+    assert_eq!(
+        read_bytes(format!("time,last\n{}", oldest_first.join("\n")), &options).unwrap().closes(),
+        [13.0, 14.0]
+    );
 }
 
 #[test]
@@ -120,6 +130,17 @@ fn the_remedy_for_a_last_price_of_zero_works() {
 fn a_trades_quantities_are_not_taken_for_a_bar() {
     let text = "4400000000,10.5,0.1,1.05,1710408600000,True\n4400000001,11,0.2,2.2,1710408660000,False\n";
     assert!(read_bytes(text, &ReadOptions::default()).unwrap_err().to_string().contains("--price-column"));
+}
+
+#[test]
+fn a_close_that_repeats_another_a_bar_later_is_refused() {
+    let rows: Vec<String> = (1..9).map(|day| format!("2024-03-0{day},{},{}\n", 10 + day, 11 + day)).collect();
+    for rows in [rows.concat(), rows.into_iter().rev().collect()] {
+        let message = read_bytes(format!("date,Last Close,Price\n{rows}"), &ReadOptions::default())
+            .unwrap_err()
+            .to_string();
+        assert!(message.contains("may be the previous close"), "{message}");
+    }
 }
 
 #[test]

@@ -56,3 +56,26 @@ fn a_fault_deep_in_the_file_has_its_line_number() {
         }
     }
 }
+
+#[test]
+fn offsets_that_change_deep_in_the_file_are_kept() {
+    let zone = jiff::tz::TimeZone::get("Europe/London").unwrap();
+    // From January, so that the sample shows no offset but UTC's.
+    let instant = |row: usize| jiff::Timestamp::from_second(1_704_067_200 + 60 * row as i64).unwrap();
+    let written = |row| {
+        format!(
+            "{},{}.5\n",
+            instant(row).display_with_offset(zone.to_offset(instant(row))),
+            100 + row * row % 89
+        )
+    };
+    let series = read_bytes(
+        format!("time,close\n{}", (0..ROWS).map(written).collect::<String>()),
+        &ReadOptions::default(),
+    )
+    .unwrap();
+    let grid = roofline::Grid::builder().long_when("close > sma(2)@1d").build().unwrap();
+    let run = |series: &roofline::Series| roofline::Backtest::new(series, &grid).run().unwrap();
+    let in_zone = |zone| run(&series.clone().with_zone(zone).unwrap());
+    assert!(run(&series) == in_zone("Europe/London") && run(&series) != in_zone("UTC"));
+}

@@ -21,9 +21,7 @@ use crate::strategy::{Grid, values};
 /// Runs `backtest`, `sweep`, `ladder` or `roofs`.
 pub fn run(command: &str, keywords: &Keywords, caller: &Caller) -> Result<Outcome, Failure> {
     let has_data = !caller.given.inputs.is_empty();
-    if let Some((name, labels)) =
-        caller.given.families.iter().find(|it| !(1..=MAX_FAMILY).contains(&it.1.len()))
-    {
+    if let Some((name, labels)) = caller.given.families.iter().find(|it| it.1.len() > MAX_FAMILY) {
         let count = labels.len();
         return Err(Error::usage(format!(
             "{name} has {count} columns, outside the limit of 1 to {MAX_FAMILY}"
@@ -76,14 +74,17 @@ pub fn series(keywords: &Keywords, caller: &Caller) -> Result<Option<Arc<Series>
 /// Runs `precision` on a reference's positions and a candidate's, each with a member for every combo.
 pub fn compare(
     keywords: &Keywords,
-    sets: &[GivenLine; 2],
+    (sets, rounding_only): (&[GivenLine; 2], bool),
     series: Option<&Series>,
     caller: &Caller,
 ) -> Result<Outcome, Failure> {
     let sets =
         sets.each_ref().map(|set| (set.name.as_str(), set.members.iter().map(|sides| &sides[..]).collect()));
-    let (record, verdict) =
-        parse::<precision::Args>(keywords, series.is_some())?.compare(sets, series, caller)?;
+    let (record, verdict) = parse::<precision::Args>(keywords, series.is_some())?.compare(
+        (sets, rounding_only),
+        series,
+        caller,
+    )?;
     Ok(verdict.map(|()| Outcome::of(record))?)
 }
 

@@ -1,7 +1,7 @@
 //! What a command found, and all that may be asked of it later.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use super::failure::Failure;
 use super::keywords::as_keywords;
@@ -11,14 +11,16 @@ use crate::error::{Error, Result};
 use crate::ledger::Metric;
 use crate::plan::Workload;
 use crate::report::{self, Columns, Document, OutputFolder, Record, Values};
-use crate::search::{BacktestRecord, History, SearchOptions, Source, TradeRow, elaborate};
+use crate::search::{BacktestRecord, History, SearchOptions, Source, Trades, elaborate};
+
+static NO_TRADES: LazyLock<Trades> = LazyLock::new(Trades::default);
 
 /// A command's results.
 pub struct Outcome {
     record: Record,
     search: Option<(Prepared, Source)>,
     /// A search of one series again, with what only its table and charts need, and its best combo's trades.
-    elaborated: OnceLock<(Record, Vec<TradeRow>)>,
+    elaborated: OnceLock<(Record, Trades)>,
 }
 
 impl Outcome {
@@ -67,9 +69,9 @@ impl Outcome {
         document.last_verdict().map(as_keywords)
     }
 
-    fn shown(&self, cancel: &Cancel) -> Result<(&Record, &[TradeRow])> {
+    fn shown(&self, cancel: &Cancel) -> Result<(&Record, &Trades)> {
         let Some((record, job, Source::One(series))) = self.as_search() else {
-            return Ok((&self.record, &[]));
+            return Ok((&self.record, &NO_TRADES));
         };
         if self.elaborated.get().is_none() {
             let marked_rows = if record.combos.has(Metric::Exposure) { 0 } else { job.top };
@@ -102,16 +104,16 @@ impl Outcome {
         Ok(as_keywords(&report::section_body(&self.document(record), &record.charts())))
     }
 
-    /// Writes the files that the command line would, and returns their names.
-    pub fn save(&self, folder: &Path, cancel: &Cancel) -> Result<Vec<String>> {
+    /// Writes the files that the command line would, and returns their names and any warnings.
+    pub fn save(&self, folder: &Path, cancel: &Cancel) -> Result<[Vec<String>; 2]> {
         let (folder, (record, trades)) = (OutputFolder::new(folder)?, self.shown(cancel)?);
-        Ok(record.save(&folder, trades)?.written)
+        record.save(&folder, trades).map(|saved| [saved.written, saved.warnings])
     }
 
     /// A row's trades, as `trades.csv` has them.
     pub fn trades(&self, row: i64, cancel: &Cancel) -> Result<Columns, Failure> {
         self.revisit(row, cancel, |workload, history| {
-            report::trade_columns(&TradeRow::list(workload.series, &history.trades, history.fee))
+            report::trade_columns(&Trades::list(workload.series, &history.trades, history.fee))
         })
     }
 
@@ -120,7 +122,13 @@ impl Outcome {
         self.revisit(row, cancel, |workload, history| {
             let (series, (sides, equity)) = (workload.series, history.marks(workload.series.closes()));
             vec![
-                ("time".into(), Values::Time(series.times()[history.first_bar..].into())),
+                (
+                    "time".into(),
+                    Values::times(
+                        (history.first_bar..series.bars()).map(|bar| series.shown_time(bar)).collect(),
+                        series.local(),
+                    ),
+                ),
                 ("close".into(), Values::Number(series.closes()[history.first_bar..].into())),
                 ("position".into(), Values::Whole(sides)),
                 ("equity_pct".into(), Values::Number(equity)),

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::ledger::Folds;
 use crate::limits::SEARCH_BATCH;
 use crate::plan::{Averaging, Call, DeviceLimits, Entry, Workload, tickets};
-use crate::strategy::Average;
+use crate::strategy::{Average, Clause, Indicator};
 
 /// A call of this many combos times bars takes a large card a few tenths of a second, and a software adapter a minute.
 const HARDWARE_CALL: usize = 1 << 41;
@@ -30,6 +30,21 @@ pub struct GpuEngine<'a> {
 }
 
 impl Formulation {
+    /// What of the rules is worked out exactly whatever the format, so that a run would not test this one.
+    pub fn untested(self, workload: &Workload) -> Option<String> {
+        let exact_part = |clause: &Clause| {
+            let sides = clause.sides();
+            let other =
+                sides.iter().find(|term| !matches!(term.indicator, Indicator::Average(_) | Indicator::One));
+            let has_average = sides.iter().any(|term| term.length.is_some());
+            other
+                .map(|term| term.indicator.name())
+                .or((!has_average).then_some("a comparison without an average"))
+        };
+        let part = workload.circuit.clauses.iter().find_map(exact_part).filter(|_| !self.is_certified())?;
+        Some(format!("it is applied to moving averages, and not to {part}"))
+    }
+
     /// Why this cannot run the workload on this device, if it cannot.
     pub fn obstacle(self, gpu: &Gpu, workload: &Workload) -> Option<String> {
         if self.bytes_per_bar() == size_of::<f64>() && !gpu.has_f64() {

@@ -30,14 +30,16 @@ impl Scales {
         let prices = &workload.prices;
         let all = [prices.closes, prices.fills].into_iter().chain(prices.ranges.into_iter().flatten());
         let (low, high) = extent(all.flat_map(|prices| <[f64; 2]>::from(extent(prices.iter().copied()))));
+        // In a test for luck, the rules may see other closes than those that are traded.
+        let highest_close = peak(workload.series.closes());
         let largest_move = || {
             frames.iter().map(|frame| frame.differences.largest(0..frame.candles.count())).fold(0.0, f64::max)
         };
         let real = match (formulation.format() == Format::F16).then(largest_move) {
             Some(difference) if difference > 0.0 => bound::scale(difference, F16_EXPONENT),
-            _ => bound::scale(peak(prices.closes), bound::PRICE_EXPONENT),
+            _ => bound::scale(highest_close, bound::PRICE_EXPONENT),
         };
-        let wide = bound::scale(high, WIDE_EXPONENT);
+        let wide = bound::scale(high.max(highest_close), WIDE_EXPONENT);
         Self { real, wide, gains: GainUnits::new(workload, low, high, wide) }
     }
 

@@ -9,13 +9,13 @@ use crate::engine::gpu::tests::{test_gpu, varied_gpus};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::{Engine, EngineKind, outcomes, planes};
 use crate::ledger::tests::plain;
-use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason};
+use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason, gain};
 use crate::market::Series;
 use crate::market::random::Random;
 use crate::plan::{Averaging, Call, Workload, tickets};
-use crate::strategy::{Indicator, Rule, Side};
+use crate::strategy::{Indicator, Rule, Side, Stop};
 
-fn seeds(usual: u64) -> Range<u64> {
+pub fn seeds(usual: u64) -> Range<u64> {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let first = setting("ROOFLINE_FIRST_JOB", 0);
     first..first + setting("ROOFLINE_JOBS", usual)
@@ -114,7 +114,7 @@ fn scaled_down(outcome: &Outcome, expected: &Outcome) -> Outcome {
 
 /// Returns the combos that the device booked, and those that it left to the host. `None` if none warms up.
 fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
-    let Job { style, series, grid, folds } = Job::new(seed);
+    let Job { style, series, grid, folds, ranking } = Job::new(seed);
     let series = Workload::clip(&series, &grid).unwrap();
     let workload = &Workload::new(&series, &grid).ok()?;
     // The second device's bindings hold no long window.
@@ -126,9 +126,8 @@ fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
         .map(|&combo| workload.terms(combo))
         .map(|terms| terms.first_bar + terms.lag)
         .max()?;
-    let folds = folds.and_then(|(count, anchored, ranking)| {
-        Folds::new(first_fill..workload.bars(), count, anchored, ranking)
-    });
+    let folds =
+        folds.and_then(|(count, anchored)| Folds::new(first_fill..workload.bars(), count, anchored, ranking));
     let per_bar = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();
     let expected: Vec<_> =
         workload.warm.iter().map(|&combo| plain_outcome(per_bar, workload, combo, folds.as_ref())).collect();
@@ -179,6 +178,20 @@ fn every_engine_agrees_with_the_plain_reading_of_generated_jobs() {
         booked.len()
     );
     assert!(2 * booked.len() >= seeds.count() && (booked.len() < 100 || on_device >= 4 * on_host));
+}
+
+#[test]
+fn generated_jobs_touch_stops_exactly_and_cross_changes_of_offset() {
+    let (mut touches, mut changes) = (0, 0);
+    for Job { series, grid, .. } in (0..200).map(Job::new) {
+        let offset = |bar: usize| series.local().wall(series.times()[bar]) - i128::from(series.times()[bar]);
+        changes += usize::from(offset(0) != offset(series.bars() - 1));
+        let [opens, _, lows] = series.ranges().unwrap();
+        let is_touch = |(&open, &low): (&f64, &f64)| (gain(1.0, open, low) + 0.2).abs() < 1e-9;
+        let has_stop = grid.tests_intrabar() && grid.stop_values(Stop::Loss).contains(&0.2);
+        touches += usize::from(has_stop && opens.iter().zip(lows).any(is_touch));
+    }
+    assert!(touches > 0 && changes > 5, "{touches} and {changes}");
 }
 
 #[test]

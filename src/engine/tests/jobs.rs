@@ -4,7 +4,7 @@ use super::scenarios::{STYLES, Style, closes, pick};
 use crate::ledger::{Metric, Ranking};
 use crate::market::Series;
 use crate::market::random::Random;
-use crate::market::time::{MINUTE, time_text};
+use crate::market::time::{DAY, MINUTE};
 use crate::strategy::{Fill, Grid, Side, StopTest};
 
 const MOST_COMBOS: usize = 48;
@@ -13,8 +13,9 @@ pub struct Job {
     pub style: Style,
     pub series: Series,
     pub grid: Grid,
-    /// Their count, whether they are anchored, and what they choose by.
-    pub folds: Option<(usize, bool, Ranking)>,
+    /// Their count, and whether they are anchored.
+    pub folds: Option<(usize, bool)>,
+    pub ranking: Ranking,
 }
 
 fn one_in(count: usize, random: &mut Random) -> bool {
@@ -37,12 +38,15 @@ impl Job {
                 Metric::MaxDrawdownPct,
                 Metric::WinRate,
                 Metric::Exposure,
+                Metric::GrossPct,
+                Metric::Sharpe,
+                Metric::ProfitFactor,
             ],
             random,
         );
         let ranking = Ranking { sort, min_trades: pick(&[0, 1, 5], random) };
-        let folds = one_in(3, random).then(|| (1 + random.below(6), one_in(2, random), ranking));
-        Self { style, series, grid, folds }
+        let folds = one_in(3, random).then(|| (1 + random.below(6), one_in(2, random)));
+        Self { style, series, grid, folds, ranking }
     }
 }
 
@@ -52,13 +56,23 @@ fn series(style: Style, random: &mut Random) -> Series {
         &[3, 31, 63, 64, 65, 129, 700, 1025, 1535, 1537, 2500, 4097, 7681, 8193, 12_289, 16_385],
         random,
     );
-    let mut minute = -(random.below(5000) as i64);
+    // Before the epoch, or before the clocks changed on 2024-03-10 in New York and on 2024-04-07 in Sydney.
+    let mut minute = pick(&[0, 19_792, 19_820], random) * DAY / MINUTE - random.below(5000) as i64;
     let time = |_| {
         minute += if one_in(50, random) { 1 + random.below(400) as i64 } else { 1 };
         minute * MINUTE
     };
     let times = (0..bars).map(time).collect();
-    with_columns(Series::new("job", times, closes(style, bars, random)).unwrap(), random)
+    let mut series = Series::new("job", times, closes(style, bars, random)).unwrap();
+    if one_in(2, random) {
+        let zone = pick(&["America/New_York", "Australia/Sydney", "+05:30"], random);
+        series = series
+            .with_zone(zone)
+            .unwrap()
+            .with_day_start(pick(&["00:00", "09:15", "17:00"], random))
+            .unwrap();
+    }
+    with_columns(series, random)
 }
 
 pub fn with_columns(series: Series, random: &mut Random) -> Series {
@@ -94,7 +108,7 @@ fn grid(series: &Series, random: &mut Random) -> Grid {
     }
     let lengths = format!("2,{},{}", 1 + random.below(20), 21 + random.below(48));
     builder = builder.lengths(&lengths).timeframes(pick(
-        &["1x", "1x", "1x", "1x,2x", "7m,1h,1x", "45x,1x", "1d,1x", "30d,3x", "1m,1x"],
+        &["1x", "1x", "1x", "1x,2x", "7m,1h,1x", "45x,1x", "1d,1x", "30d,3x", "1m,1x", "1w,4h", "1mo,1x"],
         random,
     ));
     builder = builder.side(pick(&[Side::Both, Side::Both, Side::Long, Side::Short], random));
@@ -104,6 +118,7 @@ fn grid(series: &Series, random: &mut Random) -> Grid {
     builder = builder
         .delays(pick(&["0", "0", "0", "1", "0,2", "70,1"], random))
         .fees(pick(&["0.09", "0.09", "0", "-0.01,0.1"], random));
+    // A wick of 0.2% beyond an entry at the open is an exact touch of that stop.
     if one_in(2, random) {
         for set in [
             crate::GridBuilder::stop_loss,
@@ -118,10 +133,16 @@ fn grid(series: &Series, random: &mut Random) -> Grid {
         }
     }
     if one_in(5, random) {
-        let time = |bar: usize| time_text(series.times()[bar]);
-        builder = builder
-            .from(&time(random.below(series.bars() / 2)))
-            .to(&time(series.bars() - 1 - random.below(series.bars() / 3)));
+        // A date, a local time, or an instant.
+        let kept = pick(&[10, 19, 25], random);
+        let time = |bar: usize| series.time_text(bar).chars().take(kept).collect::<String>();
+        let from = if one_in(4, random) { "warm".into() } else { time(random.below(series.bars() / 2)) };
+        let to = time(series.bars() - 1 - random.below(series.bars() / 3));
+        // A day that starts after midnight, or a repeated hour, may leave no bar between the two.
+        let bounded = builder.clone().from(&from).to(&to);
+        if bounded.clone().build().is_ok_and(|grid| grid.period().bars(series).is_ok()) {
+            builder = bounded;
+        }
     }
     builder.build().unwrap()
 }

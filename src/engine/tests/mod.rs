@@ -5,3 +5,6 @@ mod calls;
 mod exactness;
 mod jobs;
 pub mod scenarios;
+
+pub use agreement::seeds;
+pub use jobs::Job;

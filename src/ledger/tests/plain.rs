@@ -1,6 +1,5 @@
 //! The ledger's rules read bar by bar, with nothing shared or skipped.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::ledger::prices::Phase;
@@ -73,11 +72,12 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
     let left_open = open.map(|open| trade(open, bars.end, prices.closes[bars.end - 1], Reason::StillOpen));
     let total = |sign: f64| nets.iter().map(|net| sign * net).filter(|&size| size > 1e-9).sum::<f64>();
     let times = &prices.series.times()[bars];
-    let by_day: BTreeMap<i64, f64> =
-        times.iter().map(|time| time.div_euclid(DAY)).zip(equities.iter().copied()).collect();
-    let daily: Vec<f64> = by_day
-        .values()
-        .scan(0.0, |before, &equity| Some(equity - std::mem::replace(before, equity)))
+    let dated: Vec<(i128, f64)> =
+        times.iter().map(|&time| prices.series.local().date(time)).zip(equities.iter().copied()).collect();
+    let daily: Vec<f64> = dated
+        .chunk_by(|a, b| a.0 == b.0)
+        .map(|day| day[day.len() - 1].1)
+        .scan(0.0, |before, equity| Some(equity - std::mem::replace(before, equity)))
         .collect();
     let years = (times[times.len() - 1] - times[0] + prices.series.interval()) as f64 / (365.25 * DAY as f64);
     let gains: Vec<f64> = trades.iter().map(Trade::gain_pct).collect();
@@ -105,30 +105,31 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
 
 /// The price at which a stop closes the position within this bar, if one does.
 fn stop(open: &mut Open, bar: usize, terms: &Terms) -> Option<(f64, Stop)> {
-    let (side, entry, best, [loss, profit, trail]) = (open.side, open.price, open.best, terms.stops.0);
-    let met = |price: f64| {
+    let (side, entry, [loss, profit, trail]) = (open.side, open.price, terms.stops.0);
+    let met = |price: f64, best: f64| {
         [
-            gain(side, entry, price) <= -loss,
-            gain(side, entry, price) >= profit,
-            gain(side, best, price) <= -trail,
+            gain(side, entry, price) <= 1e-9 - loss,
+            gain(side, entry, price) >= profit - 1e-9,
+            gain(side, best, price) <= 1e-9 - trail,
         ]
     };
-    let any = |price: f64| met(price).iter().position(|&met| met).map(|stop| (price, Stop::ALL[stop]));
-    let [worst, most] = terms.prices.extremes(side).map(|prices| prices[bar]);
-    open.best = if side * most > side * best { most } else { best };
-    let Some([opens, ..]) = terms.prices.ranges else { return any(worst) };
-    let levels = [
-        entry * (1.0 - side * loss / 100.0),
-        entry * (1.0 + side * profit / 100.0),
-        best * (1.0 - side * trail / 100.0),
-    ];
-    let at_level = |stop: Stop| (levels[stop as usize], stop);
-    any(opens[bar]).or(match (met(worst), met(most)[1]) {
-        ([true, _, true], _) if side * levels[2] > side * levels[0] => Some(at_level(Stop::Trailing)),
-        ([true, ..], _) => Some(at_level(Stop::Loss)),
-        ([.., true], _) => Some(at_level(Stop::Trailing)),
-        (_, true) => Some(at_level(Stop::Profit)),
-        _ => None,
+    let any = |price: f64, best: f64| {
+        met(price, best).iter().position(|&met| met).map(|stop| (price, Stop::ALL[stop]))
+    };
+    let better = |one: f64, other: f64| if side * other > side * one { other } else { one };
+    let (close, [worst, most]) =
+        (terms.prices.closes[bar], terms.prices.extremes(side).map(|prices| prices[bar]));
+    let before = open.best;
+    open.best = better(before, most);
+    let Some([opens, ..]) = terms.prices.ranges else { return any(close, before) };
+    let trailed = |best: f64| (best * (1.0 - side * trail / 100.0), Stop::Trailing);
+    let (lost, best) = ((entry * (1.0 - side * loss / 100.0), Stop::Loss), better(before, opens[bar]));
+    any(opens[bar], before).or(match met(worst, best) {
+        [true, _, true] if side * trailed(best).0 > side * lost.0 => Some(trailed(best)),
+        [true, ..] => Some(lost),
+        [.., true] => Some(trailed(best)),
+        _ if met(most, best)[1] => Some((entry * (1.0 + side * profit / 100.0), Stop::Profit)),
+        _ => met(close, open.best)[2].then(|| trailed(open.best)),
     })
 }
 

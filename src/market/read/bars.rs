@@ -5,7 +5,7 @@ use super::cell::{Cell, quoted};
 use super::columns::{Columns, FIRST_EXTRA, SYMBOL};
 use super::findings::Findings;
 use super::plain_rows::{PlainRows, Run};
-use super::splits::Splits;
+use super::row_zones::RowZones;
 use super::symbols::Symbols;
 use super::table::{Body, Bulk, Footer, Row, Scanned, Table};
 use super::time_column::TimeColumn;
@@ -22,6 +22,12 @@ pub struct Bars {
     pub closes: Vec<f64>,
     /// In the order of [`Columns::extras`].
     pub extras: Vec<Vec<f64>>,
+    /// The closes of [`Columns::twin`], with NaN for a gap.
+    pub twin: Option<Vec<f64>>,
+    /// Each row's own offset in seconds, unless all are UTC.
+    pub offsets: Option<Vec<f64>>,
+    /// Each bar's row, where a caller's lines must follow it.
+    pub rows: Option<Vec<f64>>,
     pub origins: Origins,
     pub findings: Findings,
 }
@@ -58,7 +64,7 @@ impl Bars {
                 Scanned::Row(row) => read.add(row, table, columns),
                 Scanned::Chunk(run) => read.add_run(&run),
             })?;
-        let Progress { times, closes, extras, origins, without_price, footer, symbols, splits } = read;
+        let Progress { times, closes, extras, origins, without_price, footer, symbols, twin, zones } = read;
         symbols.refuse_several(table)?;
         if closes.len() == 0 {
             return Err(footer.into_fault().unwrap_or_else(|| {
@@ -77,10 +83,9 @@ impl Bars {
             Some(time) => settle_times(times, time, table)?,
             None => ((0..closes.values.len() as i64).map(|bar| bar * MINUTE).collect(), None),
         };
+        let twin = columns.twin.map(|_| decimal_mark::settle(twin, closes.mark, table)).transpose()?;
+        let (twin, offsets) = (twin.map(|twin| twin.values), zones.offsets(&times));
         let findings = Findings {
-            warnings: Vec::from_iter(
-                columns.adjusted.and_then(|adjusted| splits.warning(&times, table, adjusted)),
-            ),
             time_form,
             price_form: closes.remark,
             skipped,
@@ -88,7 +93,13 @@ impl Bars {
             footer_rows: footer.rows(),
             ..Findings::default()
         };
-        Ok(Self { times, closes: closes.values, extras, origins, findings })
+        Ok(Self { times, closes: closes.values, extras, twin, offsets, rows: None, origins, findings })
+    }
+
+    /// All that has a value for each bar, but the times.
+    pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        let optional = [&mut self.twin, &mut self.offsets, &mut self.rows].into_iter().flatten();
+        std::iter::once(&mut self.closes).chain(&mut self.extras).chain(optional)
     }
 }
 
@@ -101,13 +112,14 @@ struct Progress {
     without_price: u64,
     footer: Footer,
     symbols: Symbols,
-    splits: Splits,
+    twin: TwoWayColumn<f64>,
+    zones: RowZones,
 }
 
 impl Progress {
     #[inline(always)]
     fn add(&mut self, row: Row, table: &Table, columns: &Columns) -> Result<()> {
-        let [date, clock, price, symbol, adjusted] = std::array::from_fn(|index| row.cells[index]);
+        let [date, clock, price, symbol, twin] = std::array::from_fn(|index| row.cells[index]);
         if self.symbols.are_several() {
             return self.symbols.place_of(symbol, row.number).map(drop);
         }
@@ -121,6 +133,7 @@ impl Progress {
                 return self.add_timeless(&row, date, time, table);
             }
             if !price.is_blank() {
+                self.zones.push(self.times.len(), time.zone(date, clock));
                 self.times.push(readings, row.number, date);
             }
         }
@@ -147,8 +160,11 @@ impl Progress {
         if !symbol.is_blank() {
             self.symbols.place_of(symbol, row.number)?;
         }
-        if let [Some(adjusted), _] | [_, Some(adjusted)] = number::readings(adjusted) {
-            self.splits.add(self.closes.len(), close, adjusted);
+        if columns.twin.is_some() {
+            match number::readings(twin).map(|close| close.filter(|close| PRICES.contains(close))) {
+                [None, None] => self.twin.push_gap(),
+                readings => self.twin.push(readings, row.number, twin),
+            }
         }
         self.origins.push(self.closes.len(), row.number);
         self.closes.push(readings, row.number, price);
@@ -185,6 +201,7 @@ impl Progress {
         self.footer.refuse_data_below()?;
         self.origins.push(self.closes.len(), run.first_line);
         for piece in &run.pieces {
+            self.zones.append(self.times.len(), &piece.zones);
             self.times.extend(&piece.times);
             self.closes.extend(&piece.closes);
             self.extras.iter_mut().zip(&piece.extras).for_each(|(column, values)| column.extend(values));

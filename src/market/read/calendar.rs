@@ -68,12 +68,30 @@ fn readings_of_any_form(text: &[u8]) -> Readings<i64> {
     if rest.is_empty() {
         return midnights;
     }
+    clock_after_date(rest).map_or([None; 2], |clock| clock.on_each(midnights))
+}
+
+#[inline(always)]
+fn clock_after_date(rest: &[u8]) -> Option<Clock<'_>> {
     let rest = match rest {
         [b'T' | b't' | b'_' | b'-' | b',' | b';' | b':', rest @ ..] => rest,
         _ => rest,
     };
-    let Some(clock) = Clock::parse(rest.trim_ascii_start()) else { return [None; 2] };
-    clock.on_each(midnights)
+    Clock::parse(rest.trim_ascii_start())
+}
+
+/// The time of day that follows a date.
+pub fn clock_of(text: &[u8]) -> Option<Clock<'_>> {
+    clock_after_date(compact_date(text).or_else(|| separated_date(text))?.1)
+}
+
+/// Whether a time ends as most do that are in UTC, which spares reading it again for its zone.
+#[inline(always)]
+pub fn is_plainly_utc(text: &[u8]) -> bool {
+    matches!(
+        text,
+        [.., b':', _, _, b':', _, _] | [.., b'0'..=b'9', b'Z'] | [.., b'+', b'0', b'0', b':', b'0', b'0']
+    )
 }
 
 /// The start of a month that is written with its whole year and no day: `2024-01`, `2024M01`, `1/2024`, `Jan 2024`.

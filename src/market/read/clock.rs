@@ -31,6 +31,7 @@ pub struct Clock<'a> {
 
 #[derive(Clone, Copy, Debug)]
 enum Zone<'a> {
+    Unstated,
     Ahead(i64),
     Moscow,
     Named(&'a str),
@@ -38,7 +39,21 @@ enum Zone<'a> {
 
 impl<'a> Clock<'a> {
     pub fn utc(since_midnight: i64) -> Self {
-        Self { since_midnight, zone: Zone::Ahead(0) }
+        Self { since_midnight, zone: Zone::Unstated }
+    }
+
+    pub fn names_its_zone(self) -> bool {
+        !matches!(self.zone, Zone::Unstated)
+    }
+
+    /// `None` for UTC.
+    pub fn zone(self) -> Option<TimeZone> {
+        match self.zone {
+            Zone::Unstated | Zone::Ahead(0) => None,
+            Zone::Ahead(offset) => Offset::from_seconds((offset / SECOND) as i32).ok().map(TimeZone::fixed),
+            Zone::Moscow => TimeZone::get("Europe/Moscow").ok(),
+            Zone::Named(name) => TimeZone::get(name).ok(),
+        }
     }
 
     /// Reads `9:30`, `09:30:00.250`, `093000`, `093000250` or `9 AM`, and any zone after it.
@@ -94,6 +109,7 @@ impl<'a> Clock<'a> {
     fn on(self, midnight: i64) -> Option<i64> {
         let local = midnight.checked_add(self.since_midnight)?;
         match self.zone {
+            Zone::Unstated => Some(local),
             Zone::Ahead(offset) => local.checked_sub(offset),
             Zone::Moscow => {
                 local.checked_sub((3 + i64::from(MOSCOW_FOUR_AHEAD.contains(&local))) * 60 * MINUTE)
@@ -120,6 +136,7 @@ pub fn in_named_zone(local: i64, name: &str) -> Option<i64> {
 #[inline(always)]
 fn zone(text: &[u8]) -> Option<Zone<'_>> {
     match text.strip_prefix(b"UTC").or(text.strip_prefix(b"GMT")).unwrap_or(text) {
+        _ if text.is_empty() => Some(Zone::Unstated),
         [] | [b'Z' | b'z'] => Some(Zone::Ahead(0)),
         b"MSK" => Some(Zone::Moscow),
         [b'+', offset @ ..] => offset_size(offset).map(Zone::Ahead),

@@ -8,7 +8,7 @@ use super::{names, price_column, role_column};
 use crate::error::{Error, Result};
 use crate::market::column::Role;
 use crate::setting::setting;
-use crate::text::name_key;
+use crate::text::{best_matches, name_key};
 
 /// Places among [`Columns::wanted`].
 pub const SYMBOL: usize = 3;
@@ -18,8 +18,8 @@ pub struct Columns {
     pub time: Option<TimeColumn>,
     pub price: usize,
     pub symbol: Option<usize>,
-    /// An adjusted close beside a plain one, which shows its splits.
-    pub adjusted: Option<usize>,
+    /// The adjusted close beside a plain one, or the plain one beside an adjusted one.
+    pub twin: Option<usize>,
     pub extras: Vec<Extra>,
 }
 
@@ -70,14 +70,14 @@ impl Columns {
                 .filter_map(|index| Some((names::symbol_rank(table.name(index))?, index)));
             ranked.min().map(|(_, index)| index)
         };
-        let is_adjusted_close = |name| names::is_adjusted(name) && names::close_rank(name).is_some();
-        let adjusted = (0..table.width)
-            .find(|&index| is_adjusted_close(table.name(index)) && !names::is_adjusted(table.name(price)))
-            .filter(|_| table.header.iter().filter(|name| *name == table.name(price)).count() == 1);
-        Ok(Self { time, price, symbol, adjusted, extras })
+        // An adjusted close needs its twin only to scale the other prices.
+        let has_prices = extras.iter().any(|extra| Role::named(&extra.name).is_some());
+        let twin =
+            role_column::twin(table, price).filter(|_| has_prices || !names::is_adjusted(table.name(price)));
+        Ok(Self { time, price, symbol, twin, extras })
     }
 
-    /// What a scan asks for: the date, clock, price, symbol and adjusted close, the extras, and the time's parts.
+    /// What a scan asks for: the date, clock, price, symbol and twin, the extras, and the time's parts.
     pub fn wanted(&self) -> Vec<Option<usize>> {
         let time = self.time.as_ref();
         let fixed: [_; FIRST_EXTRA] = [
@@ -85,7 +85,7 @@ impl Columns {
             time.and_then(|time| time.clock).map(|clock| clock.index),
             Some(self.price),
             self.symbol,
-            self.adjusted,
+            self.twin,
         ];
         let parts = time.into_iter().flat_map(|time| time.parts.iter().copied());
         fixed.into_iter().chain(self.extras.iter().map(|extra| extra.index).chain(parts).map(Some)).collect()
@@ -93,8 +93,7 @@ impl Columns {
 
     /// Whether a row is a bar by its time, price and extras alone.
     pub fn are_plain(&self) -> bool {
-        self.symbol.or(self.adjusted).is_none()
-            && self.time.as_ref().is_some_and(|time| time.parts.is_empty())
+        self.symbol.or(self.twin).is_none() && self.time.as_ref().is_some_and(|time| time.parts.is_empty())
     }
 }
 
@@ -106,24 +105,27 @@ fn find_extras(
     price: usize,
 ) -> Result<Vec<Extra>> {
     let mut extras: Vec<Extra> = Vec::new();
-    for name in asked {
-        let key = name_key(name);
-        if key.is_empty() || extras.iter().any(|extra| name_key(&extra.name) == key) {
-            continue;
-        }
+    // A high or a low must enclose the open.
+    let has_range = asked.iter().any(|name| Role::named(name).is_some_and(|role| role != Role::Open));
+    let names = asked.iter().map(|name| name.trim()).chain(has_range.then_some(Role::Open.name()));
+    for name in names.filter(|name| !name_key(name).is_empty()) {
         let mut found = match Role::named(name) {
             Some(role) => role_column::candidates(table, role, time, price),
-            None => (0..table.width).filter(|&index| name_key(table.name(index)) == key).collect(),
+            None => best_matches(name, (0..table.width).map(|index| table.name(index))),
         };
         found.retain(|&index| !time.is_some_and(|time| time.covers(index)));
-        // `Change` and `Change %` have one key.
-        let is_as_typed = |index: &usize| table.name(*index).eq_ignore_ascii_case(name.trim());
+        // `High` and `High %` have one key.
+        let is_as_typed = |index: &usize| table.name(*index).eq_ignore_ascii_case(name);
         if found.iter().any(is_as_typed) {
             found.retain(is_as_typed);
         }
+        let is_read = |index| {
+            extras.iter().any(|extra| extra.index == index && name_key(&extra.name) == name_key(name))
+        };
         match found[..] {
             [] => {}
-            [index] => extras.push(Extra { name: name.trim().to_owned(), index }),
+            [index] if is_read(index) => {}
+            [index] => extras.push(Extra { name: name.to_owned(), index }),
             _ => {
                 return Err(Error::input(format!(
                     "several columns may be {}: {}; keep one, or rename the others",

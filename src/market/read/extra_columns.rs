@@ -14,15 +14,14 @@ pub fn attach(series: &mut Series, values: Vec<Vec<f64>>, table: &Table, columns
     for index in price_column::number_columns(table, time) {
         let role = roles.iter().find(|(_, found)| found[..] == [index]).map(|(role, _)| role.name());
         let name = role.unwrap_or(table.name(index));
-        if index != columns.price && !name_key(name).is_empty() {
-            series.put_column(Column::unread(name));
+        let is_read = index == columns.price || columns.extras.iter().any(|extra| extra.index == index);
+        if !is_read && !name_key(name).is_empty() {
+            series.columns.push(Column::unread(name));
         }
     }
-    for (extra, values) in columns.extras.iter().zip(values) {
-        let mut column = Column::given(&extra.name, values);
-        column.adjustment = role_column::adjustment(table, extra.index, columns.price);
-        series.put_column(column);
-    }
+    series
+        .columns
+        .extend(columns.extras.iter().zip(values).map(|(extra, values)| Column::given(&extra.name, values)));
 }
 
 #[cfg(test)]

@@ -109,6 +109,9 @@ impl GivenLine {
 
     pub(crate) fn add_to(&self, series: &mut Series) -> Result<()> {
         self.check_length(series.bars(), "bar")?;
-        series.add_family(&self.name, self.members.clone())
+        let mut column = series.checked_column(&self.name, self.members.clone())?;
+        column.is_line = true;
+        series.columns.push(column);
+        Ok(())
     }
 }

@@ -1,15 +1,12 @@
 //! One time that was typed, with no column around it to settle its form.
 
-use std::ops::RangeInclusive;
-
 use super::cell::{Cell, quoted};
 use super::time_format::TimeFormat;
 use super::{calendar, epoch, number};
 use crate::error::{Error, Result};
-use crate::market::time::DAY;
+use crate::market::When;
 
-/// The nanoseconds since the Unix epoch that a time stands for: one, or the whole UTC day of a date alone.
-pub fn parse_time(text: &str) -> Result<RangeInclusive<i64>> {
+pub fn parse_time(text: &str) -> Result<When> {
     let text = text.trim();
     let refusal = |problem: &str| {
         Error::usage(format!("{} {problem}; write it like 2024-01-31 or 2024-01-31T09:30:00Z", quoted(text)))
@@ -32,8 +29,11 @@ pub fn parse_time(text: &str) -> Result<RangeInclusive<i64>> {
     if calendar::also_reads_year_first(text.as_bytes()) {
         return Err(refusal("may start or end with its year"));
     }
-    let is_day = matches!(format, TimeFormat::Calendar(_)) && calendar::is_date_alone(text.as_bytes());
-    Ok(time..=if is_day { time.saturating_add(DAY - 1) } else { time })
+    Ok(match (format, calendar::clock_of(text.as_bytes())) {
+        (TimeFormat::Calendar(_), None) => When::Day(time),
+        (TimeFormat::Calendar(_), Some(clock)) if !clock.names_its_zone() => When::Local(time),
+        _ => When::Instant(time),
+    })
 }
 
 #[cfg(test)]
@@ -50,19 +50,20 @@ mod tests {
         for text in
             ["2024-01-31", " 2024.01.31 ", "20240131", "31.01.2024", "1/31/24", "Jan 31, 2024", "31-Jan-2024"]
         {
-            assert_eq!(parse_time(text).unwrap(), MIDNIGHT..=MIDNIGHT + DAY - 1, "{text}");
+            assert_eq!(parse_time(text).unwrap(), When::Day(MIDNIGHT), "{text}");
         }
     }
 
     #[test]
-    fn a_full_time_is_one_instant() {
+    fn a_full_time_is_local_unless_it_names_its_zone() {
         let time = MIDNIGHT + 570 * MINUTE;
-        for text in
-            ["2024-01-31 09:30", "2024-01-31T04:30:00-05:00", "202401310930", "1706693400", "1706693400000"]
-        {
-            assert_eq!(parse_time(text).unwrap(), time..=time, "{text}");
+        for text in ["2024-01-31 09:30", "202401310930"] {
+            assert_eq!(parse_time(text).unwrap(), When::Local(time), "{text}");
         }
-        assert_eq!(parse_time("2024-01-31T00:00Z").unwrap(), MIDNIGHT..=MIDNIGHT);
+        for text in ["2024-01-31T04:30:00-05:00", "2024-01-31 09:30 UTC", "1706693400", "1706693400000"] {
+            assert_eq!(parse_time(text).unwrap(), When::Instant(time), "{text}");
+        }
+        assert_eq!(parse_time("2024-01-31T00:00Z").unwrap(), When::Instant(MIDNIGHT));
     }
 
     #[test]

@@ -32,6 +32,7 @@ mod price_column;
 mod reading;
 mod resample;
 mod role_column;
+mod row_zones;
 mod splits;
 mod symbols;
 mod table;

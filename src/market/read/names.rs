@@ -17,8 +17,9 @@ const LAST_PRICES: &str = "last lastprice pxlast ltp price tradeprice zuletzt de
 const OTHER_FIGURES: &str = "open high low o h l v vol volume tickvol qty quantity size amount count trades \
                              spread change return returns ret";
 /// Beside `close`, these make a column something other than this bar's close.
-const NOT_THIS_CLOSE: &str =
-    "prev previous pre prior next change chg pct return ret log diff lag volume sma ema ma";
+const NOT_THIS_CLOSE: &str = "prev previous pre prior next change chg pct return ret log diff lag volume sma ema ma \
+    yest yesterday yday";
+pub const ADJUSTED_RANK: u8 = 3;
 const TIME_WORDS: &str = "time date datetime timestamp ts t dt day unix epoch utc gmt start begin period \
                           datum zeit uhrzeit fecha hora data heure 日期 时间 日付";
 const TIME_ENDINGS: [&str; 3] = ["time", "timestamp", "date"];
@@ -72,7 +73,9 @@ pub fn close_rank(name: &str) -> Option<u8> {
     } else if time_rank(name).is_some() || has_word(name, NOT_THIS_CLOSE) {
         None
     } else if key.contains("adj") {
-        (key.contains("close") || key.ends_with("adjusted")).then_some(3)
+        (key.contains("close") || key.ends_with("adjusted")).then_some(ADJUSTED_RANK)
+    } else if has_word(name, "close closing") && ends_with_a_lag(name) {
+        Some(5)
     } else if has_word(name, "close closing") || ["bidclose", "askclose", "midclose"].contains(&key.as_str())
     {
         Some(1)
@@ -81,6 +84,14 @@ pub fn close_rank(name: &str) -> Option<u8> {
     } else {
         (has_word(name, "price") && !is_other_figure(name)).then_some(4)
     }
+}
+
+/// As in `PX_CLOSE_1D` or `close_t-1`, which are an earlier bar's.
+fn ends_with_a_lag(name: &str) -> bool {
+    let key = name_key(name);
+    let counted = key.strip_suffix(['d', 'w', 'm', 'y']).unwrap_or(&key);
+    let stem = counted.trim_end_matches(|c: char| c.is_ascii_digit());
+    (1..=2).contains(&(counted.len() - stem.len())) && stem.trim_end_matches('t').ends_with("close")
 }
 
 /// Whether a name is that of the close and no more, unlike the title `EURUSD close`.
@@ -150,6 +161,13 @@ pub fn symbol_and_field(name: &str) -> Option<(&str, &str)> {
     let (symbol, field) =
         FIELDS.iter().find_map(split).filter(|_| !FIELDS.contains(&&*name.to_lowercase()))?;
     Some((symbol.trim_matches(JOINS), field))
+}
+
+/// The symbol in a name such as `AAPL.Close`, but not in `Close Price` or `5. adjusted close`.
+pub fn symbol_of(name: &str) -> Option<&str> {
+    let is_symbol =
+        |text: &&str| text.contains(char::is_alphabetic) && close_rank(text).is_none() && !is_adjusted(text);
+    symbol_and_field(name).map(|parts| parts.0).filter(is_symbol)
 }
 
 /// How surely a name is that of the symbol; lower is surer.

@@ -3,8 +3,7 @@
 use super::columns::Columns;
 use super::findings::Findings;
 use super::table::Table;
-use crate::market::Series;
-use crate::market::time::{duration_text, time_text};
+use crate::market::{Series, Timing};
 use crate::setting::setting;
 use crate::text::printable;
 
@@ -16,7 +15,10 @@ pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Fi
             let clock: String = others.map(|index| format!(" and {}", table.label(index))).collect();
             format!("times from {}{clock}{}", table.label(time.index), aside(findings.time_form.as_deref()))
         }
-        None => "no times, so taken as one-minute bars".into(),
+        None if series.local().timing == Timing::Unknown => {
+            format!("no times, so no annual figures unless {} gives their spacing", setting("interval"))
+        }
+        None => "no times".into(),
     };
     let extras: String = (columns.extras.iter())
         .map(|extra| format!("{} from {}, ", printable(&extra.name), table.label(extra.index)))
@@ -29,14 +31,32 @@ pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Fi
     let built =
         findings.resampled_rows.map(|rows| format!(", built from {}", counted(rows as u64, "row", "")));
     let (built, hint) = (built.unwrap_or_default(), encoding_hint(table));
+    let (closes, split) = match &findings.split {
+        Some((adjusted, split)) => (*adjusted, format!("; the prices are adjusted, since there is {split}")),
+        None => (columns.price, String::new()),
+    };
+    let widened = match findings.widened {
+        0 => String::new(),
+        bars => format!(
+            "; widened the high or low of {} to enclose the open and close",
+            counted(bars as u64, "bar", "")
+        ),
+    };
+    let period = match series.local().timing {
+        Timing::Dated => format!(
+            " at {}{built}, {} to {}",
+            series.interval_text(),
+            series.time_text(0),
+            series.time_text(series.bars() - 1)
+        ),
+        Timing::Spaced => format!(" at {}{built}", series.interval_text()),
+        Timing::Unknown => String::new(),
+    };
     format!(
-        "{}: {} at {}{built}, {} to {}; closes from {}{}, {extras}{times}{start}{}; {}{hint}",
+        "{}: {}{period}; closes from {}{}, {extras}{times}{start}{}{split}{widened}; {}{hint}",
         series.name(),
         counted(series.bars() as u64, "bar", ""),
-        duration_text(series.interval()),
-        time_text(series.times()[0]),
-        time_text(series.times()[series.bars() - 1]),
-        table.label(columns.price),
+        table.label(closes),
         aside(findings.price_form),
         if findings.was_sorted { "; sorted by time" } else { "" },
         dropped(findings),
@@ -102,7 +122,10 @@ mod tests {
             Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/prices/accepted/no_header_ohlc.csv");
         let options = ReadOptions { columns: vec!["low".into(), "absent".into()], ..ReadOptions::default() };
         let note = read_file(&path, &options).unwrap().note;
-        assert!(note.contains("closes from column 5, low from column 4, times from column 1"), "{note}");
+        assert!(
+            note.contains("closes from column 5, low from column 4, open from column 2, times from column 1"),
+            "{note}"
+        );
     }
 
     #[test]

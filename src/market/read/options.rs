@@ -5,7 +5,8 @@ use encoding_rs::Encoding;
 use super::cell::quoted;
 use super::time_format::TimeFormat;
 use crate::error::{Error, Result};
-use crate::market::Timeframe;
+use crate::market::zone::{parse_day_start, parse_zone};
+use crate::market::{Span, Timeframe};
 use crate::setting::setting;
 
 /// Settles what cannot be inferred from a price file. The default infers everything.
@@ -31,12 +32,20 @@ pub struct ReadOptions {
     pub resample: Option<String>,
     /// The text's encoding, such as `shift_jis`, `gbk` or `windows-1251`, unless it is UTF-8 or has a byte-order mark.
     pub encoding: Option<String>,
+    /// The zone by whose clock candles and days are cut: an IANA name or an offset. The default is the data's own.
+    pub zone: Option<String>,
+    /// The local time from which days and candles count, such as `09:15`. A start after noon opens the next date.
+    pub day_start: Option<String>,
+    /// The spacing of closes that have no times, such as `1d`.
+    pub interval: Option<String>,
 }
 
 impl ReadOptions {
     /// Refuses what no file could mend.
     pub(crate) fn check(&self) -> Result<()> {
-        self.text_encoding().and(self.bar_duration()).and(self.format()).map(drop)
+        self.zone.as_deref().map(parse_zone).transpose()?;
+        self.day_start.as_deref().map(parse_day_start).transpose()?;
+        self.text_encoding().and(self.resampled_span()).and(self.interval_span()).and(self.format()).map(drop)
     }
 
     pub(super) fn format(&self) -> Result<TimeFormat> {
@@ -57,13 +66,24 @@ impl ReadOptions {
         self.encoding.as_ref().map(find).transpose()
     }
 
-    pub(super) fn bar_duration(&self) -> Result<Option<i64>> {
-        let parse = |text: &String| {
-            text.parse().ok().and_then(Timeframe::fixed_duration).ok_or_else(|| {
-                let name = setting("resample");
-                Error::usage(format!("{name} {} is not a duration such as 30s, 1m, 4h or 1d", quoted(text)))
-            })
-        };
-        self.resample.as_ref().map(parse).transpose()
+    pub(super) fn resampled_span(&self) -> Result<Option<Span>> {
+        span("resample", self.resample.as_deref())
     }
+
+    pub(super) fn interval_span(&self) -> Result<Option<Span>> {
+        span("interval", self.interval.as_deref())
+    }
+}
+
+fn span(name: &str, text: Option<&str>) -> Result<Option<Span>> {
+    let parse = |text: &str| {
+        text.parse().ok().as_ref().and_then(Timeframe::own_span).ok_or_else(|| {
+            Error::usage(format!(
+                "{} {} is not a duration such as 30s, 1m, 4h or 1d",
+                setting(name),
+                quoted(text)
+            ))
+        })
+    };
+    text.map(parse).transpose()
 }

@@ -14,7 +14,7 @@ use crate::text::printable;
 
 const YEAR: i64 = 365 * DAY;
 
-/// With `are_ticks`, rows at one time all stay, in the file's order.
+/// With `are_ticks`, rows at one time all stay. Their order is the file's, or its reverse if the file runs newest first.
 pub fn put_in_order(bars: &mut Bars, are_ticks: bool, table: &Table, columns: &Columns) -> Result<()> {
     mend_mixed_units(bars, table, columns)?;
     if bars.times.is_sorted_by(|earlier, later| earlier < later || are_ticks && earlier == later) {
@@ -22,25 +22,14 @@ pub fn put_in_order(bars: &mut Bars, are_ticks: bool, table: &Table, columns: &C
     }
     if bars.times.is_sorted_by(|earlier, later| earlier > later) {
         bars.times.reverse();
-        bars.closes.reverse();
-        bars.extras.iter_mut().for_each(|values| values.reverse());
+        bars.columns_mut().for_each(|values| values.reverse());
         bars.findings.was_sorted = true;
         return Ok(());
     }
-    let is_tie =
-        |bar: usize| bars.times[bar - 1] == bars.times[bar] && bars.closes[bar - 1] != bars.closes[bar];
-    if are_ticks
-        && bars.times.is_sorted_by(|earlier, later| earlier >= later)
-        && (1..bars.times.len()).any(is_tie)
-    {
-        bars.findings.warnings.push(
-            "the ticks run newest first, but those at one time count in the file's order; if they too are newest \
-             first, reverse the file"
-                .into(),
-        );
-    }
+    let rises: i64 = bars.times.windows(2).map(|pair| pair[1].cmp(&pair[0]) as i64).sum();
+    let is_reversed = are_ticks && rises < 0;
     let mut order: Vec<(i64, usize)> = std::mem::take(&mut bars.times).into_iter().zip(0..).collect();
-    order.par_sort_unstable();
+    order.par_sort_unstable_by_key(|&(time, bar)| (time, if is_reversed { !bar } else { bar }));
     if !are_ticks {
         for pair in order.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
             refuse_clash(pair[0].0, [pair[0].1, pair[1].1], bars, table, columns)?;
@@ -49,7 +38,7 @@ pub fn put_in_order(bars: &mut Bars, are_ticks: bool, table: &Table, columns: &C
     }
     bars.findings.repeats = (bars.closes.len() - order.len()) as u64;
     bars.findings.was_sorted = !order.is_sorted_by_key(|(_, bar)| bar);
-    for values in std::iter::once(&mut bars.closes).chain(&mut bars.extras) {
+    for values in bars.columns_mut() {
         *values = order.iter().map(|&(_, bar)| values[bar]).collect();
     }
     bars.times = order.iter().map(|&(time, _)| time).collect();

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::cell::Cell;
 use super::columns::Columns;
 use super::number;
+use super::row_zones::RowZones;
 use super::table::Table;
 use super::time_column::TimeColumn;
 use crate::bits::set_bits;
@@ -24,6 +25,7 @@ pub struct Run {
 
 pub struct Piece {
     pub times: Vec<i64>,
+    pub zones: RowZones,
     pub closes: Vec<f64>,
     pub extras: Vec<Vec<f64>>,
 }
@@ -87,7 +89,7 @@ impl<'a> PlainRows<'a> {
         let lines = memchr::memchr_iter(b'\n', chunk).count();
         let (mut times, mut closes) = (Vec::with_capacity(lines), Vec::with_capacity(lines));
         let mut extras: Vec<_> = self.extras.iter().map(|_| Vec::with_capacity(lines)).collect();
-        let clock = self.time.clock.map(|clock| clock.index);
+        let (clock, mut zones) = (self.time.clock.map(|clock| clock.index), RowZones::default());
         let (mut fields, mut column, mut start) = (vec![&chunk[..0]; self.width], 0, 0);
         for (offset, bytes) in (0..).step_by(64).zip(chunk.chunks(64)) {
             for bit in set_bits(field_ends(bytes, self.delimiter)) {
@@ -99,8 +101,9 @@ impl<'a> PlainRows<'a> {
                 }
                 (std::mem::take(&mut column) == self.width).then_some(())?;
                 let clock = clock.map_or(Cell::Blank, |index| Cell::from_text(fields[index]));
-                let [time, other_reading] =
-                    self.time.readings(Cell::from_text(fields[self.time.index]), clock);
+                let date = Cell::from_text(fields[self.time.index]);
+                let [time, other_reading] = self.time.readings(date, clock);
+                zones.push(times.len(), self.time.zone(date, clock));
                 times.push(time.filter(|_| time == other_reading)?);
                 closes.push(
                     number::with_point(fields[self.price].trim_ascii())
@@ -113,7 +116,7 @@ impl<'a> PlainRows<'a> {
                 }
             }
         }
-        Some(Piece { times, closes, extras })
+        Some(Piece { times, zones, closes, extras })
     }
 }
 

@@ -17,13 +17,38 @@ pub fn by_name(table: &Table, time: Option<&TimeColumn>) -> Result<Option<usize>
     let rank = |index| names::close_rank(table.name(index)).filter(|_| is_eligible(index));
     let Some(best) = (0..table.width).filter_map(rank).min() else { return Ok(None) };
     match (0..table.width).filter(|&index| rank(index) == Some(best)).collect::<Vec<_>>()[..] {
-        [only] => refuse_zeros(table, only, time).map(|()| Some(only)),
+        [only] => {
+            refuse_zeros(table, only, time).and(refuse_previous(table, only, time)).map(|()| Some(only))
+        }
         ref several => Err(Error::input(format!(
             "several columns may hold the close, perhaps of several symbols: {}; choose one with {}",
             table.listing(several.iter().copied()),
             setting("price_column")
         ))),
     }
+}
+
+/// A name such as `Last Close` may be the previous bar's, which another column then shows a bar sooner.
+fn refuse_previous(table: &Table, price: usize, time: Option<&TimeColumn>) -> Result<()> {
+    const LEAST_MOVES: usize = 4;
+    let is_newest_first = || time.is_some_and(|time| time.is_newest_first(table));
+    let leads = |&other: &usize| {
+        let later = usize::from(!is_newest_first());
+        let moves = table.sample.windows(2).filter(|rows| rows[0].cell(other) != rows[1].cell(other));
+        let repeats: Vec<bool> =
+            moves.map(|rows| rows[later].cell(price) == rows[1 - later].cell(other)).collect();
+        repeats.len() >= LEAST_MOVES && 10 * repeats.iter().filter(|&&it| it).count() >= 9 * repeats.len()
+    };
+    let is_plain = names::close_rank(table.name(price)) == Some(0);
+    let mut rivals = (0..table.width)
+        .filter(|&other| !is_plain && other != price && names::close_rank(table.name(other)).is_some());
+    let Some(other) = rivals.find(leads) else { return Ok(()) };
+    Err(Error::input(format!(
+        "{} repeats {} a bar later, so it may be the previous close; choose one with {}",
+        table.label(price),
+        table.label(other),
+        setting("price_column")
+    )))
 }
 
 /// Quotes come with a last price of zero where the market reports no trades.

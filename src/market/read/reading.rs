@@ -5,10 +5,12 @@ use super::columns::Columns;
 use super::input::GivenLine;
 use super::options::ReadOptions;
 use super::table::{Body, Table};
-use super::{extra_columns, note, order, resample};
-use crate::error::Result;
-use crate::market::Series;
+use super::{extra_columns, note, order, resample, splits};
+use crate::error::{Error, Result};
 use crate::market::column::{Column, Role};
+use crate::market::zone::{parse_day_start, parse_zone};
+use crate::market::{LocalTime, Series, Timing};
+use crate::setting::setting;
 
 pub struct Reading {
     pub series: Series,
@@ -28,22 +30,27 @@ pub fn read_table(
     options: &ReadOptions,
     lines: &[GivenLine],
 ) -> Result<Reading> {
-    let (mut bars, duration) = (Bars::read(table, body, columns)?, options.bar_duration()?);
-    // As a column, each bar's row follows it wherever it is moved.
-    let rows =
+    let (mut bars, span) = (Bars::read(table, body, columns)?, options.resampled_span()?);
+    bars.rows =
         (!lines.is_empty()).then(|| (0..bars.closes.len()).map(|bar| bars.origins.row(bar) as f64).collect());
-    bars.extras.extend(rows);
-    order::put_in_order(&mut bars, duration.is_some(), table, columns)?;
-    let ranges = duration.map(|duration| resample::resample(&mut bars, duration, columns));
-    let rows =
-        bars.extras.drain(columns.extras.len()..).flatten().map(|row| row as usize - 1).collect::<Vec<_>>();
+    order::put_in_order(&mut bars, span.is_some(), table, columns)?;
+    let local = match &columns.time {
+        Some(time) => local_time(&mut bars, table.zones.get(time.index).and_then(Option::as_deref), options)?,
+        None => space_out(&mut bars, options)?,
+    };
+    splits::adjust(&mut bars, (table, columns), options.price_column.is_some(), &local);
+    let ranges = span.map(|span| resample::resample(&mut bars, span, &local, columns));
+
     let mut series = Series::new(name, bars.times, bars.closes)?;
+    series.local = local;
     extra_columns::attach(&mut series, bars.extras, table, columns);
     for (role, prices) in Role::ALL.into_iter().zip(ranges.into_iter().flatten()) {
-        if series.find_column(role.name()).is_none() {
-            series.put_column(Column::given(role.name(), prices));
+        if series.place_of(role).is_none() {
+            series.columns.push(Column::given(role.name(), prices));
         }
     }
+    bars.findings.widened = series.enclose()?;
+    let rows: Vec<usize> = bars.rows.iter().flatten().map(|&row| row as usize - 1).collect();
     lines.iter().try_for_each(|line| line.at_rows(&rows).add_to(&mut series))?;
     let note = note::describe(&series, table, columns, &bars.findings);
     let warnings = bars.findings.warnings.iter().map(|warning| format!("{name}: {warning}")).collect();
@@ -54,4 +61,48 @@ pub fn read_table(
         without_price: bars.findings.without_price,
         was_sorted: bars.findings.was_sorted,
     })
+}
+
+/// By the zone that was asked for, or else by the column's, or else by each row's own.
+fn local_time(bars: &mut Bars, column_zone: Option<&str>, options: &ReadOptions) -> Result<LocalTime> {
+    if options.interval.is_some() {
+        return Err(Error::input(format!(
+            "it has times, and {} is for closes that have none; {} builds longer bars",
+            setting("interval"),
+            setting("resample")
+        )));
+    }
+    let (mut local, offsets) = (LocalTime::default(), bars.offsets.take().unwrap_or_default());
+    match options.zone.as_deref().or(column_zone) {
+        Some(zone) => {
+            local.set_zone(&parse_zone(zone).map_err(|it| Error::input(it.message()))?, &bars.times)
+        }
+        None => {
+            local.set_offsets(bars.times.iter().zip(offsets).map(|(&time, offset)| (time, offset as i32)))
+        }
+    }
+    local.day_start = options.day_start.as_deref().map_or(Ok(0), parse_day_start)?;
+    Ok(local)
+}
+
+/// Gives closes without times the interval that was asked for, if any was.
+fn space_out(bars: &mut Bars, options: &ReadOptions) -> Result<LocalTime> {
+    let interval = options.interval_span()?;
+    let needs_times = [
+        ("zone", options.zone.is_some()),
+        ("day_start", options.day_start.is_some()),
+        ("resample", options.resample.is_some() && interval.is_none()),
+    ];
+    if let Some((name, _)) = needs_times.into_iter().find(|it| it.1) {
+        return Err(Error::input(format!("it has no times, which {} needs", setting(name))));
+    }
+    let Some(interval) = interval else { return Ok(LocalTime::undated(Timing::Unknown)) };
+    let times = (0..bars.times.len()).map(|bar| i64::try_from(interval.start(bar as i128)));
+    bars.times = times.collect::<Result<_, _>>().map_err(|_| {
+        Error::input(format!(
+            "at that {}, its bars would last past the limit of 292 years",
+            setting("interval")
+        ))
+    })?;
+    Ok(LocalTime::undated(Timing::Spaced))
 }

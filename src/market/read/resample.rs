@@ -3,28 +3,32 @@
 use std::ops::Range;
 
 use super::bars::Bars;
-use super::columns::Columns;
+use super::columns::{Columns, Extra};
 use super::names;
 use crate::market::column::Role;
+use crate::market::{LocalTime, Span};
 use crate::statistics::extent;
 
 /// The rows must be in time order. Returns each new bar's open, high and low among the closes that went into it.
-pub fn resample(bars: &mut Bars, duration: i64, columns: &Columns) -> [Vec<f64>; 3] {
-    let mut end = 0;
-    let runs: Vec<Range<usize>> =
-        (bars.times.chunk_by(|a, b| a.div_euclid(duration) == b.div_euclid(duration)))
-            .map(|run| (end..end + run.len(), end += run.len()).0)
-            .collect();
+pub fn resample(bars: &mut Bars, span: Span, local: &LocalTime, columns: &Columns) -> [Vec<f64>; 3] {
+    let (mut starts, mut times) = (Vec::new(), Vec::new());
+    local.each_candle(&bars.times, span, |row, start| {
+        // A candle that a change of offset cut short started with its first row.
+        let follows = row.checked_sub(1).is_none_or(|before| start > bars.times[before].into());
+        starts.push(row);
+        times.push(i64::try_from(start).ok().filter(|_| follows).unwrap_or(bars.times[row]));
+    });
+    starts.push(bars.times.len());
+    let runs: Vec<Range<usize>> = starts.windows(2).map(|pair| pair[0]..pair[1]).collect();
     let gather = |values: &[f64], join: &dyn Fn(&[f64]) -> f64| -> Vec<f64> {
         runs.iter().map(|run| join(&values[run.clone()])).collect()
     };
     let ranges = Role::ALL.map(|role| gather(&bars.closes, &|prices| of_role(role, prices)));
     bars.findings.resampled_rows = Some(bars.times.len());
-    bars.times =
-        runs.iter().map(|run| bars.times[run.start].div_euclid(duration).saturating_mul(duration)).collect();
+    bars.times = times;
+    bars.rows = bars.rows.as_ref().map(|rows| gather(rows, &last));
     bars.closes = gather(&bars.closes, &last);
-    for (place, values) in bars.extras.iter_mut().enumerate() {
-        let name = columns.extras.get(place).map_or("", |extra| &extra.name);
+    for (Extra { name, .. }, values) in columns.extras.iter().zip(&mut bars.extras) {
         *values = match Role::named(name) {
             Some(role) => gather(values, &|prices| of_role(role, prices)),
             None if names::is_sum(name) => {

@@ -2,11 +2,8 @@
 
 use super::table::Table;
 use super::time_column::TimeColumn;
-use super::{names, number, price_column};
-use crate::market::column::{Adjustment, Role};
-
-/// Two closes that differ by less than this share may be one price, once rounded to fp32.
-const ROUNDING: f64 = 1e-6;
+use super::{names, price_column};
+use crate::market::column::Role;
 
 /// The columns that fit a role best: one, unless the table lacks it or is ambiguous.
 pub fn candidates(table: &Table, role: Role, time: Option<&TimeColumn>, price: usize) -> Vec<usize> {
@@ -14,7 +11,33 @@ pub fn candidates(table: &Table, role: Role, time: Option<&TimeColumn>, price: u
         return by_position(table, role, time, price).into_iter().collect();
     }
     let rank = |index| names::role_rank(table.name(index), role, table.name(price));
-    let Some(best) = (0..table.width).filter_map(rank).min() else { return Vec::new() };
+    surest(table, rank, price)
+}
+
+/// The adjusted close beside a plain one, or the plain one beside an adjusted one.
+pub fn twin(table: &Table, price: usize) -> Option<usize> {
+    let name = table.name(price);
+    let rank = |index: usize| {
+        let other = table.name(index);
+        let is_twin = names::is_adjusted(other) != names::is_adjusted(name)
+            && names::symbol_of(other) == names::symbol_of(name);
+        names::close_rank(other).filter(|&rank| is_twin && rank <= names::ADJUSTED_RANK).map(usize::from)
+    };
+    let is_alone = (0..table.width).filter(|&index| table.name(index) == name).count() == 1;
+    match surest(table, rank, price)[..] {
+        [only]
+            if names::close_rank(name).is_some()
+                && (is_alone || (0..table.width).filter_map(rank).count() > 1) =>
+        {
+            Some(only)
+        }
+        _ => None,
+    }
+}
+
+/// The columns of the lowest rank that go with the closes in `price`.
+fn surest(table: &Table, rank: impl Fn(usize) -> Option<usize>, price: usize) -> Vec<usize> {
+    let Some(best) = (0..table.width).filter_map(&rank).min() else { return Vec::new() };
     let found: Vec<usize> = (0..table.width).filter(|&index| rank(index) == Some(best)).collect();
     // Above a row of tickers each name comes once per symbol, and the symbols keep their order.
     let closes: Vec<usize> =
@@ -35,24 +58,4 @@ fn by_position(table: &Table, role: Role, time: Option<&TimeColumn>, price: usiz
         Role::High => high,
         Role::Low => low,
     })
-}
-
-/// How the prices in column `index` stand to the closes in column `price`.
-pub fn adjustment(table: &Table, index: usize, price: usize) -> Adjustment {
-    if !names::is_adjusted(table.name(price)) || names::is_adjusted(table.name(index)) {
-        return Adjustment::AsCloses;
-    }
-    let differs = |other: usize| {
-        table.sample.iter().any(|row| {
-            let [adjusted, plain] = [price, other].map(|index| number::rough_value(row.cell(index)));
-            adjusted.zip(plain).is_some_and(|(adjusted, plain)| (adjusted - plain).abs() > ROUNDING * plain)
-        })
-    };
-    let is_plain_close = |name: &str| names::close_rank(name).is_some_and(|rank| rank <= 1);
-    let mut plain_closes = (0..table.width).filter(|&other| is_plain_close(table.name(other))).peekable();
-    if plain_closes.peek().is_some() && plain_closes.all(differs) {
-        Adjustment::Differs
-    } else {
-        Adjustment::MayDiffer
-    }
 }

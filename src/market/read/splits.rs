@@ -1,44 +1,65 @@
-//! Finds the splits that an adjusted close shows, which a plain close would trade as crashes.
+//! The splits that an adjusted close shows, which a plain close would trade as crashes.
 
+use super::bars::Bars;
+use super::columns::{Columns, Extra};
+use super::names;
 use super::table::Table;
-use crate::market::time::time_text;
+use crate::market::LocalTime;
+use crate::market::column::Role;
 use crate::setting::setting;
 use crate::text::printable;
 
 /// Below a split of five for four, and above any ordinary dividend.
 const LEAST_FACTOR: f64 = 1.2;
 
-#[derive(Default)]
-pub struct Splits {
-    /// The last bar that had both closes, and those.
-    last: Option<(usize, [f64; 2])>,
-    count: usize,
-    /// The bars on either side of the first, each with its plain close.
-    first: Option<[(usize, f64); 2]>,
-}
-
-impl Splits {
-    /// Takes the bars in the file's order.
-    pub fn add(&mut self, bar: usize, close: f64, adjusted: f64) {
-        let Some((before, closes)) = self.last.replace((bar, [close, adjusted])) else { return };
-        let [plain, adjusted] = [close / closes[0], adjusted / closes[1]].map(f64::ln);
-        if plain.abs() > adjusted.abs() && (plain - adjusted).abs() > LEAST_FACTOR.ln() {
-            self.count += 1;
-            self.first.get_or_insert([(before, closes[0]), (bar, close)]);
+/// Takes the adjusted close where it shows a split, unless the plain one `was_chosen`, and puts the opens, highs and
+/// lows in the same terms as the closes. The bars must be in time order.
+pub fn adjust(bars: &mut Bars, (table, columns): (&Table, &Columns), was_chosen: bool, local: &LocalTime) {
+    let Some((twin, twins)) = columns.twin.zip(bars.twin.take()) else { return };
+    let is_adjusted = names::is_adjusted(table.name(columns.price));
+    let (plain, adjusted) = if is_adjusted { (&twins, &bars.closes) } else { (&bars.closes, &twins) };
+    let known: Vec<usize> = (0..twins.len()).filter(|&bar| !twins[bar].is_nan()).collect();
+    let is_split = |pair: &&[usize]| {
+        let [plain, adjusted] = [plain, adjusted].map(|closes| (closes[pair[1]] / closes[pair[0]]).ln());
+        plain.abs() > adjusted.abs() && (plain - adjusted).abs() > LEAST_FACTOR.ln()
+    };
+    if !is_adjusted {
+        let splits: Vec<&[usize]> = known.windows(2).filter(is_split).collect();
+        let Some(&&[before, bar]) = splits.first() else { return };
+        let time = local.text(if local.is_dated() { bars.times[bar] } else { bar as i64 });
+        let others =
+            if splits.len() > 1 { format!(", the first of {}", splits.len()) } else { String::new() };
+        let split = format!(
+            "a split at {time}{others}, where {} goes from {} to {}",
+            table.label(columns.price),
+            plain[before],
+            plain[bar]
+        );
+        if was_chosen {
+            let (label, name) = (table.label(twin), printable(table.name(twin)));
+            return bars.findings.warnings.push(format!(
+                "{label} shows {split}. It will be traded as a move; {} '{name}' avoids that",
+                setting("price_column")
+            ));
         }
+        bars.findings.split = Some((twin, split));
     }
-
-    pub fn warning(&self, times: &[i64], table: &Table, adjusted: usize) -> Option<String> {
-        let mut bars = self.first?;
-        bars.sort_by_key(|bar| times[bar.0]);
-        let ([(_, before), (bar, after)], name) = (bars, printable(table.name(adjusted)));
-        let others = if self.count > 1 { format!(", one of {}", self.count) } else { String::new() };
-        Some(format!(
-            "the close goes from {before} to {after} at {}, and {} does not. That is a split{others}, and it will be \
-             traded as a move; {} '{name}' avoids that",
-            time_text(times[bar]),
-            table.label(adjusted),
-            setting("price_column"),
-        ))
+    // A bar that lacks one of the two closes takes the factor of the last that has both.
+    let Some(&first) = known.first() else { return };
+    let is_unadjusted =
+        |extra: &Extra| Role::named(&extra.name).is_some() && !names::is_adjusted(table.name(extra.index));
+    let extras = columns.extras.iter().zip(&mut bars.extras);
+    let mut unadjusted: Vec<_> = extras.filter(|it| is_unadjusted(it.0)).map(|it| it.1).collect();
+    let (mut closes, mut last) = (Vec::with_capacity(twins.len()), first);
+    for bar in 0..twins.len() {
+        last = if twins[bar].is_nan() { last } else { bar };
+        let scaled = |price: f64| {
+            if price == plain[last] { adjusted[last] } else { price * (adjusted[last] / plain[last]) }
+        };
+        for prices in &mut unadjusted {
+            prices[bar] = scaled(prices[bar]);
+        }
+        closes.push(if is_adjusted { adjusted[bar] } else { scaled(plain[bar]) });
     }
+    bars.closes = closes;
 }

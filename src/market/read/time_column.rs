@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
+use jiff::tz::TimeZone;
+
 use super::cell::{Cell, digits_value, quoted};
 use super::clock::{Clock, time_of_day};
 use super::table::{SampleRow, Table};
@@ -137,6 +139,21 @@ impl TimeColumn {
             return self.format.readings(Cell::Text(format!("{} {}", date.text(), clock.text()).as_bytes()));
         }
         column.read(clock).map_or([None; 2], |clock| clock.on_each(readings))
+    }
+
+    /// The zone that a row names, unless that is UTC.
+    #[inline(always)]
+    pub fn zone(&self, date: Cell, clock: Cell) -> Option<TimeZone> {
+        let Some(column) = self.clock else { return self.format.zone(date) };
+        let by_pattern =
+            || self.format.zone(Cell::Text(format!("{} {}", date.text(), clock.text()).as_bytes()));
+        let zone = column.read(clock).and_then(Clock::zone);
+        zone.or_else(|| matches!(self.format, TimeFormat::Pattern(_)).then(by_pattern)?)
+    }
+
+    /// As far as the sample shows.
+    pub fn is_newest_first(&self, table: &Table) -> bool {
+        self.sample_times(table).next() > self.sample_times(table).last()
     }
 
     fn sample_time(&self, row: &SampleRow) -> Option<i64> {

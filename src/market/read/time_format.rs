@@ -1,7 +1,7 @@
 //! How a column writes its times.
 
 use jiff::fmt::strtime::BrokenDownTime;
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 
 use super::calendar::{self, DAY_FIRST, MONTH_FIRST};
 use super::cell::{Cell, quoted};
@@ -96,6 +96,18 @@ impl TimeFormat {
         }
     }
 
+    /// The zone that a cell names, unless that is UTC.
+    #[inline(always)]
+    pub fn zone(&self, cell: Cell) -> Option<TimeZone> {
+        match (self, cell) {
+            (Self::Calendar(_), Cell::Text(text)) if !calendar::is_plainly_utc(text) => {
+                calendar::clock_of(text)?.zone()
+            }
+            (Self::Pattern(pattern), Cell::Text(text)) => zone_by_pattern(pattern, text),
+            _ => None,
+        }
+    }
+
     /// A binary file may hold `20240131` as a number.
     #[inline(never)]
     fn readings_as_text(&self, number: Cell) -> Readings<i64> {
@@ -147,4 +159,9 @@ fn by_pattern(pattern: &str, text: &[u8]) -> Option<i64> {
     }
     let local = Offset::UTC.to_timestamp(parsed.to_datetime().ok()?).ok()?.as_nanosecond().try_into().ok()?;
     parsed.iana_time_zone().map_or(Some(local), |zone| clock::in_named_zone(local, zone))
+}
+
+fn zone_by_pattern(pattern: &str, text: &[u8]) -> Option<TimeZone> {
+    let parsed = BrokenDownTime::parse(pattern, text).ok()?;
+    parsed.offset().map(TimeZone::fixed).or_else(|| TimeZone::get(parsed.iana_time_zone()?).ok())
 }

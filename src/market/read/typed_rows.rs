@@ -23,6 +23,7 @@ pub fn parse(arrays: &[Option<&dyn Array>], columns: &Columns, first_line: u64) 
     let piece = Piece {
         closes: doubles(closes, |close| PRICES.contains(close)).filter(|closes| !closes.is_empty())?,
         times: instants(times)?,
+        zones: Default::default(),
         extras: arrays[FIRST_EXTRA..].iter().map(extra).collect::<Option<_>>()?,
     };
     Some(Run { first_line, pieces: vec![piece] })

@@ -11,6 +11,7 @@ use super::reading::Reading;
 use super::symbols::too_many_symbols;
 use crate::error::{Error, Result};
 use crate::limits::MAX_SYMBOLS;
+use crate::own_files::output_kind;
 use crate::setting::setting;
 use crate::text::{listed, nearest};
 
@@ -48,16 +49,26 @@ impl Universe {
     }
 }
 
-/// A folder's files of data, in the order of their names.
+/// A folder's files of data, in the order of their names, without any results that were written there.
 fn files_of(input: Input) -> Result<Vec<Input>> {
-    let Some(folder) = input.path().filter(|path| path.is_dir()) else { return Ok(vec![input]) };
+    let Some(folder) = input.path().filter(|path| path.is_dir()) else {
+        // It would be replaced by the results that it gave.
+        if input.path().and_then(output_kind).is_some() {
+            return Err(
+                Error::input("is roofline's own output, not a file of prices").within(input.full_name())
+            );
+        }
+        return Ok(vec![input]);
+    };
     let failure = |problem: String| Error::input(problem).within(full_name(folder));
     let entries = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<_> = entries.map_err(|error| failure(format!("cannot be read: {error}")))?;
     // Spreadsheets and file managers leave hidden twins of the files that they open.
     let is_data = |name: &str| has_data_extension(name) && !name.starts_with(['.', '~']);
     paths.retain(|path: &std::path::PathBuf| {
-        !path.is_dir() && path.file_name().is_some_and(|name| is_data(&name.to_string_lossy()))
+        !path.is_dir()
+            && path.file_name().is_some_and(|name| is_data(&name.to_string_lossy()))
+            && output_kind(path).is_none()
     });
     paths.sort();
     if paths.is_empty() {

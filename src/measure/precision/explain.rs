@@ -7,7 +7,7 @@ use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::{Engine, EngineKind, Evaluator, Frame, contrast, planes, positions};
 use crate::error::{Error, Result};
 use crate::ledger::moved_fills;
-use crate::market::time::time_text;
+
 use crate::plan::{Call, Entry, Workload, tickets};
 use crate::setting::setting;
 
@@ -43,6 +43,13 @@ pub struct MovedFill {
 
 impl Explain {
     pub fn run(&self, workload: &Workload, gpu: &Gpu, sample: &[usize]) -> Result<Explanation> {
+        if let Some(reason) = self.formulation.untested(workload) {
+            let name = self.formulation.name();
+            return Err(Error::usage(format!(
+                "{} has nothing to list, since {name} is not tested: {reason}",
+                setting("explain")
+            )));
+        }
         let named = self.combo.as_deref().map(|text| find_combo(workload, text)).transpose()?;
         let reference = &mut *EngineKind::REFERENCE.build(workload, None)?;
         let mut engine = GpuEngine::convolving(gpu, workload, self.formulation)?;
@@ -81,7 +88,7 @@ impl Explain {
                 (0..entries.len()).filter_map(|entry| last_difference(entry, last)).max()?;
             Some(MovedFill {
                 bar: fill.bar,
-                time: time_text(workload.series.times()[fill.bar]),
+                time: workload.series.time_text(fill.bar),
                 price: workload.series.closes()[fill.bar],
                 side: fill.position.name().into(),
                 moved_by: fill.nearest.map(|nearest| nearest as i64 - fill.bar as i64),

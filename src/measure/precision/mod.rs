@@ -17,7 +17,7 @@ use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::{Contrast, EngineKind, Evaluator, Frame, contrast, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
-use crate::market::Series;
+
 use crate::plan::Workload;
 use crate::progress::Progress;
 use crate::statistics::{extent, median};
@@ -50,7 +50,7 @@ pub struct PrecisionRecord {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
     pub formulation: Formulation,
-    /// Why it could not run.
+    /// Why it was not tested.
     pub absence: Option<String>,
     pub findings: Option<Findings>,
 }
@@ -81,16 +81,10 @@ impl PrecisionRecord {
 
     /// Holds the certified formulations to the gate, and each formulation in `held` to the tolerance.
     pub fn verdict(&self, tolerance: &Tolerance, held: &[Formulation]) -> Result<()> {
-        let absent = self
-            .rows
-            .iter()
-            .filter(|row| held.contains(&row.formulation))
-            .find_map(|row| Some((row, row.absence.as_ref()?)));
-        if let Some((row, absence)) = absent.filter(|_| *tolerance != Tolerance::default()) {
-            return Err(Error::gate(format!(
-                "{} could not be held to the tolerance: {absence}",
-                row.formulation.name()
-            )));
+        for row in self.rows.iter().filter(|row| held.contains(&row.formulation)) {
+            row.absence
+                .iter()
+                .try_for_each(|reason| tolerance.check_absent(row.formulation.name(), reason))?;
         }
         self.measured().try_for_each(|(formulation, findings)| match &findings.gate_failure {
             Some(failure) if formulation.is_certified() => Err(Error::gate(failure)),
@@ -129,7 +123,11 @@ pub fn precision(
     let (mut rows, mut engines) = (Vec::new(), Vec::new());
     for (done, &formulation) in options.formulations.iter().enumerate() {
         progress(formulation.name(), done as f64 / options.formulations.len() as f64);
-        let mut row = Row { formulation, absence: formulation.obstacle(gpu, workload), findings: None };
+        let mut row = Row {
+            formulation,
+            absence: formulation.obstacle(gpu, workload).or_else(|| formulation.untested(workload)),
+            findings: None,
+        };
         if row.absence.is_none() {
             let mut engine = GpuEngine::convolving(gpu, workload, formulation)?;
             let comparison = contrast(reference, &mut engine, workload, combos)?;
@@ -228,7 +226,7 @@ fn by_level(
     let mut moved = Vec::new();
     for shift in LEVELS.map(|level| (level - 1.0) * lowest) {
         // A level outside the range of prices is left out.
-        let Ok(series) = shifted(workload, shift) else { continue };
+        let Ok(series) = workload.series.shifted(shift) else { continue };
         let Ok(workload) = Workload::new(&series, workload.grid) else { continue };
         let reference = &mut *EngineKind::REFERENCE.build(&workload, None)?;
         let comparison =
@@ -236,18 +234,4 @@ fn by_level(
         moved.push((middle + shift, Divergence::new(&comparison.combos, 0.0)));
     }
     Ok(moved)
-}
-
-/// With the columns that the grid needs, of which the bars' own prices move too.
-fn shifted(workload: &Workload, shift: f64) -> Result<Series> {
-    let series = workload.series;
-    let moved = |values: &[f64], shift: f64| values.iter().map(|value| value + shift).collect();
-    let shifted = Series::new("shifted", series.times().to_vec(), moved(series.closes(), shift));
-    workload.grid.columns().iter().fold(shifted, |shifted, name| {
-        let is_price = ["open", "high", "low"].iter().any(|price| price.eq_ignore_ascii_case(name));
-        shifted?.with_column(
-            name,
-            moved(series.column(name).unwrap_or_default(), if is_price { shift } else { 0.0 }),
-        )
-    })
 }

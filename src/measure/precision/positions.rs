@@ -10,8 +10,9 @@ use crate::ledger::{
 use crate::limits::MAX_FAMILY;
 use crate::market::Series;
 use crate::market::read::check_positions;
-use crate::market::time::{MINUTE, time_text};
-use crate::strategy::{Fill, Stops};
+use crate::market::time::MINUTE;
+use crate::setting::setting;
+use crate::strategy::{Fill, Grid, GridText, Stops};
 
 /// Of the moved fills, and of the extra ones. Two unrelated sets would have as many as they have bars.
 const MOST_LISTED: usize = 1_000_000;
@@ -24,6 +25,12 @@ pub struct PositionsRecord {
     pub combos: usize,
     /// The series that both were booked on, if one was given. Without one there is no PnL.
     pub series: Option<String>,
+    /// The fee, delay, fill and stops that they were booked with.
+    #[serde(default)]
+    pub terms: Option<GridText>,
+    /// The candidate is what fp64 arithmetic makes of prices that were rounded to fp32.
+    #[serde(default)]
+    pub rounding_only: bool,
     pub fills: u64,
     pub moved: u64,
     pub moved_bp: f64,
@@ -55,8 +62,31 @@ pub struct ListedFill {
 /// What a set of positions is called, and each combo's side at every bar.
 pub type Sides<'a> = (&'a str, Vec<&'a [f64]>);
 
-pub fn compare(sets: [Sides; 2], series: Option<&Series>, fee: f64) -> Result<(PositionsRecord, Divergence)> {
+/// Both sets are booked with the grid's fee, delay, fill and stops.
+pub fn compare(
+    sets: [Sides; 2],
+    series: Option<&Series>,
+    grid: &Grid,
+) -> Result<(PositionsRecord, Divergence)> {
     let (bars, combos) = shape(&sets, series)?;
+    let (lag, fee, stops, fill) =
+        (grid.combo(0).lag(), grid.combo(0).fee(), grid.combo(0).stops(), grid.text().fill);
+    if grid.combos_per_signal() > 1 {
+        return Err(Error::usage(format!(
+            "positions are booked with one {}, one {} and one value of each stop",
+            setting("fee"),
+            setting("delay")
+        )));
+    }
+    if series.is_none() && (stops != Stops::NONE || fill != Fill::Close) {
+        return Err(Error::usage(format!(
+            "stops and {} need the prices to book the positions at",
+            setting("fill")
+        )));
+    }
+    if lag >= bars {
+        return Err(Error::input(format!("{} leaves none of the {bars} bars to trade", setting("delay"))));
+    }
     let flat;
     let booked_on = match series {
         Some(series) => series,
@@ -65,12 +95,11 @@ pub fn compare(sets: [Sides; 2], series: Option<&Series>, fee: f64) -> Result<(P
             &flat
         }
     };
-    let prices = Prices::new(booked_on, Fill::Close, false)?;
+    let prices = Prices::new(booked_on, fill, grid.tests_intrabar())?;
     let pair = |combo: usize| {
         let first_value = |set: &Sides| set.1[combo].iter().position(|side| !side.is_nan());
-        let first_bar = sets.iter().filter_map(first_value).min()?;
-        let terms =
-            Terms { prices: &prices, first_bar, end: bars, lag: 0, fee, stops: Stops::NONE, tables: None };
+        let first_bar = sets.iter().filter_map(first_value).min().filter(|first| first + lag < bars)?;
+        let terms = Terms { prices: &prices, first_bar, end: bars - lag, lag, fee, stops, tables: None };
         Some((sets.each_ref().map(|set| Positions::of_sides(terms, set.1[combo])), terms))
     };
     let pairs: Vec<_> = (0..combos).into_par_iter().filter_map(|combo| Some((combo, pair(combo)?))).collect();
@@ -101,7 +130,7 @@ pub fn compare(sets: [Sides; 2], series: Option<&Series>, fee: f64) -> Result<(P
                 ListedFill {
                     combo: *combo,
                     bar: fill.bar,
-                    time: series.map(|series| time_text(series.times()[fill.bar])),
+                    time: series.map(|series| series.time_text(fill.bar)),
                     price: series.map(|series| series.closes()[fill.bar]),
                     side: fill.position.name().into(),
                     moved_by: fill.nearest.map(|nearest| nearest as i64 - fill.bar as i64),
@@ -116,6 +145,8 @@ pub fn compare(sets: [Sides; 2], series: Option<&Series>, fee: f64) -> Result<(P
         bars,
         combos,
         series: series.map(|series| series.name().into()),
+        terms: Some(grid.text().clone()),
+        rounding_only: false,
         fills: all.fills,
         moved: all.moved,
         moved_bp: all.moved_bp,

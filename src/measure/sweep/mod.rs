@@ -180,6 +180,7 @@ pub fn sweep(
         points: timings.points,
         scaled_batches: timings.scaled,
         divergence,
+        untested: gpu.and(Formulation::Level.untested(workload)),
         divergence_bars,
         advice_combos: options.combos,
         rehearsal: Some(Rehearsal {
@@ -252,6 +253,12 @@ impl<'a> Bench<'a> {
         for (gpu, mode) in
             self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
         {
+            if let Some(reason) = mode.untested(workload) {
+                if mode == self.options.fp32 {
+                    self.options.tolerance.check_absent(mode.name(), &reason)?;
+                }
+                continue;
+            }
             progress(&format!("comparing the fills of {}", mode.name()), 0.0);
             let engine = &mut GpuEngine::convolving(gpu, workload, mode)?;
             let contrast = if mode == Formulation::Certified { contrast } else { contrast_fills };

@@ -50,11 +50,16 @@ pub fn document(record: &BacktestRecord) -> Document {
             "A shuffle leaves no pattern to find, and yet its best {name} is typically {usual}."
         ));
     }
+    if !luck.outside_columns.is_empty() {
+        document.text(format!(
+  "Each combo kept the positions that it had, since {} cannot be worked out again for shuffled prices.",
+  luck.outside_columns.join(", ")
+ ));
+    }
     if !luck.moved_columns.is_empty() {
         document.warning(format!(
-            "a shuffle moves {} with each bar, and does not compute it again. If it was made from the prices, this \
-             is not a test of that strategy.",
-            luck.moved_columns.join(", ")
+            "these shuffles moved {} with each bar, which can make noise look significant. Run the test again.",
+luck.moved_columns.join(", ")
         ));
     }
     document.verdict(verdict);

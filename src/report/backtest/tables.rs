@@ -9,7 +9,7 @@ use crate::ledger::Metric;
 use crate::report::columns::{Columns, Values};
 use crate::report::csv;
 use crate::report::document::{Cell, Table};
-use crate::search::{BacktestRecord, Results, TradeRow};
+use crate::search::{BacktestRecord, Results, TradeRow, Trades};
 
 const COLD: &str = "never warms up";
 
@@ -87,10 +87,23 @@ pub fn combos_csv(record: &BacktestRecord, out: &mut dyn Write) -> io::Result<()
     Ok(())
 }
 
-pub fn trades_csv(trades: &[TradeRow], out: &mut dyn Write) -> io::Result<()> {
-    let mut writer = ::csv::WriterBuilder::new().has_headers(false).from_writer(out);
+pub fn trades_csv(trades: &Trades, out: &mut dyn Write) -> io::Result<()> {
+    let mut writer = ::csv::Writer::from_writer(out);
     writer.write_record(TradeRow::COLUMNS)?;
-    trades.iter().try_for_each(|trade| writer.serialize(trade))?;
+    for it in &trades.rows {
+        let [entry, exit] = [it.entry_time, it.exit_time].map(|time| trades.local.text(time));
+        let gains = (it.gross_pct, it.pnl_pct, it.equity_pct);
+        writer.serialize((
+            it.side,
+            entry,
+            it.entry_price,
+            exit,
+            it.exit_price,
+            it.exit_bar,
+            gains,
+            it.exit_reason,
+        ))?;
+    }
     writer.flush()
 }
 
@@ -123,13 +136,13 @@ pub fn combo_columns(record: &BacktestRecord) -> Columns {
 }
 
 /// The same table as [`trades_csv`] writes.
-pub fn trade_columns(trades: &[TradeRow]) -> Columns {
+pub fn trade_columns(Trades { rows: trades, local }: &Trades) -> Columns {
     let numbers = |field: fn(&TradeRow) -> f64| Values::Number(trades.iter().map(field).collect());
     let values = [
         Values::labels(trades.iter().map(|trade| trade.side)),
-        Values::Time(trades.iter().map(|trade| trade.entry_time).collect()),
+        Values::times(trades.iter().map(|trade| trade.entry_time).collect(), local),
         numbers(|trade| trade.entry_price),
-        Values::Time(trades.iter().map(|trade| trade.exit_time).collect()),
+        Values::times(trades.iter().map(|trade| trade.exit_time).collect(), local),
         numbers(|trade| trade.exit_price),
         Values::Whole(trades.iter().map(|trade| trade.exit_bar as i64).collect()),
         numbers(|trade| trade.gross_pct),

@@ -4,7 +4,7 @@ use super::folds::walk_forward_document;
 use super::tables::rows_table;
 use super::{luck, symbols};
 use crate::engine::gpu::Formulation;
-use crate::ledger::Metric;
+use crate::ledger::{GATE_PNL, Metric};
 use crate::report::context;
 use crate::report::document::{Document, Part};
 use crate::report::units::{count, number, several, two_places};
@@ -22,6 +22,7 @@ fn introduction(record: &BacktestRecord) -> Document {
             mode.name()
         ));
     }
+    fee_warning(record).into_iter().for_each(|warning| document.warning(warning));
     let least = record.min_trades.max(1) as f64;
     let idle = results.figures.column(Metric::Trades).iter().filter(|&&trades| trades < least).count();
     if idle > 0 {
@@ -51,6 +52,21 @@ fn introduction(record: &BacktestRecord) -> Document {
         document.warning(format!("{} was skipped: {}", skipped.symbol, skipped.reason.replace('\n', " ")));
     }
     document
+}
+
+fn fee_warning(record: &BacktestRecord) -> Option<String> {
+    let (medians, best) = match symbols::pooled_best(record) {
+        Some(best) => (record.of_medians(Some(&[best])), best),
+        None => (None, *record.combos.best(record.ranking(), 1).first()?),
+    };
+    let metrics = medians.as_ref().unwrap_or(record).combos.metrics(best)?;
+    let fees = metrics.gross_pct - metrics.pnl_pct;
+    (fees > metrics.gross_pct.max(GATE_PNL)).then(|| {
+  format!(
+   "fees exceed the gross. Even the best combo pays {}% over {}, and makes {}% before them; check {}.",
+   two_places(fees), several(metrics.trades as usize, "trade"), two_places(metrics.gross_pct), setting("fee")
+  )
+ })
 }
 
 /// The best combos, then any that never warm up.
@@ -105,10 +121,11 @@ fn conclusions(record: &BacktestRecord) -> Document {
     document
 }
 
-/// The warnings, the folds and the test for luck, for which a table of combos has no place.
+/// What was run, the warnings, the folds and the test for luck, for which a table of combos has no place.
 pub fn caveats(record: &BacktestRecord) -> Document {
     let mut document = introduction(record);
-    document.parts.retain(|part| matches!(part, Part::Warning(_)));
+    let warnings = document.parts.split_off(1).into_iter().filter(|part| matches!(part, Part::Warning(_)));
+    document.parts.extend(warnings);
     document.append(conclusions(record));
     document
 }

@@ -1,4 +1,4 @@
-//! Ticks at round UTC times, for an axis of seconds since the Unix epoch.
+//! Ticks at round times, for an axis of seconds since 1970 began on some clock.
 
 use jiff::Timestamp;
 
@@ -33,10 +33,10 @@ fn written(millisecond: i64, pattern: &str) -> String {
 }
 
 /// Gives the year and the day, which a tick may leave out.
-pub fn title(first: f64, last: f64) -> String {
+pub fn title(first: f64, last: f64, clock: &str) -> String {
     let pattern = if last - first < (10 * DAY / SECOND) as f64 { "%Y-%m-%d %H:%M" } else { "%Y-%m-%d" };
     let [first, last] = [first, last].map(|time| written((time * 1e3) as i64, pattern));
-    format!("{first} to {last}, UTC")
+    format!("{first} to {last}, {clock}")
 }
 
 pub fn ticks(low: f64, high: f64) -> Vec<(f64, String)> {

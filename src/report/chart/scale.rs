@@ -84,14 +84,14 @@ impl Scale {
         Self { title: title.into(), ticks, log: false, low: -0.5, high: count as f64 - 0.5, zero: None }
     }
 
-    /// Of seconds since the Unix epoch.
-    pub fn dates(seconds: impl IntoIterator<Item = f64>) -> Self {
+    /// Of seconds since 1970 began on the named clock.
+    pub fn dates(seconds: impl IntoIterator<Item = f64>, clock: &str) -> Self {
         let (first, last) = finite(seconds, (0.0, 1.0));
         let [first, last] = [first, last].map(|time| time.clamp(-dates::FARTHEST, dates::FARTHEST));
         let pad = if last - first > 0.01 { 0.015 * (last - first) } else { 0.01 };
         let (low, high) = (first - pad, last + pad);
         Self {
-            title: dates::title(first, last),
+            title: dates::title(first, last, clock),
             ticks: dates::ticks(low, high),
             log: false,
             low,

@@ -340,7 +340,9 @@ fn divergence(record: &SweepRecord) -> Chart {
         ),
         panel("PnL delta of the worst combo", |it| it.worst_pnl_bp, |_| String::new()),
     ];
-    let caption =
-        context::caption(&record.context, "What fp32 does to the fills", "In basis points, against fp64.");
+    let untested =
+        record.untested.as_ref().map(|reason| format!(" Each other mode is not tested, since {reason}."));
+    let method = format!("In basis points, against fp64.{}", untested.unwrap_or_default());
+    let caption = context::caption(&record.context, "What fp32 does to the fills", &method);
     bars("divergence.svg", &caption, &[], &panels)
 }

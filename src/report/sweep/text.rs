@@ -31,6 +31,10 @@ impl Study<'_> {
             let bars = record.divergence_bars.map(|bars| format!(", over the last {}", several(bars, "bar")));
             document.heading(format!("What fp32 does to the fills{}", bars.unwrap_or_default()));
             document.table(precision::divergence_table(&record.divergence));
+            record
+                .untested
+                .iter()
+                .for_each(|reason| document.text(format!("A mode is not tested here, since {reason}.")));
         }
         document.fold();
         if !record.divergence.is_empty() {

@@ -2,16 +2,18 @@
 
 use super::combos::Grid;
 use super::constraint::Constraint;
+use super::period::Period;
 use super::text::GridText;
 use crate::error::{Error, Result};
 use crate::limits::{MAX_COMBOS, MAX_PRODUCT, MAX_TIMEFRAMES};
 use crate::market::Timeframe;
-use crate::market::read::parse_time;
+
 use crate::setting::setting;
 use crate::strategy::axis::{Axis, Role};
 use crate::strategy::rule::{Names, Rule, parse};
 use crate::strategy::trading::{Fill, Side, Stop, StopTest};
 use crate::strategy::values;
+use crate::text::name_key;
 
 const DEFAULT_RULE: &str = "hma(n) < hma3(n)";
 
@@ -60,7 +62,7 @@ impl GridBuilder {
         self.with(|text| text.constraint = Some(constraint.into()))
     }
 
-    /// Multiples of the bar interval or durations, such as `1x,15m,4h`.
+    /// Multiples of the bar interval or durations, such as `1x,15m,4h,1w,1mo`.
     pub fn timeframes(self, list: &str) -> Self {
         self.with(|text| text.timeframes = list.into())
     }
@@ -120,19 +122,25 @@ impl GridBuilder {
         self.with(|text| text.delays = Some(list.into()))
     }
 
-    /// Starts trading at the first bar at or after this date or time. Earlier bars only warm the rules up.
+    /// Starts trading at the first bar at or after this local date or time, or with `warm` at the first where every
+    /// combo is defined. Earlier bars only warm the rules up.
     pub fn from(self, time: &str) -> Self {
         self.with(|text| text.from = Some(time.into()))
     }
 
-    /// Drops the bars after this time. A date alone keeps that whole day.
+    /// Drops the bars after this local time. A date alone keeps that whole day.
     pub fn to(self, time: &str) -> Self {
         self.with(|text| text.to = Some(time.into()))
     }
 
-    /// Makes each of these columns an axis, with a label for each of its lines.
+    /// Takes a caller's lines. One that has labels is a family, and so an axis.
     pub(crate) fn families(self, families: &[(String, Vec<f64>)]) -> Self {
-        self.with(|text| text.families = families.into())
+        // A single line matters only where a rule's name for it could pass for a family's.
+        let is_like_a_family =
+            |name: &str| families.iter().any(|it| !it.1.is_empty() && name_key(&it.0) == name_key(name));
+        self.with(|text| {
+            text.families = families.iter().filter(|it| is_like_a_family(&it.0)).cloned().collect()
+        })
     }
 
     /// Checks the settings and makes the grid.
@@ -151,7 +159,7 @@ impl GridBuilder {
         check_size(product, most, if text.constraint.is_some() { " before any is left out" } else { "" })?;
         let constraint = text.constraint.as_deref().map(|text| Constraint::parse(text, &names.axes, names.n));
         let constraint = named("where", constraint.transpose())?;
-        let period = text.period()?;
+        let period = Period::new(&text)?;
         let mut grid = Grid::new(text, rules, names, period);
         if let Some(constraint) = constraint {
             grid.keep(|combo| constraint.holds(|axis| combo.value(axis)));
@@ -215,17 +223,6 @@ impl GridText {
             axes.push(Axis::new(stop.name(), Role::Stop(stop), values));
         }
         Ok(axes)
-    }
-
-    fn period(&self) -> Result<std::ops::RangeInclusive<i64>> {
-        let span = |name, text: &Option<String>| {
-            named(name, text.as_deref().map_or(Ok(i64::MIN..=i64::MAX), parse_time))
-        };
-        let period = *span("from", &self.from)?.start()..=*span("to", &self.to)?.end();
-        if period.is_empty() {
-            return Err(Error::usage(format!("{} is later than {}", setting("from"), setting("to"))));
-        }
-        Ok(period)
     }
 }
 

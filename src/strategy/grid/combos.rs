@@ -1,7 +1,6 @@
 //! Combos are numbered, and made on demand, so a large grid takes no memory.
 
-use std::ops::RangeInclusive;
-
+use super::period::Period;
 use super::text::GridText;
 use crate::market::Timeframe;
 use crate::strategy::axis::{Axis, Role};
@@ -23,8 +22,8 @@ pub struct Grid {
     timeframes: Vec<Timeframe>,
     columns: Vec<RuleColumn>,
     notes: Vec<String>,
-    /// From and to, in nanoseconds.
-    period: RangeInclusive<i64>,
+
+    period: Period,
     /// The places in the whole product that a constraint kept.
     kept: Option<Vec<u32>>,
 }
@@ -41,12 +40,7 @@ pub struct Combo<'a> {
 
 impl Grid {
     /// The product of the axes' sizes must fit in 32 bits.
-    pub(super) fn new(
-        text: GridText,
-        rules: [Option<Rule>; 2],
-        names: Names,
-        period: RangeInclusive<i64>,
-    ) -> Self {
+    pub(super) fn new(text: GridText, rules: [Option<Rule>; 2], names: Names, period: Period) -> Self {
         let Names { axes, timeframes, columns, notes, .. } = names;
         let stride = |axis: usize| axes[axis + 1..].iter().map(|axis| axis.values.len() as u32).product();
         let strides: Vec<u32> = (0..axes.len()).map(stride).collect();
@@ -74,18 +68,11 @@ impl Grid {
         let mut columns: Vec<String> =
             ["open", "high", "low"][..prices].iter().map(|&name| name.into()).collect();
         for name in named {
-            if !columns.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            if !columns.iter().any(|known| known == name) {
                 columns.push(name.into());
             }
         }
         columns
-    }
-
-    /// Those of them that are not a bar's own prices.
-    pub(crate) fn unpriced_columns(&self) -> Vec<String> {
-        let is_price =
-            |name: &String| ["open", "high", "low"].contains(&crate::text::name_key(name).as_str());
-        self.columns().into_iter().filter(|name| !is_price(name)).collect()
     }
 
     pub(crate) fn text(&self) -> &GridText {
@@ -114,7 +101,7 @@ impl Grid {
         &self.notes
     }
 
-    pub(crate) fn period(&self) -> &RangeInclusive<i64> {
+    pub(crate) fn period(&self) -> &Period {
         &self.period
     }
 

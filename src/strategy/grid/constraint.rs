@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::strategy::axis::{Axis, Role};
-use crate::text::nearest;
+use crate::text::{best_matches, nearest};
 
 #[derive(Clone, Copy)]
 enum Quantity {
@@ -30,9 +30,15 @@ impl Constraint {
     pub fn parse(text: &str, axes: &[Axis], n: Option<usize>) -> Result<Self> {
         let names = || axes.iter().filter(|axis| axis.role != Role::Timeframe).map(|axis| axis.name.as_str());
         let quantity = |text: &str| {
-            let named = axes
-                .iter()
-                .position(|axis| axis.role != Role::Timeframe && axis.name.eq_ignore_ascii_case(text));
+            let fitting = best_matches(text, axes.iter().map(|axis| axis.name.as_str()));
+            let named = match fitting[..] {
+                [only]
+                    if axes[only].role != Role::Timeframe && axes[only].name.eq_ignore_ascii_case(text) =>
+                {
+                    Some(only)
+                }
+                _ => None,
+            };
             let axis = named.or(n.filter(|_| text.eq_ignore_ascii_case("n"))).map(Quantity::Axis);
             let number = text.parse().ok().filter(|number: &f64| number.is_finite()).map(Quantity::Number);
             axis.or(number).ok_or_else(|| {

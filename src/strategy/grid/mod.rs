@@ -3,6 +3,7 @@
 mod builder;
 mod combos;
 mod constraint;
+mod period;
 mod text;
 
 pub use builder::GridBuilder;

@@ -6,7 +6,7 @@ use crate::limits::MAX_LENGTH;
 use crate::market::Timeframe;
 use crate::strategy::axis::{Axis, Role};
 use crate::strategy::line::Indicator;
-use crate::text::name_key;
+use crate::text::best_matches;
 
 /// The rule's own words, and the other columns of results.
 const RESERVED: &str = "and or not until close none timeframe symbol delay fee stop_loss take_profit trailing_stop \
@@ -133,9 +133,14 @@ impl Names {
 
     /// A family of columns brings in an axis of its own name.
     pub fn column(&mut self, name: &str, place: Place) -> Result<Term, String> {
-        let is_it = |known: &str| name_key(known) == name_key(name);
-        let family = self.families.iter().find(|family| is_it(&family.0)).cloned();
-        let first = self.columns.iter().position(|known| is_it(&known.name)).unwrap_or(self.columns.len());
+        let given = match best_matches(name, self.families.iter().map(|family| family.0.as_str()))[..] {
+            [] => None,
+            [only] => Some(self.families[only].clone()),
+            _ => return Err(format!("{name} may be any of several lines; write its name as it was given")),
+        };
+        let name = given.as_ref().map_or(name, |given| &given.0);
+        let family = given.clone().filter(|given| !given.1.is_empty());
+        let first = self.columns.iter().position(|known| known.name == name).unwrap_or(self.columns.len());
         if first == self.columns.len() {
             let members = 0..family.as_ref().map_or(1, |family| family.1.len());
             self.columns.extend(members.map(|member| RuleColumn {

@@ -8,7 +8,7 @@ use crate::limits::{MAX_CLAUSES, MAX_NESTING};
 use crate::strategy::axis::Role;
 use crate::strategy::line::Indicator;
 use crate::strategy::values;
-use crate::text::nearest;
+use crate::text::{name_key, nearest};
 
 const JOINS: [&str; 3] = ["and", "or", "until"];
 
@@ -65,7 +65,7 @@ impl Parser<'_> {
                 self.names.clauses += 1;
                 let second = self.operand()?;
                 let (left, right) = if sign == "<" { (first, second) } else { (second, first) };
-                return Ok(Rule::Below(Clause { left, right }));
+                return self.check_units([left, right], sign).map(|()| Rule::Below(Clause { left, right }));
             }
             "<" | ">" => format!("the rules are past the limit of {MAX_CLAUSES} comparisons"),
             "<=" => "expected < or >; for A <= B, write not A > B".into(),
@@ -73,6 +73,34 @@ impl Parser<'_> {
             _ => self.expected("< or >", sign),
         };
         Err(self.cursor.error(sign, &problem))
+    }
+
+    /// A volume and a price have different units, so their comparison is never what was meant.
+    fn check_units(&self, sides: [Term; 2], sign: &str) -> Result<()> {
+        let column = |term: &Term| match term.indicator {
+            Indicator::Column(column) => Some(self.names.columns[column].name.as_str()),
+            _ => None,
+        };
+        let is_price = |term: &Term| match column(term) {
+            Some(name) => ["open", "high", "low"].contains(&name_key(name).as_str()),
+            None => {
+                matches!(term.indicator, Indicator::Average(_) | Indicator::Highest(_) | Indicator::Lowest(_))
+            }
+        };
+        let is_volume = |name: &&str| {
+            name_key(name).ends_with("volume") || ["vol", "tickvol"].contains(&name_key(name).as_str())
+        };
+        let Some(volume) =
+            sides.iter().filter_map(column).find(is_volume).filter(|_| sides.iter().any(is_price))
+        else {
+            return Ok(());
+        };
+        Err(self.cursor.error(
+            sign,
+            &format!(
+                "this compares {volume} with a price. For its own mean, work out sma({volume}, 20) and give that as a column"
+            ),
+        ))
     }
 
     fn expected(&self, wanted: &str, found: &str) -> String {

@@ -29,7 +29,7 @@ fn not_binds_tightest_and_until_loosest() {
 #[test]
 fn each_list_is_an_axis_and_a_bare_name_is_the_same_one() {
     let text =
-        " SMA (slow)>hma3( N ) and up = 1.5, 2e-1*wma(slow=5..7)@1h < -2..-1:0.5 or Volume>up*ema(9) or n>7";
+        " SMA (slow)>hma3( N ) and up = 1.5, 2e-1*wma(slow=5..7)@1h < -2..-1:0.5 or Signal>up*ema(9) or n>7";
     let (_, names) = read(text).unwrap();
     let axes: Vec<_> = names.axes[1..].iter().map(|axis| (axis.name.as_str(), &axis.values[..])).collect();
     let expected: [(_, &[f64]); 6] = [
@@ -43,7 +43,7 @@ fn each_list_is_an_axis_and_a_bare_name_is_the_same_one() {
     assert_eq!(axes, expected);
     assert_eq!(
         (names.n, names.timeframes[1].text(), names.columns[0].name.as_str()),
-        (Some(2), "1h", "Volume")
+        (Some(2), "1h", "Signal")
     );
     assert!(
         matches!(read("x>1").unwrap().0, Rule::Below(clause) if clause.right.indicator == Indicator::Column(0))
@@ -63,6 +63,8 @@ fn a_typo_is_underlined_and_named() {
         ("(close<1", "        ^", "or )"),
         ("close > sma(9)*1.1", "              ^", "before its line"),
         ("close > sma(volume,20)", "            ^^^^^^", "always of the closes"),
+        ("volume > sma(20)", "       ^", "sma(volume, 20)"),
+        ("high < 2*Tick_Volume", "     ^", "with a price"),
         ("zscore(20) < -k", "             ^", "only a number can be negated"),
         ("close == 5", "       ^", "equality"),
         ("sma(fast=2) < sma(fats)", "                  ^^^^", "did you mean fast?"),

@@ -69,18 +69,14 @@ fn the_open_goes_with_the_chosen_close() {
 }
 
 #[test]
-fn an_adjusted_close_beside_unadjusted_prices_is_named() {
-    let yahoo = |adjusted: &str| {
-        let text = format!("Date,Open,High,Low,Close,Adj Close\n2024-01-02,10,12,9,11,{adjusted}\n");
-        read_with_close(text, Some("Adj Close"), &RANGES).unwrap()
-    };
-    let message = yahoo("5.5").ranges().unwrap_err().to_string();
-    assert!(
-        message.contains("above its close of 5.5; the likely cause is that the closes are adjusted"),
-        "{message}"
-    );
-    assert!(yahoo("5.5").opens().unwrap_err().to_string().contains("unadjusted close with --price-column"));
-    assert!(yahoo("11").ranges().is_ok());
+fn the_other_prices_are_scaled_with_an_adjusted_close() {
+    let text = "Date,Open,High,Low,Close,Adj Close\n2024-01-04,5,6,4,5.5,5.5\n2024-01-03,10,12,8,10,\n2024-01-02,10,12,9,11,5.5\n";
+    let series = read(text, &RANGES);
+    assert_eq!(series.closes(), [5.5, 5.0, 5.5]);
+    assert_eq!(series.ranges().unwrap(), [[5.0, 5.0, 5.0], [6.0, 6.0, 6.0], [4.5, 4.0, 4.0]]);
+    let chosen = read_with_close(text, Some("Adj Close"), &RANGES).unwrap();
+    assert_eq!(chosen.ranges().unwrap(), [[5.0, 5.0], [6.0, 6.0], [4.5, 4.0]]);
+    assert_eq!(read_with_close(text, Some("Close"), &RANGES).unwrap().opens().unwrap(), [10.0, 10.0, 5.0]);
 }
 
 #[test]
@@ -88,7 +84,7 @@ fn only_the_asked_columns_are_read_and_all_are_listed() {
     let text = ",time,note,o,c,Buy Volume,spread\n0,2024-01-02,x,1,2,3,4\n1,2024-01-03,y,1,2,-3,oops\n";
     let series = read(text, &["buy_volume", "absent", "time", "BuyVolume", ""]);
     assert_eq!(series.column("Buy Volume").unwrap(), [3.0, -3.0]);
-    assert_eq!(series.column_names(), ["open", "buy_volume", "spread"]);
+    assert_eq!(series.column_names(), ["open", "spread", "buy_volume"]);
     assert_eq!(["absent", "time", "spread"].map(|name| series.column(name)), [None; 3]);
     assert!(series.opens().unwrap_err().to_string().contains("was not read"));
 }

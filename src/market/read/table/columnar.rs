@@ -86,10 +86,15 @@ impl Body {
         }
         let (width, tags, fields) = (header.len(), Vec::new(), 0..=usize::MAX);
         let header = if header.iter().all(String::is_empty) { Vec::new() } else { header };
+        let zone = |field: &FieldRef| match field.data_type() {
+            DataType::Timestamp(_, Some(zone)) => Some(zone.to_string()),
+            _ => None,
+        };
         Ok(Table {
             width,
             header,
             tags,
+            zones: schema.fields().iter().map(zone).collect(),
             sample,
             blank_lines: 0,
             delimiter: None,

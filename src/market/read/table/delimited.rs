@@ -68,6 +68,7 @@ pub fn open(mut text: Stream, places: Places, expected: &[&str]) -> Result<(Tabl
     let table = Table {
         header,
         tags,
+        zones: Vec::new(),
         sample,
         blank_lines: first_line.saturating_sub(last_title.map_or(0, |row| row.number) + 1) as usize,
         width,

@@ -9,9 +9,11 @@ use super::faults::{damaged, too_large, unreadable};
 use super::outline::Places;
 use crate::error::{Error, Result};
 use crate::limits::MAX_JSON_BYTES;
+use crate::text::name_key;
 
 /// More names than this are not those of one kind of candle.
 const MOST_FIELDS: usize = 256;
+const HEADER_KEYS: [&str; 7] = ["columns", "columnnames", "cols", "fields", "header", "headers", "names"];
 
 pub fn starts(text: &[u8]) -> bool {
     match text.trim_ascii_start() {
@@ -62,7 +64,10 @@ fn find_candles(key: String, value: Value, lists: &mut Vec<(String, Vec<Value>)>
     let is_candle = |value: &Value| value.is_array() || value.is_object();
     match value {
         Value::Array(list) if list.first().is_some_and(is_candle) => lists.push((key, list)),
-        Value::Object(fields) => {
+        Value::Object(mut fields) => {
+            if let Some(candles) = take_named_rows(&mut fields) {
+                return lists.push((key, candles));
+            }
             let is_column =
                 |(_, value): &(String, Value)| value.get(0).is_some_and(|first| !is_candle(first));
             let (columns, others): (Vec<_>, Vec<_>) = fields.into_iter().partition(is_column);
@@ -77,6 +82,38 @@ fn find_candles(key: String, value: Value, lists: &mut Vec<(String, Vec<Value>)>
         }
         _ => {}
     }
+}
+
+/// Rows whose names stand beside them, as pandas' `split` has them, with any `index` as a further column.
+fn take_named_rows(fields: &mut Map<String, Value>) -> Option<Vec<Value>> {
+    let is_header = |key: &str| HEADER_KEYS.contains(&name_key(key).as_str());
+    let name = |value: &Value| match value {
+        Value::Array(levels) => levels.iter().map(cell_text).collect::<Vec<_>>().join(" "),
+        _ => cell_text(value.get("name").unwrap_or(value)),
+    };
+    let mut names: Vec<String> =
+        fields.iter().find(|it| is_header(it.0))?.1.as_array()?.iter().map(name).collect();
+    let are_rows = |(key, rows): &(&String, &Value)| {
+        !is_header(key)
+            && *key != "index"
+            && rows.get(0).and_then(Value::as_array).is_some_and(|row| row.len() == names.len())
+    };
+    let key = fields.iter().find(are_rows).filter(|_| names.len() <= MOST_FIELDS)?.0.clone();
+    let Value::Array(rows) = fields.remove(&key)? else { return None };
+    let index = fields.get("index").and_then(Value::as_array).filter(|index| index.len() == rows.len());
+    names.insert(0, "index".into());
+    // Padding keeps apart two columns of one name, for the reader to refuse if it needs one.
+    for place in 1..names.len() {
+        while names[..place].contains(&names[place]) {
+            names[place].push(' ');
+        }
+    }
+    let candle = |(place, row): (usize, Value)| {
+        let cells = row.as_array().into_iter().flatten().cloned();
+        let label = index.map(|index| (names[0].clone(), index[place].clone()));
+        Value::Object(label.into_iter().chain(names[1..].iter().cloned().zip(cells)).collect())
+    };
+    Some(rows.into_iter().enumerate().map(candle).collect())
 }
 
 /// As JSON pointers, such as `/mid/c`.

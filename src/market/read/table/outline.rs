@@ -19,6 +19,8 @@ pub struct Table {
     pub header: Vec<String>,
     /// Each column's symbol, from a further header row. Empty if there is none.
     pub tags: Vec<String>,
+    /// The zone of each column whose type names one. Empty for text.
+    pub zones: Vec<Option<String>>,
     /// The first rows of data; never empty.
     pub sample: Vec<SampleRow>,
     /// The lines with no value in them that lie just above those.
@@ -159,6 +161,7 @@ impl Table {
         Self {
             header: columns.iter().map(|column| column.1.clone()).collect(),
             tags: Vec::new(),
+            zones: columns.iter().map(|column| self.zones.get(column.0).cloned().flatten()).collect(),
             sample: self.sample.iter().map(row).collect(),
             width: columns.len(),
             fields: self.fields.clone(),

@@ -6,7 +6,7 @@ use crate::report::chart::colour::{BLUE, GREY, ORANGE, SILVER};
 use crate::report::chart::{Anchor, Chart, Colour, Key, Mark, Plot, Scale, Stroke};
 use crate::report::context;
 use crate::report::units::short;
-use crate::search::{BacktestRecord, Fold, WalkForward};
+use crate::search::{BacktestRecord, Fold, TimeAxis, WalkForward};
 
 /// [`GREY`] as a band shows it.
 const FLAT: Colour = Colour(231, 232, 233);
@@ -40,8 +40,11 @@ pub fn scores(record: &BacktestRecord, walk: &WalkForward) -> Chart {
 pub fn out_of_sample(record: &BacktestRecord, walk: &WalkForward) -> Option<Chart> {
     let curves = walk.stitched.as_ref()?;
     let start = |fold: &Fold| {
-        let time: jiff::Timestamp = fold.out_of_sample.first_time.parse().ok()?;
-        Some(time.as_millisecond() as f64 / 1e3)
+        if curves.axis == TimeAxis::Bars {
+            return Some(fold.out_of_sample.first_bar as f64);
+        }
+        let time: jiff::civil::DateTime = fold.out_of_sample.first_time.trim_end_matches('Z').parse().ok()?;
+        Some(time.duration_since(jiff::civil::date(1970, 1, 1).into()).as_secs_f64())
     };
     let edges = walk.folds.iter().map(start).chain([curves.equity.last().map(|point| point.0)]);
     let edges: Vec<f64> = edges.collect::<Option<_>>()?;

@@ -2,8 +2,8 @@
 
 use crate::report::chart::colour::{BLUE, GREY, RED};
 use crate::report::chart::{Caption, Key, Mark, Plot, Scale, Stroke};
-use crate::report::units::{short, two_places};
-use crate::search::Curves;
+use crate::report::units::{count, short, two_places};
+use crate::search::{Curves, TimeAxis};
 
 pub const METHOD: &str = "Equity is the sum of the closed trades after fees, not compounded, plus the open position's \
     gain at each close. Buy and hold pays no fee.";
@@ -11,7 +11,12 @@ pub const METHOD: &str = "Equity is the sum of the closed trades after fees, not
 /// `backdrop` gives what lies behind the curves in a panel, from its upright scale.
 pub fn plot(caption: Caption, curves: &Curves, backdrop: impl Fn(&Scale) -> Vec<Mark>) -> Plot {
     let both = || curves.equity.iter().chain(&curves.buy_and_hold);
-    let x = Scale::dates(both().map(|point| point.0));
+    let times = both().map(|point| point.0);
+    let x = match curves.axis {
+        TimeAxis::Utc => Scale::dates(times, "UTC"),
+        TimeAxis::Local => Scale::dates(times, "local time"),
+        TimeAxis::Bars => Scale::linear("bar", times, count),
+    };
     let y = Scale::linear("gain %", both().map(|point| point.1).chain([0.0]), short).with_headroom();
     let mut plot = Plot::new(caption, x, y);
     plot.marks = backdrop(&plot.y);

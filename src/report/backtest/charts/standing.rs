@@ -32,7 +32,8 @@ impl Standing {
         let mut best = vec![Self::Absent; count];
         for row in 0..record.combos.len() {
             let (held, rival) = (&mut best[place_of(row)], Self::of(record, row));
-            if rival.order() > held.order() {
+            let (kind, score) = rival.order();
+            if (kind, record.sort.least_equal(score)) > held.order() {
                 *held = rival;
             }
         }
@@ -55,7 +56,7 @@ impl Standing {
 
 /// The row and the figure of the grid's best combo, if any is ranked.
 pub fn best(record: &BacktestRecord) -> Option<(usize, f64)> {
-    Standing::best_by_place(record, 1, |_| 0)[0].ranked()
+    Standing::of(record, *record.combos.best(record.ranking(), 1).first()?).ranked()
 }
 
 /// A line of a caption.
