@@ -1,7 +1,5 @@
 //! The one error type.
 
-use crate::setting::as_flags;
-
 /// What went wrong, broadly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -20,42 +18,52 @@ pub enum ErrorKind {
 
 /// A failure, with a message that names its cause and, where there is one, the remedy.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", as_flags(message))]
+#[error("{message}{advice}")]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// What follows the message when the error ends a job.
+    advice: &'static str,
 }
 
 /// A result that fails with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), advice: "" }
+    }
+
     /// What went wrong, broadly.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Input, message: message.into() }
+        Self::new(ErrorKind::Input, message)
     }
 
     pub(crate) fn usage(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Usage, message: message.into() }
+        Self::new(ErrorKind::Usage, message)
     }
 
     pub(crate) fn device(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Device, message: message.into() }
+        Self::new(ErrorKind::Device, message)
     }
 
     pub(crate) fn gate(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Gate, message: message.into() }
+        Self::new(ErrorKind::Gate, message)
     }
 
     pub(crate) fn cancelled() -> Self {
-        Self { kind: ErrorKind::Cancelled, message: "the job was cancelled".into() }
+        Self::new(ErrorKind::Cancelled, "the job was cancelled")
     }
 
-    /// The message with its settings still marked, for use within another.
+    pub(crate) fn with_advice(self, advice: &'static str) -> Self {
+        Self { advice, ..self }
+    }
+
+    /// The cause alone, for use within another message.
     pub(crate) fn message(&self) -> &str {
         &self.message
     }

@@ -1,6 +1,7 @@
 //! Measures when a GPU pays off for a backtest sweep, and what fp32 does to the fills.
 //!
 //! Load a [`Series`], describe a [`Grid`], then run a [`Backtest`] for its results or a [`Sweep`] for its timings.
+//! [`Precision`], [`Ladder`], [`Roofs`], [`Fit`] and [`Page`] are the other commands, and [`Data`] reads many symbols.
 //! A [`Lab`] keeps the GPU open from one job to the next.
 //!
 //! ```
@@ -13,7 +14,6 @@
 //! # Ok::<(), roofline::Error>(())
 //! ```
 
-// The measuring commands have no public API yet, so without the command line nothing calls them.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 // Each folder uses only those above it.
@@ -49,16 +49,23 @@ mod api;
 #[cfg(feature = "cli")]
 mod cli;
 
-pub use api::{Backtest, Lab, Sweep, SweepResult};
+pub use api::{
+    Backtest, BacktestResult, Data, Fit, Job, Lab, Ladder, Note, Page, Positions, Precision, Report, Roofs,
+    Sweep, SweepResult,
+};
 pub use cancel::Cancel;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use cli::{embed, main as cli_main};
+pub use cli::run_command;
 pub use engine::EngineKind;
+pub use engine::gpu::{Backend, Formulation};
 pub use error::{Error, ErrorKind, Result};
 pub use ledger::{Metric, Metrics};
 pub use market::Series;
-pub use market::read::ReadOptions;
-pub use measure::model::Interval;
-pub use search::{ComboResult, Fold, FoldWindow};
+pub use market::read::{GivenLine, Input, ReadOptions};
+pub use measure::Tolerance;
+pub use measure::callables::Functions;
+pub use measure::model::{BatchFit, Decomposition, Interval};
+pub use report::{Columns, Saved, SideTable, Values};
+pub use search::{ComboResult, Fold, FoldWindow, Luck, Skipped, Workers};
+pub use setting::Naming;
 pub use strategy::{Fill, Grid, GridBuilder, Side, StopTest};

@@ -2,6 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use crate::error::{Error, Result};
+use crate::setting::setting;
+
 pub const MAX_BARS: usize = 100_000_000;
 pub const MAX_LENGTH: u32 = 20_000;
 pub const MAX_COMBOS: usize = 4_000_000;
@@ -30,3 +33,13 @@ pub const MAX_JSON_BYTES: u64 = 256 << 20;
 pub const PRICES: RangeInclusive<f64> = 1e-50..=1e50;
 /// What a column other than the close may hold, besides gaps.
 pub const COLUMN_VALUES: RangeInclusive<f64> = -1e50..=1e50;
+
+/// Refuses a setting that is zero or past its limit.
+pub fn check_count(name: &str, count: Option<usize>, most: usize) -> Result<()> {
+    match count.filter(|count| !(1..=most).contains(count)) {
+        Some(count) => {
+            Err(Error::usage(format!("{} {count} is outside the limit of 1 to {most}", setting(name))))
+        }
+        None => Ok(()),
+    }
+}

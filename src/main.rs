@@ -6,5 +6,5 @@ fn main() -> std::process::ExitCode {
         // SAFETY: no other thread has started yet.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
-    roofline::cli_main()
+    roofline::run_command(std::env::args_os()).into()
 }

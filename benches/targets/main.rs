@@ -5,7 +5,7 @@
 mod device;
 mod forecasts;
 mod process;
-mod released;
+
 mod universe;
 
 use std::fmt::Write;
@@ -28,7 +28,7 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 18] = [
+    let groups: [Group; 17] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
@@ -36,7 +36,6 @@ fn main() -> ExitCode {
         ("stops", stops),
         ("fp32", fp32),
         ("rules", rules),
-        ("released", released::released),
         ("host", device::host),
         ("windows", device::windows),
         ("large", large),

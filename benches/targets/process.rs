@@ -1,6 +1,5 @@
 //! Runs the release program, and measures it from outside.
 
-use std::ffi::OsStr;
 use std::io::Read;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -22,11 +21,7 @@ impl Outcome {
 
 /// Arguments are separated by spaces. Result files go to `scratch`.
 pub fn command(scratch: &Path, arguments: &str) -> Command {
-    command_of(env!("CARGO_BIN_EXE_roofline").as_ref(), scratch, arguments)
-}
-
-pub fn command_of(program: &OsStr, scratch: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(program);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_roofline"));
     command.current_dir(scratch).args(arguments.split(' ')).stdout(Stdio::piped()).stderr(Stdio::null());
     command
 }

@@ -7,7 +7,7 @@ from roofline import _native
 
 def main() -> int:
     """Runs the command on this process's arguments, and returns its exit status."""
-    return _native.program(["roofline", *sys.argv[1:]])
+    return _native.run_command(["roofline", *sys.argv[1:]])
 
 
 if __name__ == "__main__":

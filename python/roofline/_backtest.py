@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import operator
+import datetime
 import os
 import warnings
 from collections.abc import Mapping
@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from roofline import _data, _native, _ray, _tables
 from roofline._errors import DataWarning, UsageError
-from roofline._keywords import Keywords, keywords
+from roofline._keywords import checked
+from roofline._types import Backend, Column, Duration, Durations, Engine, Figure, Fill, Mode, Names, Numbers, Path, Side, Stops, Time
 from roofline._result import Result
 from roofline._running import Progress, running
 
@@ -59,42 +60,50 @@ class Backtest(Result):
     @property
     def skipped(self) -> dict[str, str]:
         """Each symbol that could not be run, and why."""
-        return dict(self._outcome.skipped())
+        return dict(self._report.skipped())
 
     @property
     def best(self) -> int:
         """The row that ranks first, by `sort` and `min_trades`."""
-        return int(self._json["best"])
+        with running(self._threads) as runner:
+            return self._report.best(runner) or 0
 
     @property
     def engine(self) -> str:
         """The engine that ran."""
-        return str(self._json["engine"])
+        return str(self._report.engine())
 
     @property
     def luck(self) -> Luck | None:
         """The test for luck. None without `null`."""
-        found = self._json["luck"]
+        found = self._report.luck()
         if found is None:
             return None
-        return Luck(found["p_value"], float(np.array(found["best"], float)), np.array(found["null_best"], float))
+        p_value, best, null_best = found
+        return Luck(p_value, np.nan if best is None else best, np.array(null_best, float))
 
     def trades(self, row: SupportsIndex) -> pd.DataFrame:
         """A combo's closed trades, with the columns of `trades.csv`."""
         with running(self._threads) as runner:
-            return _tables.frame(self._outcome.trades(runner, operator.index(row)), self._zone)
+            return _tables.frame(self._report.trades(runner, self._row(row)), self._zone)
 
     def equity(self, row: SupportsIndex) -> pd.DataFrame:
         """A combo's `position` and `equity_pct` at each `close`, by time, from the first bar at which it trades."""
         with running(self._threads) as runner:
-            return _tables.frame(self._outcome.equity(runner, operator.index(row)), self._zone).set_index("time")
+            return _tables.frame(self._report.equity(runner, self._row(row)), self._zone).set_index("time")
 
+    def _row(self, row: SupportsIndex) -> int:
+        """A negative one counts from the end."""
+        rows = range(self._report.row_count())
+        try:
+            return rows[row]
+        except IndexError:
+            raise IndexError(f"there is no row {row} among the {len(rows)} combos") from None
 
-def with_rules(given: _data.Given, flags: Mapping[str, object], data: object) -> Keywords:
-    """The keywords of a call, with the rules of any given positions."""
-    if any(flags.get(name) is not None for name in given.rules):
-        raise UsageError("positions take the place of long_when and short_when; give the one or the other")
-    return keywords({**flags, **given.rules}, data)
+    @cached_property
+    def _shown(self) -> _native.Report:
+        with running(self._threads) as runner:
+            return self._report.detailed(runner)
 
 
 def _warn_of_columns_by_symbol(result: Backtest, given: _data.Given) -> None:
@@ -102,20 +111,57 @@ def _warn_of_columns_by_symbol(result: Backtest, given: _data.Given) -> None:
     for name, labels in given.labels.items():
         if symbols and symbols <= set(labels):
             remedy = "to keep each to its own, give both the data and these as dicts by symbol"
-            warnings.warn(f"every column of {name} ran on every symbol; {remedy}", DataWarning, stacklevel=3)
+            warnings.warn(f"every column of {name} ran on every symbol; {remedy}", DataWarning, stacklevel=4)
 
 
+@checked
 def backtest(
     data: object = None,
     *,
+    long_when: str | None = None,
+    short_when: str | None = None,
+    where: str | None = None,
+    lengths: Numbers = None,
+    timeframes: Durations = None,
+    side: Side = "both",
+    from_: Time = None,
+    to: Time = None,
     lines: Mapping[str, object] | None = None,
     positions: object = None,
-    ray: bool = False,
+    fee: Numbers = 0.09,
+    fill: Fill = "close",
+    delay: Numbers = 0,
+    stop_loss: Numbers = None,
+    take_profit: Numbers = None,
+    trailing_stop: Numbers = None,
+    stops: Stops = "close",
+    sort: Figure = "pnl_pct",
+    min_trades: int = 1,
+    marked: bool = False,
     top: int = 10,
+    folds: int | None = None,
+    anchored: bool = False,
+    null: int | None = None,
+    engine: Engine = "auto",
+    fp32: Mode = "certified",
+    ray: bool = False,
+    symbol: Names = None,
+    symbol_column: Column = None,
+    time_column: Column = None,
+    price_column: Column = None,
+    time_format: str | None = None,
+    resample: Duration = None,
+    encoding: str | None = None,
+    zone: str | datetime.tzinfo | None = None,
+    day_start: str | datetime.time | None = None,
+    interval: Duration = None,
+    bars: int | None = None,
+    seed: int | None = None,
+    adapter: str | int | None = None,
+    backend: Backend | None = None,
     threads: int | None = None,
     progress: Progress = None,
-    out: str | os.PathLike[str] | None = None,
-    **flags: object,
+    out: Path = None,
 ) -> Backtest:
     """Runs every combo of a grid, as `roofline backtest` does.
 
@@ -125,27 +171,32 @@ def backtest(
         data: A path, an array of closes, or a pandas, Polars or Arrow table, read by the same rules as a file.
             Several symbols are a folder, a list of paths, a dict of any of these, or a table with `symbol="all"`.
             None is the synthetic series.
+        long_when: When to be long. Each list in it is an axis, and `n` takes `lengths`.
+        short_when: When to be short. The default is whenever it is not long.
+        where: Keeps the combos for which this holds, such as `"fast < slow"`.
+        from_: Trading starts here, or with `"warm"` where every combo is defined. Earlier bars only warm the rules up.
         lines: Columns for the rules, by name, with a value for each row of `data`. A DataFrame or a 2-D array is a
             family of lines, and so an axis.
         positions: Signals to book in place of rules: -1, 0 or 1, or booleans, with a column for each combo.
-        ray: Spreads the symbols and the shuffles over the Ray cluster that this process has joined.
+        fee: The cost of a trade, in percent. A list of fees, delays or stops is a further axis.
+        marked: Gives every combo its exposure, equity drawdown and annual Sharpe ratio.
         top: The rows that the result shows of itself. `combos` has all of them.
+        folds: Walks forward, choosing a combo on each block, or with `anchored` on all so far, to score on the next.
+        null: Tests for luck, by running the search again on this many shuffles.
+        ray: Spreads the symbols and the shuffles over the Ray cluster that this process has joined.
         threads: The default is one for each core.
         progress: Whether to show it, or a function to tell what is being done and the share that is finished.
         out: A folder to save the result in.
-        flags: Any other flag, such as `long_when`, `short_when`, `where`, `lengths`, `timeframes`, `side`, `fill`,
-            `fee`, `stop_loss`, `from_`, `to`, `folds`, `sort`, `marked`, `null` or `engine`. A list may be text as on
-            the command line, a range or an array.
     """
-    given = _data.given(data, lines, positions)
-    zone = _tables.zone_of(data, flags.get("zone"))
-    settings = with_rules(given, {"top": top, **flags}, data)
+    settings, given = _data.prepare(locals())
+    if anchored and folds is None:
+        raise UsageError("anchored needs folds")
     with (
         running(threads, progress) as runner,
-        _ray.Crew(settings, given.families, threads) if ray else nullcontext() as crew,
+        _ray.Workers(settings, given.families, threads) if ray else nullcontext() as workers,
     ):
-        outcome = _native.run(runner, "backtest", settings, given.data, crew)
-    result = Backtest(outcome, threads, zone)
+        report = _native.backtest(runner, settings, given.data, workers)
+    result = Backtest(report, threads, _tables.zone_of(data, zone))
     result._labels = given.labels
     result._finish(out)
     _warn_of_columns_by_symbol(result, given)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from roofline import _native, _tables
 from roofline._errors import InputError, KeywordError, UsageError
+from roofline._keywords import Keywords, keywords
 
 POSITION = "position"
 
@@ -89,6 +90,15 @@ def relabel(table: pd.DataFrame, labels: Mapping[str, pd.Series[Any]]) -> pd.Dat
     return table
 
 
+def prepare(arguments: Mapping[str, Any]) -> tuple[Keywords, Given]:
+    """A call's keywords and its data, from the arguments of a function that runs a grid."""
+    data = arguments["data"]
+    found = given(data, arguments["lines"], arguments["positions"])
+    if any(arguments[name] is not None for name in found.rules):
+        raise UsageError("positions take the place of long_when and short_when; give the one or the other")
+    return keywords({**arguments, **found.rules}, data), found
+
+
 def _inputs(data: object) -> list[tuple[str | None, object]]:
     if isinstance(data, Mapping):
         if not data:
@@ -131,7 +141,9 @@ def given(data: object, lines: Mapping[str, object] | None = None, positions: ob
                 raise InputError(f"{called} must have the same columns for every symbol")
             own.append(_native.Line(name, array[order]))
             if is_positions:
-                own[-1:], (rules["long_when"], rules["short_when"]) = _native.positions_as_lines(own[-1])
+                own[-1].check_positions()
+                own.append(_native.Line("flat", np.zeros((len(array), 1))))
+                rules = {"long_when": f"{POSITION} > flat", "short_when": f"{POSITION} < flat"}
         inputs.append(
             (symbol, prices.iloc[order] if isinstance(prices, pd.DataFrame | pd.Series) and own else prices, own)
         )

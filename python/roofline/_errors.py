@@ -30,4 +30,4 @@ class InternalError(Error, RuntimeError):
 
 
 class DataWarning(UserWarning):
-    """Something that may make the results mislead, such as a split or a skipped symbol."""
+    """Something that may make the results mislead, such as a skipped symbol."""

@@ -8,8 +8,9 @@ import numpy as np
 from roofline import _native
 from roofline._devices import on_host, wait_for
 from roofline._errors import KeywordError, UsageError
-from roofline._keywords import text
-from roofline._measure import Fit, Folder
+from roofline._keywords import checked, keywords, text
+from roofline._types import Path
+from roofline._measure import Fit
 from roofline._running import Progress, running
 
 Function = Callable[[int], object]
@@ -74,6 +75,7 @@ def _differences(ours: object, theirs: object, tolerance: float) -> Iterator[str
         yield f"{unlike.sum()} of {unlike.size} values differ, the first being {example}"
 
 
+@checked
 def fit(
     cpu: Function,
     gpu: Function,
@@ -84,7 +86,7 @@ def fit(
     combos: int | None = None,
     tolerance: float = 1e-5,
     progress: Progress = None,
-    out: Folder = None,
+    out: Path = None,
 ) -> Fit:
     """Times your own functions as `sweep` times the engines, and fits `S(B) = aB / (O + bB)`.
 
@@ -108,7 +110,8 @@ def fit(
             raise KeywordError(f"{name} is a function of the batch size, not {type(function).__name__}")
     if combos is not None and combos < 1:
         raise UsageError(f"combos must be 1 or more, not {combos}")
+    trials, settings = Trials(functions, tolerance), keywords({"seconds": seconds, "combos": combos})
     with running(None, progress) as runner:
-        result = Fit(_native.fit(runner, Trials(functions, tolerance), text("batches", batches), seconds, combos))
-    result._finish(out)
-    return result
+        result = Fit(_native.fit(runner, settings, trials, text("batches", batches)))
+    result.disagreement = trials.disagreement()
+    return result._finish(out)

@@ -1,34 +1,66 @@
-"""Python's values as the command line would have them."""
+"""Checks a call's keywords, and writes its lists, times and durations in the library's notation."""
 
 import datetime
+import difflib
+import functools
+import inspect
 import math
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import ParamSpec, TypeVar, get_args
 
 import numpy as np
 import pandas as pd
 
+from roofline import _types
 from roofline._errors import KeywordError, UsageError
 from roofline._tables import zone_name
 
-Keywords = list[tuple[str, bool | str]]
+Keywords = dict[str, object]
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 # A shorter list may well be as long as the data by chance.
 _LEAST_BARS = 30
+# These never reach the library as keywords.
+_OWN = {"data", "lines", "positions", "threads", "progress", "out", "ray", "function", "arrays", "close"}
+_SWITCHES = {"marked", "anchored", "include_setup", "full_per_bar"}
+_NUMBERS = {"bars", "seed", "top", "min_trades", "folds", "null", "combos", "seconds"}
+_CHOICES = {
+    "side": _types.Side, "fill": _types.Fill, "stops": _types.Stops, "backend": _types.Backend, "fp32": _types.Mode, "engine": _types.Engine, "sort": _types.Figure,
+}
 
 
-def keywords(flags: Mapping[str, object], data: object = None) -> Keywords:
-    """None leaves a flag at its default."""
+def checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Makes an unknown keyword a `KeywordError` that names the nearest one."""
+    known = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def call(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        for name in named.keys() - known.keys():
+            meant = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(name, known, 1))
+            raise KeywordError(f"unexpected keyword {name}{meant}")
+        return function(*arguments, **named)
+
+    return call
+
+
+def keywords(arguments: Mapping[str, object], data: object = None) -> Keywords:
+    """None leaves a keyword at its default."""
     shape = getattr(data, "shape", ())
     bars = shape[0] if shape and shape[0] >= _LEAST_BARS else None
-    return [(name, _flag(name, value, bars)) for name, value in flags.items()]
+    given = {name: value for name, value in arguments.items() if value is not None and name not in _OWN}
+    return {name: _value(name, value, bars) for name, value in given.items() if name != "engine" or value != "auto"}
 
 
-def _flag(name: str, value: object, bars: int | None) -> bool | str:
-    if value is None or isinstance(value, bool | np.bool_):
-        return bool(value)
-    return text(name, value, bars)
+def _value(name: str, value: object, bars: int | None) -> object:
+    if isinstance(value, bool | np.bool_) != (name in _SWITCHES):
+        raise KeywordError(f"{name} {'is True or False' if name in _SWITCHES else 'takes a value'}, not {value!r}")
+    if name in _CHOICES and str(value) not in (choices := get_args(_CHOICES[name])):
+        raise UsageError(f"{name} is one of {', '.join(choices)}, not {value!r}")
+    return value if name in _SWITCHES | _NUMBERS or name.startswith("max_") else text(name, value, bars)
 
 
 def text(name: str, value: object, bars: int | None = None) -> str:
@@ -41,15 +73,15 @@ def text(name: str, value: object, bars: int | None = None) -> str:
         value = value[()]
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         return _scalar(name, value)
-    if isinstance(value, pd.Series) and isinstance(value.index, pd.DatetimeIndex) or len(items := list(value)) == bars:
+    items = list(value)
+    if len(items) == bars or (isinstance(value, pd.Series) and isinstance(value.index, pd.DatetimeIndex)):
         raise UsageError(
             f"{name} has a value for each bar, but takes the few values to try, each for a whole backtest; "
             "give one number, or a short list"
         )
-    items = [_scalar(name, item) for item in items]
     if not items:
         raise UsageError(f"{name} is empty; give it at least one value")
-    return ",".join(items)
+    return ",".join(_scalar(name, item) for item in items)
 
 
 def _scalar(name: str, value: object) -> str:

@@ -1,7 +1,7 @@
 """The commands that measure."""
 
-import math
-import os
+import datetime
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +10,10 @@ from typing import Any
 import pandas as pd
 
 from roofline import _data, _native, _tables
-from roofline._backtest import with_rules
-from roofline._keywords import keywords
+from roofline._keywords import checked, keywords
+from roofline._types import Backend, Column, Duration, Durations, Engine, Figure, Fill, Mode, Names, Numbers, Path, Side, Stops, Time
 from roofline._result import Result
 from roofline._running import Progress, running
-
-Folder = str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
@@ -37,15 +35,23 @@ class Measurement(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """All of it, as its JSON file has it."""
-        return self._json
+        with running(self._threads) as runner:
+            return dict(json.loads(self._report.json(runner)))
 
 
 class Fit(Measurement):
     """The model `S(B) = aB / (O + bB)`, in seconds. A figure of a GPU that was not measured is None."""
 
+    disagreement: str | None = None
+    """How what your functions return differs. None if it agrees."""
+
+    @cached_property
+    def _figures(self) -> dict[str, list[float] | None]:
+        return self._report.fit() or {}
+
     def _figure(self, name: str) -> Interval | None:
-        found = self._json["fit"][name]
-        return found and Interval(*(math.inf if found[end] is None else found[end] for end in ("value", "low", "high")))
+        found = self._figures[name]
+        return None if found is None else Interval(*found)
 
     @property
     def O(self) -> Interval | None:  # noqa: E743
@@ -80,53 +86,178 @@ class Fit(Measurement):
     @property
     def decomposition(self) -> dict[str, Any] | None:
         """`total`, `algorithm` and `hardware` at one `batch`. None without a naive function."""
-        found: dict[str, Any] | None = self._json["decomposition"]
-        return found
-
-    @property
-    def disagreement(self) -> str | None:
-        """How what your functions return differs. None if it agrees."""
-        return self._json.get("disagreement")
+        found = self._report.decomposition()
+        return None if found is None else {"batch": found[0], **found[1]}
 
 
-def _run(command: str, data: object, threads: int | None, progress: Progress, flags: dict[str, Any]) -> _native.Outcome:
-    lines: Mapping[str, object] | None = flags.pop("lines", None)
-    given = _data.given(data, lines, flags.pop("positions", None))
-    with running(threads, progress) as runner:
-        return _native.run(runner, command, with_rules(given, flags, data), given.data)
-
-
+@checked
 def sweep(
-    data: object = None, *, threads: int | None = None, progress: Progress = None, out: Folder = None, **flags: object
+    data: object = None,
+    *,
+    long_when: str | None = None,
+    short_when: str | None = None,
+    where: str | None = None,
+    lengths: Numbers = None,
+    timeframes: Durations = None,
+    side: Side = "both",
+    from_: Time = None,
+    to: Time = None,
+    lines: Mapping[str, object] | None = None,
+    positions: object = None,
+    fee: Numbers = 0.09,
+    fill: Fill = "close",
+    delay: Numbers = 0,
+    stop_loss: Numbers = None,
+    take_profit: Numbers = None,
+    trailing_stop: Numbers = None,
+    stops: Stops = "close",
+    batch: Numbers = None,
+    seconds: float = 20.0,
+    predict: Names = None,
+    combos: int | None = None,
+    null: int | None = None,
+    fp32: Mode = "certified",
+    include_setup: bool = False,
+    full_per_bar: bool = False,
+    max_moved_bp: float | None = None,
+    max_count_shift: int | None = None,
+    max_pnl_bp: float | None = None,
+    symbol: Names = None,
+    symbol_column: Column = None,
+    time_column: Column = None,
+    price_column: Column = None,
+    time_format: str | None = None,
+    resample: Duration = None,
+    encoding: str | None = None,
+    zone: str | datetime.tzinfo | None = None,
+    day_start: str | datetime.time | None = None,
+    interval: Duration = None,
+    bars: int | None = None,
+    seed: int | None = None,
+    adapter: str | int | None = None,
+    backend: Backend | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    out: Path = None,
 ) -> Fit:
-    """Finds whether a GPU pays off for a search, as `roofline sweep` does.
+    """Finds whether a GPU pays off for a search, as `roofline sweep` does. The data and the grid are as in `backtest`.
 
-    It takes the data, lines and rules of `backtest`, and flags such as `batch`, `seconds`, `combos` and `predict`.
+    Args:
+        batch: The batch sizes. As text, a bare range doubles.
+        seconds: About how long it may take after start-up.
+        predict: Cards to estimate the search on, such as `["rtx-4090", "h100"]`.
+        combos: Forecasts a search of this many, in place of the grid's.
     """
-    result = Fit(_run("sweep", data, threads, progress, flags), threads)
-    result._finish(out)
-    return result
+    settings, given = _data.prepare(locals())
+    with running(threads, progress) as runner:
+        report = _native.sweep(runner, settings, given.data)
+    return Fit(report, threads)._finish(out)
 
 
+@checked
 def ladder(
-    data: object = None, *, threads: int | None = None, progress: Progress = None, out: Folder = None, **flags: object
+    data: object = None,
+    *,
+    long_when: str | None = None,
+    short_when: str | None = None,
+    where: str | None = None,
+    lengths: Numbers = None,
+    timeframes: Durations = None,
+    side: Side = "both",
+    from_: Time = None,
+    to: Time = None,
+    lines: Mapping[str, object] | None = None,
+    positions: object = None,
+    fee: Numbers = 0.09,
+    fill: Fill = "close",
+    delay: Numbers = 0,
+    stop_loss: Numbers = None,
+    take_profit: Numbers = None,
+    trailing_stop: Numbers = None,
+    stops: Stops = "close",
+    batch: int | None = None,
+    seconds: float = 10.0,
+    with_: Path = None,
+    fp32: Mode = "certified",
+    max_moved_bp: float | None = None,
+    max_count_shift: int | None = None,
+    max_pnl_bp: float | None = None,
+    symbol: Names = None,
+    symbol_column: Column = None,
+    time_column: Column = None,
+    price_column: Column = None,
+    time_format: str | None = None,
+    resample: Duration = None,
+    encoding: str | None = None,
+    zone: str | datetime.tzinfo | None = None,
+    day_start: str | datetime.time | None = None,
+    interval: Duration = None,
+    bars: int | None = None,
+    seed: int | None = None,
+    adapter: str | int | None = None,
+    backend: Backend | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    out: Path = None,
 ) -> Measurement:
-    """Times one search on every engine, as `roofline ladder` does. It takes the data, lines and rules of `backtest`."""
-    result = Measurement(_run("ladder", data, threads, progress, flags), threads)
-    result._finish(out)
-    return result
+    """Times one search on every engine, as `roofline ladder` does. The data and the grid are as in `backtest`."""
+    settings, given = _data.prepare(locals())
+    with running(threads, progress) as runner:
+        report = _native.ladder(runner, {**settings, "batch": batch}, given.data)
+    return Measurement(report, threads)._finish(out)
 
 
+@checked
 def roofs(
-    data: object = None, *, threads: int | None = None, progress: Progress = None, out: Folder = None, **flags: object
+    data: object = None,
+    *,
+    long_when: str | None = None,
+    short_when: str | None = None,
+    where: str | None = None,
+    lengths: Numbers = None,
+    timeframes: Durations = None,
+    side: Side = "both",
+    from_: Time = None,
+    to: Time = None,
+    lines: Mapping[str, object] | None = None,
+    positions: object = None,
+    fee: Numbers = 0.09,
+    fill: Fill = "close",
+    delay: Numbers = 0,
+    stop_loss: Numbers = None,
+    take_profit: Numbers = None,
+    trailing_stop: Numbers = None,
+    stops: Stops = "close",
+    batch: int | None = None,
+    seconds: float = 6.0,
+    symbol: Names = None,
+    symbol_column: Column = None,
+    time_column: Column = None,
+    price_column: Column = None,
+    time_format: str | None = None,
+    resample: Duration = None,
+    encoding: str | None = None,
+    zone: str | datetime.tzinfo | None = None,
+    day_start: str | datetime.time | None = None,
+    interval: Duration = None,
+    bars: int | None = None,
+    seed: int | None = None,
+    adapter: str | int | None = None,
+    backend: Backend | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    out: Path = None,
 ) -> Measurement:
     """Measures this machine's ceilings and how near them each kernel runs, as `roofline roofs` does."""
-    result = Measurement(_run("roofs", data, threads, progress, flags), threads)
-    result._finish(out)
-    return result
+    settings, given = _data.prepare(locals())
+    with running(threads, progress) as runner:
+        report = _native.roofs(runner, {**settings, "batch": batch}, given.data)
+    return Measurement(report, threads)._finish(out)
 
 
-def devices(**flags: object) -> pd.DataFrame:
-    """The GPU adapters, and which is chosen, as `roofline devices` lists them. It takes `adapter` and `backend`."""
+@checked
+def devices(*, adapter: str | int | None = None, backend: Backend | None = None) -> pd.DataFrame:
+    """The GPU adapters, and which is chosen, as `roofline devices` lists them."""
+    settings = keywords(locals())
     with running() as runner:
-        return _tables.frame(_native.devices(runner, keywords(flags)))
+        return _tables.frame(_native.devices(runner, settings))

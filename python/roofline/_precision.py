@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 
 from roofline import _data, _native, _tables
 from roofline._errors import InputError, KeywordError
-from roofline._keywords import keywords
-from roofline._measure import Folder, Measurement
+from roofline._keywords import checked, keywords
+from roofline._types import Backend, Column, Duration, Durations, Engine, Figure, Fill, Mode, Names, Numbers, Path, Side, Stops, Time
+from roofline._measure import Measurement
 from roofline._running import running
 
 
@@ -39,29 +41,57 @@ class Precision(Measurement):
     rounding_only: bool
     """Whether fp64 arithmetic on the rounded prices gives the same positions, so that only their rounding was tested."""
 
-    def __init__(self, outcome: _native.Outcome, threads: int | None, zone: _tables.Zone) -> None:
-        super().__init__(outcome, threads, zone)
-        vars(self).update({name: self._json[name] for name in Precision.__annotations__})
+    def __init__(self, report: _native.Report, threads: int | None, zone: _tables.Zone, rounding_only: bool) -> None:
+        super().__init__(report, threads, zone)
+        row = self.table.to_dict("records")[0]
+        self.fills, self.moved, self.extra = row["fills"], row["moved"], row["extra"]
+        self.moved_bp, self.count_shift, self.rounding_only = float(row["moved_bp"]), row["count_shift"], rounding_only
+        self.worst_pnl_bp = self.median_pnl_bp = self.best_changed = None
+        if pd.notna(row["worst_pnl_bp"]):
+            self.worst_pnl_bp, self.median_pnl_bp = float(row["worst_pnl_bp"]), float(row["median_pnl_bp"])
+            self.best_changed = row["best_changed"] == "yes"
 
     @cached_property
     def moved_fills(self) -> pd.DataFrame:
         """A row for each moved fill, with the bars to the nearest fp32 fill on the same side."""
-        return self._table("moved")
+        return self._table("moved_fills")
 
     @cached_property
     def extra_fills(self) -> pd.DataFrame:
         """A row for each extra fill."""
-        return self._table("extra")
+        return self._table("extra_fills")
 
 
+@checked
 def precision(
     function: Callable[[Any], object] | object = None,
     *arrays: object,
     close: object = None,
     positions: tuple[object, object] | None = None,
+    fee: Numbers = 0.09,
+    fill: Fill = "close",
+    delay: Numbers = 0,
+    stop_loss: Numbers = None,
+    take_profit: Numbers = None,
+    trailing_stop: Numbers = None,
+    stops: Stops = "close",
+    max_moved_bp: float | None = None,
+    max_count_shift: int | None = None,
+    max_pnl_bp: float | None = None,
+    symbol: Names = None,
+    symbol_column: Column = None,
+    time_column: Column = None,
+    price_column: Column = None,
+    time_format: str | None = None,
+    resample: Duration = None,
+    encoding: str | None = None,
+    zone: str | datetime.tzinfo | None = None,
+    day_start: str | datetime.time | None = None,
+    interval: Duration = None,
+    bars: int | None = None,
+    seed: int | None = None,
     threads: int | None = None,
-    out: Folder = None,
-    **flags: object,
+    out: Path = None,
 ) -> Precision:
     """Calls a strategy with fp64 prices and with fp32 prices, and compares its fills.
 
@@ -76,23 +106,24 @@ def precision(
             reference first.
         close: The closes, or any `data` that `backtest` takes. Both sets are booked at the fp64 ones.
         positions: The two ready sets, as a pair.
+        fee: Both sets are booked with it, and with `delay`, `fill` and the stops. Each takes one value.
+        max_moved_bp: Past this, `max_count_shift` or `max_pnl_bp`, it raises `GateError`.
         threads: The default is one for each core.
         out: A folder to save the result in.
-        flags: `fee`, `delay`, `fill` and the stops, with one value each; `max_moved_bp`, `max_count_shift` or
-            `max_pnl_bp`, past which `GateError` is raised; and the flags that say how data is read.
     """
+    arguments = dict(locals())
     first = [*(positions or ()), *([] if function is None else [function]), *arrays]
     count = 1 if callable(function) else 2
     if len(first) == count + 1 and close is None:
         close = first.pop()
     if len(first) != count or (count == 1 and close is None):
         raise KeywordError("precision takes a function and its closes, or two sets of positions")
-    settings = keywords(flags, close)
+    settings = keywords(arguments, close)
     with running(threads) as runner:
-        prices = _native.prices(runner, settings, _data.given(close).data)
+        prices = _native.Positions(runner, settings, _data.given(close).data)
         names, sets = ["the reference", "the candidate"], iter(first)
-        if callable(function) and prices is not None:
-            closes = _as_given(close, prices.closes())
+        if callable(function) and (read := prices.closes()) is not None:
+            closes = _as_given(close, read)
             rounded = closes.astype(np.float32)
             names = ["fp64", "fp32", "the rounded prices"]
             sets = (function(given) for given in (closes.copy(), rounded.copy(), rounded.astype(np.float64)))
@@ -103,10 +134,8 @@ def precision(
         )
         rounding_only = any(np.array_equal(candidate, sides, equal_nan=True) for sides in widened)
         lines = _native.Line(names[0], reference), _native.Line(names[1], candidate)
-        outcome = _native.compare(runner, settings, *lines, prices, rounding_only)
-    result = Precision(outcome, threads, _tables.zone_of(close, flags.get("zone")))
-    result._finish(out)
-    return result
+        report = prices.compare(runner, *lines, rounding_only)
+    return Precision(report, threads, _tables.zone_of(close, zone), rounding_only)._finish(out)
 
 
 def _as_given(close: object, read: NDArray[np.float64]) -> pd.Series[float] | NDArray[np.float64]:

@@ -14,7 +14,7 @@ Families = list[tuple[str, list[float]]]
 _POLL_SECONDS = 0.1
 
 
-class Crew:
+class Workers:
     """One worker for each GPU of the cluster or, if it has none, for each node."""
 
     def __init__(self, settings: Keywords, families: Families, threads: int | None) -> None:
@@ -27,13 +27,13 @@ class Crew:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
         if not nodes:
             raise UsageError("the Ray cluster has no node with a CPU")
-        self.workers, needs = placement(nodes)
+        self.count, needs = placement(nodes)
         # Ray would otherwise end a GPU's worker after each task, and the device with it.
         self._task = ray.remote(max_calls=0, **needs)(_work)
         self._arguments = settings, families, threads or (needs["num_cpus"] if "num_gpus" in needs else 0)
         self._stopped = threading.Event()
 
-    def __enter__(self) -> Crew:
+    def __enter__(self) -> Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -74,9 +74,9 @@ def _work(settings: Keywords, families: Families, threads: int, bundle: bytes) -
     import ray
 
     runner, gpus = _native.Runner(threads, None), ray.get_gpu_ids()
-    if gpus and str(gpus[0]).isdigit() and not dict(settings).get("adapter"):
+    if gpus and str(gpus[0]).isdigit() and "adapter" not in settings:
         # Ray hides the other cards from CUDA alone. Hardware comes first among the adapters.
-        _, kinds, _, names = next(column for column in _native.devices(runner, []) if column[0] == "kind")
+        _, kinds, _, names = next(column for column in _native.devices(runner, {}) if column[0] == "kind")
         if names and int(gpus[0]) < sum(names[kind] == "hardware" for kind in kinds):
-            settings = [*(setting for setting in settings if setting[0] != "adapter"), ("adapter", str(gpus[0]))]
+            settings = {**settings, "adapter": str(gpus[0])}
     return _native.work(runner, settings, _native.Data(families), bundle)

@@ -13,6 +13,7 @@ Progress = bool | Callable[[str, float], object] | None
 
 _QUIET_SECONDS = 0.5
 _WIDTH = 30
+_MOST_THREADS = 1024
 
 
 class _Bar:
@@ -41,8 +42,8 @@ class _Bar:
 @contextmanager
 def running(threads: int | None = None, progress: Progress = None) -> Iterator[_native.Runner]:
     """By default, progress is shown in a terminal or a notebook."""
-    if threads is not None and operator.index(threads) < 1:
-        raise UsageError(f"threads must be 1 or more, not {threads}")
+    if threads is not None and not 1 <= operator.index(threads) <= _MOST_THREADS:
+        raise UsageError(f"threads must be 1 to {_MOST_THREADS}, not {threads}")
     if progress is None:
         progress = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     bar = _Bar()

@@ -14,9 +14,9 @@ use numpy::ndarray::Axis;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use roofline::embed::{Given, GivenLine, Input};
+use roofline::{GivenLine, Input};
 
-use crate::errors::InputError;
+use crate::errors::{InputError, raise};
 
 /// A line, or a family of them.
 #[pyclass(frozen, module = "roofline._native")]
@@ -35,6 +35,10 @@ impl Line {
             members.iter_mut().zip(block.columns()).for_each(|(member, column)| member.extend(column));
         }
         Self(GivenLine { name, members: members.into_iter().map(Arc::new).collect() })
+    }
+
+    fn check_positions(&self) -> PyResult<()> {
+        GivenLine { name: "positions".into(), ..self.0.clone() }.check_positions().map_err(raise)
     }
 }
 
@@ -77,11 +81,16 @@ impl Column<'_> {
 /// All that a call is given besides its keywords.
 #[pyclass(module = "roofline._native")]
 #[derive(Default)]
-pub struct Data(pub Given);
+pub struct Data {
+    pub inputs: Vec<Input>,
+    /// For the synthetic series.
+    pub lines: Vec<GivenLine>,
+    pub families: Vec<(String, Vec<f64>)>,
+}
 
 impl Data {
     fn add(&mut self, input: Input, lines: Vec<PyRef<Line>>) {
-        self.0.inputs.push(input.with_lines(lines.iter().map(|line| line.0.clone()).collect()));
+        self.inputs.push(input.with_lines(lines.iter().map(|line| line.0.clone()).collect()));
     }
 }
 
@@ -93,12 +102,11 @@ fn unreadable(name: &str, error: ArrowError) -> PyErr {
 impl Data {
     #[new]
     fn new(families: Vec<(String, Vec<f64>)>) -> Self {
-        Self(Given { families, ..Given::default() })
+        Self { families, ..Self::default() }
     }
 
-    /// For the synthetic series.
     fn add_lines(&mut self, lines: Vec<PyRef<Line>>) {
-        self.0.lines.extend(lines.iter().map(|line| line.0.clone()));
+        self.lines.extend(lines.iter().map(|line| line.0.clone()));
     }
 
     fn add_file(&mut self, name: Option<&str>, path: PathBuf, lines: Vec<PyRef<Line>>) {

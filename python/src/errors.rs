@@ -2,10 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pyo3::exceptions::PyIndexError;
 use pyo3::{PyErr, PyResult, import_exception};
 use roofline::ErrorKind;
-use roofline::embed::{Failure, as_keywords};
 
 import_exception!(roofline._errors, Error);
 import_exception!(roofline._errors, InputError);
@@ -15,13 +13,8 @@ import_exception!(roofline._errors, DeviceError);
 import_exception!(roofline._errors, GateError);
 import_exception!(roofline._errors, InternalError);
 
-pub fn raise(failure: impl Into<Failure>) -> PyErr {
-    let error = match failure.into() {
-        Failure::Keyword(message) => return KeywordError::new_err(message),
-        Failure::Row(message) => return PyIndexError::new_err(message),
-        Failure::Command(error) => error,
-    };
-    let message = as_keywords(&error.to_string());
+pub fn raise(error: roofline::Error) -> PyErr {
+    let message = error.to_string();
     match error.kind() {
         ErrorKind::Input => InputError::new_err(message),
         ErrorKind::Usage => UsageError::new_err(message),
@@ -32,7 +25,7 @@ pub fn raise(failure: impl Into<Failure>) -> PyErr {
 }
 
 /// A panic becomes an ordinary exception.
-pub fn guarded<T, E: Into<Failure>>(work: impl FnOnce() -> Result<T, E>) -> PyResult<T> {
+pub fn guarded<T>(work: impl FnOnce() -> roofline::Result<T>) -> PyResult<T> {
     let found = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let cause =
             panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());

@@ -4,23 +4,21 @@ use std::sync::Mutex;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use roofline::embed::{self, Crew};
 
-use crate::waiting::{Heard, Runner, lock};
+use crate::waiting::{Runner, lock};
 
 /// The `Trials` of `_fit.py`.
 pub struct Functions<'a, 'py> {
     trials: Bound<'py, PyAny>,
     functions: Vec<Bound<'py, PyAny>>,
     runner: &'a Runner,
-    heard: &'a Heard,
     /// What a function raised, which the caller gets as it was.
     pub error: Option<PyErr>,
 }
 
 impl<'a, 'py> Functions<'a, 'py> {
-    pub fn new(trials: Bound<'py, PyAny>, runner: &'a Runner, heard: &'a Heard) -> PyResult<Self> {
-        Ok(Self { functions: trials.getattr("functions")?.extract()?, trials, runner, heard, error: None })
+    pub fn new(trials: Bound<'py, PyAny>, runner: &'a Runner) -> PyResult<Self> {
+        Ok(Self { functions: trials.getattr("functions")?.extract()?, trials, runner, error: None })
     }
 
     fn kept<T>(&mut self, found: PyResult<T>) -> Option<T> {
@@ -28,13 +26,13 @@ impl<'a, 'py> Functions<'a, 'py> {
     }
 }
 
-impl embed::Functions for Functions<'_, '_> {
+impl roofline::Functions for Functions<'_, '_> {
     fn count(&self) -> usize {
         self.functions.len()
     }
 
     fn turn(&mut self) -> bool {
-        self.kept(self.runner.show_progress(self.trials.py(), self.heard)).is_some()
+        self.kept(self.runner.show_progress(self.trials.py())).is_some()
     }
 
     fn call(&mut self, function: usize, batch: usize, is_first: bool) -> bool {
@@ -49,16 +47,16 @@ impl embed::Functions for Functions<'_, '_> {
     }
 }
 
-/// The `Crew` of `_ray.py`.
-pub struct RemoteCrew {
-    crew: Py<PyAny>,
-    workers: usize,
+/// The `Workers` of `_ray.py`.
+pub struct Workers {
+    workers: Py<PyAny>,
+    count: usize,
     error: Mutex<Option<PyErr>>,
 }
 
-impl RemoteCrew {
-    pub fn new(py: Python, crew: Py<PyAny>) -> PyResult<Self> {
-        Ok(Self { workers: crew.getattr(py, "workers")?.extract(py)?, crew, error: Mutex::default() })
+impl Workers {
+    pub fn new(py: Python, workers: Py<PyAny>) -> PyResult<Self> {
+        Ok(Self { count: workers.getattr(py, "count")?.extract(py)?, workers, error: Mutex::default() })
     }
 
     pub fn take_error(&self) -> Option<PyErr> {
@@ -66,16 +64,16 @@ impl RemoteCrew {
     }
 }
 
-impl Crew for RemoteCrew {
-    fn workers(&self) -> usize {
-        self.workers
+impl roofline::Workers for Workers {
+    fn count(&self) -> usize {
+        self.count
     }
 
     fn run(&self, bundles: Vec<Vec<u8>>) -> Option<Vec<Vec<u8>>> {
         let replies = Python::try_attach(|py| {
             let bundles: Vec<_> = bundles.into_iter().map(|bundle| PyBytes::new(py, &bundle)).collect();
             let replies: Vec<Bound<PyBytes>> =
-                self.crew.bind(py).call_method1("run", (bundles,))?.extract()?;
+                self.workers.bind(py).call_method1("run", (bundles,))?.extract()?;
             Ok(replies.iter().map(|reply| reply.as_bytes().to_vec()).collect())
         });
         replies?.map_err(|error| *lock(&self.error) = Some(error)).ok()

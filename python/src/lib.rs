@@ -3,59 +3,55 @@
 mod data;
 mod errors;
 mod functions;
-mod outcome;
+mod keywords;
+mod report;
 mod waiting;
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use roofline::embed::{self, Value};
+use roofline::{Backtest, Fit, GridBuilder, Ladder, Naming, Precision, Roofs, Sweep};
 
 use self::data::{Data, Line};
-use self::errors::{guarded, raise};
-use self::functions::{Functions, RemoteCrew};
-use self::outcome::{Outcome, PyColumns, to_python};
-use self::waiting::{Heard, Runner};
+use self::errors::guarded;
+use self::functions::{Functions, Workers};
+use self::keywords::{Builder, Keywords};
+use self::report::{Found, PyColumns, Report, to_python};
+use self::waiting::{Runner, wait};
 
-#[derive(FromPyObject)]
-enum Keyword {
-    Switch(bool),
-    Text(String),
-}
-
-type Keywords = Vec<(String, Keyword)>;
-
-fn values(keywords: Keywords) -> Vec<(String, Value)> {
-    let value = |keyword| match keyword {
-        Keyword::Switch(is_set) => Value::Switch(is_set),
-        Keyword::Text(text) => Value::Text(text),
-    };
-    keywords.into_iter().map(|(name, keyword)| (name, value(keyword))).collect()
+fn backtest_job(runner: &Bound<Runner>, keywords: &Keywords, data: &Data) -> PyResult<Backtest> {
+    let job: Backtest = keywords.job(runner, data, |grid| grid)?;
+    Ok(job
+        .maybe(keywords.choice("engine")?, Backtest::engine)
+        .maybe(keywords.choice("fp32")?, Backtest::fp32)
+        .maybe(keywords.choice("sort")?, Backtest::sort)
+        .maybe(keywords.get("min_trades")?, Backtest::min_trades)
+        .maybe(keywords.get("marked")?, Backtest::marked)
+        .maybe(keywords.get("top")?, Backtest::top)
+        .maybe(keywords.get("folds")?, Backtest::folds)
+        .maybe(keywords.get("anchored")?, Backtest::anchored)
+        .maybe(keywords.get("null")?, Backtest::null))
 }
 
 #[pyfunction]
-#[pyo3(signature = (runner, command, keywords, data, crew=None))]
-fn run(
+fn backtest(
     runner: &Bound<Runner>,
-    command: String,
     keywords: Keywords,
     data: &Data,
-    crew: Option<Py<PyAny>>,
-) -> PyResult<Outcome> {
-    let (keywords, crew) =
-        (values(keywords), crew.map(|crew| RemoteCrew::new(runner.py(), crew)).transpose()?.map(Arc::new));
-    let found = Runner::wait(runner, data.0.clone(), crew.clone(), move |caller| {
-        embed::run(&command, &keywords, caller)
-    });
-    match crew.and_then(|crew| crew.take_error()) {
+    workers: Option<Py<PyAny>>,
+) -> PyResult<Report> {
+    let workers = workers.map(|workers| Workers::new(runner.py(), workers)).transpose()?.map(Arc::new);
+    let job =
+        backtest_job(runner, &keywords, data)?.maybe(workers.clone(), |job, workers| job.workers(workers));
+    let found = wait(runner, move || job.run());
+    match workers.and_then(|workers| workers.take_error()) {
         Some(error) if found.as_ref().is_err_and(|it| it.is_instance_of::<errors::Error>(runner.py())) => {
             Err(error)
         }
-        _ => found.map(Outcome::new),
+        _ => Report::new(Found::Backtest(found?.into())),
     }
 }
 
@@ -66,90 +62,108 @@ fn work<'py>(
     data: &Data,
     bundle: &[u8],
 ) -> PyResult<Bound<'py, PyBytes>> {
-    let (keywords, bundle) = (values(keywords), bundle.to_vec());
-    let (reply, _) =
-        Runner::wait(runner, data.0.clone(), None, move |caller| embed::work(&keywords, &bundle, caller))?;
-    Ok(PyBytes::new(runner.py(), &reply))
+    let (job, bundle) = (backtest_job(runner, &keywords, data)?, bundle.to_vec());
+    Ok(PyBytes::new(runner.py(), &wait(runner, move || job.work(&bundle))?))
 }
 
-/// The series of a comparison of positions.
+#[pyfunction]
+fn sweep(runner: &Bound<Runner>, keywords: Keywords, data: &Data) -> PyResult<Report> {
+    let job: Sweep = keywords.job(runner, data, GridBuilder::or_multi)?;
+    let job = job
+        .maybe(keywords.text("batch")?.as_deref(), Sweep::batches)
+        .maybe(keywords.text("predict")?.as_deref(), Sweep::predict)
+        .maybe(keywords.get("combos")?, Sweep::combos)
+        .maybe(keywords.get("null")?, Sweep::null)
+        .maybe(keywords.get("include_setup")?, Sweep::include_setup)
+        .maybe(keywords.get("full_per_bar")?, Sweep::full_per_bar)
+        .maybe(keywords.choice("fp32")?, Sweep::fp32)
+        .maybe(keywords.seconds()?, Sweep::budget)
+        .tolerance(keywords.tolerance()?);
+    Report::new(Found::Fit(wait(runner, move || job.run())?))
+}
+
+#[pyfunction]
+fn ladder(runner: &Bound<Runner>, keywords: Keywords, data: &Data) -> PyResult<Report> {
+    let job: Ladder = keywords.job(runner, data, |grid| grid)?;
+    let job = job
+        .maybe(keywords.text("with_")?, Ladder::peers)
+        .maybe(keywords.get("batch")?, Ladder::batch)
+        .maybe(keywords.choice("fp32")?, Ladder::fp32)
+        .maybe(keywords.seconds()?, Ladder::budget)
+        .tolerance(keywords.tolerance()?);
+    Report::new(Found::Other(wait(runner, move || job.run())?))
+}
+
+#[pyfunction]
+fn roofs(runner: &Bound<Runner>, keywords: Keywords, data: &Data) -> PyResult<Report> {
+    let job: Roofs = keywords.job(runner, data, |grid| grid)?;
+    let job = job.maybe(keywords.get("batch")?, Roofs::batch).maybe(keywords.seconds()?, Roofs::budget);
+    Report::new(Found::Other(wait(runner, move || job.run())?))
+}
+
 #[pyclass(frozen, module = "roofline._native")]
-struct Prices(Arc<roofline::Series>);
+struct Positions(roofline::Positions);
 
 #[pymethods]
-impl Prices {
-    fn closes<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        PyArray1::from_slice(py, self.0.closes())
+impl Positions {
+    #[new]
+    fn new(runner: &Bound<Runner>, keywords: Keywords, data: &Data) -> PyResult<Self> {
+        let job: Precision = keywords.job(runner, data, |grid| grid)?;
+        let job = job.tolerance(keywords.tolerance()?);
+        wait(runner, move || job.positions()).map(Self)
     }
-}
 
-#[pyfunction]
-fn prices(runner: &Bound<Runner>, keywords: Keywords, data: &Data) -> PyResult<Option<Prices>> {
-    let keywords = values(keywords);
-    Ok(Runner::wait(runner, data.0.clone(), None, move |caller| embed::series(&keywords, caller))?
-        .0
-        .map(Prices))
-}
+    fn closes<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
+        self.0.series().map(|series| PyArray1::from_slice(py, series.closes()))
+    }
 
-#[pyfunction]
-fn compare(
-    runner: &Bound<Runner>,
-    keywords: Keywords,
-    reference: &Line,
-    candidate: &Line,
-    prices: Option<&Prices>,
-    rounding_only: bool,
-) -> PyResult<Outcome> {
-    let (keywords, sets) = (values(keywords), [reference.0.clone(), candidate.0.clone()]);
-    let series = prices.map(|prices| Arc::clone(&prices.0));
-    Runner::wait(runner, Default::default(), None, move |caller| {
-        embed::compare(&keywords, (&sets, rounding_only), series.as_deref(), caller)
-    })
-    .map(Outcome::new)
-}
-
-#[pyfunction]
-fn positions_as_lines(positions: &Line) -> PyResult<([Line; 2], [String; 2])> {
-    let (lines, rules) = embed::positions_as_lines(positions.0.clone()).map_err(raise)?;
-    Ok((lines.map(Line), rules))
+    fn compare(
+        &self,
+        runner: &Bound<Runner>,
+        reference: &Line,
+        candidate: &Line,
+        rounding_only: bool,
+    ) -> PyResult<Report> {
+        let (positions, sets) = (self.0.clone(), [reference.0.clone(), candidate.0.clone()]);
+        Report::new(Found::Other(wait(runner, move || positions.compare(&sets, rounding_only))?))
+    }
 }
 
 /// The functions need the interpreter, so this runs on the caller's own thread, where Ctrl-C reaches them.
 #[pyfunction]
-fn fit(
-    runner: &Bound<Runner>,
-    trials: Bound<PyAny>,
-    batches: &str,
-    seconds: f64,
-    combos: Option<NonZeroUsize>,
-) -> PyResult<Outcome> {
-    let heard = Heard::default();
-    let mut functions = Functions::new(trials, runner.get(), &heard)?;
-    let found = guarded(|| embed::fit(&mut functions, batches, (seconds, combos), &heard));
-    functions.error.map_or(found, Err).map(|outcome| Outcome::new((outcome, heard.words())))
+fn fit(runner: &Runner, keywords: Keywords, trials: Bound<PyAny>, batches: &str) -> PyResult<Report> {
+    let (job, budget) = (Fit::default().maybe(keywords.get("combos")?, Fit::combos), keywords.seconds()?);
+    let mut functions = Functions::new(trials, runner)?;
+    let found = guarded(|| job.time(&mut functions, batches, budget.unwrap_or_default(), runner.progress()));
+    Report::new(Found::Fit(functions.error.map_or(found, Err)?))
 }
 
 #[pyfunction]
 fn devices<'py>(runner: &Bound<'py, Runner>, keywords: Keywords) -> PyResult<PyColumns<'py>> {
-    let keywords = values(keywords);
-    Ok(to_python(
-        runner.py(),
-        Runner::wait(runner, Default::default(), None, move |_| embed::devices(&keywords))?.0,
-    ))
+    let lab = keywords.lab()?;
+    Ok(to_python(runner.py(), wait(runner, move || lab.devices())?))
 }
 
 #[pyfunction]
-fn program(py: Python, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| embed::program(arguments))
+fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
+    let status = py.detach(|| roofline::run_command(arguments));
+    Naming::Keywords.set();
+    status
 }
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Data, Line, Outcome, Prices, Runner};
+    use super::{Data, Line, Positions, Report, Runner};
     #[pymodule_export]
-    use super::{compare, devices, fit, positions_as_lines, prices, program, run, work};
+    use super::{backtest, devices, fit, ladder, roofs, run_command, sweep, work};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        roofline::Naming::Keywords.set();
+        Ok(())
+    }
 }

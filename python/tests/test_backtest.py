@@ -60,7 +60,7 @@ def test_any_combos_trades_and_equity_add_up_to_its_row(prices):
         ({"timeframes": ["1x", pd.Timedelta("5min")], "sort": None}, {"timeframes": "1x,5m"}),
         (
             {"from_": pd.Timestamp("2024-01-01 19:00+09:00"), "to": datetime.date(2024, 1, 1)},
-            {"from": "2024-01-01T10:00Z", "to": "2024-01-01"},
+            {"from_": "2024-01-01T10:00Z", "to": "2024-01-01"},
         ),
     ],
 )
@@ -73,7 +73,10 @@ def test_pythons_values_mean_what_the_flags_text_does(prices, ours, text):
     [
         ({"stop_los": 1}, TypeError, "did you mean stop_loss"),
         ({"long_when": "smaa(5) > close"}, roofline.UsageError, "long_when.*did you mean sma"),
-        ({"engine": "tpu"}, ValueError, "'tpu' for 'engine'.*cpu-sliding"),
+        ({"engine": "tpu"}, ValueError, "engine is one of.*cpu-sliding.*not 'tpu'"),
+        ({"folds": -1}, roofline.KeywordError, "folds cannot be -1"),
+        ({"null": 10**9}, roofline.UsageError, "null 1000000000 is outside the limit"),
+        ({"bars": 5}, roofline.UsageError, "bars cannot be used with data"),
         ({"anchored": True}, roofline.UsageError, "folds"),
         ({"from_": "2030-01-01"}, roofline.InputError, "from_ is after every bar"),
         ({"lengths": []}, roofline.UsageError, "lengths is empty"),
@@ -239,3 +242,11 @@ def test_signals_from_outside_are_significant_on_few_random_walks(form):
 
     values = np.array([p_value(seed) for seed in range(100)])
     assert (values <= 0.05).sum() <= 13 and 30 <= (values <= 0.5).sum() <= 70
+
+
+def test_every_warning_reaches_the_notes(prices):
+    prices.iloc[50, 3] = np.nan
+    with pytest.warns(roofline.DataWarning) as caught:
+        result = roofline.backtest(prices, long_when="close > x", lines={"x": prices.Open}, fee=5)
+    assert caught[0].filename == __file__ and str(caught[0].message) in result.notes
+    assert any(note.startswith("fees exceed the gross") and note.endswith("check fee.") for note in result.notes)

@@ -1,102 +1,130 @@
 //! A search for its results.
 
-use super::lab::Lab;
-use crate::cancel::Cancel;
+use std::sync::Arc;
+
+use super::backtest_result::{BacktestResult, Origin};
+use super::job::Job;
+use super::notes::Notes;
+use super::report::Report;
 use crate::engine::EngineKind;
+use crate::engine::gpu::Formulation;
 use crate::error::Result;
 use crate::ledger::Metric;
-use crate::market::Series;
-use crate::search::{BacktestRecord, ComboResult, Fold, FoldOptions, SearchOptions, backtest};
-use crate::strategy::Grid;
+use crate::limits::{MAX_COMBOS, TABLE_ROWS, check_count};
+use crate::report::Record;
+use crate::search::{self, BacktestRecord, Driver, Fold, FoldOptions, SearchJob, SearchOptions, Workers};
 
-/// Runs a grid over a series, as `roofline backtest` does.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Backtest<'a> {
-    series: &'a Series,
-    grid: &'a Grid,
-    lab: Lab,
-    cancel: Cancel,
-    options: SearchOptions,
+const NOTED_SYMBOLS: usize = 3;
+
+/// Runs every combo of a grid on one symbol or many, as `roofline backtest` does.
+pub type Backtest = Job<Options>;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    search: SearchOptions,
+    folds: Option<usize>,
     anchored: bool,
+    top: Option<usize>,
+    has_table: bool,
+    workers: Option<Arc<dyn Workers>>,
 }
 
-impl<'a> Backtest<'a> {
-    /// A backtest on the engine that should finish first.
-    pub fn new(series: &'a Series, grid: &'a Grid) -> Self {
-        Self {
-            series,
-            grid,
-            lab: Lab::new(),
-            cancel: Cancel::default(),
-            options: SearchOptions::default(),
-            anchored: false,
-        }
+impl Backtest {
+    setters! {
+        /// Uses this engine, in place of the one that should finish first.
+        engine(engine: EngineKind).options.search.engine = Some(engine);
+        /// Runs the GPU in this mode: level, delta or, by default, certified.
+        fp32(mode: Formulation).options.search.fp32 = mode;
+        /// Also works out every combo's mark-to-market figures, which take a pass over the bars.
+        marked(marked: bool).options.search.marked_rows = if marked { usize::MAX } else { 0 };
+        /// The figure by which combos are ranked, and chosen in each fold. The default is net PnL.
+        sort(metric: Metric).options.search.ranking.sort = metric;
+        /// A combo with fewer trades ranks last, and no fold chooses it. The default is 1.
+        min_trades(trades: u64).options.search.ranking.min_trades = trades;
+        /// Cuts the series into `folds + 1` blocks, chooses the best combo on each, and scores it on the next.
+        folds(folds: usize).options.folds = Some(folds);
+        /// Has each fold choose on all blocks so far, instead of the last.
+        anchored(anchored: bool).options.anchored = anchored;
+        /// Tests for luck, by running the whole search again on this many shuffles of the bars.
+        null(shuffles: usize).options.search.shuffles = shuffles;
+        /// The combos that the report's table shows. The default is 100.
+        top(rows: usize).options.top = Some(rows);
+        /// Works out that table's mark-to-market figures at once, which is quicker than [`BacktestResult::detailed`].
+        with_table(wanted: bool).options.has_table = wanted;
+        /// The same for the best combo's trades and the curves that charts show.
+        with_charts(wanted: bool).options.search.traces = wanted;
+        /// Spreads the symbols and the shuffles over other machines.
+        workers(workers: Arc<dyn Workers>).options.workers = Some(workers);
     }
 
-    /// Uses this engine instead.
-    pub fn engine(mut self, engine: EngineKind) -> Self {
-        self.options.engine = Some(engine);
-        self
-    }
-
-    /// Runs on this lab's device, and leaves it open for the next job.
-    pub fn lab(self, lab: &Lab) -> Self {
-        Self { lab: lab.clone(), ..self }
-    }
-
-    /// Lets another thread stop it.
-    pub fn cancel_with(self, cancel: &Cancel) -> Self {
-        Self { cancel: cancel.clone(), ..self }
-    }
-
-    /// Also works out every combo's marked figures, which take a pass over the bars.
-    pub fn marked(mut self, marked: bool) -> Self {
-        self.options.marked_rows = if marked { usize::MAX } else { 0 };
-        self
-    }
-
-    /// The figure by which [`Self::walk_forward`] chooses. The default is net PnL.
-    pub fn sort(mut self, metric: Metric) -> Self {
-        self.options.ranking.sort = metric;
-        self
-    }
-
-    /// The trades that a combo needs in a window for [`Self::walk_forward`] to choose it. The default is 1.
-    pub fn min_trades(mut self, trades: u64) -> Self {
-        self.options.ranking.min_trades = trades;
-        self
-    }
-
-    /// Has [`Self::walk_forward`] choose on all blocks so far, instead of the last.
-    pub fn anchored(mut self, anchored: bool) -> Self {
-        self.anchored = anchored;
-        self
-    }
-
-    /// Cuts the series into `folds + 1` blocks, chooses the best combo on each, and scores it on the next.
-    ///
-    /// # Errors
-    /// As [`Self::run`], or `folds` is zero or more than the limit or the series allows.
-    pub fn walk_forward(&self, folds: usize) -> Result<Vec<Fold>> {
-        let folds = Some(FoldOptions { count: folds, anchored: self.anchored });
-        let record = self.record(&SearchOptions { folds, ..self.options.clone() })?;
-        Ok(record.walk_forward.map_or(Vec::new(), |walk| walk.folds))
-    }
-
-    fn record(&self, options: &SearchOptions) -> Result<BacktestRecord> {
-        self.lab.run(self.series, self.grid, &self.cancel, |workload, device| {
-            Ok(backtest(workload, options, device, &|_, _| ())?.0)
-        })
+    fn search_options(&self) -> Result<(SearchOptions, usize)> {
+        let Options { ref search, folds, anchored, top, has_table, .. } = self.options;
+        check_count("top", top.map(|top| top.min(MAX_COMBOS)), MAX_COMBOS)?;
+        let top = top.unwrap_or(TABLE_ROWS);
+        let options = SearchOptions {
+            folds: folds.map(|count| FoldOptions { count, anchored }),
+            marked_rows: search.marked_rows.max(if has_table { top } else { 0 }),
+            seed: self.data.seed_or_default(),
+            ..search.clone()
+        };
+        options.check(&self.grid, self.data.interval()).map(|()| (options, top))
     }
 
     /// Returns every combo's result, in the grid's order.
     ///
     /// # Errors
-    /// The series lacks a column that the grid needs, no combo warms up, the engine cannot run the rule, the GPU is
-    /// missing, fails or fails its audit, or the job was cancelled.
-    pub fn run(&self) -> Result<Vec<ComboResult>> {
-        let results = self.record(&self.options)?.combos;
-        Ok((0..results.len()).map(|row| results.row(row)).collect())
+    /// The prices cannot be read or lack a column that the grid needs, no combo warms up, the engine cannot run the
+    /// rule, the GPU is missing, fails or fails its audit, or the job was cancelled.
+    pub fn run(&self) -> Result<BacktestResult> {
+        let ((options, top), mut notes) = (self.search_options()?, self.notes.clone());
+        let (grid, device, cancel) = (&*self.grid, self.lab.device(), &self.cancel);
+        let mut read = || self.source(options.shuffles, &mut notes);
+        let source = match options.engine {
+            Some(EngineKind::Gpu) if options.fp32.is_certified() => device.while_preparing(grid, read)?,
+            _ => read()?,
+        };
+        let (workers, progress) = (self.options.workers.as_deref(), &*self.progress);
+        let job = SearchJob { source: &source, grid, options: &options, device, cancel, workers, progress };
+        // From inside the pool, a call need not wake a sleeping thread to begin.
+        let record = rayon::scope(|_| job.run())?;
+        annotate(&record, &mut notes);
+        let mut report = Report::new(Record::Backtest(record.into()), notes);
+        report.top = top;
+        Ok(BacktestResult::new(
+            report,
+            Origin { source, grid: Arc::clone(&self.grid), options, lab: self.lab.clone() },
+        ))
+    }
+
+    /// Runs it with [`Self::folds`], and returns those alone.
+    pub fn walk_forward(&self, folds: usize) -> Result<Vec<Fold>> {
+        Ok(self.clone().folds(folds).run()?.folds().to_vec())
+    }
+
+    /// Runs a bundle that [`Workers`] were given by a backtest of the same grid and settings, and returns the reply.
+    pub fn work(&self, bundle: &[u8]) -> Result<Vec<u8>> {
+        let (options, _) = self.search_options()?;
+        search::work(bundle, |tasks| {
+            Driver::new(&self.grid, &options, self.lab.device(), &self.cancel, tasks)
+        })
+    }
+}
+
+/// Says what the tables have no place for.
+fn annotate(record: &BacktestRecord, notes: &mut Notes) {
+    record.symbols.iter().take(NOTED_SYMBOLS).for_each(|symbol| notes.note(&symbol.note));
+    if record.symbols.len() > NOTED_SYMBOLS {
+        notes.note("the JSON says what was read for each of the other symbols");
+    }
+    record.symbols.iter().flat_map(|symbol| &symbol.warnings).for_each(|warning| notes.warn(warning));
+    if let Some(reason) = &record.chosen_because {
+        notes.note(&format!("auto chose {}, in batches of {}: {reason}", record.engine.name(), record.batch));
+    }
+    record.host_work.iter().for_each(|note| notes.note(note));
+    if record.audited > 0 {
+        let (count, milliseconds) = (record.audited, 1e3 * record.audit_seconds);
+        notes.note(&format!(
+            "audited {count} of the GPU's results in fp64, and found no difference ({milliseconds:.2} ms)"
+        ));
     }
 }

@@ -4,10 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::cancel::Cancel;
-use crate::engine::gpu::{AdapterChoice, DeviceHandle};
+use crate::engine::gpu::{AdapterChoice, Backend, DeviceHandle};
 use crate::error::Result;
 use crate::market::Series;
 use crate::plan::Workload;
+use crate::report::{Columns, devices_table};
 use crate::strategy::Grid;
 
 /// Keeps a GPU and its compiled kernels open from one job to the next, whatever their series. Clones share them.
@@ -26,11 +27,22 @@ impl Lab {
 
     /// A lab that uses this adapter: its number in `roofline devices`, or part of its name.
     pub fn on_adapter(adapter: &str) -> Self {
-        Self::choosing(AdapterChoice { adapter: Some(adapter.into()), backend: None })
+        Self::choosing(Some(adapter), None)
     }
 
-    pub(crate) fn choosing(choice: AdapterChoice) -> Self {
-        Self { device: Arc::new(DeviceHandle::new(choice)) }
+    /// As [`Self::on_adapter`], among one graphics API's adapters. `None` leaves that choice open.
+    pub fn choosing(adapter: Option<&str>, backend: Option<Backend>) -> Self {
+        Self {
+            device: Arc::new(DeviceHandle::new(AdapterChoice { adapter: adapter.map(Into::into), backend })),
+        }
+    }
+
+    /// The adapters, and which of them this lab uses, as `roofline devices` lists them.
+    ///
+    /// # Errors
+    /// No adapter matches the lab's choice.
+    pub fn devices(&self) -> Result<Columns> {
+        self.device.choice.list().map(|(adapters, chosen)| devices_table(&adapters, chosen).columns())
     }
 
     /// Lays a grid over a series, and runs a job on that.
@@ -49,7 +61,6 @@ impl Lab {
         })
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn device(&self) -> &DeviceHandle {
         &self.device
     }

@@ -1,9 +1,38 @@
-//! The library's jobs. The command line runs its own through the same [`Lab`].
+//! The library's jobs and their results. The command line and Python each only fill one in.
+
+/// A builder's methods that each set one field: `name(value: Type) .field = new value;`.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident($value:ident: $type:ty) $(.$field:ident)+ = $new:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $value: $type) -> Self {
+            self$(.$field)+ = $new;
+            self
+        }
+    )*};
+}
 
 mod backtest;
+mod backtest_result;
+mod data;
+mod fit;
+mod job;
 mod lab;
+mod notes;
+mod page;
+mod precision;
+mod report;
+mod speed;
 mod sweep;
 
 pub use backtest::Backtest;
+pub use backtest_result::BacktestResult;
+pub use data::Data;
+pub use fit::{Fit, SweepResult};
+pub use job::Job;
 pub use lab::Lab;
-pub use sweep::{Sweep, SweepResult};
+pub use notes::Note;
+pub use page::Page;
+pub use precision::{Positions, Precision};
+pub use report::Report;
+pub use speed::{Ladder, Roofs};
+pub use sweep::Sweep;

@@ -1,138 +1,95 @@
 //! A search for its timings.
 
-use std::fmt;
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::num::NonZeroUsize;
+use std::time::Duration;
 
-use super::lab::Lab;
-use crate::cancel::Cancel;
-use crate::engine::gpu::DeviceHandle;
+use super::fit::SweepResult;
+use super::job::Job;
+use super::report::Report;
+use crate::engine::gpu::Formulation;
 use crate::error::Result;
-use crate::market::Series;
+use crate::measure::Tolerance;
 use crate::measure::cards::Card;
-use crate::measure::model::Interval;
-use crate::measure::sweep::{SweepOptions, SweepRecord, sweep};
-use crate::plan::Workload;
-use crate::report::{OutputFolder, Record, Study};
-use crate::setting::as_flags;
-use crate::strategy::{Grid, values};
+use crate::measure::sweep::{SweepOptions, sweep};
+use crate::report::Record;
+use crate::search::{SearchJob, SearchOptions};
+use crate::setting::setting;
+use crate::strategy::values;
 
-/// Measures when the GPU pays off for a grid over a series, as `roofline sweep` does.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Sweep<'a> {
-    series: &'a Series,
-    grid: &'a Grid,
-    lab: Lab,
-    cancel: Cancel,
+/// Of the budget, what a job of many searches spends on running a few of them.
+const WHOLE_JOB_SHARE: f64 = 0.3;
+
+/// Measures when a GPU pays off for a search, as `roofline sweep` does.
+pub type Sweep = Job<Options>;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    sweep: SweepOptions,
     batches: Option<String>,
     cards: Option<String>,
-    options: SweepOptions,
+    shuffles: usize,
 }
 
-impl<'a> Sweep<'a> {
-    /// A sweep over batch sizes `1..64`. It takes a hardware GPU if there is one, and then as many more sizes as
-    /// show its ceiling.
-    pub fn new(series: &'a Series, grid: &'a Grid) -> Self {
-        Self {
-            series,
-            grid,
-            lab: Lab::new(),
-            cancel: Cancel::default(),
-            batches: None,
-            cards: None,
-            options: SweepOptions::default(),
-        }
-    }
-
-    /// Runs on this lab's device, and leaves it open for the next job.
-    pub fn lab(self, lab: &Lab) -> Self {
-        Self { lab: lab.clone(), ..self }
-    }
-
-    /// Lets another thread stop it.
-    pub fn cancel_with(self, cancel: &Cancel) -> Self {
-        Self { cancel: cancel.clone(), ..self }
-    }
-
-    /// The batch sizes, as a value list in which a bare range doubles.
-    pub fn batches(mut self, list: &str) -> Self {
-        self.batches = Some(list.into());
-        self
-    }
-
-    /// Estimates the search on these cards, as `--predict` does. Without a hardware GPU, three are taken anyway.
-    pub fn predict(mut self, cards: &str) -> Self {
-        self.cards = Some(cards.into());
-        self
-    }
-
-    /// Takes about this long after start-up, by sampling where need be. The default is 20 seconds.
-    pub fn budget(mut self, budget: Duration) -> Self {
-        self.options.budget_seconds = budget.as_secs_f64();
-        self
+impl Sweep {
+    setters! {
+        /// The batch sizes, as a list in which a bare range doubles. The default is `1..64`, and on a hardware GPU
+        /// as many more as show its ceiling.
+        batches(list: &str).options.batches = Some(list.into());
+        /// Estimates the search on these cards, as `--predict` does. Without a hardware GPU, three are taken anyway.
+        predict(cards: &str).options.cards = Some(cards.into());
+        /// Takes about this long after start-up, by sampling where need be. The default is 20 seconds.
+        budget(budget: Duration).options.sweep.budget_seconds = budget.as_secs_f64();
+        /// Forecasts a search of this many combos, in place of the grid's.
+        combos(combos: NonZeroUsize).options.sweep.combos = Some(combos);
+        /// Forecasts the search with this many shuffles.
+        null(shuffles: usize).options.shuffles = shuffles;
+        /// Times the GPU in this mode: level, delta or, by default, certified.
+        fp32(mode: Formulation).options.sweep.fp32 = mode;
+        /// What an uncertified mode is held to.
+        tolerance(tolerance: Tolerance).options.sweep.tolerance = tolerance;
+        /// Times each engine's per-series set-up inside every call.
+        include_setup(included: bool).options.sweep.include_setup = included;
+        /// Runs `cpu-per-bar` on every bar, instead of scaling from the last ones.
+        full_per_bar(whole: bool).options.sweep.per_bar_whole = whole;
     }
 
     /// Gates the engines and times them. With no adapter, it measures the CPU alone.
     ///
     /// # Errors
-    /// The batch sizes or cards are malformed, no combo warms up, an engine fails its gate, or the GPU fails.
+    /// A setting is malformed, the prices cannot be read, no combo warms up, or an engine or its gate fails.
     pub fn run(&self) -> Result<SweepResult> {
-        let batches = self.batches.as_deref().map(values::batches).transpose()?;
-        let cards = self.cards.as_deref().map(Card::list).transpose()?;
-        let (options, start) = (SweepOptions { batches, cards, ..self.options.clone() }, Instant::now());
-        let job = |workload: &Workload, device: &DeviceHandle| {
-            let preparation = start.elapsed().as_secs_f64();
-            sweep(workload, device.open()?.as_deref(), &options, preparation, &|_, _| ())
-        };
-        self.lab.run(self.series, self.grid, &self.cancel, job).map(SweepResult)
-    }
-}
-
-/// What a [`Sweep`] measured. It displays as the report that `roofline sweep --verbose` prints.
-#[derive(Clone, Debug)]
-pub struct SweepResult(SweepRecord);
-
-impl SweepResult {
-    /// Whether a GPU pays off for this search, in plain words.
-    pub fn verdict(&self) -> String {
-        as_flags(&Study::of_sweep(&self.0).verdict())
-    }
-
-    /// The batch size from which the GPU beats the best CPU engine, infinite if it never does.
-    /// `None` without an adapter.
-    pub fn break_even(&self) -> Option<Interval> {
-        let model = self.0.model();
-        model.break_even(model.best_cpu())
-    }
-
-    /// The GPU's speedup over the best CPU engine as the batch grows. `None` without an adapter.
-    pub fn ceiling(&self) -> Option<Interval> {
-        let model = self.0.model();
-        model.ceiling(model.best_cpu())
-    }
-
-    /// Whether the adapter runs on the CPU, so that its timings say nothing about any GPU.
-    pub fn is_software(&self) -> bool {
-        self.0.context.is_software()
-    }
-
-    /// Writes `sweep.json` and the charts, making the folder if need be.
-    ///
-    /// # Errors
-    /// The folder cannot be written.
-    pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
-        let (record, folder) = (self.record(), OutputFolder::new(folder.as_ref())?);
-        record.save(&folder, &Default::default()).map(drop)
-    }
-
-    fn record(&self) -> Record {
-        Record::Sweep(self.0.clone().into())
-    }
-}
-
-impl fmt::Display for SweepResult {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.record().document().fmt(out)
+        let Options { sweep: ref given, ref batches, ref cards, shuffles } = self.options;
+        let batches = batches
+            .as_deref()
+            .map(values::batches)
+            .transpose()
+            .map_err(|error| error.within(setting("batch")))?;
+        let cards =
+            cards.as_deref().map(Card::list).transpose().map_err(|error| error.within(setting("predict")))?;
+        let mut options = SweepOptions { batches, cards, ..given.clone() };
+        let search = &SearchOptions { fp32: options.fp32, shuffles, ..SearchOptions::default() };
+        options.check().and(search.check(&self.grid, None))?;
+        let (grid, device, cancel, progress) =
+            (&*self.grid, self.lab.device(), &self.cancel, &*self.progress);
+        let (record, notes) = self.measure(shuffles, |it| {
+            let is_many = it.source.symbols().len() > 1 || shuffles > 0;
+            let budget = if is_many { WHOLE_JOB_SHARE * options.budget_seconds } else { 0.0 };
+            options.budget_seconds -= budget;
+            let mut record = sweep(it.workload, it.gpu, &options, it.preparation_seconds, progress)?;
+            if let Some(rehearsal) = record.rehearsal.as_mut().filter(|_| is_many) {
+                let job = SearchJob {
+                    source: it.source,
+                    grid,
+                    options: search,
+                    device,
+                    cancel,
+                    workers: None,
+                    progress,
+                };
+                rehearsal.whole_job = Some(job.time_sample(it.typical, rehearsal, budget)?);
+            }
+            Ok(record)
+        })?;
+        Ok(SweepResult(Report::new(Record::Sweep(record.into()), notes)))
     }
 }

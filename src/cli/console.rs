@@ -1,25 +1,23 @@
 //! Results go to standard output. Notes and progress go to standard error.
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::caller::{Caller, Given, Labs, Listener};
 use super::flags::Format;
-use crate::cancel::Cancel;
-use crate::error::{Error, Result};
-use crate::report::{OutputFolder, Record, Saved, hold_writes};
-use crate::setting::as_flags;
+use crate::report::hold_writes;
 use crate::text::printable;
+use crate::{Error, Job, Report, Result, Saved};
 
 const STEPS: u64 = 1000;
 /// What a shell reports for a program that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
 
+#[derive(Clone)]
 pub struct Console {
     /// It draws only on a terminal, and only when it is told something, so it takes no time from a measurement.
     bar: ProgressBar,
-    labs: Labs,
 }
 
 impl Console {
@@ -35,12 +33,12 @@ impl Console {
             exit_now(INTERRUPTED);
         })
         .ok();
-        Self { bar, labs: Labs::default() }
+        Self { bar }
     }
 
     pub fn line(&self, text: &str) {
         self.clear();
-        let lines: Vec<_> = as_flags(text).lines().map(printable).collect();
+        let lines: Vec<_> = text.lines().map(printable).collect();
         // There is nowhere to report a failure to write to standard error.
         writeln!(io::stderr(), "{}", lines.join("\n")).ok();
     }
@@ -52,14 +50,16 @@ impl Console {
         }
     }
 
-    pub fn caller(&self) -> Caller<'_> {
-        Caller {
-            listener: self,
-            labs: &self.labs,
-            cancel: Cancel::default(),
-            given: Given::default(),
-            crew: None,
-        }
+    /// Shows the job's notes and its progress.
+    pub fn follow<Options: Default>(&self, job: Job<Options>) -> Job<Options> {
+        let (console, bar) = (self.clone(), self.bar.clone());
+        let job = job.on_note(move |note| {
+            console.line(&format!("{}: {}", if note.is_warning { "warning" } else { "note" }, note.text))
+        });
+        job.on_progress(move |doing, share| {
+            bar.set_position((share * STEPS as f64) as u64);
+            bar.set_message(doing.to_owned());
+        })
     }
 
     /// A reader that stops reading, as `head` does, is no failure.
@@ -74,47 +74,32 @@ impl Console {
         }
     }
 
-    pub fn show(&self, record: &Record, format: Format) -> Result<()> {
+    pub fn show(&self, report: &Report, format: Format) -> Result<()> {
         self.print(|out| match format {
-            Format::Table => write!(out, "{}", record.document()),
-            Format::Csv => record.write_csv(out),
-            Format::Json => record.write_json(out),
+            Format::Table => write!(out, "{report}"),
+            Format::Csv => report.write_csv(out),
+            Format::Json => report.write_json(out),
         })
     }
 
-    pub fn note_saved(&self, folder: &OutputFolder, saved: &Saved) {
-        self.note(&format!("wrote {} to {}", saved.written.join(", "), folder.path().display()));
-        saved.warnings.iter().for_each(|warning| self.warn(warning));
+    pub fn note_saved(&self, folder: &Path, saved: Saved) {
+        self.line(&format!("note: wrote {} to {}", saved.written.join(", "), folder.display()));
+        saved.warnings.iter().for_each(|warning| self.line(&format!("warning: {warning}")));
         if !saved.removed.is_empty() {
-            self.note(&format!(
-                "removed {}, which belonged to the earlier run there",
+            self.line(&format!(
+                "note: removed {}, which belonged to the earlier run there",
                 saved.removed.join(", ")
             ));
         }
     }
 
+    pub fn save(&self, report: &Report, folder: &Path) -> Result<()> {
+        report.save(folder).map(|saved| self.note_saved(folder, saved))
+    }
+
     /// Does both even if one fails, so that a measurement is not lost.
-    pub fn show_and_save(&self, record: &Record, format: Format, folder: &OutputFolder) -> Result<()> {
-        self.show(record, format).and(self.save(record, folder))
-    }
-
-    pub fn save(&self, record: &Record, folder: &OutputFolder) -> Result<()> {
-        record.save(folder, &Default::default()).map(|saved| self.note_saved(folder, &saved))
-    }
-}
-
-impl Listener for Console {
-    fn note(&self, text: &str) {
-        self.line(&format!("note: {text}"));
-    }
-
-    fn warn(&self, text: &str) {
-        self.line(&format!("warning: {text}"));
-    }
-
-    fn progress(&self, doing: &str, share: f64) {
-        self.bar.set_position((share * STEPS as f64) as u64);
-        self.bar.set_message(doing.to_owned());
+    pub fn show_and_save(&self, report: &Report, format: Format, folder: &Path) -> Result<()> {
+        self.show(report, format).and(self.save(report, folder)).and(report.gate())
     }
 }
 

@@ -4,12 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::caller::Caller;
-use crate::error::{Error, Result};
-use crate::market::Series;
-use crate::market::read::{Input, ReadOptions, Universe};
-use crate::market::time::MINUTE;
-use crate::search::Source;
+use super::flags::Builder;
+use crate::{Data, Input, ReadOptions};
 
 #[derive(Args)]
 #[command(next_help_heading = "Data")]
@@ -57,56 +53,24 @@ pub struct DataFlags {
 }
 
 impl DataFlags {
-    pub fn seed(&self) -> u64 {
-        self.seed.unwrap_or(42)
-    }
-
-    /// Whether any of them says which series to take.
-    pub fn are_given(&self) -> bool {
-        !self.data.is_empty() || self.bars.is_some() || self.seed.is_some()
-    }
-
-    /// The bar interval, if it is known before the series is.
-    pub fn interval(&self) -> Option<i64> {
-        self.data.is_empty().then_some(MINUTE)
-    }
-
-    /// One symbol is read now, with these columns. Several are only listed.
-    pub fn source(&self, columns: Vec<String>, shuffles: usize, caller: &Caller) -> Result<Source> {
-        if self.data.is_empty() {
-            let mut series = Series::synthetic(self.bars.unwrap_or(150_000), self.seed())?;
-            series = self.zone.iter().try_fold(series, |series, zone| series.with_zone(zone))?;
-            series = self.day_start.iter().try_fold(series, |series, start| series.with_day_start(start))?;
-            caller.given.lines.iter().try_for_each(|line| line.add_to(&mut series))?;
-            return Ok(Source::One(series.into()));
-        }
-        if self.seed.is_some() && shuffles == 0 {
-            return Err(Error::usage("--seed cannot be used with --data, unless --null shuffles it"));
-        }
+    pub fn data(self) -> Data {
+        let Self { time_column, price_column, time_format, symbol, symbol_column, resample, .. } = self;
+        let Self { encoding, zone, day_start, interval, .. } = self;
         let options = ReadOptions {
-            time_column: self.time_column.clone(),
-            price_column: self.price_column.clone(),
-            time_format: self.time_format.clone(),
-            columns,
-            symbol: self.symbol.clone(),
-            symbol_column: self.symbol_column.clone(),
-            resample: self.resample.clone(),
-            encoding: self.encoding.clone(),
-            zone: self.zone.clone(),
-            day_start: self.day_start.clone(),
-            interval: self.interval.clone(),
+            time_column,
+            price_column,
+            time_format,
+            columns: Vec::new(),
+            symbol,
+            symbol_column,
+            resample,
+            encoding,
+            zone,
+            day_start,
+            interval,
         };
-        let inputs = match &caller.given.inputs[..] {
-            [] => self.data.iter().map(|path| Input::file(path)).collect(),
-            given => given.to_vec(),
-        };
-        let universe = Universe::open(inputs, options)?;
-        if universe.symbols().len() > 1 {
-            return Ok(Source::Several(universe.into()));
-        }
-        let reading = universe.read(0)?;
-        caller.listener.note(&reading.note);
-        reading.warnings.iter().for_each(|warning| caller.listener.warn(warning));
-        Ok(Source::One(reading.series.into()))
+        Data::new(self.data.iter().map(Input::file).collect(), options)
+            .maybe(self.bars, Data::bars)
+            .maybe(self.seed, Data::seed)
     }
 }

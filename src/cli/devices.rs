@@ -1,12 +1,11 @@
 //! `roofline devices`
 
-use super::caller::Listener;
 use super::console::Console;
 use super::flags::{DeviceFlags, Format};
 use crate::engine::gpu::no_adapter;
 use crate::error::Result;
 use crate::measure::cards::Card;
-use crate::report::{Columns, cards_table, devices_table};
+use crate::report::{cards_table, devices_table};
 
 /// List the GPU adapters, the one that would be used, and the cards that can be estimated
 #[derive(clap::Args)]
@@ -20,14 +19,10 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn table(&self) -> Result<Columns> {
-        self.device.choice().list().map(|(adapters, chosen)| devices_table(&adapters, chosen).columns())
-    }
-
     pub fn run(self, console: &Console) -> Result<()> {
-        let (adapters, chosen) = self.device.choice().list()?;
+        let (adapters, chosen) = self.device.lab().device().choice.list()?;
         if adapters.is_empty() {
-            console.note(&no_adapter().to_string());
+            console.line(&format!("note: {}", no_adapter()));
         }
         let (table, cards) = (devices_table(&adapters, chosen), Card::published());
         console.print(|out| match self.format {

@@ -2,12 +2,11 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::console::Console;
-use super::flags::{self, OutputFlags};
-use crate::error::Result;
-use crate::measure::timings::FitRecord;
-use crate::report::Record;
+use super::flags::{self, Builder, OutputFlags};
+use crate::{Fit, Result};
 
 /// Fit the batch model to timings from any program
 #[derive(clap::Args)]
@@ -22,19 +21,18 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     combos: Option<NonZeroUsize>,
     /// What starting the device and compiling its kernels took, for that prediction
-    #[arg(long, value_name = "SECONDS", requires = "combos", value_parser = flags::at_least_zero)]
-    startup: Option<f64>,
+    #[arg(long, value_name = "SECONDS", requires = "combos", value_parser = flags::seconds)]
+    startup: Option<Duration>,
     #[command(flatten)]
     output: OutputFlags,
 }
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let record = FitRecord {
-            device_startup_seconds: self.startup,
-            advice_combos: self.combos,
-            ..FitRecord::read(&self.file)?
-        };
-        console.show_and_save(&Record::Fit(record), self.output.format, &self.output.folder()?)
+        let result = Fit::default()
+            .maybe(self.combos, Fit::combos)
+            .maybe(self.startup, Fit::startup)
+            .read(&self.file)?;
+        console.show_and_save(result.report(), self.output.format, self.output.folder()?)
     }
 }

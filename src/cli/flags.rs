@@ -1,15 +1,13 @@
 //! The flags that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
-use crate::engine::gpu::{AdapterChoice, Backend, Formulation};
-use crate::error::Result;
-use crate::limits::{MAX_BATCH, MAX_SHUFFLES};
-use crate::measure::Tolerance;
 use crate::report::OutputFolder;
+use crate::{Backend, Formulation, Lab, Result, Tolerance};
 
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
@@ -23,8 +21,8 @@ pub struct DeviceFlags {
 }
 
 impl DeviceFlags {
-    pub fn choice(&self) -> AdapterChoice {
-        AdapterChoice { adapter: self.adapter.clone(), backend: self.backend }
+    pub fn lab(&self) -> Lab {
+        Lab::choosing(self.adapter.as_deref(), self.backend)
     }
 }
 
@@ -67,12 +65,21 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    pub fn folder(&self) -> Result<OutputFolder> {
-        OutputFolder::new(&self.out)
+    pub fn folder(&self) -> Result<&Path> {
+        writable(&self.out)
     }
 }
 
-pub fn at_least_zero(text: &str) -> Result<f64, &'static str> {
+/// So that a bad folder is known before any long work.
+pub fn writable(folder: &Path) -> Result<&Path> {
+    OutputFolder::new(folder).map(|_| folder)
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    Duration::try_from_secs_f64(at_least_zero(text)?).map_err(|_| "expected a shorter time")
+}
+
+fn at_least_zero(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|value: &f64| *value >= 0.0 && value.is_finite())
@@ -84,10 +91,11 @@ pub fn fp32_mode() -> impl TypedValueParser<Value = Formulation> {
         .try_map(|name| Formulation::from_str(&name, false))
 }
 
-pub fn shuffles() -> impl TypedValueParser<Value = usize> {
-    clap::value_parser!(u32).range(1..=MAX_SHUFFLES as i64).map(|count| count as usize)
+pub trait Builder: Sized {
+    /// Applies a flag, if it was given.
+    fn maybe<T>(self, value: Option<T>, set: impl Fn(Self, T) -> Self) -> Self {
+        value.into_iter().fold(self, set)
+    }
 }
 
-pub fn batch_size() -> impl TypedValueParser<Value = usize> {
-    clap::value_parser!(u32).range(1..=i64::from(MAX_BATCH)).map(|batch| batch as usize)
-}
+impl<T> Builder for T {}

@@ -1,23 +1,16 @@
 //! The flags that say what to run and where, which every command that runs a grid takes.
 
-use std::time::Instant;
-
 use clap::Args;
 
-use super::caller::Caller;
+use super::console::Console;
 use super::data::DataFlags;
-use super::flags::DeviceFlags;
-use crate::api::Lab;
-use crate::engine::gpu::{Gpu, no_adapter};
-use crate::error::Result;
-use crate::plan::Workload;
-use crate::search::{Source, Typical, typical};
-use crate::strategy::{Fill, Grid, GridBuilder, Side, StopTest};
+use super::flags::{Builder, DeviceFlags};
+use crate::{Fill, Grid, GridBuilder, Job, Result, Side, StopTest};
 
 #[derive(Args)]
 pub struct JobFlags {
     #[command(flatten)]
-    pub data: DataFlags,
+    data: DataFlags,
     #[command(flatten)]
     workload: WorkloadFlags,
     #[command(flatten)]
@@ -93,113 +86,34 @@ struct TradingFlags {
     stops: StopTest,
 }
 
-/// Whether a measuring command goes on without an adapter.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Adapter {
-    Required,
-    Optional,
-}
-
 impl JobFlags {
-    pub fn grid(&self, defaults: GridBuilder, caller: &Caller) -> Result<Grid> {
-        let Self { workload, rules, trading, .. } = self;
-        type Setter = fn(GridBuilder, &str) -> GridBuilder;
-        let texts: [(_, Setter); 10] = [
-            (&workload.timeframes, GridBuilder::timeframes),
-            (&workload.lengths, GridBuilder::lengths),
-            (&workload.from, GridBuilder::from),
-            (&workload.to, GridBuilder::to),
-            (&rules.long_when, GridBuilder::long_when),
-            (&rules.short_when, GridBuilder::short_when),
-            (&rules.constraint, GridBuilder::keep_where),
-            (&trading.stop_loss, GridBuilder::stop_loss),
-            (&trading.take_profit, GridBuilder::take_profit),
-            (&trading.trailing_stop, GridBuilder::trailing_stop),
-        ];
-        let builder = defaults
-            .families(&caller.given.families)
+    pub fn job<Options: Default>(self, console: &Console) -> Result<Job<Options>> {
+        self.job_with(|grid| grid, console)
+    }
+
+    /// `defaults` may fill in what the flags leave open.
+    pub fn job_with<Options: Default>(
+        self,
+        defaults: fn(GridBuilder) -> GridBuilder,
+        console: &Console,
+    ) -> Result<Job<Options>> {
+        let Self { data, workload, rules, trading, device } = self;
+        let grid = Grid::builder()
+            .maybe(workload.timeframes.as_deref(), GridBuilder::timeframes)
+            .maybe(workload.lengths.as_deref(), GridBuilder::lengths)
+            .maybe(workload.from.as_deref(), GridBuilder::from)
+            .maybe(workload.to.as_deref(), GridBuilder::to)
+            .maybe(rules.long_when.as_deref(), GridBuilder::long_when)
+            .maybe(rules.short_when.as_deref(), GridBuilder::short_when)
+            .maybe(rules.constraint.as_deref(), GridBuilder::keep_where)
+            .maybe(trading.stop_loss.as_deref(), GridBuilder::stop_loss)
+            .maybe(trading.take_profit.as_deref(), GridBuilder::take_profit)
+            .maybe(trading.trailing_stop.as_deref(), GridBuilder::trailing_stop)
             .side(rules.side)
             .fill(trading.fill)
             .stops(trading.stops)
             .fees(&trading.fee)
             .delays(&trading.delay);
-        texts
-            .into_iter()
-            .fold(builder, |builder, (text, set)| {
-                text.iter().fold(builder, |builder, text| set(builder, text))
-            })
-            .build()
+        Ok(console.follow(Job::new(data.data(), &defaults(grid).build()?).lab(&device.lab())))
     }
-
-    pub fn has_own_rule(&self) -> bool {
-        self.rules.long_when.is_some() || self.rules.short_when.is_some()
-    }
-
-    /// Whether any flag is given that says which positions are wanted, and not how they are traded.
-    pub fn describes_signals(&self) -> bool {
-        let WorkloadFlags { timeframes, lengths, from, to } = &self.workload;
-        let has_text =
-            [timeframes, lengths, from, to, &self.rules.constraint].iter().any(|text| text.is_some());
-        has_text || self.has_own_rule() || self.rules.side != Side::default()
-    }
-
-    pub fn lab(&self, caller: &Caller) -> Lab {
-        caller.labs.on(self.device.choice())
-    }
-
-    /// Also points out what the grid leaves unused.
-    pub fn source(&self, grid: &Grid, shuffles: usize, caller: &Caller) -> Result<Source> {
-        if self.workload.lengths.is_some() && !grid.text().uses_n() {
-            caller.listener.note("--lengths is not used, since the rule has no n");
-        }
-        if self.trading.stops == StopTest::Intrabar && !grid.tests_intrabar() {
-            caller.listener.note("--stops intrabar is not used, since no stop is set");
-        }
-        grid.notes().iter().for_each(|note| caller.listener.note(note));
-        self.data.source(grid.columns(), shuffles, caller)
-    }
-
-    /// Runs a measurement on the series, or on a typical one of several, with the device opened before any long work.
-    pub fn measure<T: Send>(
-        &self,
-        grid: &Grid,
-        (adapter, shuffles): (Adapter, usize),
-        caller: &Caller,
-        job: impl FnOnce(Measuring) -> Result<T> + Send,
-    ) -> Result<T> {
-        let (lab, listener) = (self.lab(caller), caller.listener);
-        let gpu = lab.device().open()?;
-        match (&gpu, adapter) {
-            (None, Adapter::Required) => return Err(no_adapter()),
-            (None, Adapter::Optional) => listener.note(no_adapter().message()),
-            (Some(_), _) => {}
-        }
-        let mut start = Instant::now();
-        let source = self.source(grid, shuffles, caller)?;
-        let typical = typical(&source, grid)?;
-        if let Source::Several(_) = source {
-            typical.faults.iter().for_each(|fault| listener.warn(fault));
-            listener.note(&format!("measuring on {}, which is of a typical length", typical.series.name()));
-            start = Instant::now();
-        }
-        lab.run(&typical.series, grid, &caller.cancel, |workload, _| {
-            let preparation_seconds = typical.load_seconds + start.elapsed().as_secs_f64();
-            job(Measuring {
-                workload,
-                gpu: gpu.as_deref(),
-                source: &source,
-                typical: &typical,
-                preparation_seconds,
-            })
-        })
-    }
-}
-
-pub struct Measuring<'a> {
-    pub workload: &'a Workload<'a>,
-    pub gpu: Option<&'a Gpu>,
-    pub source: &'a Source,
-    pub typical: &'a Typical,
-    /// What it took to load the series and lay the grid over it.
-    pub preparation_seconds: f64,
 }

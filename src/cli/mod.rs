@@ -1,11 +1,11 @@
-//! The command line. Each command's file holds its flags and its wiring.
+//! The command line. Each command's file fills in a job from its flags, and prints the result.
 
 mod backtest;
-mod caller;
+
 mod console;
 mod data;
 mod devices;
-pub mod embed;
+
 mod fit;
 mod flags;
 mod job;
@@ -15,9 +15,5 @@ mod program;
 mod report;
 mod roofs;
 mod sweep;
-mod workers;
 
-/// Runs the `roofline` program on this process's arguments.
-pub fn main() -> std::process::ExitCode {
-    program::program(std::env::args_os()).into()
-}
+pub use program::run_command;

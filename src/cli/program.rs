@@ -5,9 +5,9 @@ use std::ffi::OsString;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::console::Console;
-use super::workers::{MOST_THREADS, Workers};
+
 use super::{backtest, devices, fit, ladder, precision, report, roofs, sweep};
-use crate::error::{ErrorKind, Result};
+use crate::{Error, ErrorKind, Naming, Result};
 
 /// When does a GPU pay off for a backtest sweep, and what does fp32 do to the fills?
 #[derive(Parser)]
@@ -18,7 +18,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// CPU threads [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS as i64))]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
 }
 
@@ -43,14 +43,16 @@ enum Command {
 }
 
 /// Runs the `roofline` program on these arguments, the first of which is its name, and returns its exit status.
-pub fn program(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    Naming::Flags.set();
     let cli = Cli::parse_from(arguments);
     let console = Console::new();
-    let workers = Workers::new(cli.threads.map_or(0, usize::from));
-    let Err(error) = workers.and_then(|workers| workers.run(|| run(cli.command, &console))) else {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).build();
+    let pool = pool.map_err(|error| Error::input(format!("the threads would not start: {error}")));
+    let Err(error) = pool.and_then(|pool| pool.install(|| run(cli.command, &console))) else {
         return 0;
     };
-    console.line(&format!("error: {}", error.message()));
+    console.line(&format!("error: {error}"));
     match error.kind() {
         ErrorKind::Input | ErrorKind::Device => 1,
         ErrorKind::Usage => 2,

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::console::Console;
-use crate::error::{Error, Result};
-use crate::report::{OutputFolder, Record, Run, overlay, page};
+use crate::{Page, Result};
 
 /// Redraw every chart from stored results, and write one HTML page
 #[derive(clap::Args)]
@@ -22,37 +21,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut runs = self.runs.iter().map(|path| read_run(path)).collect::<Result<Vec<_>>>()?;
-        let names: Vec<String> = runs.iter().map(|run| run.name.clone()).collect();
-        for (run, number) in runs.iter_mut().zip(1..) {
-            if names.iter().filter(|&name| *name == run.name).count() > 1 {
-                run.name += &format!(" ({number})");
-            }
-        }
+        let page = Page::read(&self.runs)?;
         let out = match (&self.out, &self.runs[..]) {
             (Some(out), _) => out,
             (None, [only]) if only.is_dir() => only,
             (None, _) => Path::new("plots/report"),
         };
-        let folder = OutputFolder::new(out)?;
-        if let Some((comparison, _)) = overlay(&runs) {
-            console.print(|out| write!(out, "{comparison}"))?;
-        }
-        folder.write(page(&runs)).map(|saved| console.note_saved(&folder, &saved))
+        console.print(|out| write!(out, "{}", page.comparison().unwrap_or_default()))?;
+        page.save(out).map(|saved| console.note_saved(out, saved))
     }
-}
-
-fn read_run(path: &Path) -> Result<Run> {
-    let whole = path.canonicalize().map_err(|error| Error::input(format!("{}: {error}", path.display())))?;
-    let names = Record::KINDS.map(|kind| format!("{kind}.json"));
-    let files: Vec<PathBuf> = if whole.is_dir() {
-        names.iter().map(|name| path.join(name)).filter(|file| file.exists()).collect()
-    } else {
-        vec![path.into()]
-    };
-    if files.is_empty() {
-        return Err(Error::input(format!("{} holds no result file: {}", path.display(), names.join(", "))));
-    }
-    let name = whole.file_name().unwrap_or(whole.as_os_str()).to_string_lossy().into();
-    Ok(Run { name, records: files.iter().map(|file| Record::read(file)).collect::<Result<_>>()? })
 }

@@ -1,13 +1,11 @@
 //! `roofline roofs`
 
-use super::caller::Caller;
+use std::time::Duration;
+
 use super::console::Console;
-use super::flags::{self, OutputFlags};
-use super::job::{Adapter, JobFlags};
-use crate::error::Result;
-use crate::measure::roofs::{RoofsOptions, roofs};
-use crate::report::Record;
-use crate::strategy::Grid;
+use super::flags::{self, Builder, OutputFlags};
+use super::job::JobFlags;
+use crate::{Result, Roofs};
 
 /// Measure this machine's ceilings, and how near them each kernel runs
 #[derive(clap::Args)]
@@ -16,29 +14,22 @@ use crate::strategy::Grid;
 )]
 pub struct Args {
     /// Combos per call, wrapping around the grid if need be [default: the grid or a sample, and enough to fill a GPU]
-    #[arg(long, value_name = "B", value_parser = flags::batch_size())]
+    #[arg(long, value_name = "B")]
     batch: Option<usize>,
     /// Stop timing the CPU after about this long
-    #[arg(long, default_value_t = 6.0, value_parser = flags::at_least_zero)]
-    seconds: f64,
+    #[arg(long, default_value = "6", value_parser = flags::seconds)]
+    seconds: Duration,
     #[command(flatten)]
-    pub job: JobFlags,
+    job: JobFlags,
     #[command(flatten)]
     output: OutputFlags,
 }
 
 impl Args {
-    pub fn measure(&self, grid: &Grid, caller: &Caller) -> Result<Record> {
-        let options = RoofsOptions { budget_seconds: self.seconds, batch: self.batch };
-        let record = self.job.measure(grid, (Adapter::Optional, 0), caller, |it| {
-            roofs(it.workload, it.gpu, &options, &|doing, share| caller.listener.progress(doing, share))
-        })?;
-        Ok(Record::Roofs(record.into()))
-    }
-
     pub fn run(self, console: &Console) -> Result<()> {
-        let caller = console.caller();
-        let (grid, folder) = (self.job.grid(Grid::builder(), &caller)?, self.output.folder()?);
-        console.show_and_save(&self.measure(&grid, &caller)?, self.output.format, &folder)
+        let job: Roofs = self.job.job(console)?;
+        let job = job.maybe(self.batch, Roofs::batch).budget(self.seconds);
+        let folder = self.output.folder()?;
+        console.show_and_save(&job.run()?, self.output.format, folder)
     }
 }

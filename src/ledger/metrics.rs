@@ -45,21 +45,16 @@ pub struct Metrics {
 #[non_exhaustive]
 pub enum Metric {
     /// Net PnL
-    #[cfg_attr(feature = "cli", value(alias = "pnl", alias = "net"))]
     PnlPct,
     /// PnL before fees
-    #[cfg_attr(feature = "cli", value(alias = "gross"))]
     GrossPct,
     /// The most trades
     Trades,
     /// The share of trades that made money
-    #[cfg_attr(feature = "cli", value(alias = "win-rate"))]
     WinRate,
     /// Winnings over losses
-    #[cfg_attr(feature = "cli", value(alias = "profit-factor"))]
     ProfitFactor,
     /// The smallest maximum drawdown
-    #[cfg_attr(feature = "cli", value(alias = "drawdown", alias = "max_drawdown", alias = "max-drawdown"))]
     MaxDrawdownPct,
     /// The Sharpe ratio per trade
     Sharpe,
@@ -68,10 +63,8 @@ pub enum Metric {
     /// The share of closes at which a position is held
     Exposure,
     /// The smallest drawdown of the equity, marked at every close
-    #[cfg_attr(feature = "cli", value(alias = "equity_drawdown", alias = "equity-drawdown"))]
     EquityDrawdownPct,
     /// The annualised Sharpe ratio of the daily equity
-    #[cfg_attr(feature = "cli", value(alias = "annual-sharpe"))]
     AnnualSharpe,
 }
 

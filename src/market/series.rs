@@ -15,8 +15,8 @@ use crate::text::{best_matches, name_key, printable};
 #[derive(Clone, Debug)]
 pub struct Series {
     name: String,
-    times: Vec<i64>,
-    closes: Vec<f64>,
+    times: Arc<Vec<i64>>,
+    closes: Arc<Vec<f64>>,
     interval: i64,
     pub(super) local: LocalTime,
     pub(super) columns: Vec<Column>,
@@ -49,8 +49,8 @@ impl Series {
         Ok(Self {
             name: printable(name),
             interval: most_common_gap(&times),
-            times,
-            closes,
+            times: times.into(),
+            closes: closes.into(),
             local: LocalTime::default(),
             columns: Vec::new(),
         })
@@ -157,7 +157,7 @@ impl Series {
             None => column.clone(),
         };
         let (local, columns) = (self.local.clone(), self.columns.iter().map(column).collect());
-        Ok(Self { local, columns, ..Self::new(&self.name, self.times.clone(), moved(&self.closes))? })
+        Ok(Self { local, columns, ..Self::new(&self.name, self.times.to_vec(), moved(&self.closes))? })
     }
 
     /// A column's value at each bar, with NaN for a gap. Nothing if it is absent or was not read.
@@ -181,8 +181,8 @@ impl Series {
         let bars = bars.clamp(1, self.bars());
         Self {
             name: self.name.clone(),
-            times: self.times[..bars].to_vec(),
-            closes: self.closes[..bars].to_vec(),
+            times: self.times[..bars].to_vec().into(),
+            closes: self.closes[..bars].to_vec().into(),
             interval: most_common_gap(&self.times[..bars]),
             local: self.local.clone(),
             columns: self

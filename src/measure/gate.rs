@@ -138,24 +138,27 @@ pub fn require(
     require_exact(kind.name(), workload, combos, &contrast(reference, engine, workload, combos)?)
 }
 
-/// The divergence that an inexact mode is allowed.
+/// How far an uncertified mode's fills may be from fp64's. Past any limit, its gate fails.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tolerance {
+    /// Moved fills, in basis points of all fills.
     pub moved_bp: Option<f64>,
+    /// The sum over combos of the difference in trades.
     pub count_shift: Option<u64>,
+    /// The worst combo's difference in PnL, in basis points.
     pub pnl_bp: Option<f64>,
 }
 
 impl Tolerance {
     /// A mode that was not run meets no tolerance.
-    pub fn check_absent(&self, mode: &str, reason: &str) -> Result<()> {
+    pub(crate) fn check_absent(&self, mode: &str, reason: &str) -> Result<()> {
         match *self == Self::default() {
             true => Ok(()),
             false => Err(Error::gate(format!("{mode} was not tested, and so fails the gate: {reason}"))),
         }
     }
 
-    pub fn check(&self, mode: &str, found: &Divergence) -> Result<()> {
+    pub(crate) fn check(&self, mode: &str, found: &Divergence) -> Result<()> {
         let limits = [
             ("moved_bp", "max_moved_bp", self.moved_bp, found.moved_bp),
             (
@@ -167,7 +170,7 @@ impl Tolerance {
             ("worst_pnl_bp", "max_pnl_bp", self.pnl_bp, found.worst_pnl_bp),
         ];
         for (figure, name, limit, value) in limits {
-            if let Some(limit) = limit.filter(|&limit| value > limit) {
+            if let Some(limit) = limit.filter(|&limit| value > limit || limit.is_nan()) {
                 let value = value as f32;
                 return Err(Error::gate(format!(
                     "{mode} failed the gate: its {figure} of {value} is past {} {limit}",

@@ -30,6 +30,7 @@ pub const GPU_SUMS: &str = "gpu-sums";
 /// Combos that share work are gated in blocks of this many.
 const GATED_BLOCK: usize = 64;
 
+#[derive(Clone, Debug)]
 pub struct LadderOptions {
     pub budget_seconds: f64,
     /// The combos in a call, if not as many as `backtest` would take.
@@ -37,6 +38,13 @@ pub struct LadderOptions {
     pub fp32: Formulation,
     pub tolerance: Tolerance,
     pub peers: Option<Peers>,
+}
+
+impl Default for LadderOptions {
+    fn default() -> Self {
+        let (batch, tolerance, peers) = Default::default();
+        Self { budget_seconds: 10.0, batch, fp32: Formulation::Certified, tolerance, peers }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

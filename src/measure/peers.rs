@@ -10,7 +10,7 @@ use crate::plan::Workload;
 use crate::setting::setting;
 use crate::strategy::{Grid, Side};
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Peers {
     bars: usize,
     mean_close: f64,
@@ -19,7 +19,7 @@ pub struct Peers {
     rungs: Vec<Peer>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 struct Peer {
     name: String,
     threads: usize,

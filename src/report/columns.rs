@@ -2,12 +2,12 @@
 
 use super::document::{Cell, Table};
 use crate::market::LocalTime;
-use crate::setting::as_flags;
 
-/// Each with its name in CSV.
+/// A table: each column with its name in CSV.
 pub type Columns = Vec<(String, Values)>;
 
 /// A column of a table.
+#[derive(Clone, Debug)]
 pub enum Values {
     /// Counts, with none missing.
     Whole(Vec<i64>),
@@ -42,7 +42,7 @@ impl Values {
             _ if text.is_empty() => -1,
             Some(&place) => place,
             None => {
-                names.push(as_flags(text));
+                names.push(text.to_owned());
                 *places.entry(text.into()).or_insert(names.len() as i32 - 1)
             }
         };
@@ -53,7 +53,7 @@ impl Values {
 
 impl Table {
     /// With the types that a reader of its CSV would infer.
-    pub fn columns(&self) -> Columns {
+    pub(crate) fn columns(&self) -> Columns {
         let column = |(place, (name, _)): (usize, &(String, String))| {
             let cells = self.rows.iter().map(|row| &row[place]);
             let number = |cell: &Cell| if let Cell::Number(value, _) = cell { *value } else { f64::NAN };

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use super::document::{Cell, Table};
-use crate::setting::as_flags;
 
 pub fn write<Row: AsRef<[Cell]>>(out: &mut dyn Write, rows: impl IntoIterator<Item = Row>) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
@@ -15,9 +14,7 @@ pub fn write<Row: AsRef<[Cell]>>(out: &mut dyn Write, rows: impl IntoIterator<It
                 Cell::Text(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
                     writer.write_field(format!("'{text}"))
                 }
-                // Spares a copy of each of millions of cells.
-                Cell::Text(text) if text.is_ascii() => writer.write_field(text),
-                Cell::Text(text) => writer.write_field(as_flags(text)),
+                Cell::Text(text) => writer.write_field(text),
                 Cell::Number(value, _) => {
                     let text = digits.format(*value).as_bytes();
                     writer.write_field(text.strip_suffix(b".0").unwrap_or(text))

@@ -1,7 +1,7 @@
 //! A report's words and tables, apart from how they are shown.
 
-use super::spelling::readable;
 use crate::setting::setting;
+use crate::text::printable;
 
 #[derive(Default)]
 pub struct Document {
@@ -30,6 +30,12 @@ impl Document {
             ));
         }
         self
+    }
+
+    pub fn warnings(self) -> impl Iterator<Item = String> {
+        self.parts
+            .into_iter()
+            .filter_map(|part| if let Part::Warning(text) = part { Some(text) } else { None })
     }
 
     pub fn last_verdict(&self) -> Option<&str> {
@@ -133,7 +139,7 @@ impl Cell {
 
     pub fn shown(&self) -> String {
         match self {
-            Self::Text(text) => readable(text),
+            Self::Text(text) => printable(text),
             Self::Number(value, unit) => unit(*value),
         }
     }

@@ -32,7 +32,9 @@ pub fn text_file<'a>(name: impl Into<String>, text: String) -> File<'a> {
 
 /// The names of the files that a write changed.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Saved {
+    /// In the order in which they were written.
     pub written: Vec<String>,
     /// They belonged to the earlier run in the folder.
     pub removed: Vec<String>,
@@ -56,10 +58,6 @@ impl OutputFolder {
             ))
         })?;
         Ok(folder)
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.0
     }
 
     fn draft(&self) -> io::Result<NamedTempFile> {

@@ -6,7 +6,7 @@ use super::chart::Chart;
 use super::document::{Document, Part, Table};
 use super::files::{File, text_file};
 use super::overlay::{Run, overlay};
-use super::spelling::readable;
+use crate::text::printable;
 
 const METHOD: &str = "Every engine is gated before it is timed: each combo must have the fp64 trade count, and its PnL within \
     0.000001 percentage points. A search is forecast by timing its own calls, on excerpts of the series where the whole would take \
@@ -76,7 +76,7 @@ pub fn section_body(document: &Document, charts: &[Chart]) -> String {
 
 fn element(tag: &str, text: &str) -> String {
     let name = tag.split(' ').next().unwrap_or(tag);
-    format!("<{tag}>{}</{name}>\n", encode_text(&readable(text)))
+    format!("<{tag}>{}</{name}>\n", encode_text(&printable(text)))
 }
 
 fn part(part: &Part) -> String {

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::chart::Chart;
 use super::columns::Columns;
 use super::document::{Document, Table};
-use super::spelling::SpeltAsFlags;
-use super::{backtest, ladder, positions, precision, roofs, sweep};
+use super::{backtest, ladder, migration, positions, precision, roofs, sweep};
 use crate::error::{Error, Result};
 use crate::measure::Context;
 use crate::measure::ladder::LadderRecord;
@@ -22,9 +21,27 @@ use crate::measure::sweep::SweepRecord;
 use crate::measure::timings::{FitRecord, PLAUSIBLE};
 use crate::search::BacktestRecord;
 
-/// Raise this when a stored field changes its meaning, and convert the older form in [`Record::read`].
+/// Raise this when a stored field changes its meaning, and convert the older form in `migration.rs`.
 pub(super) const FORMAT: u64 = 1;
 
+/// A table that some reports have besides their main one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SideTable {
+    /// A backtest's walk-forward test, as in `folds.csv`.
+    Folds,
+    /// Its ranking over several symbols, as in `pooled.csv`.
+    Pooled,
+    /// Each symbol's summary, as in `symbols.csv`.
+    Symbols,
+    /// The reference's fills that a candidate's positions lack.
+    MovedFills,
+    /// The candidate's fills that the reference lacks.
+    ExtraFills,
+}
+
+#[derive(Clone, Debug)]
 pub enum Record {
     Sweep(Box<SweepRecord>),
     Fit(FitRecord),
@@ -78,7 +95,7 @@ impl Record {
         }
     }
 
-    pub(super) fn study(&self) -> Option<sweep::Study<'_>> {
+    pub fn study(&self) -> Option<sweep::Study<'_>> {
         match self {
             Self::Sweep(record) => Some(sweep::Study::of_sweep(record)),
             Self::Fit(record) => Some(sweep::Study::of_fit(record)),
@@ -94,7 +111,7 @@ impl Record {
             Self::Roofs(record) => roofs::document(record),
             Self::Precision(record) => precision::document(record),
             Self::Positions(record) => positions::document(record),
-            Self::Backtest(record) => backtest::top_document(record, backtest::DEFAULT_TOP),
+            Self::Backtest(record) => backtest::top_document(record, crate::limits::TABLE_ROWS),
         }
     }
 
@@ -130,18 +147,23 @@ impl Record {
         }
     }
 
-    /// Its main table, or with a name one of the others. `None` if it has no such table.
-    pub fn columns(&self, name: Option<&str>) -> Option<Columns> {
-        let table = match (self, name) {
-            (_, None) => {
-                return Some(self.table().map_or_else(backtest::combo_columns, |table| table.columns()));
+    pub fn columns(&self) -> Columns {
+        self.table().map_or_else(backtest::combo_columns, |table| table.columns())
+    }
+
+    pub fn side_table(&self, table: SideTable) -> Option<Table> {
+        match (self, table) {
+            (Self::Backtest(record), SideTable::Folds) => backtest::folds_table(record),
+            (Self::Backtest(record), SideTable::Pooled) => backtest::ranked_table(record),
+            (Self::Backtest(record), SideTable::Symbols) => backtest::symbols_table(record, usize::MAX),
+            (Self::Positions(record), SideTable::MovedFills) => {
+                Some(positions::fills_table(&record.moved_fills))
             }
-            (Self::Positions(record), Some("moved")) => positions::fills_table(&record.moved_fills),
-            (Self::Positions(record), Some("extra")) => positions::fills_table(&record.extra_fills),
-            (Self::Backtest(record), Some(name)) => backtest::side_table(record, name)?,
-            _ => return None,
-        };
-        Some(table.columns())
+            (Self::Positions(record), SideTable::ExtraFills) => {
+                Some(positions::fills_table(&record.extra_fills))
+            }
+            _ => None,
+        }
     }
 
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -151,10 +173,7 @@ impl Record {
             measured: &impl Serialize,
             derived: impl Serialize,
         ) -> io::Result<()> {
-            serde_json::to_writer_pretty(
-                SpeltAsFlags(&mut *out),
-                &Stored { format: FORMAT, kind, derived, measured },
-            )?;
+            serde_json::to_writer_pretty(&mut *out, &Stored { format: FORMAT, kind, derived, measured })?;
             writeln!(out)
         }
         let (kind, derived) = (self.kind(), self.study().map(|study| study.conclusions()));
@@ -174,6 +193,7 @@ impl Record {
     }
 
     fn parse(kind: Option<&str>, text: &str) -> Result<Self> {
+        let text = &migration::migrate(kind, text).map_err(damaged)?;
         let record = match kind {
             Some("sweep") => Self::Sweep(parse_json(text)?),
             Some("fit") => Self::Fit(parse_json(text)?),

@@ -3,27 +3,27 @@
 use super::backtest;
 use super::document::Table;
 use super::files::{File, OutputFolder, Saved, text_file};
-use super::record::Record;
+use super::record::{Record, SideTable};
 use crate::error::Result;
-use crate::search::Trades;
 
 impl Record {
-    /// Writes its JSON, its charts and a search's tables, with the best combo's `trades`,
-    /// and removes what only the earlier run of its kind wrote.
-    pub fn save(&self, folder: &OutputFolder, trades: &Trades) -> Result<Saved> {
+    /// Writes its JSON, its charts and a search's tables, and removes what only the earlier run of its kind wrote.
+    pub fn save(&self, folder: &OutputFolder) -> Result<Saved> {
         let name = format!("{}.json", self.kind());
 
         let mut files: Vec<File> = vec![(name, Box::new(|out| self.write_json(out)))];
         files.extend(self.charts().into_iter().map(|chart| text_file(chart.file, chart.svg)));
         if let Self::Backtest(record) = self {
             if record.symbols.is_empty() {
-                files.push(("trades.csv".into(), Box::new(|out| backtest::trades_csv(trades, out))));
+                files.push(("trades.csv".into(), Box::new(|out| backtest::trades_csv(&record.trades, out))));
             }
-            for name in backtest::SIDE_TABLES {
+            for (table, name) in
+                [(SideTable::Folds, "folds"), (SideTable::Pooled, "pooled"), (SideTable::Symbols, "symbols")]
+            {
                 let file = |table: Table| -> File {
                     (format!("{name}.csv"), Box::new(move |out| table.write_csv(out)))
                 };
-                files.extend(backtest::side_table(record, name).map(file));
+                files.extend(self.side_table(table).map(file));
             }
         }
         folder.replace(files, self.optional_files())

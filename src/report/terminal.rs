@@ -5,7 +5,7 @@ use std::fmt;
 use comfy_table::{CellAlignment, presets};
 
 use super::document::{Document, Part, Table};
-use super::spelling::readable;
+use crate::text::printable;
 
 impl fmt::Display for Table {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -13,7 +13,7 @@ impl fmt::Display for Table {
         let mut table = comfy_table::Table::new();
         table
             .load_style(presets::NOTHING)
-            .set_header(columns.iter().map(|&column| readable(&self.columns[column].1)));
+            .set_header(columns.iter().map(|&column| printable(&self.columns[column].1)));
         table.add_rows(
             self.rows.iter().map(|row| columns.iter().map(|&column| row[column].shown()).collect::<Vec<_>>()),
         );
@@ -32,12 +32,12 @@ impl fmt::Display for Document {
             let gap = if index == 0 { "" } else { "\n" };
             match part {
                 Part::Heading(text) => {
-                    writeln!(out, "{gap}{}\n{}", readable(text), "─".repeat(text.chars().count()))
+                    writeln!(out, "{gap}{}\n{}", printable(text), "─".repeat(text.chars().count()))
                 }
-                Part::Text(text) => writeln!(out, "{}", readable(text)),
-                Part::Warning(text) => writeln!(out, "Warning: {}", readable(text)),
-                Part::Verdict(text) if index == 0 => writeln!(out, "Verdict: {}\n", readable(text)),
-                Part::Verdict(text) => writeln!(out, "{gap}Verdict: {}", readable(text)),
+                Part::Text(text) => writeln!(out, "{}", printable(text)),
+                Part::Warning(text) => writeln!(out, "Warning: {}", printable(text)),
+                Part::Verdict(text) if index == 0 => writeln!(out, "Verdict: {}\n", printable(text)),
+                Part::Verdict(text) => writeln!(out, "{gap}Verdict: {}", printable(text)),
                 Part::Fold => Ok(()),
                 Part::Table(table) => write!(out, "{table}"),
             }

@@ -28,7 +28,6 @@ pub enum TimeAxis {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Curves {
-    #[serde(default)]
     pub axis: TimeAxis,
     /// Marked at every close.
     pub equity: Curve,

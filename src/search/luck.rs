@@ -5,20 +5,20 @@ use serde::{Deserialize, Serialize};
 use super::figures::Figures;
 use crate::ledger::Ranking;
 
+/// How the best combo compares with the best on shuffled bars.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Luck {
+    /// The share of searches, this one included, whose best was at least as good.
     pub p_value: f64,
     /// The top figure that combos are ranked by. `None` where no combo is ranked; JSON has an infinite one so too.
     pub best: Option<f64>,
     /// The same for each shuffle.
     pub null_best: Vec<Option<f64>>,
+    /// Of the shuffles.
     pub seed: u64,
     /// The columns that cannot be worked out again. If there are any, each combo kept the positions that it had.
-    #[serde(default)]
     pub outside_columns: Vec<String>,
-    /// In a stored file: the columns that moved with their bars, which makes the p-value too small.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub moved_columns: Vec<String>,
 }
 
 /// The score of the best combo, if any has enough trades and a figure.
@@ -28,7 +28,7 @@ pub fn top_score(figures: &Figures, ranking: Ranking) -> Option<f64> {
 }
 
 impl Luck {
-    pub fn new(
+    pub(super) fn new(
         ranking: Ranking,
         real: Option<f64>,
         shuffles: &[Option<f64>],
@@ -47,7 +47,6 @@ impl Luck {
             null_best: shuffles.iter().map(figure).collect(),
             seed,
             outside_columns,
-            moved_columns: Vec::new(),
         }
     }
 

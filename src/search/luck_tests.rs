@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, RecordBatch, TimestampSecondArray};
 use rayon::prelude::*;
 
-use super::{Campaign, SearchOptions, Source};
+use super::{SearchJob, SearchOptions, Source};
 use crate::engine::gpu::DeviceHandle;
 use crate::market::random::Random;
 use crate::market::read::{Input, ReadOptions, Universe};
@@ -54,8 +54,8 @@ fn p_value(inputs: Vec<Input>, rule: &str, seed: u64) -> f64 {
     };
     let options = &SearchOptions { shuffles: 19, seed, ..SearchOptions::default() };
     let (device, cancel) = (&DeviceHandle::default(), &Cancel::default());
-    let job = Campaign { source, grid, options, device, cancel, crew: None, progress: &|_, _| () };
-    job.run().unwrap().0.luck.unwrap().p_value
+    let job = SearchJob { source, grid, options, device, cancel, workers: None, progress: &|_, _| () };
+    job.run().unwrap().luck.unwrap().p_value
 }
 
 /// No p-value may be much more common than its own size, nor small ones absent.

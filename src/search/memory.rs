@@ -26,7 +26,7 @@ pub fn check(symbols: usize, combos: usize) -> Result<()> {
     }
 }
 
-/// Has the allocator keep what one wave frees for the next.
+/// Has the allocator keep what some searches free for the next.
 pub fn keep_freed() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(FREED_BLOCK_BYTES))));

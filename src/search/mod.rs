@@ -2,12 +2,12 @@
 
 mod audit;
 mod auto;
-mod backtest;
-mod campaign;
-mod crew;
 mod curves;
 mod details;
+mod driver;
+mod ending;
 mod figures;
+mod job;
 mod luck;
 #[cfg(test)]
 mod luck_tests;
@@ -23,18 +23,18 @@ mod stored;
 #[cfg(test)]
 mod tests;
 mod walk_forward;
-mod wave;
 mod whole_job;
+mod workers;
 
-pub use backtest::backtest;
-pub use campaign::Campaign;
-pub use crew::{Crew, work};
 pub use curves::{Curves, TimeAxis};
+pub use driver::Driver;
+pub use job::SearchJob;
+pub use luck::Luck;
 pub use options::{FoldOptions, SearchOptions};
-pub use record::{BacktestRecord, SymbolSummary, TradeRow, Trades};
+pub use record::{BacktestRecord, Skipped, SymbolSummary, TradeRow, Trades};
 pub use results::{AxisColumn, ComboResult, Results};
 pub use revisit::{History, elaborate};
 pub use source::Source;
 pub use walk_forward::{Fold, FoldWindow, WalkForward};
-pub use wave::Waves;
 pub use whole_job::{Typical, typical};
+pub use workers::{Workers, work};

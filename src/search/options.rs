@@ -4,7 +4,7 @@ use crate::engine::EngineKind;
 use crate::engine::gpu::Formulation;
 use crate::error::{Error, Result};
 use crate::ledger::Ranking;
-use crate::limits::MAX_FOLDS;
+use crate::limits::{MAX_FOLDS, MAX_SHUFFLES, check_count};
 use crate::setting::setting;
 use crate::strategy::Grid;
 
@@ -53,14 +53,9 @@ impl SearchOptions {
 
     /// Refuses what no series could mend, so that none need be built first. The bar interval may be known.
     pub fn check(&self, grid: &Grid, interval: Option<i64>) -> Result<()> {
-        if let Some(FoldOptions { count, .. }) =
-            self.folds.filter(|folds| !(1..=MAX_FOLDS).contains(&folds.count))
-        {
-            return Err(Error::usage(format!(
-                "{} {count} is outside the limit of 1 to {MAX_FOLDS}",
-                setting("folds")
-            )));
-        }
+        check_count("folds", self.folds.map(|folds| folds.count), MAX_FOLDS)?;
+        check_count("null", Some(self.shuffles).filter(|&count| count > 0), MAX_SHUFFLES)?;
+        self.fp32.check_mode()?;
         if self.folds.is_some() && self.ranking.sort == crate::Metric::OpenPct {
             return Err(Error::usage(format!(
                 "{} cannot choose by open_pct, since a window books its last position",

@@ -15,9 +15,6 @@ use crate::ledger::{Metric, Metrics, Ranking, Reason, Trade};
 use crate::market::{LocalTime, Series};
 use crate::measure::Context;
 
-/// The running PnL keeps the extremes of this many runs of trades.
-const EQUITY_RUNS: usize = 500;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BacktestRecord {
     #[serde(flatten)]
@@ -27,26 +24,22 @@ pub struct BacktestRecord {
     /// Where `auto` chose the engine.
     pub chosen_because: Option<String>,
     /// What the host did for the `gpu` engine, and why.
-    #[serde(default)]
     pub host_work: Vec<String>,
     /// How many of the device's results were computed again in fp64.
-    #[serde(default)]
     pub audited: usize,
     /// Not stored, so that a search always writes the same file.
     #[serde(skip)]
     pub audit_seconds: f64,
     pub batch: usize,
     pub sort: Metric,
-    /// A file without it ranked every combo alike.
-    #[serde(default)]
+
     pub min_trades: u64,
     pub combos: Results,
-    /// The best combo's running PnL, by exit bar.
-    pub best_equity: Vec<(f64, f64)>,
-    #[serde(default)]
+    /// The best combo's, if they were traced.
+    #[serde(skip)]
+    pub trades: Trades,
     pub best_curves: Option<Curves>,
     /// Over the best combo's bars.
-    #[serde(default)]
     pub buy_and_hold: Option<Holding>,
     pub walk_forward: Option<WalkForward>,
     /// Where there are several. The curves, the holding and the folds above are then absent.
@@ -56,6 +49,9 @@ pub struct BacktestRecord {
     pub skipped: Vec<Skipped>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub luck: Option<Luck>,
+    /// What a reader of a stored file should know of how it was made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
     #[serde(skip)]
     pub(super) pooled: OnceLock<Pooled>,
 }
@@ -76,9 +72,13 @@ pub struct SymbolSummary {
     pub walk_forward: Option<WalkForward>,
 }
 
+/// A symbol that could not be run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Skipped {
+    /// Its name.
     pub symbol: String,
+    /// The cause, and any remedy.
     pub reason: String,
 }
 
@@ -122,7 +122,8 @@ impl BacktestRecord {
             combos: pooled.ranked.with_figures(pooled.every_median(&self.combos, some)),
             chosen_because: None,
             host_work: Vec::new(),
-            best_equity: Vec::new(),
+            trades: Trades::default(),
+            caveats: Vec::new(),
             best_curves: None,
             buy_and_hold: None,
             walk_forward: None,
@@ -245,19 +246,4 @@ impl Trades {
         let closed = trades.iter().filter(|trade| trade.reason != Reason::StillOpen);
         Self { rows: closed.zip(1..).map(row).collect(), local: series.local().clone() }
     }
-}
-
-pub(super) fn equity_curve(trades: &[TradeRow]) -> Vec<(f64, f64)> {
-    let mut curve = Vec::new();
-    for run in trades.chunks(trades.len().div_ceil(EQUITY_RUNS).max(1)) {
-        let by_equity = |a: &&TradeRow, b: &&TradeRow| a.equity_pct.total_cmp(&b.equity_pct);
-        let mut kept: Vec<_> = [run.iter().min_by(by_equity), run.iter().max_by(by_equity), run.last()]
-            .into_iter()
-            .flatten()
-            .collect();
-        kept.sort_by_key(|trade| trade.exit_bar);
-        kept.dedup_by_key(|trade| trade.exit_bar);
-        curve.extend(kept.iter().map(|trade| (trade.exit_bar as f64, trade.equity_pct)));
-    }
-    curve
 }

@@ -11,6 +11,9 @@ use crate::strategy::{Grid, Role, Stop};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ComboResult {
+    /// Where there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
     /// As it was typed.
     pub timeframe: String,
     /// The first length in the rules, whatever it is called, or 0 if they have none.
@@ -159,6 +162,7 @@ impl Results {
             .filter_map(|axis| Some((axis.name.clone(), axis.value(row)?)));
         let metrics = self.metrics(row);
         ComboResult {
+            symbol: self.symbol(row).map(Into::into),
             timeframe: self.timeframes[self.timeframe(row)].clone(),
             length: lengths.next().unwrap_or(0.0) as u32,
             length2: lengths.next().map(|length| length as u32),

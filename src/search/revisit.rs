@@ -1,7 +1,7 @@
 //! Works out more about a finished search, for a caller who asks only later.
 
 use super::options::SearchOptions;
-use super::record::{BacktestRecord, Trades, equity_curve};
+use super::record::BacktestRecord;
 use super::run::Search;
 use crate::engine::gpu::{DeviceHandle, Formulation, GpuEngine, no_adapter};
 use crate::engine::{Engine, EngineKind, journal};
@@ -24,20 +24,20 @@ fn with_engine<T>(
     work(&mut GpuEngine::new(&gpu, workload, options.fp32)?)
 }
 
-/// Gives a record of one series what its table and charts need. Returns the best combo's trades.
+/// Gives a record of one series what its table and charts need.
 pub fn elaborate(
     workload: &Workload,
     options: &SearchOptions,
     device: &DeviceHandle,
     record: &mut BacktestRecord,
-) -> Result<Trades> {
+) -> Result<()> {
     let mut search = Search::resume(workload, options, record)?;
     let details =
         with_engine(workload, (options, device), |engine| search.details(engine, options.marked_rows))?;
     (record.combos, record.best_curves, record.walk_forward) =
         (search.results, details.curves, details.walk_forward);
-    record.best_equity = equity_curve(&details.trades.rows);
-    Ok(details.trades)
+    record.trades = details.trades;
+    Ok(())
 }
 
 /// One combo, trade by trade and bar by bar.

@@ -42,12 +42,8 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(workload: &'a Workload, options: &'a SearchOptions, progress: Progress<'a>) -> Result<Self> {
-        Self::filling(Results::new(workload.grid), workload, options, progress)
-    }
-
     /// The results must be of the workload's grid.
-    pub fn filling(
+    pub fn new(
         results: Results,
         workload: &'a Workload,
         options: &'a SearchOptions,
@@ -81,7 +77,7 @@ impl<'a> Search<'a> {
         options: &'a SearchOptions,
         record: &BacktestRecord,
     ) -> Result<Self> {
-        let mut search = Self::filling(record.combos.clone(), workload, options, &|_, _| ())?;
+        let mut search = Self::new(record.combos.clone(), workload, options, &|_, _| ())?;
         search.done = workload.warm.len();
         search
             .selection

@@ -2,12 +2,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::backtest::conclude;
+use super::driver::Task;
 use super::run::Search;
 use super::walk_forward::Selection;
 use super::*;
 use crate::engine::gpu::tests::{sabotage, test_gpu};
-use crate::engine::gpu::{DeviceHandle, Formulation, Gpu, GpuEngine};
+use crate::engine::gpu::{AdapterChoice, DeviceHandle, Formulation, GpuEngine};
 use crate::engine::tests::{Job, seeds};
 use crate::engine::{EngineKind, outcomes};
 use crate::error::Result;
@@ -19,63 +19,73 @@ fn job() -> (Series, Grid) {
     (Series::synthetic(5000, 1).unwrap(), Grid::builder().build().unwrap())
 }
 
-/// As `auto` goes on, once it has timed the CPU at this many seconds.
-fn handed_over(
-    workload: &Workload,
-    gpu: &Arc<Gpu>,
-    on_cpu: f64,
-    progress: crate::progress::Progress,
-) -> Result<BacktestRecord> {
+fn backtest(workload: &Workload, options: &SearchOptions, device: &DeviceHandle) -> Result<BacktestRecord> {
+    let task = Task { series: workload.series.clone().into(), shuffle: None };
+    Driver::new(workload.grid, options, device, &Default::default(), 1).run(&[task], &|_, _| ())?.remove(0)
+}
+
+/// Runs some series of a job so long that `auto` tries the adapter, and holds their results to the CPU's.
+fn on_auto(symbols: u64, is_sabotaged: bool, forecast: auto::Forecast) -> Vec<BacktestRecord> {
+    let ((series, grid), cancel) = (job(), Default::default());
+    let device = DeviceHandle::new(AdapterChoice { adapter: Some("0".into()), backend: None });
+    if is_sabotaged {
+        // Only the real search has enough bars to meet this, so it comes after the choice.
+        let fault = ["id.x >= invocations()", "id.x >= invocations() || id.x >= 200u"];
+        sabotage(&device.open().unwrap().unwrap(), &Workload::new(&series, &grid).unwrap(), "book", fault);
+    }
     let options =
         SearchOptions { folds: Some(FoldOptions { count: 3, anchored: false }), ..SearchOptions::default() };
-    let (mut search, cpu) =
-        (Search::new(workload, &options, progress)?, &mut *EngineKind::CpuSliding.build(workload, None)?);
-    search.run_calls(cpu, &[workload.warm[..10].into()])?;
-    let ending = auto::hand_over(&mut search, (EngineKind::CpuSliding, cpu), gpu, on_cpu)?;
-    let record = conclude(search, ending)?.0;
-    let (expected, _) = backtest(workload, &options, &DeviceHandle::default(), &|_, _| ())?;
-    for row in 0..expected.combos.len() {
-        let [found, expected] =
-            [&record, &expected].map(|record| Outcome::from(record.combos.metrics(row).unwrap()));
-        assert_eq!(found.difference(&expected), None);
+    let task = |seed| Task { series: Series::synthetic(5000, seed).unwrap().into(), shuffle: None };
+    let tasks: Vec<Task> = (0..symbols).map(task).collect();
+    let mut driver = Driver::new(&grid, &options, &device, &cancel, 1_000_000);
+    driver.forecast = forecast;
+    let records: Vec<_> = driver.run(&tasks, &|_, _| ()).unwrap().into_iter().map(Result::unwrap).collect();
+    for (task, record) in tasks.iter().zip(&records) {
+        let expected =
+            backtest(&Workload::new(&task.series, &grid).unwrap(), &options, &DeviceHandle::default())
+                .unwrap();
+        for row in 0..expected.combos.len() {
+            let [found, expected] =
+                [record, &expected].map(|record| Outcome::from(record.combos.metrics(row).unwrap()));
+            assert_eq!(found.difference(&expected), None);
+        }
+        let chosen = |record: &BacktestRecord| {
+            record
+                .walk_forward
+                .as_ref()
+                .unwrap()
+                .folds
+                .iter()
+                .map(|fold| fold.combo_index)
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(chosen(record), chosen(&expected));
     }
-    let chosen = |record: &BacktestRecord| {
-        record.walk_forward.as_ref().unwrap().folds.iter().map(|fold| fold.combo_index).collect::<Vec<_>>()
-    };
-    assert_eq!(chosen(&record), chosen(&expected));
-    Ok(record)
+    records
+}
+
+const GPU_WINS: auto::Forecast = |_, _, (kind, _), _| Ok(if kind == EngineKind::Gpu { 0.1 } else { 1.0 });
+
+#[test]
+fn auto_takes_a_faster_gpu_and_not_a_slower_one() {
+    let Some(_) = test_gpu() else { return };
+    for (forecast, is_taken) in [(GPU_WINS, true), (|_, _, _, _| Ok(1.0), false)] {
+        let record = on_auto(1, false, forecast).remove(0);
+        assert_eq!([record.engine == EngineKind::Gpu, record.audited > 0], [is_taken; 2]);
+        assert!(record.chosen_because.unwrap().contains("forecast"));
+    }
 }
 
 #[test]
-fn auto_hands_over_to_a_faster_gpu_and_not_to_a_slower_one() {
-    let (Some(gpu), (series, grid)) = (test_gpu().map(Arc::new), job()) else { return };
-    let workload = Workload::new(&series, &grid).unwrap();
-    for (on_cpu, engine) in [(1e3, EngineKind::Gpu), (0.0, EngineKind::CpuSliding)] {
-        let record = handed_over(&workload, &gpu, on_cpu, &|_, _| ()).unwrap();
+fn auto_finishes_one_symbol_or_many_on_the_cpu_if_the_gpu_fails() {
+    let Some(_) = test_gpu() else { return };
+    for record in [1, 5].into_iter().flat_map(|symbols| on_auto(symbols, true, GPU_WINS)) {
+        let reason = record.chosen_because.unwrap();
         assert!(
-            record.engine == engine
-                && (record.audited > 0) == (engine == EngineKind::Gpu)
-                && record.chosen_because.unwrap().contains("forecast")
+            record.engine != EngineKind::Gpu && reason.ends_with("without writing its results"),
+            "{reason}"
         );
     }
-}
-
-#[test]
-fn auto_finishes_on_the_cpu_if_the_gpu_fails() {
-    let (Some(gpu), (series, grid)) = (test_gpu().map(Arc::new), job()) else { return };
-    let workload = Workload::new(&series, &grid).unwrap();
-    let stops_short = ["id.x >= invocations()", "id.x >= 1u"];
-    // This call comes after the hand-over.
-    let break_it = |_: &str, share: f64| {
-        if share > 0.1 && gpu.check().is_ok() {
-            sabotage(&gpu, &workload, "book", stops_short);
-        }
-    };
-    let record = handed_over(&workload, &gpu, 1e3, &break_it).unwrap();
-    assert!(
-        record.engine == EngineKind::CpuSliding
-            && record.chosen_because.unwrap().contains("without writing its results")
-    );
 }
 
 #[test]
@@ -92,9 +102,9 @@ fn the_audit_catches_a_fault_in_the_bits_or_in_the_ledger() {
     ] {
         let (Some(_), device) = (test_gpu(), DeviceHandle::default()) else { return };
         let options = SearchOptions { engine: Some(EngineKind::Gpu), ..SearchOptions::default() };
-        assert_eq!(backtest(&workload, &options, &device, &|_, _| ()).unwrap().0.audited, 1);
+        assert_eq!(backtest(&workload, &options, &device).unwrap().audited, 1);
         sabotage(&device.open().unwrap().unwrap(), &workload, kernel, fault);
-        let error = backtest(&workload, &options, &device, &|_, _| ()).unwrap_err();
+        let error = backtest(&workload, &options, &device).unwrap_err();
         assert!(error.kind() == ErrorKind::Gate && error.to_string().contains(figure), "{error}");
     }
 }
@@ -107,10 +117,10 @@ fn a_lab_keeps_its_device_across_series_and_reopens_one_that_failed() {
     let run = |seed| {
         let series = Series::synthetic(2000, seed).unwrap();
         let outcome = Backtest::new(&series, &grid).lab(&lab).engine(EngineKind::Gpu).run();
-        (outcome, lab.run(&series, &grid, &Default::default(), |_, device| device.open()).unwrap().unwrap())
+        (outcome, lab.device().open().unwrap().unwrap())
     };
     let ((first, gpu), (second, same)) = (run(1), run(2));
-    assert!(Arc::ptr_eq(&gpu, &same) && first.unwrap() != second.unwrap());
+    assert!(Arc::ptr_eq(&gpu, &same) && first.unwrap()[0] != second.unwrap()[0]);
     let series = Series::synthetic(2000, 1).unwrap();
     sabotage(
         &gpu,
@@ -198,8 +208,10 @@ fn square_blocks_side_by_side_and_in_any_order_give_the_results_of_one_call() {
     for folds in [None, Some(FoldOptions { count: 5, anchored: false })] {
         let options = SearchOptions { folds, ..SearchOptions::default() };
         let [whole, blocks] = [usize::MAX, 37].map(|most| {
-            let (mut search, mut calls) =
-                (Search::new(workload, &options, &|_, _| ()).unwrap(), workload.calls(&workload.warm, most));
+            let (mut search, mut calls) = (
+                Search::new(Results::new(&grid), workload, &options, &|_, _| ()).unwrap(),
+                workload.calls(&workload.warm, most),
+            );
             calls.reverse();
             let mut engine = EngineKind::CpuSliding.build(workload, None).unwrap();
             pool.install(|| search.run_calls(&mut *engine, &calls)).unwrap();
@@ -224,10 +236,7 @@ fn results_come_back_from_json_as_they_were() {
     let (series, options) =
         (Series::synthetic(3000, 1).unwrap(), SearchOptions { marked_rows: 2, ..SearchOptions::default() });
     let results =
-        backtest(&Workload::new(&series, &grid).unwrap(), &options, &DeviceHandle::default(), &|_, _| ())
-            .unwrap()
-            .0
-            .combos;
+        backtest(&Workload::new(&series, &grid).unwrap(), &options, &DeviceHandle::default()).unwrap().combos;
     let stored: Results = serde_json::from_str(&serde_json::to_string(&results).unwrap()).unwrap();
     let rows: Vec<_> = (0..16).map(|row| stored.row(row)).collect();
     assert_eq!(rows, (0..16).map(|row| results.row(row)).collect::<Vec<_>>());
@@ -302,8 +311,7 @@ fn every_engine_ranks_generated_jobs_alike_and_chooses_the_same_folds() {
         let folds = folds.map(|(count, anchored)| FoldOptions { count, anchored });
         let choices = |engine| {
             let options = SearchOptions { engine: Some(engine), ranking, folds, ..SearchOptions::default() };
-            let record =
-                backtest(workload, &options, &device, &|_, _| ()).map_err(|error| error.to_string())?.0;
+            let record = backtest(workload, &options, &device).map_err(|error| error.to_string())?;
             let folds =
                 record.walk_forward.iter().flat_map(|walk| &walk.folds).map(|fold| fold.combo.clone());
             Ok::<_, String>((record.combos.best(ranking, usize::MAX), folds.collect::<Vec<_>>()))

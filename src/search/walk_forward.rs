@@ -19,7 +19,6 @@ pub struct WalkForward {
     pub anchored: bool,
     pub folds: Vec<Fold>,
     /// The folds' out-of-sample blocks, one after another.
-    #[serde(default)]
     pub stitched: Option<Curves>,
 }
 
@@ -32,7 +31,6 @@ pub struct Fold {
     /// Its position among the grid's results. It means nothing where the fold stayed flat.
     pub combo_index: usize,
     /// No combo had enough trades in sample, so none was chosen and nothing was traded.
-    #[serde(default)]
     pub stayed_flat: bool,
     /// Where it was the best.
     pub in_sample: FoldWindow,

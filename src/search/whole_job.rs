@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::campaign::{Campaign, Part};
+use super::driver::Driver;
+use super::job::{SearchJob, SymbolShuffle};
 use super::options::SearchOptions;
 use super::source::Source;
-use super::wave::Waves;
 use crate::engine::{EngineKind, timed};
 use crate::error::Result;
 use crate::market::{Series, Shuffle};
@@ -61,7 +61,7 @@ pub fn typical(source: &Source, grid: &Grid) -> Result<Typical> {
     Ok(Typical { series, load_seconds, faults, usable: usable.iter().map(|it| it.0).collect(), usable_share })
 }
 
-impl Campaign<'_> {
+impl SearchJob<'_> {
     /// An engine is left out where one search would overrun its share of the budget: so
     /// long a search fills the machine by itself, as it did in its rehearsal.
     pub fn time_sample(&self, typical: &Typical, rehearsal: &Rehearsal, budget: f64) -> Result<WholeJob> {
@@ -80,14 +80,14 @@ impl Campaign<'_> {
             } else {
                 SearchOptions { fp32: SearchOptions::default().fp32, ..options }
             };
-            let mut waves = Waves::new(self.grid, &options, self.device, self.cancel, searches);
-            let part = |(turn, &symbol): (usize, &usize)| -> Part {
+            let mut driver = Driver::new(self.grid, &options, self.device, self.cancel, searches);
+            let part = |(turn, &symbol): (usize, &usize)| -> SymbolShuffle {
                 let shuffle =
                     Shuffle { seed: options.seed, number: turn, cuts: (symbols > 1).then(Vec::new) };
                 (symbol, (shuffles > 0).then_some(shuffle))
             };
             let (parts, mut seconds) = (typical.usable.iter().cycle().take(count).enumerate().map(part), 0.0);
-            timed(&mut seconds, || self.each(&mut waves, parts, &|_, _| (), |_, found| found.map(drop)))?;
+            timed(&mut seconds, || self.each(&mut driver, parts, &|_, _| (), |_, found| found.map(drop)))?;
             samples.entry(kind.name().into()).or_default().push(seconds / count as f64);
         }
         Ok(WholeJob { symbols, shuffles, searches, samples })

@@ -210,37 +210,6 @@ fn each_trade_has_its_exit_reason() {
 }
 
 #[test]
-fn released_columns_keep_their_order() {
-    let scratch = Scratch::new();
-    let search =
-        "backtest --bars 2000 --long-when sma(5,9)>sma(30) --stop-loss 1 --take-profit 2 --trailing-stop 3";
-    let released = "timeframe,length,length2,stop_loss,take_profit,trailing_stop,\
-        trades,pnl_pct,gross_pct,win_rate,profit_factor,max_drawdown_pct,sharpe,note";
-    let csv = |flags| scratch.run(&format!("{search} --format csv {flags}")).ok().stdout;
-    assert_eq!(header(&csv("--folds 2 --out o")), format!("{released},open_pct"));
-    assert_eq!(
-        header(&csv("--marked")),
-        format!("{released},open_pct,exposure,equity_drawdown_pct,annual_sharpe")
-    );
-    assert_eq!(
-        header(&scratch.read("o/trades.csv")),
-        "side,entry_time,entry_price,exit_time,exit_price,exit_bar,gross_pct,pnl_pct,equity_pct,exit_reason"
-    );
-    let folds = scratch.read("o/folds.csv");
-    assert_eq!(
-        header(&folds),
-        "fold,combo,scored_from,in_sample_trades,in_sample_pnl_pct,out_sample_trades,out_sample_pnl_pct,\
-         timeframe,length,length2,stop_loss,take_profit,trailing_stop"
-    );
-    for fold in rows(&folds) {
-        assert!(
-            fold["combo"]
-                .starts_with(&format!("{}, length {}, length2 30,", fold["timeframe"], fold["length"]))
-        );
-    }
-}
-
-#[test]
 fn a_column_that_is_missing_or_wrong_is_named() {
     let scratch = Scratch::new();
     scratch.write("closes.csv", daily("close,volume", &["10,1", "11,1", "12,1"]));

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use crate::{Ran, Scratch, prices};
 
@@ -40,6 +41,11 @@ fn ctrl_c_leaves_the_earlier_result_and_nothing_else() {
     assert!(notes.any(|line| line.starts_with("note:")));
     // SAFETY: the child has not been waited for, so the number is still its own.
     assert_eq!(unsafe { libc::kill(child.id() as libc::pid_t, libc::SIGINT) }, 0);
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while child.try_wait().unwrap().is_none() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child.kill().unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(notes.last().unwrap(), "interrupted");
     assert_eq!(scratch.read("o/sweep.json"), "earlier");

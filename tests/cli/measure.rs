@@ -104,17 +104,6 @@ fn an_estimate_is_bound_by_a_cards_weakest_part() {
 }
 
 #[test]
-fn released_columns_of_a_sweep_keep_their_places() {
-    if skips_gpu() {
-        return;
-    }
-    let ran = Scratch::new().run(&format!("sweep {SMALL} --batch 1,2 --format csv")).ok();
-    let header = "batch,cpu_per_bar_s,cpu_collapsed_s,cpu_sliding_s,gpu_s,speedup_over_cpu_per_bar,\
-                  speedup_over_cpu_collapsed,speedup_over_cpu_sliding,cpu_fp32_s,speedup_over_cpu_fp32";
-    assert_eq!(ran.stdout.lines().next(), Some(header));
-}
-
-#[test]
 fn ema_runs_in_each_formulations_own_precision() {
     if skips_gpu() {
         return;

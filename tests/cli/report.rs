@@ -56,7 +56,7 @@ fn the_committed_charts_are_what_their_json_draws() {
             .unwrap()
             .map(|entry| entry.unwrap().file_name().into_string().unwrap())
         {
-            if !file.ends_with(".json") {
+            if file.ends_with(".svg") {
                 assert!(
                     std::fs::read_to_string(machine.join(&file)).unwrap()
                         == scratch.read(&format!("o/{file}")),
@@ -115,4 +115,38 @@ fn newer_damaged_and_missing_results_are_named() {
     }
     scratch.run("report .").fails(1, "holds no result file");
     scratch.run("report nowhere").fails(1, "nowhere");
+}
+
+#[test]
+fn a_hardware_adapter_gets_a_verdict_of_its_own() {
+    let (scratch, path) = (Scratch::new(), in_project("plots/epyc-2-cores-lavapipe-pairs/sweep.json"));
+    let mut sweep: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    sweep["adapter"]["software"] = false.into();
+    (sweep["prospects"], sweep["device_startup_seconds"]) = (Value::Null, 0.3.into());
+    for (gpu_seconds, words) in [
+        (10.0, "× as fast. It wins from about"),
+        (100.0, "is too close to call"),
+        (1000.0, "does not pay off. A larger search would not gain"),
+    ] {
+        for (name, engine) in sweep["rehearsal"]["engines"].as_object_mut().unwrap() {
+            engine["samples"] = vec![if name == "gpu" { gpu_seconds } else { 100.0 }; 3].into();
+        }
+        scratch.write("a/sweep.json", sweep.to_string());
+        scratch.run("report a").ok();
+        let page = scratch.read("a/report.html");
+        let verdict = page.lines().find(|line| line.contains("Verdict:")).unwrap();
+        assert!(verdict.contains("This GPU takes about") && verdict.contains(words), "{verdict}");
+        assert!(!page.contains("software adapter") && !page.contains("No hardware GPU"));
+    }
+}
+
+#[test]
+fn a_stored_search_keeps_its_curve_and_the_fault_of_its_shuffles() {
+    let (scratch, mut search) = (Scratch::new(), stored("backtest"));
+    search["luck"] = serde_json::json!({ "p_value": 0.5, "best": 1.0, "null_best": [0.0], "seed": 1, "moved_columns": ["x"] });
+    scratch.write("a/backtest.json", search.to_string());
+    scratch.run("report a").ok();
+    let end = number(&search["best_equity"].as_array().unwrap().last().unwrap()[1]);
+    assert!(scratch.chart_text("a/equity.svg").contains(&format!("ending at {end:.2}%")));
+    assert!(scratch.read("a/report.html").contains("these shuffles moved x with each bar"));
 }

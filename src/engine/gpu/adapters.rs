@@ -16,11 +16,16 @@ pub fn no_adapter() -> Error {
     Error::device(format!("no GPU adapter was found. {DRIVER_HELP}"))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A graphics API.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Backend {
+    /// Linux and Windows
     Vulkan,
+    /// macOS
     Metal,
+    /// Windows
     Dx12,
 }
 

@@ -136,10 +136,8 @@ impl Gpu {
     /// The first cause is the one reported.
     pub(super) fn fail(&self, cause: &str) -> Error {
         let cause = self.fault.get_or_init(|| cause.into());
-        Error::device(format!(
-            "{} failed: {cause}. No result was kept; a CPU engine gives the same fills",
-            self.label.name
-        ))
+        Error::device(format!("{} failed: {cause}", self.label.name))
+            .with_advice(". No result was kept; a CPU engine gives the same fills")
     }
 
     pub fn check(&self) -> Result<()> {

@@ -31,7 +31,7 @@ pub struct GpuEngine<'a> {
 
 impl Formulation {
     /// What of the rules is worked out exactly whatever the format, so that a run would not test this one.
-    pub fn untested(self, workload: &Workload) -> Option<String> {
+    pub(crate) fn untested(self, workload: &Workload) -> Option<String> {
         let exact_part = |clause: &Clause| {
             let sides = clause.sides();
             let other =
@@ -46,7 +46,7 @@ impl Formulation {
     }
 
     /// Why this cannot run the workload on this device, if it cannot.
-    pub fn obstacle(self, gpu: &Gpu, workload: &Workload) -> Option<String> {
+    pub(crate) fn obstacle(self, gpu: &Gpu, workload: &Workload) -> Option<String> {
         if self.bytes_per_bar() == size_of::<f64>() && !gpu.has_f64() {
             return Some(format!("{} has no fp64 in shaders", gpu.label.name));
         }

@@ -3,8 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::kernel::Format;
+use crate::error::{Error, Result};
 use crate::plan::Averaging;
+use crate::setting::setting;
 
+/// A number format, with the method that computes averages in it.
+#[non_exhaustive]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
@@ -30,7 +34,7 @@ pub enum Formulation {
 }
 
 impl Formulation {
-    pub const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::Prefix,
         Self::Level,
         Self::Delta,
@@ -42,8 +46,15 @@ impl Formulation {
         Self::IntegerPrefix,
     ];
     /// The modes of the `gpu` engine.
-    pub const FP32_MODES: [Self; 3] = [Self::Level, Self::Delta, Self::Certified];
+    pub(crate) const FP32_MODES: [Self; 3] = [Self::Level, Self::Delta, Self::Certified];
 
+    pub(crate) fn check_mode(self) -> Result<()> {
+        let refusal =
+            || Error::usage(format!("{} is level, delta or certified, not {}", setting("fp32"), self.name()));
+        Self::FP32_MODES.contains(&self).then_some(()).ok_or_else(refusal)
+    }
+
+    /// Its name on the command line.
     pub fn name(self) -> &'static str {
         ["prefix", "level", "delta", "certified", "f16", "fp64", "fp64-prefix", "running", "integer-prefix"]
             [self as usize]
@@ -58,7 +69,7 @@ impl Formulation {
     }
 
     /// Whether it gives exactly the fp64 fills.
-    pub fn is_certified(self) -> bool {
+    pub(crate) fn is_certified(self) -> bool {
         matches!(self, Self::Certified | Self::IntegerPrefix)
     }
 
@@ -73,7 +84,7 @@ impl Formulation {
     }
 
     /// In floating point.
-    pub fn uses_prefix_sums(self) -> bool {
+    pub(crate) fn uses_prefix_sums(self) -> bool {
         matches!(self, Self::Prefix | Self::Fp64Prefix)
     }
 
@@ -88,7 +99,7 @@ impl Formulation {
     }
 
     /// The bytes that each bar's price takes on the device.
-    pub fn bytes_per_bar(self) -> usize {
+    pub(crate) fn bytes_per_bar(self) -> usize {
         self.format().bytes()
     }
 }

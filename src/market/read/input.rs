@@ -7,27 +7,28 @@ use arrow_array::RecordBatch;
 
 use super::file_name::{full_name, short_name, symbol_name};
 use super::options::ReadOptions;
+use super::positions::check_positions;
 use super::table::{Body, Table};
 use crate::error::{Error, Result};
 use crate::market::Series;
 use crate::text::printable;
 
 /// A file or a table of prices.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Input {
     pub(super) content: Content,
     pub(super) symbol: String,
     pub(super) lines: Vec<GivenLine>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) enum Content {
     File(PathBuf),
     Table(Vec<RecordBatch>),
 }
 
 /// A column that a caller gives, or a family of them. NaN is a gap.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct GivenLine {
     /// What rules call it.
     pub name: String,
@@ -37,11 +38,12 @@ pub struct GivenLine {
 
 impl Input {
     /// A file, or a folder of them.
-    pub fn file(path: &Path) -> Self {
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
         Self { symbol: printable(&symbol_name(path)), content: Content::File(path.into()), lines: Vec::new() }
     }
 
-    /// There must be a batch, though it may have no row.
+    /// A table in memory, read by the same rules as a file. There must be a batch, though it may have no row.
     pub fn table(name: &str, batches: Vec<RecordBatch>) -> Self {
         Self { symbol: printable(name), content: Content::Table(batches), lines: Vec::new() }
     }
@@ -51,7 +53,7 @@ impl Input {
         Self { symbol: printable(symbol), ..self }
     }
 
-    /// Each has a value for every row of a table, or for every bar of a file.
+    /// Adds columns for the rules. Each has a value for every row of a table, or for every bar of a file.
     pub fn with_lines(self, lines: Vec<GivenLine>) -> Self {
         Self { lines, ..self }
     }
@@ -89,6 +91,11 @@ impl Input {
 }
 
 impl GivenLine {
+    /// Refuses anything but positions: -1, 0 and 1, and NaN before a member's first value.
+    pub fn check_positions(&self) -> Result<()> {
+        check_positions(&self.name, self.members.iter().map(|sides| &sides[..]))
+    }
+
     fn check_length(&self, count: usize, noun: &str) -> Result<()> {
         let Some(values) = self.members.iter().find(|values| values.len() != count) else { return Ok(()) };
         Err(Error::input(format!(

@@ -10,7 +10,7 @@ use crate::market::{Span, Timeframe};
 use crate::setting::setting;
 
 /// Settles what cannot be inferred from a price file. The default infers everything.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ReadOptions {
     /// The column of times: its name, or its number counted from 1.
@@ -24,7 +24,7 @@ pub struct ReadOptions {
     /// `open`, `high` and `low` are found by their role, whatever the file calls them. A name that the file
     /// lacks is no error: the series is then without that column.
     pub columns: Vec<String>,
-    /// The symbol to read, from a file that holds several in a column or in a header row.
+    /// From a file that holds several symbols in a column or a header row: one, a list such as `A,B`, or `all`.
     pub symbol: Option<String>,
     /// The column of symbols: its name, its number counted from 1, or `none` where all rows are one series.
     pub symbol_column: Option<String>,

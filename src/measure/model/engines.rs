@@ -43,27 +43,42 @@ impl Roles {
     pub const TABLE: Self = Self { naive: "naive", baseline: "cpu", narrow: "cpu-fp32" };
 }
 
-/// The figures of `S(B) = aB / (O + bB)`. Those of an engine that was not measured are absent.
+/// The figures of `S(B) = aB / (O + bB)`, with times in seconds. Those of an engine that was not measured are absent.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Summary {
+#[non_exhaustive]
+pub struct BatchFit {
+    /// O, the GPU's cost per call.
     #[serde(rename = "O")]
     pub overhead: Option<Interval>,
+    /// The CPU's cost per combo.
     pub a: Option<Interval>,
+    /// The GPU's cost per combo.
     pub b: Option<Interval>,
+    /// The CPU's cost per call.
     pub cpu_intercept: Option<Interval>,
+    /// The speedup as the batch grows, a/b.
     pub ceiling: Option<Interval>,
+    /// The batch size at half that speedup, O/b.
     pub ridge: Option<Interval>,
+    /// The batch size at which the two fitted lines cross.
     pub break_even: Option<Interval>,
 }
 
+/// The speedup over the obvious loop, as factors.
 #[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Decomposition {
+    /// The batch size at which they were measured.
     pub batch: usize,
+    /// What the collapsed algorithm gains on the CPU.
     pub algorithm: f64,
+    /// What the GPU gains over that.
     pub hardware: Option<f64>,
+    /// `algorithm × hardware`.
     pub total: Option<f64>,
-    /// Their product is `hardware`.
+    /// The part of `hardware` that fp32 gains on the CPU.
     pub precision: Option<f64>,
+    /// The rest of it.
     pub device: Option<f64>,
 }
 
@@ -127,10 +142,10 @@ impl Model {
         Some(self.fits.get(GPU)?.interval(|line| line.intercept / line.slope))
     }
 
-    pub fn summary(&self) -> Summary {
+    pub fn summary(&self) -> BatchFit {
         let of = |name: &str, figure: fn(Line) -> f64| self.fits.get(name).map(|fit| fit.interval(figure));
         let cpu = self.roles.baseline;
-        Summary {
+        BatchFit {
             overhead: of(GPU, |line| line.intercept),
             a: of(cpu, |line| line.slope),
             b: of(GPU, |line| line.slope),

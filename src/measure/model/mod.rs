@@ -6,6 +6,6 @@ mod faults;
 mod line;
 
 pub use advice::{Advice, Forecast};
-pub use engines::{Decomposition, GPU, Model, Point, Roles, Summary};
+pub use engines::{BatchFit, Decomposition, GPU, Model, Point, Roles};
 pub use faults::Fault;
 pub use line::{Interval, Line, LineFit};

@@ -11,6 +11,7 @@ use crate::ledger::moved_fills;
 use crate::plan::{Call, Entry, Workload, tickets};
 use crate::setting::setting;
 
+#[derive(Clone, Debug)]
 pub struct Explain {
     pub formulation: Formulation,
     /// Its value on each axis, such as `5m,20`. `None` takes the combo with the most moved and extra fills.
@@ -23,7 +24,6 @@ pub struct Explanation {
     pub combo: String,
     pub moved: Vec<MovedFill>,
     /// The formulation's fills that fp64 lacks.
-    #[serde(default)]
     pub extra: Vec<MovedFill>,
 }
 

@@ -30,6 +30,7 @@ const LEVELS: [f64; 5] = [0.1, 1.0, 10.0, 100.0, 1000.0];
 const LEVEL_COMBOS: usize = 6;
 const PREFIX_TIMED_COMBOS: usize = 16;
 
+#[derive(Clone, Debug)]
 pub struct PrecisionOptions {
     pub formulations: Vec<Formulation>,
     pub budget_seconds: f64,
@@ -68,9 +69,7 @@ pub struct Findings {
     /// By the median close, with the same price moves at a shifted level.
     pub moved_bp_by_level: Vec<(f64, f64)>,
     /// The same for extra fills, in basis points of the fp64 fills.
-    #[serde(default)]
     pub extra_bp_by_length: Vec<(f64, f64)>,
-    #[serde(default)]
     pub extra_bp_by_level: Vec<(f64, f64)>,
 }
 

@@ -26,10 +26,8 @@ pub struct PositionsRecord {
     /// The series that both were booked on, if one was given. Without one there is no PnL.
     pub series: Option<String>,
     /// The fee, delay, fill and stops that they were booked with.
-    #[serde(default)]
     pub terms: Option<GridText>,
     /// The candidate is what fp64 arithmetic makes of prices that were rounded to fp32.
-    #[serde(default)]
     pub rounding_only: bool,
     pub fills: u64,
     pub moved: u64,

@@ -21,10 +21,17 @@ use crate::statistics::extent;
 /// A hardware GPU needs a batch of this size to fill it, and a grid that shares lines needs one to show that.
 const LARGE_BATCH: usize = 4096;
 
+#[derive(Clone, Debug)]
 pub struct RoofsOptions {
     pub budget_seconds: f64,
     /// The combos in a call.
     pub batch: Option<usize>,
+}
+
+impl Default for RoofsOptions {
+    fn default() -> Self {
+        Self { budget_seconds: 6.0, batch: None }
+    }
 }
 
 pub fn roofs(

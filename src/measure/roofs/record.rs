@@ -50,18 +50,13 @@ pub struct GpuCall {
     /// The same call with its phases overlapping, as usual.
     pub overlapped_seconds: f64,
     /// Summed over cores, without waiting or a software adapter's own work.
-    #[serde(default)]
     pub host_seconds_per_combo: Option<f64>,
-    #[serde(default)]
     pub readback_bytes_per_combo: Option<f64>,
     /// The best CPU engine's whole cost for the same call, on one core.
-    #[serde(default)]
     pub cpu_seconds_per_combo: Option<f64>,
     /// The kernels' instructions, from their machine code and the work that the call was counted to do.
-    #[serde(default)]
     pub instructions_per_combo: Option<f64>,
     /// Why the host booked, if it did.
-    #[serde(default)]
     pub host_books_because: Option<String>,
 }
 

@@ -32,25 +32,20 @@ pub struct SweepRecord {
     /// Opening the device and compiling its shaders.
     pub device_startup_seconds: Option<f64>,
     /// All that came before the budget: loading, setting up, and compiling the gate's shaders too.
-    #[serde(default)]
     pub startup_seconds: Option<f64>,
     pub points: Vec<Point>,
     /// Timed like the others, and left out of the fit.
     pub holdout: Point,
     /// By engine, the batch sizes that were timed on excerpts of the series and scaled.
-    #[serde(default)]
     pub scaled_batches: BTreeMap<String, Vec<usize>>,
     pub divergence: BTreeMap<Formulation, Divergence>,
     /// Why the modes that it lacks were not tested.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub untested: Option<String>,
     /// The last bars, on which that was found, unless it was found on all.
-    #[serde(default)]
     pub divergence_bars: Option<usize>,
     pub advice_combos: Option<NonZeroUsize>,
-    #[serde(default)]
     pub rehearsal: Option<Rehearsal>,
-    #[serde(default)]
     pub prospects: Option<Prospects>,
 }
 

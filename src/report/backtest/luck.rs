@@ -56,12 +56,6 @@ pub fn document(record: &BacktestRecord) -> Document {
   luck.outside_columns.join(", ")
  ));
     }
-    if !luck.moved_columns.is_empty() {
-        document.warning(format!(
-            "these shuffles moved {} with each bar, which can make noise look significant. Run the test again.",
-luck.moved_columns.join(", ")
-        ));
-    }
     document.verdict(verdict);
     document
 }

@@ -11,23 +11,13 @@ use crate::report::units::{count, percent, two_places};
 use crate::search::{BacktestRecord, SymbolSummary};
 use crate::setting::setting;
 
-/// The tables that a search may have besides its combos. Each is a file of that name.
-pub const SIDE_TABLES: [&str; 3] = ["folds", "pooled", "symbols"];
-
-pub fn side_table(record: &BacktestRecord, name: &str) -> Option<Table> {
-    match name {
-        "folds" => {
-            record.walk_forward.as_ref().map(|walk| walk.table(record)).or_else(|| folds_by_symbol(record))
-        }
-        "pooled" => pooled_table(record, &ranked(record)?, true),
-        "symbols" => symbols_table(record, usize::MAX),
-        _ => None,
-    }
+pub fn folds_table(record: &BacktestRecord) -> Option<Table> {
+    record.walk_forward.as_ref().map(|walk| walk.table(record)).or_else(|| folds_by_symbol(record))
 }
 
 /// The combos by their medians, best first, without those that warm up on no symbol.
-fn ranked(record: &BacktestRecord) -> Option<Vec<usize>> {
-    Some(record.pooled()?.ranked.best(record.ranking(), usize::MAX))
+pub fn ranked_table(record: &BacktestRecord) -> Option<Table> {
+    pooled_table(record, &record.pooled()?.ranked.best(record.ranking(), usize::MAX), true)
 }
 
 /// The first of those.
@@ -50,7 +40,7 @@ pub fn pooled_table(record: &BacktestRecord, combos: &[usize], is_csv: bool) -> 
     Some(table)
 }
 
-fn symbols_table(record: &BacktestRecord, most: usize) -> Option<Table> {
+pub fn symbols_table(record: &BacktestRecord, most: usize) -> Option<Table> {
     let (results, pooled_best) = (&record.combos, pooled_best(record)?);
     let row = |(place, symbol): (usize, &SymbolSummary)| {
         let figure = |metric, combo| {
@@ -121,7 +111,7 @@ impl<'a> PooledRows<'a> {
 impl Serialize for Ranked<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut rows = serializer.serialize_seq(None)?;
-        for table in side_table(self.0, "pooled").iter() {
+        for table in ranked_table(self.0).iter() {
             table.rows.iter().try_for_each(|cells| rows.serialize_element(&Row(&table.columns, cells)))?;
         }
         rows.end()

@@ -22,21 +22,19 @@ enum Column {
     Note,
 }
 
-/// In CSV, the note comes before the open position and the marked figures, so that no column ever moves.
-fn columns(results: &Results, is_csv: bool) -> Vec<Column> {
-    let (always, later) = Metric::ALL.split_at(7);
+fn columns(results: &Results) -> Vec<Column> {
+    let symbol = (!results.symbols.is_empty()).then_some(Column::Symbol);
     let axes = (0..results.axes.len()).map(Column::Axis);
-    let mut columns: Vec<_> = (!results.symbols.is_empty())
-        .then_some(Column::Symbol)
+    let figures = Metric::ALL
+        .into_iter()
+        .filter(|&metric| metric as usize <= Metric::Sharpe as usize || results.has(metric));
+    symbol
         .into_iter()
         .chain([Column::Timeframe])
         .chain(axes)
-        .chain(always.iter().copied().map(Column::Figure))
-        .collect();
-    columns.extend(is_csv.then_some(Column::Note));
-    columns.extend(later.iter().copied().filter(|&metric| results.has(metric)).map(Column::Figure));
-    columns.extend((!is_csv).then_some(Column::Note));
-    columns
+        .chain(figures.map(Column::Figure))
+        .chain([Column::Note])
+        .collect()
 }
 
 impl Column {
@@ -73,7 +71,7 @@ impl Column {
 pub fn combos_csv(record: &BacktestRecord, out: &mut dyn Write) -> io::Result<()> {
     /// Formatting a large grid takes a tenth as long as running it, so the threads share it in runs of rows.
     const RUN_ROWS: usize = 2048;
-    let (results, columns) = (&record.combos, columns(&record.combos, true));
+    let (results, columns) = (&record.combos, columns(&record.combos));
     csv::write(out, [columns.iter().map(|column| Cell::text(column.names(results).0)).collect::<Vec<_>>()])?;
     let starts: Vec<usize> = (0..results.len()).step_by(RUN_ROWS).collect();
     for starts in starts.chunks(32) {
@@ -129,10 +127,7 @@ pub fn combo_columns(record: &BacktestRecord) -> Columns {
             Values::Label(vec![COLD.into()], rows.clone().map(|row| -i32::from(is_warm(row))).collect())
         }
     };
-    columns(results, true)
-        .into_iter()
-        .map(|column| (column.names(results).0.into(), values(column)))
-        .collect()
+    columns(results).into_iter().map(|column| (column.names(results).0.into(), values(column))).collect()
 }
 
 /// The same table as [`trades_csv`] writes.
@@ -155,7 +150,7 @@ pub fn trade_columns(Trades { rows: trades, local }: &Trades) -> Columns {
 
 /// Some of the rows, for a file or for people.
 pub(super) fn rows_table(record: &BacktestRecord, rows: impl Iterator<Item = usize>, is_csv: bool) -> Table {
-    let columns = columns(&record.combos, is_csv);
+    let columns = columns(&record.combos);
     let rows = rows.map(|row| columns.iter().map(|column| column.cell(record, row, is_csv)).collect());
     Table::new(columns.iter().map(|column| column.names(&record.combos)), rows)
 }

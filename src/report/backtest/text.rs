@@ -11,8 +11,6 @@ use crate::report::units::{count, number, several, two_places};
 use crate::search::BacktestRecord;
 use crate::setting::setting;
 
-pub const DEFAULT_TOP: usize = crate::limits::TABLE_ROWS;
-
 fn introduction(record: &BacktestRecord) -> Document {
     let (mut document, results) = (context::introduction(&record.context), &record.combos);
     if let Some(mode) = record.fp32.filter(|&mode| mode != Formulation::Certified) {
@@ -23,6 +21,7 @@ fn introduction(record: &BacktestRecord) -> Document {
         ));
     }
     fee_warning(record).into_iter().for_each(|warning| document.warning(warning));
+    record.caveats.iter().for_each(|caveat| document.warning(caveat));
     let least = record.min_trades.max(1) as f64;
     let idle = results.figures.column(Metric::Trades).iter().filter(|&&trades| trades < least).count();
     if idle > 0 {
@@ -83,10 +82,10 @@ pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
     );
     if results.len() > top {
         document.text(format!(
-            "These are the best {top} of {}; {} shows more, and {} csv gives all.",
+            "These are the best {top} of {}; {} shows more, and {} gives all.",
             count(results.len() as f64),
             setting("top"),
-            setting("format")
+            setting("format csv")
         ));
     }
     if let Some(held) = &record.buy_and_hold {
@@ -122,7 +121,7 @@ fn conclusions(record: &BacktestRecord) -> Document {
 }
 
 /// What was run, the warnings, the folds and the test for luck, for which a table of combos has no place.
-pub fn caveats(record: &BacktestRecord) -> Document {
+pub fn summary(record: &BacktestRecord) -> Document {
     let mut document = introduction(record);
     let warnings = document.parts.split_off(1).into_iter().filter(|part| matches!(part, Part::Warning(_)));
     document.parts.extend(warnings);

@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::colour::{Colour, GREY, INK, WHITE};
-use crate::report::spelling::readable;
+use crate::text::printable;
 
 pub const WIDTH: f64 = 900.0;
 pub const MARGIN: f64 = 24.0;
@@ -100,7 +100,7 @@ impl Canvas {
 
     pub fn paragraph(&mut self, text: &str, size: f64, colour: Colour, bold: bool) {
         let columns = (WIDTH - 2.0 * MARGIN) / (size * CHARACTER) * if bold { 0.95 } else { 1.08 };
-        for line in textwrap::wrap(&readable(text), columns as usize).into_iter().take(4) {
+        for line in textwrap::wrap(&printable(text), columns as usize).into_iter().take(4) {
             let at = (MARGIN, self.top + 0.75 * size);
             self.shapes.push(Shape::Text {
                 text: line.into(),
@@ -146,7 +146,7 @@ impl Canvas {
 
     /// Centred vertically on `at`.
     pub fn text(&mut self, text: &str, at: Point, colour: Colour, anchor: Anchor) {
-        self.shapes.push(Shape::Text { text: readable(text), at, size: TEXT, colour, anchor, bold: false });
+        self.shapes.push(Shape::Text { text: printable(text), at, size: TEXT, colour, anchor, bold: false });
     }
 
     /// Adds the footer below [`Self::top`], and ends the page there.

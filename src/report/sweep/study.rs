@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::verdict::verdict;
 use crate::measure::estimate::Estimate;
-use crate::measure::model::{Advice, Decomposition, Fault, GPU, LineFit, Model, Summary};
+use crate::measure::model::{Advice, BatchFit, Decomposition, Fault, GPU, LineFit, Model};
 use crate::measure::outlook::Outlook;
 use crate::measure::sweep::SweepRecord;
 use crate::measure::timings::FitRecord;
@@ -31,7 +31,7 @@ pub struct Study<'a> {
 #[derive(Serialize)]
 pub struct Conclusions {
     verdict: String,
-    fit: Summary,
+    fit: BatchFit,
     decomposition: Option<Decomposition>,
     /// By engine.
     goodness: BTreeMap<String, Goodness>,
@@ -94,10 +94,10 @@ impl<'a> Study<'a> {
         }
     }
 
-    pub(super) fn summary(&self) -> Summary {
+    pub fn summary(&self) -> BatchFit {
         let all = self.model.summary();
         if self.speedup_only() {
-            Summary { overhead: None, a: None, b: None, cpu_intercept: None, ..all }
+            BatchFit { overhead: None, a: None, b: None, cpu_intercept: None, ..all }
         } else {
             all
         }

@@ -82,15 +82,14 @@ impl Study<'_> {
         self.describe_advice(document);
     }
 
-    /// Columns keep their places from one release to the next, so those of `cpu-fp32` come last.
     pub fn timings(&self) -> Table {
         let engines: Vec<&str> = self.fitted().map(|(name, _)| name).collect();
         let times = engines.iter().filter(|_| !self.speedup_only()).map(|&name| (name, false));
         let cpus = self.model.fits.keys().map(String::as_str).filter(|&name| name != GPU);
         let mut rivals: Vec<_> = cpus.filter(|_| self.model.fits.contains_key(GPU)).collect();
         rivals.sort_by_key(|&name| name != self.model.roles.naive);
-        let mut figures: Vec<_> = times.chain(rivals.into_iter().map(|name| (name, true))).collect();
-        figures.sort_by_key(|figure| figure.0 == self.model.roles.narrow);
+        let figures: Vec<_> = times.chain(rivals.into_iter().map(|name| (name, true))).collect();
+
         let column = |&(name, is_speedup): &(&str, bool)| match (name.replace('-', "_"), is_speedup) {
             (key, true) => (format!("speedup_over_{key}"), format!("S over {name}")),
             (key, false) => (format!("{key}_s"), name.into()),

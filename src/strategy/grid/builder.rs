@@ -5,7 +5,7 @@ use super::constraint::Constraint;
 use super::period::Period;
 use super::text::GridText;
 use crate::error::{Error, Result};
-use crate::limits::{MAX_COMBOS, MAX_PRODUCT, MAX_TIMEFRAMES};
+use crate::limits::{MAX_COMBOS, MAX_FAMILY, MAX_PRODUCT, MAX_TIMEFRAMES};
 use crate::market::Timeframe;
 
 use crate::setting::setting;
@@ -25,18 +25,19 @@ const DEFAULT_RULE: &str = "hma(n) < hma3(n)";
 pub struct GridBuilder {
     text: GridText,
     has_long_rule: bool,
+    timeframes: Option<String>,
+    lengths: Option<String>,
 }
 
 impl Grid {
     /// Starts from `hma(n) < hma3(n)` on `1x` with lengths `6..200/80`, a fee of 0.09, and no delay or stops.
     pub fn builder() -> GridBuilder {
-        let text = GridText {
-            timeframes: "1x".into(),
-            lengths: "6..200/80".into(),
-            fee: 0.09,
-            ..GridText::default()
-        };
-        GridBuilder { text, has_long_rule: false }
+        GridBuilder {
+            text: GridText { fee: 0.09, ..GridText::default() },
+            has_long_rule: false,
+            timeframes: None,
+            lengths: None,
+        }
     }
 }
 
@@ -64,12 +65,12 @@ impl GridBuilder {
 
     /// Multiples of the bar interval or durations, such as `1x,15m,4h,1w,1mo`.
     pub fn timeframes(self, list: &str) -> Self {
-        self.with(|text| text.timeframes = list.into())
+        Self { timeframes: Some(list.into()), ..self }
     }
 
     /// The values of `n` in the rules.
     pub fn lengths(self, list: &str) -> Self {
-        self.with(|text| text.lengths = list.into())
+        Self { lengths: Some(list.into()), ..self }
     }
 
     /// The positions that may be held.
@@ -133,8 +134,17 @@ impl GridBuilder {
         self.with(|text| text.to = Some(time.into()))
     }
 
-    /// Takes a caller's lines. One that has labels is a family, and so an axis.
-    pub(crate) fn families(self, families: &[(String, Vec<f64>)]) -> Self {
+    /// Where no rule is set, takes `1x,5x,15x,60x` and `6..200/16` unless they are set too, as `roofline sweep` does.
+    pub fn or_multi(mut self) -> Self {
+        if !self.has_long_rule && self.text.short_when.is_none() {
+            self.timeframes.get_or_insert("1x,5x,15x,60x".into());
+            self.lengths.get_or_insert("6..200/16".into());
+        }
+        self
+    }
+
+    /// Names the [`GivenLine`](crate::GivenLine)s that rules may use. One with a label for each member is an axis.
+    pub fn families(self, families: &[(String, Vec<f64>)]) -> Self {
         // A single line matters only where a rule's name for it could pass for a family's.
         let is_like_a_family =
             |name: &str| families.iter().any(|it| !it.1.is_empty() && name_key(&it.0) == name_key(name));
@@ -148,7 +158,16 @@ impl GridBuilder {
     /// # Errors
     /// A setting is malformed, or the grid is empty or past a limit.
     pub fn build(self) -> Result<Grid> {
-        let mut text = self.text;
+        let (mut text, has_lengths) = (self.text, self.lengths.is_some());
+        text.timeframes = self.timeframes.unwrap_or("1x".into());
+        text.lengths = self.lengths.unwrap_or("6..200/80".into());
+        if let Some((name, labels)) = text.families.iter().find(|family| family.1.len() > MAX_FAMILY) {
+            return Err(Error::usage(format!(
+                "{name} has {} columns, outside the limit of 1 to {MAX_FAMILY}",
+                labels.len()
+            )));
+        }
+
         if !self.has_long_rule && text.short_when.is_none() {
             text.long_when = DEFAULT_RULE.into();
         }
@@ -160,7 +179,17 @@ impl GridBuilder {
         let constraint = text.constraint.as_deref().map(|text| Constraint::parse(text, &names.axes, names.n));
         let constraint = named("where", constraint.transpose())?;
         let period = Period::new(&text)?;
+        let unused = [
+            (has_lengths && names.n.is_none(), "lengths", " is not used, since the rule has no n"),
+            (
+                text.stops == StopTest::Intrabar
+                    && text.stop_lists().iter().flatten().all(|&list| list == "none"),
+                "stops",
+                " intrabar is not used, since no stop is set",
+            ),
+        ];
         let mut grid = Grid::new(text, rules, names, period);
+        grid.notes.extend(unused.into_iter().filter(|it| it.0).map(|(_, name, why)| setting(name) + why));
         if let Some(constraint) = constraint {
             grid.keep(|combo| constraint.holds(|axis| combo.value(axis)));
             check_size(grid.combos() as f64, MAX_COMBOS, "")?;

@@ -21,8 +21,7 @@ pub struct Grid {
     cycle_reciprocals: Vec<u64>,
     timeframes: Vec<Timeframe>,
     columns: Vec<RuleColumn>,
-    notes: Vec<String>,
-
+    pub(super) notes: Vec<String>,
     period: Period,
     /// The places in the whole product that a constraint kept.
     kept: Option<Vec<u32>>,

@@ -1,5 +1,5 @@
 use super::test_gpu;
-use crate::engine::gpu::{Formulation, GpuEngine};
+use crate::engine::gpu::{AdapterChoice, Formulation, GpuEngine};
 use crate::engine::{EngineKind, Evaluator, Frame, contrast};
 use crate::ledger::Divergence;
 use crate::plan::Workload;
@@ -11,12 +11,21 @@ fn measure(formulation: Formulation, bars: usize, rule: &str, timeframe: &str) -
     let series = Series::synthetic(bars, 42).unwrap();
     let grid = Grid::builder().long_when(rule).lengths("12,40").timeframes(timeframe).build().unwrap();
     let workload = Workload::new(&series, &grid).unwrap();
-    if formulation.obstacle(&gpu, &workload).is_some() {
+    // Only a format that the adapter lacks, or prefix sums of an average that has none, may be refused.
+    let is_prefix = matches!(formulation, Formulation::Fp64Prefix | Formulation::IntegerPrefix);
+    let needs = match formulation {
+        Formulation::F16 => wgpu::Features::SHADER_F16,
+        Formulation::Fp64 | Formulation::Fp64Prefix => wgpu::Features::SHADER_F64,
+        _ => wgpu::Features::empty(),
+    };
+    let is_offered = AdapterChoice::default().find().unwrap().unwrap().features().contains(needs);
+    if let Some(obstacle) = formulation.obstacle(&gpu, &workload) {
+        assert!(!is_offered || (is_prefix && rule.contains("ema")), "{formulation:?}, {rule}: {obstacle}");
         return None;
     }
     let mut engine = GpuEngine::convolving(&gpu, &workload, formulation).unwrap();
     let (comparison, frames, mut worst) =
-        (workload.comparisons(grid.combo(0)).next()?, Frame::all(&workload), 0.0f64);
+        (workload.comparisons(grid.combo(0)).next().unwrap(), Frame::all(&workload), 0.0f64);
     for line in comparison.sides().map(|side| side.line) {
         let (exact, found) =
             (Evaluator::of_line(&workload, &frames, line).offsets(1.0), engine.probe_offset(line).unwrap());

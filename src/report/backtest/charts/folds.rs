@@ -57,7 +57,7 @@ pub fn out_of_sample(record: &BacktestRecord, walk: &WalkForward) -> Option<Char
     let method = format!(
         "{} Upright lines part the numbered folds, and each books its open position at its end.\n{}",
         method(record, walk),
-        history::METHOD
+        history::method(curves)
     );
     let caption = context::caption(&record.context, "Walk-forward: the equity out of sample", &method);
     let mut plot = history::plot(caption, curves, backdrop);

@@ -5,8 +5,15 @@ use crate::report::chart::{Caption, Key, Mark, Plot, Scale, Stroke};
 use crate::report::units::{count, short, two_places};
 use crate::search::{Curves, TimeAxis};
 
-pub const METHOD: &str = "Equity is the sum of the closed trades after fees, not compounded, plus the open position's \
-    gain at each close. Buy and hold pays no fee.";
+pub fn method(curves: &Curves) -> &'static str {
+    match curves.buy_and_hold.is_empty() {
+        true => "Equity is the sum of the closed trades after fees, not compounded.",
+        false => {
+            "Equity is the sum of the closed trades after fees, not compounded, plus the open position's \
+    gain at each close. Buy and hold pays no fee."
+        }
+    }
+}
 
 /// `backdrop` gives what lies behind the curves in a panel, from its upright scale.
 pub fn plot(caption: Caption, curves: &Curves, backdrop: impl Fn(&Scale) -> Vec<Mark>) -> Plot {

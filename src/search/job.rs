@@ -5,17 +5,16 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::backtest::backtest;
-use super::crew::{Crew, farm_out};
+use super::driver::{Driver, Task};
 use super::figures::Figures;
 use super::luck::{Luck, top_score};
 use super::memory;
 use super::options::SearchOptions;
 use super::pooled::medians;
-use super::record::{BacktestRecord, Skipped, SymbolSummary, Trades};
+use super::record::{BacktestRecord, Skipped, SymbolSummary};
 use super::results::Results;
 use super::source::Source;
-use super::wave::{Task, Waves};
+use super::workers::{Workers, farm_out};
 use crate::cancel::Cancel;
 use crate::engine::gpu::DeviceHandle;
 use crate::error::{Error, ErrorKind, Result};
@@ -24,25 +23,25 @@ use crate::plan::Workload;
 use crate::progress::Progress;
 use crate::strategy::Grid;
 
-/// A crew gets this many bundles for each worker at a time, so that a quick one need not wait for a slow one.
+/// Each worker gets this many bundles at a time, so that a quick one need not wait for a slow one.
 const BUNDLES_PER_WORKER: usize = 2;
 /// At most so many series are read at once, since the next may be far longer than those so far.
 const READS_PER_THREAD: usize = 4;
 /// So many rows are copied to the results at once, since fewer would leave the threads idle.
 const JOINED_ROWS: usize = 1 << 17;
 
-pub struct Campaign<'a> {
+pub struct SearchJob<'a> {
     pub source: &'a Source,
     pub grid: &'a Grid,
     pub options: &'a SearchOptions,
     pub device: &'a DeviceHandle,
     pub cancel: &'a Cancel,
-    pub crew: Option<&'a dyn Crew>,
+    pub workers: Option<&'a dyn Workers>,
     pub progress: Progress<'a>,
 }
 
 /// A symbol, and any shuffle of it.
-pub(super) type Part = (usize, Option<Shuffle>);
+pub(super) type SymbolShuffle = (usize, Option<Shuffle>);
 pub(super) struct Found {
     record: BacktestRecord,
     series: Arc<Series>,
@@ -51,40 +50,37 @@ pub(super) struct Found {
     warnings: Vec<String>,
 }
 
-impl Campaign<'_> {
-    /// Returns the results and, if they are of one series and traced, the best combo's trades.
-    pub fn run(&self) -> Result<(BacktestRecord, Trades)> {
+impl SearchJob<'_> {
+    pub fn run(&self) -> Result<BacktestRecord> {
         let (symbols, shuffles) = (self.source.symbols().len(), self.options.shuffles);
         let searches = symbols * (1 + shuffles);
-        let mut waves = Waves::new(self.grid, self.options, self.device, self.cancel, searches);
+        let mut options = self.options.clone();
+        if symbols > 1 {
+            // A table and charts show the pooled ranking, and no one symbol's best.
+            options.traces = false;
+            options.marked_rows = if options.marked_rows == usize::MAX { usize::MAX } else { 0 };
+        }
+        let mut driver = Driver::new(self.grid, &options, self.device, self.cancel, searches);
         let progress = |doing: &str, done: f64| (self.progress)(doing, done / searches as f64);
         let mut periods = Vec::new();
-        let (mut record, trades) = match self.source {
+        let mut record = match self.source {
             Source::One(series) => {
-                let series = Workload::clip(series, self.grid)?;
-                backtest(
-                    &Workload::new(&series, self.grid)?.cancelled_by(self.cancel),
-                    self.options,
-                    self.device,
-                    &progress,
-                )?
+                driver.run(&[Task { series: Arc::clone(series), shuffle: None }], &progress)?.remove(0)?
             }
-            Source::Several(_) => {
-                (self.search_symbols(&mut waves, &mut periods, &progress)?, Trades::default())
-            }
+            Source::Several(_) => self.search_symbols(&mut driver, &mut periods, &progress)?,
         };
         if shuffles > 0 {
-            record.luck = Some(self.test_luck(&record, &periods, &mut waves, &|doing, done| {
+            record.luck = Some(self.test_luck(&record, &periods, &mut driver, &|doing, done| {
                 progress(doing, symbols as f64 + done)
             })?);
         }
-        Ok((record, trades))
+        Ok(record)
     }
 
     /// Also lists the period of each symbol that ran.
     fn search_symbols(
         &self,
-        waves: &mut Waves,
+        driver: &mut Driver,
         periods: &mut Vec<Range<i128>>,
         progress: Progress,
     ) -> Result<BacktestRecord> {
@@ -93,7 +89,7 @@ impl Campaign<'_> {
         let mut results = Results::new(self.grid).with_figures(Figures::default());
         let (mut whole, mut skipped): (Option<BacktestRecord>, Vec<Skipped>) = (None, Vec::new());
         let (mut waiting, room) = (Vec::new(), names.len() * self.grid.combos());
-        self.each(waves, (0..names.len()).map(|symbol| (symbol, None)), progress, |(symbol, _), found| {
+        self.each(driver, (0..names.len()).map(|symbol| (symbol, None)), progress, |(symbol, _), found| {
             let symbol = names[symbol].to_owned();
             match found {
                 Err(error) => skipped.push(Skipped { symbol, reason: error.message().into() }),
@@ -128,7 +124,7 @@ impl Campaign<'_> {
         &self,
         record: &BacktestRecord,
         periods: &[Range<i128>],
-        waves: &mut Waves,
+        driver: &mut Driver,
         progress: Progress,
     ) -> Result<Luck> {
         let (names, ranking, combos) = (self.source.symbols(), self.options.ranking, self.grid.combos());
@@ -143,7 +139,7 @@ impl Campaign<'_> {
         let parts =
             shuffles.flat_map(|shuffle| kept.iter().map(move |&symbol| (symbol, Some(shuffle.clone()))));
         let (mut scores, mut gathered, mut outside) = (Vec::new(), Figures::default(), Vec::new());
-        self.each(waves, parts, progress, |_, found| {
+        self.each(driver, parts, progress, |_, found| {
             let found = found?;
             outside = Workload::outside_columns(&found.series, self.grid);
             gathered.append(&[found.record.combos.figures], kept.len() * combos);
@@ -157,24 +153,24 @@ impl Campaign<'_> {
         Ok(Luck::new(ranking, real, &scores, seed, outside))
     }
 
-    /// Visits the parts in order. No more series are in memory than a wave holds.
+    /// Visits the parts in order. No more series are in memory than are run together.
     pub(super) fn each(
         &self,
-        waves: &mut Waves,
-        parts: impl Iterator<Item = Part>,
+        driver: &mut Driver,
+        parts: impl Iterator<Item = SymbolShuffle>,
         progress: Progress,
-        mut visit: impl FnMut(Part, Result<Found>) -> Result<()>,
+        mut visit: impl FnMut(SymbolShuffle, Result<Found>) -> Result<()>,
     ) -> Result<()> {
-        let bundles = self.crew.map_or(1, |crew| BUNDLES_PER_WORKER * crew.workers());
+        let bundles = self.workers.map_or(1, |workers| BUNDLES_PER_WORKER * workers.count());
         let (mut parts, mut done) = (parts.peekable(), 0);
         while let Some((_, shuffle)) = parts.peek() {
             progress(if shuffle.is_some() { "shuffles" } else { "symbols" }, done as f64);
             let (mut loaded, mut longest) = (Vec::new(), 0);
-            // A series' length is known only once it is read, so a wave grows by a few at a time.
-            while parts.peek().is_some() && (longest == 0 || loaded.len() < bundles * waves.size(longest)) {
+            // A series' length is known only once it is read, so they are read a few at a time.
+            while parts.peek().is_some() && (longest == 0 || loaded.len() < bundles * driver.size(longest)) {
                 self.cancel.check()?;
-                let room = if longest == 0 { 1 } else { bundles * waves.size(longest) - loaded.len() };
-                let next: Vec<Part> =
+                let room = if longest == 0 { 1 } else { bundles * driver.size(longest) - loaded.len() };
+                let next: Vec<SymbolShuffle> =
                     parts.by_ref().take(room.min(READS_PER_THREAD * rayon::current_num_threads())).collect();
                 loaded.par_extend(
                     next.into_par_iter()
@@ -183,13 +179,13 @@ impl Campaign<'_> {
                 longest =
                     loaded.iter().filter_map(|(_, it)| Some(it.as_ref().ok()?.0.bars())).max().unwrap_or(0);
             }
-            let task = |((_, shuffle), it): &(Part, Result<super::source::Loaded>)| {
+            let task = |((_, shuffle), it): &(SymbolShuffle, Result<super::source::Loaded>)| {
                 Some(Task { series: Arc::clone(&it.as_ref().ok()?.0), shuffle: shuffle.clone() })
             };
             let tasks: Vec<Task> = loaded.iter().filter_map(task).collect();
-            let mut records = match self.crew {
-                Some(crew) => farm_out(crew, &tasks, waves.size(longest.max(1)), waves.tasks)?,
-                None => waves.run(&tasks)?,
+            let mut records = match self.workers {
+                Some(workers) => farm_out(workers, &tasks, driver.size(longest.max(1)), driver.tasks)?,
+                None => driver.run(&tasks, &|_, _| ())?,
             }
             .into_iter();
             done += loaded.len();

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::driver::{Driver, Task};
 use super::figures::Figures;
 use super::record::BacktestRecord;
 use super::results::Results;
-use super::wave::{Task, Waves};
 use crate::error::{Error, Result};
 use crate::market::{Parcel, Shuffle};
 
-/// Machines that run the same job's tasks.
-pub trait Crew: Sync {
+/// Other machines that run a backtest's symbols and shuffles, each with [`Backtest::work`](crate::Backtest::work).
+pub trait Workers: Send + Sync {
     /// How many bundles it runs at a time.
-    fn workers(&self) -> usize;
+    fn count(&self) -> usize;
 
     /// Has a worker run each bundle, and returns their replies in order. `None` if it failed or was stopped.
     fn run(&self, bundles: Vec<Vec<u8>>) -> Option<Vec<Vec<u8>>>;
@@ -51,9 +51,9 @@ fn mismatch(cause: impl std::fmt::Display) -> Error {
     ))
 }
 
-/// As [`Waves::run`], in bundles of at most `size`. The records hold their figures, and no axes.
+/// As [`Driver::run`], in bundles of at most `size`. The records hold their figures, and no axes.
 pub fn farm_out(
-    crew: &dyn Crew,
+    workers: &dyn Workers,
     tasks: &[Task],
     size: usize,
     job_tasks: usize,
@@ -65,11 +65,11 @@ pub fn farm_out(
             series.push(Parcel::new(&run[0].series));
             run.iter().map(move |task| (place, task.shuffle.clone()))
         });
-        let (tasks, share) = (tasks.collect(), job_tasks.div_ceil(crew.workers()));
+        let (tasks, share) = (tasks.collect(), job_tasks.div_ceil(workers.count()));
         pack(&Bundle { version: VERSION.into(), share, series, tasks })
     };
-    let size = size.min(tasks.len().div_ceil(crew.workers())).max(1);
-    let replies = crew.run(tasks.chunks(size).map(bundle).collect()).ok_or_else(Error::cancelled)?;
+    let size = size.min(tasks.len().div_ceil(workers.count())).max(1);
+    let replies = workers.run(tasks.chunks(size).map(bundle).collect()).ok_or_else(Error::cancelled)?;
     let replies = replies.iter().map(|reply| unpack::<Reply>(reply)).collect::<Result<Vec<_>>>()?;
     let open = |found: Result<(String, Figures), String>| {
         let Ok((json, figures)) = found else {
@@ -82,8 +82,8 @@ pub fn farm_out(
     replies.into_iter().flatten().map(open).collect()
 }
 
-/// A worker's side. `waves` is told how many tasks to expect.
-pub fn work<'a>(bundle: &[u8], waves: impl FnOnce(usize) -> Waves<'a>) -> Result<Vec<u8>> {
+/// A worker's side. `driver` is told how many tasks to expect.
+pub fn work<'a>(bundle: &[u8], driver: impl FnOnce(usize) -> Driver<'a>) -> Result<Vec<u8>> {
     let version: String = unpack(bundle)?;
     if version != VERSION {
         return Err(mismatch(format!("one has {version}")));
@@ -97,5 +97,5 @@ pub fn work<'a>(bundle: &[u8], waves: impl FnOnce(usize) -> Waves<'a>) -> Result
         let Results { figures, .. } = std::mem::take(&mut record.combos);
         Ok((serde_json::to_string(&record).expect("a record has only named fields"), figures))
     };
-    Ok(pack(&waves(share).run(&tasks)?.into_iter().map(reply).collect::<Reply>()))
+    Ok(pack(&driver(share).run(&tasks, &|_, _| ())?.into_iter().map(reply).collect::<Reply>()))
 }

@@ -1,48 +1,38 @@
-//! A whole search, from its options to its record.
+//! A search's last steps, and its record.
 
-use super::auto::{self, Ending};
-use super::options::SearchOptions;
-use super::record::{BacktestRecord, Trades, equity_curve};
+use std::sync::Arc;
+
+use super::details::Details;
+use super::record::BacktestRecord;
 use super::run::Search;
-use crate::engine::gpu::{DeviceHandle, GpuEngine, no_adapter};
+use crate::engine::gpu::{Gpu, GpuEngine};
+use crate::engine::{Engine, EngineKind};
 use crate::error::Result;
 use crate::measure::Context;
-use crate::plan::Workload;
-use crate::progress::Progress;
 
-/// Returns the results and, if they are traced, the best combo's trades.
-pub fn backtest(
-    workload: &Workload,
-    options: &SearchOptions,
-    device: &DeviceHandle,
-    progress: Progress,
-) -> Result<(BacktestRecord, Trades)> {
-    options.check(workload.grid, None)?;
-    let mut search = Search::new(workload, options, progress)?;
-    let ending = match options.named_engine() {
-        None => auto::run(&mut search, device)?,
-        Some(kind) if kind.description().on_device => {
-            let gpu = device.open()?.ok_or_else(no_adapter)?;
-            auto::finish_on(&mut search, &gpu, GpuEngine::new(&gpu, workload, options.fp32)?)?
-        }
-        Some(kind) => Ending {
-            engine: kind,
-            gpu: None,
-            reason: None,
-            details: search.finish(&mut *kind.build(workload, None)?)?,
-        },
-    };
-    conclude(search, ending)
+pub struct Ending {
+    pub engine: EngineKind,
+    /// If it ended there, and why the host booked for it, if the host did.
+    pub gpu: Option<(Arc<Gpu>, Option<String>)>,
+    pub details: Details,
 }
 
-pub(super) fn conclude(
+pub fn finish_on(search: &mut Search, gpu: &Arc<Gpu>, mut engine: GpuEngine) -> Result<Ending> {
+    let gpu = Some((Arc::clone(gpu), engine.books().and_then(Result::err)));
+    let details = search.finish(&mut engine)?;
+    search.check_audit(Some(&mut engine.reference()))?;
+    Ok(Ending { engine: EngineKind::Gpu, gpu, details })
+}
+
+pub fn conclude(
     mut search: Search,
-    Ending { engine, gpu, reason, details }: Ending,
-) -> Result<(BacktestRecord, Trades)> {
+    Ending { engine, gpu, details }: Ending,
+    reason: Option<String>,
+) -> Result<BacktestRecord> {
     let (workload, options) = (search.workload, search.options);
     // A GPU that failed on the way leaves the results that it had given.
     search.check_audit(None)?;
-    let record = BacktestRecord {
+    Ok(BacktestRecord {
         context: Context::new(workload, workload.warm.len(), gpu.as_ref().map(|gpu| &*gpu.0)),
         engine,
         fp32: gpu.is_some().then_some(options.fp32),
@@ -54,16 +44,16 @@ pub(super) fn conclude(
         sort: options.ranking.sort,
         min_trades: options.ranking.min_trades,
         combos: search.results,
-        best_equity: equity_curve(&details.trades.rows),
+        trades: details.trades,
         best_curves: details.curves,
         buy_and_hold: Some(details.holding),
         walk_forward: details.walk_forward,
         symbols: Vec::new(),
         skipped: Vec::new(),
         luck: None,
+        caveats: Vec::new(),
         pooled: Default::default(),
-    };
-    Ok((record, details.trades))
+    })
 }
 
 fn host_booking(search: &Search, obstacle: Option<String>) -> Option<String> {

@@ -1,0 +1,200 @@
+//! Runs every search: one, or several side by side on the CPU or in shared submissions on the GPU.
+
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::auto::{self, Choice, Forecast};
+use super::ending::{Ending, conclude, finish_on};
+use super::memory;
+use super::options::SearchOptions;
+use super::record::BacktestRecord;
+use super::results::Results;
+use super::run::Search;
+use crate::cancel::Cancel;
+use crate::engine::EngineKind;
+use crate::engine::gpu::{DeviceHandle, Gpu, GpuEngine, no_adapter};
+use crate::error::{ErrorKind, Result};
+use crate::market::{Series, Shuffle};
+use crate::measure::rehearsal::forecast;
+use crate::plan::{Averaging, Precedents, Work, Workload};
+use crate::progress::Progress;
+use crate::strategy::Grid;
+
+/// The tasks that run together hold no more bars, results or series than these, unless one series has more.
+const MOST_BARS: usize = 1 << 21;
+const MOST_ROWS: usize = 1 << 18;
+const MOST_SERIES: usize = 32;
+
+/// A search of a series, or of one of its shuffles.
+#[derive(Clone)]
+pub struct Task {
+    pub series: Arc<Series>,
+    pub shuffle: Option<Shuffle>,
+}
+
+/// Runs the tasks of one job on this machine.
+pub struct Driver<'a> {
+    grid: &'a Grid,
+    /// For the series themselves, and for their shuffles.
+    options: [SearchOptions; 2],
+    device: &'a DeviceHandle,
+    cancel: &'a Cancel,
+    precedents: Arc<Precedents>,
+    /// With no figure. A copy is far quicker than new ones.
+    blank: OnceLock<Results>,
+    /// How many tasks the whole job has.
+    pub tasks: usize,
+    /// Made for the first tasks, and kept for the rest.
+    choice: Option<Choice>,
+    pub(super) forecast: Forecast,
+}
+
+/// A search, and how it ended if it has.
+type Running<'a> = (Search<'a>, Option<Ending>);
+
+impl<'a> Driver<'a> {
+    pub fn new(
+        grid: &'a Grid,
+        options: &SearchOptions,
+        device: &'a DeviceHandle,
+        cancel: &'a Cancel,
+        tasks: usize,
+    ) -> Self {
+        let shuffled = SearchOptions { marked_rows: 0, traces: false, folds: None, ..options.clone() };
+        let (options, precedents, blank) = ([options.clone(), shuffled], Arc::default(), OnceLock::new());
+        Self { grid, options, device, cancel, precedents, blank, tasks, choice: None, forecast }
+    }
+
+    /// How many series of this length are run together.
+    pub fn size(&self, bars: usize) -> usize {
+        let threads = rayon::current_num_threads();
+        let by_rows = (MOST_ROWS / self.grid.combos()).min(MOST_SERIES).max(threads);
+        (MOST_BARS / bars).clamp(1, by_rows)
+    }
+
+    /// A task that its own series fails has that error in its place. Any other error ends the job.
+    pub fn run(&mut self, tasks: &[Task], progress: Progress) -> Result<Vec<Result<BacktestRecord>>> {
+        self.cancel.check()?;
+        if self.tasks > 1 {
+            memory::keep_freed();
+        }
+        let series: Vec<_> = tasks.par_iter().map(|task| self.series_of(task)).collect();
+        let workloads: Vec<Result<Workload>> = (series.par_iter())
+            .map(|series| {
+                let (real, shuffled) = series.as_ref().map_err(Clone::clone)?;
+                let prices = shuffled.as_ref().unwrap_or(real);
+                // A column from outside would tell the rules of the real prices, so those keep the positions that they had.
+                let is_own = Workload::outside_columns(real, self.grid).is_empty();
+                Workload::booked_on(if is_own { prices } else { real }, prices, self.grid)
+            })
+            .map(|workload| workload.map(|workload| workload.cancelled_by(self.cancel)))
+            .collect();
+        let (grid, options) = (self.grid, &self.options);
+        let blank = (self.tasks > 1).then(|| self.blank.get_or_init(|| Results::new(grid)));
+        let searches = tasks.par_iter().zip(&workloads).with_max_len(1).map(|(task, workload)| {
+            let (workload, options) =
+                (workload.as_ref().map_err(Clone::clone)?, &options[usize::from(task.shuffle.is_some())]);
+            let results = blank.cloned().unwrap_or_else(|| Results::new(grid));
+            Ok((Search::new(results, workload, options, progress)?, None))
+        });
+        let mut searches: Vec<Result<Running>> = searches.collect();
+
+        let mut usable: Vec<&mut Running> = searches.iter_mut().flatten().collect();
+        usable.sort_by_key(|(search, _)| search.workload.bars());
+        if let (None, Some((typical, _))) = (&self.choice, usable.get(usable.len() / 2)) {
+            self.choice = Some(self.choose(typical.workload)?);
+        }
+        let gpu = self.choice.as_ref().and_then(|choice| choice.gpu.clone());
+        match gpu.map_or(Ok(()), |gpu| run_on_gpu(&gpu, usable)) {
+            Err(error) if error.kind() == ErrorKind::Device && options[0].named_engine().is_none() => {
+                self.choice = Some(Choice::cpu(error.message()));
+            }
+            outcome => outcome?,
+        }
+        let records: Vec<_> = searches
+            .into_par_iter()
+            .zip(tasks)
+            .with_max_len(1)
+            .map(|(running, task)| self.finish(running?, task))
+            .collect();
+        match records.iter().filter_map(|it| it.as_ref().err()).find(|error| error.kind() != ErrorKind::Input)
+        {
+            Some(error) => Err(error.clone()),
+            None => Ok(records),
+        }
+    }
+
+    /// The real series, and any shuffle of it.
+    fn series_of<'t>(&self, task: &'t Task) -> Result<(Cow<'t, Series>, Option<Series>)> {
+        let series = Workload::clip(&task.series, self.grid)?;
+        let shuffled = task.shuffle.as_ref().map(|shuffle| series.shuffled(shuffle)).transpose()?;
+        Ok((series, shuffled))
+    }
+
+    fn choose(&self, typical: &Workload) -> Result<Choice> {
+        match self.options[0].named_engine() {
+            Some(kind) if kind.description().on_device => {
+                Ok(Choice { gpu: Some(self.device.open()?.ok_or_else(no_adapter)?), reason: None })
+            }
+            Some(_) => Ok(Choice::default()),
+            None => {
+                let search = Search::new(
+                    Results::default(),
+                    typical,
+                    &self.options[usize::from(self.tasks > 1)],
+                    &|_, _| (),
+                )?;
+                auto::choose(&search, self.device, self.tasks as f64, self.forecast)
+            }
+        }
+    }
+
+    /// Runs on the CPU whatever no GPU has.
+    fn finish(&self, (mut search, ending): Running, task: &Task) -> Result<BacktestRecord> {
+        let workload = search.workload;
+        let ending = match ending {
+            Some(ending) => ending,
+            None => {
+                let engine = self.options[0]
+                    .engine
+                    .unwrap_or_else(|| EngineKind::cheapest(workload, &Work::of_search(workload)).0);
+                let mut built = engine.build(workload, None)?;
+                if self.tasks > 1 {
+                    built.take_precedents(&self.precedents);
+                }
+                Ending { engine, gpu: None, details: search.finish(&mut *built)? }
+            }
+        };
+        let mut record =
+            conclude(search, ending, self.choice.as_ref().and_then(|choice| choice.reason.clone()))?;
+        if task.shuffle.is_some() {
+            record.combos.figures = record.combos.figures.for_ranking(record.ranking());
+        }
+        Ok(record)
+    }
+}
+
+/// A failure leaves each search with the results that it has so far.
+fn run_on_gpu(gpu: &Arc<Gpu>, mut searches: Vec<&mut Running>) -> Result<()> {
+    let staged = searches
+        .par_iter_mut()
+        .with_max_len(1)
+        .map(|(search, _)| GpuEngine::staged(gpu, search.workload, search.options.fp32, Averaging::Cheapest));
+    let mut engines = staged.collect::<Result<Vec<_>>>()?;
+    let pairs = engines.iter_mut().zip(searches.iter_mut().map(|running| &mut running.0));
+    let short: Vec<_> = pairs.filter(|(engine, search)| search.is_one_plain_call(*engine)).collect();
+    if short.len() > 1 {
+        let jobs: Vec<_> = short.iter().map(|(engine, search)| (&**engine, search.folds())).collect();
+        let (booked, _) = GpuEngine::book_together(&jobs)?;
+        short
+            .into_iter()
+            .zip(booked)
+            .try_for_each(|((engine, search), booked)| search.take_booked(engine, booked))?;
+    }
+    for (engine, (search, ending)) in engines.into_iter().zip(searches) {
+        *ending = Some(finish_on(search, gpu, engine)?);
+    }
+    gpu.check()
+}
