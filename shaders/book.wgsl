@@ -1,12 +1,12 @@
-// Books combos from their planes. An invocation takes one chunk of one combo.
+// Books combos from their bitmasks. An invocation takes one chunk of one combo.
 
 struct Following {
     tasks: Tasks,
     booking: Booking,
-    // What the two planes are XORed with, and whether long and short may be held.
+    // What the two bitmasks are XORed with, and whether long and short may be held.
     masks: vec2<u32>,
     allowed: vec2<u32>,
-    planes: u32,
+    bitmasks: u32,
     strips: u32,
 }
 
@@ -27,7 +27,7 @@ fn position_at(sides: vec2<u32>, bit: u32) -> u32 {
 }
 
 fn summarise(bars: vec2<u32>) -> Summary {
-    let starts = given.planes + combo.planes * given.strips;
+    let starts = given.bitmasks + combo.bitmasks * given.strips;
     var strip = bars.x / 32u;
     let last_strip = (bars.y - 1u) / 32u;
     var sides = wanted(starts, strip);

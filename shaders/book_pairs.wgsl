@@ -1,4 +1,4 @@
-// Compares a pair of rows and books its crossings, with no plane in memory. An invocation takes one chunk of a pair
+// Compares a pair of rows and books its crossings, with no bitmask in memory. An invocation takes one chunk of a pair
 // and of its mirror image. Neighbouring pairs cross at about the same bars, so they go through the strips in step.
 
 struct Crossing {
@@ -7,7 +7,7 @@ struct Crossing {
     slice: Slice,
     rows: Rows,
     band: Band,
-    // The fee and the stops of all the combos. A pair's planes are its combos' places.
+    // The fee and the stops of all the combos. A pair's bitmasks are its combos' places.
     terms: Combo,
     // Where the comparison fails, and where it holds.
     positions: vec2<u32>,
@@ -58,7 +58,7 @@ fn book_chunk(chunk: u32, bars: vec2<u32>) {
             }
         }
     }
-    summaries[summary_place(pair.plane, chunk)] = finished(own);
+    summaries[summary_place(pair.bitmask, chunk)] = finished(own);
     if followed.y != 0u {
         summaries[summary_place(pair.mirror, chunk)] = finished(mirrored);
     }
@@ -71,7 +71,7 @@ fn book_pairs(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     take_pair(task_of(id.x));
     // Through a value of the invocation's own, so that no branch on the stops depends on `given` alone.
-    let tables = select(given.terms.tables, vec3(NONE), pair.plane == NONE);
+    let tables = select(given.terms.tables, vec3(NONE), pair.bitmask == NONE);
     take_up(Combo(vec2(NONE), given.terms.fee, tables, max(pair.first_bar, given.terms.first_bar)));
     positions = given.positions;
     let bars = bars_of(part_of(id.x));

@@ -1,17 +1,17 @@
-// From rows to planes. An invocation takes one pair over a run of strips.
+// From rows to bitmasks. An invocation takes one pair over a run of strips.
 
 struct Comparing {
     tasks: Tasks,
     slice: Slice,
     rows: Rows,
     band: Band,
-    planes: u32,
+    bitmasks: u32,
     run_strips: u32,
 }
 
 @group(0) @binding(0) var<uniform> given: Comparing;
-// Before the planes lies a flag for each, which asks the host to decide it.
-@group(0) @binding(31) var<storage, read_write> planes: array<u32>;
+// Before the bitmasks lies a flag for each, which asks the host to decide it.
+@group(0) @binding(31) var<storage, read_write> bitmasks: array<u32>;
 // For each strip and row, the bars at which its wide values will be needed.
 @group(0) @binding(36) var<storage, read_write> marks: array<atomic<u32>>;
 
@@ -39,7 +39,7 @@ fn compare(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     take_pair(task_of(id.x));
     let run = run_of(id.x);
-    let starts = given.planes + vec2(pair.plane, pair.mirror) * given.slice.strips;
+    let starts = given.bitmasks + vec2(pair.bitmask, pair.mirror) * given.slice.strips;
     for (var strip = run.x; strip < run.y; strip++) {
         var holds: vec2<u32>;
         if CERTIFIED {
@@ -47,14 +47,14 @@ fn compare(@builtin(global_invocation_id) id: vec3<u32>) {
         } else {
             holds = rounded_order(strip);
         }
-        planes[starts.x + strip] = holds.x;
+        bitmasks[starts.x + strip] = holds.x;
         if pair.mirror != NONE {
-            planes[starts.y + strip] = holds.y;
+            bitmasks[starts.y + strip] = holds.y;
         }
     }
     if is_unsure {
-        planes[pair.plane] = 1u;
-        planes[select(pair.mirror, pair.plane, pair.mirror == NONE)] = 1u;
+        bitmasks[pair.bitmask] = 1u;
+        bitmasks[select(pair.mirror, pair.bitmask, pair.mirror == NONE)] = 1u;
     }
     report_counts();
     stamp(id.x, invocations());

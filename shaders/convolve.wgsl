@@ -111,7 +111,7 @@ fn uncertain_sums(error: f32) -> u32 {
         | uncertain_bits(vec4<f32>(sums[7]), error, 7u);
 }
 
-// For a gap on the 1x timeframe: straight to its plane.
+// For a gap on the 1x timeframe: straight to its bitmask.
 @compute @workgroup_size(GROUP_STRIPS, GROUP_TASKS)
 fn convolve_bits(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= given.tasks.width || id.y >= given.tasks.count {
@@ -119,7 +119,7 @@ fn convolve_bits(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let task = tasks[given.tasks.first + id.y];
     convolve(task, id.x, Real(note_of(id.x).band));
-    planes[plane_strip(task.output, id.x)] = signs();
+    bitmasks[bitmask_strip(task.output, id.x)] = signs();
     if CERTIFIED {
         let error = error_bound(task) + note_of(id.x).band_error;
         if is_uncertain(f32(nearest_sum()), error) {

@@ -1,4 +1,4 @@
-// The rules' logic. A task is (first plane, second plane, the plane to write, the bar at which an `until` starts).
+// The rules' logic. A task is (first bitmask, second bitmask, the bitmask to write, the bar at which an `until` starts).
 
 struct Gating {
     tasks: Tasks,
@@ -7,7 +7,7 @@ struct Gating {
     // What a gate's inputs are XORed with, and where its last bits are read and written.
     masks: vec2<u32>,
     carries: vec2<u32>,
-    planes: u32,
+    bitmasks: u32,
     padding: u32,
 }
 
@@ -15,14 +15,14 @@ const RUN_STRIPS = 64u;
 
 @group(0) @binding(0) var<uniform> given: Gating;
 @group(0) @binding(10) var<storage, read> gates: array<vec4<u32>>;
-@group(0) @binding(31) var<storage, read_write> planes: array<u32>;
+@group(0) @binding(31) var<storage, read_write> bitmasks: array<u32>;
 
-fn plane_strip(plane: u32, strip: u32) -> u32 {
-    return given.planes + plane * given.strips + strip;
+fn bitmask_strip(bitmask: u32, strip: u32) -> u32 {
+    return given.bitmasks + bitmask * given.strips + strip;
 }
 
 fn inputs(gate: vec4<u32>, strip: u32) -> vec2<u32> {
-    return vec2(planes[plane_strip(gate.x, strip)], planes[plane_strip(gate.y, strip)]) ^ given.masks;
+    return vec2(bitmasks[bitmask_strip(gate.x, strip)], bitmasks[bitmask_strip(gate.y, strip)]) ^ given.masks;
 }
 
 @compute @workgroup_size(GROUP_SIZE)
@@ -32,7 +32,7 @@ fn gate_and(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let gate = gates[given.tasks.first + id.x / given.strips];
     let both = inputs(gate, id.x % given.strips);
-    planes[plane_strip(gate.z, id.x % given.strips)] = both.x & both.y;
+    bitmasks[bitmask_strip(gate.z, id.x % given.strips)] = both.x & both.y;
     stamp(id.x, invocations());
 }
 
@@ -58,7 +58,7 @@ fn gate_until(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let gate = gates[task_of(id.x)];
     let start = part_of(id.x) * RUN_STRIPS;
-    var state = planes[given.carries.x + gate.z];
+    var state = bitmasks[given.carries.x + gate.z];
     for (var back = 1u; back <= start; back++) {
         let event = events(gate, start - back);
         if event.x != 0u || event.y != NONE {
@@ -69,11 +69,11 @@ fn gate_until(@builtin(global_invocation_id) id: vec3<u32>) {
     let end = min(start + RUN_STRIPS, given.strips);
     for (var strip = start; strip < end; strip++) {
         let bits = latched(events(gate, strip), state);
-        planes[plane_strip(gate.z, strip)] = bits;
+        bitmasks[bitmask_strip(gate.z, strip)] = bits;
         state = bits >> 31u;
     }
     if end == given.strips {
-        planes[given.carries.y + gate.z] = state;
+        bitmasks[given.carries.y + gate.z] = state;
     }
     stamp(id.x, invocations());
 }

@@ -24,7 +24,7 @@ struct Booking {
 }
 
 struct Combo {
-    planes: vec2<u32>,
+    bitmasks: vec2<u32>,
     fee: Wide,
     // For each kind of stop, its table or `NONE`.
     tables: vec3<u32>,

@@ -4,8 +4,8 @@
 struct Pair {
     left: u32,
     right: u32,
-    // The plane of each result. The second is `NONE` unless the mirror image is wanted.
-    plane: u32,
+    // The bitmask of each result. The second is `NONE` unless the mirror image is wanted.
+    bitmask: u32,
     mirror: u32,
     first_bar: u32,
 }

@@ -4,7 +4,7 @@ struct Refining {
     tasks: Tasks,
     slice: Slice,
     rows: Rows,
-    planes: u32,
+    bitmasks: u32,
     // The invocations that share each entry of the list.
     lanes: u32,
     // The bars of each strip that this dispatch refines in rows.
@@ -24,7 +24,7 @@ const PRODUCT_ERROR = 7.0;
 
 @group(0) @binding(0) var<uniform> given: Refining;
 @group(0) @binding(13) var<storage, read> wide_taps: array<array<Wide, 2>>;
-@group(0) @binding(31) var<storage, read_write> shared_planes: array<atomic<u32>>;
+@group(0) @binding(31) var<storage, read_write> shared_bitmasks: array<atomic<u32>>;
 @group(0) @binding(32) var<storage, read> lists: array<u32>;
 @group(0) @binding(36) var<storage, read> marks: array<u32>;
 
@@ -81,7 +81,7 @@ fn dealt_to(lane: u32, bars: u32) -> u32 {
     return own;
 }
 
-// Mends the planes of gaps, after a kernel that lists their uncertain bars.
+// Mends the bitmasks of gaps, after a kernel that lists their uncertain bars.
 @compute @workgroup_size(GROUP_SIZE)
 fn refine_bits(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= lists[given.tasks.list + 3u] {
@@ -100,11 +100,11 @@ fn refine_bits(@builtin(global_invocation_id) id: vec3<u32>) {
         holding |= u32(is_negative(margin)) << (bar % 32u);
         let size = magnitude(margin);
         if is_uncertain(f32(high_half(size)) * 4294967296.0 + f32(low_half(size)), 1.02 * (gap.error + 2.0 * PRODUCT_ERROR)) {
-            atomicStore(&shared_planes[task.output], 1u);
+            atomicStore(&shared_bitmasks[task.output], 1u);
         }
     }
-    atomicAnd(&shared_planes[plane_strip(task.output, strip)], holding | ~bars);
-    atomicOr(&shared_planes[plane_strip(task.output, strip)], holding);
+    atomicAnd(&shared_bitmasks[bitmask_strip(task.output, strip)], holding | ~bars);
+    atomicOr(&shared_bitmasks[bitmask_strip(task.output, strip)], holding);
 }
 
 // Gives convolved rows their wide values, at the bars that `mark` found. Each is made once, however many pairs ask.

@@ -9,7 +9,7 @@ struct Spreading {
     leads: u32,
     lead_strips: u32,
     first_candle_strip: u32,
-    planes: u32,
+    bitmasks: u32,
 }
 
 @group(0) @binding(0) var<uniform> given: Spreading;
@@ -68,7 +68,7 @@ fn error_bound() -> f32 {
     return weights.x * bitcast<f32>(sums) + task.error_factor * terms + 2.0 * weights.z * given.rows.unit;
 }
 
-// For a gap on a coarser timeframe: straight to its plane.
+// For a gap on a coarser timeframe: straight to its bitmask.
 @compute @workgroup_size(GROUP_STRIPS, GROUP_TASKS)
 fn spread_bits(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= given.tasks.width || id.y >= given.tasks.count {
@@ -83,7 +83,7 @@ fn spread_bits(@builtin(global_invocation_id) id: vec3<u32>) {
         bits = with_signs(bits, margins);
         nearest = nearer(nearest, margins);
     }
-    planes[plane_strip(task.output, id.x)] = bits;
+    bitmasks[bitmask_strip(task.output, id.x)] = bits;
     if CERTIFIED {
         let error = error_bound() + note.band_error;
         var uncertain = 0u;

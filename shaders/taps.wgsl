@@ -8,7 +8,7 @@ struct Task {
     span: u32,
     // The error bound per unit of the values' norm or, in a spread, of each term's size.
     error_factor: f32,
-    // The row or plane that it writes, and the row that it reads.
+    // The row or bitmask that it writes, and the row that it reads.
     output: u32,
     source: u32,
     first_bar: u32,
@@ -25,10 +25,10 @@ override GROUP_TASKS: u32 = 1u;
 
 @group(0) @binding(10) var<storage, read> tasks: array<Task>;
 @group(0) @binding(11) var<storage, read> taps: array<Quad>;
-@group(0) @binding(31) var<storage, read_write> planes: array<u32>;
+@group(0) @binding(31) var<storage, read_write> bitmasks: array<u32>;
 
-fn plane_strip(plane: u32, strip: u32) -> u32 {
-    return given.planes + plane * given.slice.strips + strip;
+fn bitmask_strip(bitmask: u32, strip: u32) -> u32 {
+    return given.bitmasks + bitmask * given.slice.strips + strip;
 }
 
 // Where no close in the window has moved, every term is exactly zero and the bar is a tie, however large

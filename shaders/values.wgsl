@@ -11,7 +11,7 @@ struct Convolving {
     history_strips: u32,
     // The slice's first strip of candles, counted from the segment's first candle.
     first_candle_strip: u32,
-    planes: u32,
+    bitmasks: u32,
     // The cell at which fp32 prefix sums start, after the rows, and the strips of candles that they give.
     scratch: u32,
     candle_strips: u32,

@@ -16,7 +16,7 @@ pub const MAX_NESTING: usize = 16;
 pub const MAX_BATCH: u32 = 1 << 20;
 /// A search is run in calls of at most this many combos.
 pub const SEARCH_BATCH: usize = 1 << 16;
-/// The combos in a search's table, unless another number is asked for. Their marked figures take another pass.
+/// The combos in a search's table, unless another number is asked for. Their mark-to-market figures take another pass.
 pub const TABLE_ROWS: usize = 100;
 pub const MAX_CARDS: usize = 16;
 pub const MAX_TIMEFRAMES: usize = 64;

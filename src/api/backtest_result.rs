@@ -148,6 +148,24 @@ impl Deref for BacktestResult {
     }
 }
 
+impl IntoIterator for BacktestResult {
+    type Item = ComboResult;
+    type IntoIter = std::vec::IntoIter<ComboResult>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Vec::from(&self[..]).into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a BacktestResult {
+    type Item = &'a ComboResult;
+    type IntoIter = std::slice::Iter<'a, ComboResult>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
 impl fmt::Debug for BacktestResult {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self[..].fmt(out)

@@ -76,7 +76,7 @@ impl Sweep {
             let budget = if is_many { WHOLE_JOB_SHARE * options.budget_seconds } else { 0.0 };
             options.budget_seconds -= budget;
             let mut record = sweep(it.workload, it.gpu, &options, it.preparation_seconds, progress)?;
-            if let Some(rehearsal) = record.rehearsal.as_mut().filter(|_| is_many) {
+            if let Some(sample_run) = record.sample_run.as_mut().filter(|_| is_many) {
                 let job = SearchJob {
                     source: it.source,
                     grid,
@@ -86,7 +86,7 @@ impl Sweep {
                     workers: None,
                     progress,
                 };
-                rehearsal.whole_job = Some(job.time_sample(it.typical, rehearsal, budget)?);
+                sample_run.whole_job = Some(job.time_sample(it.typical, sample_run, budget)?);
             }
             Ok(record)
         })?;

@@ -43,25 +43,25 @@ impl Booked {
 
     /// That of the combo at this place in the caller's list. `None` if it is left to the host.
     #[inline]
-    pub fn row(&self, slot: usize) -> Option<Row<'_>> {
+    pub fn row(&self, slot: usize) -> Option<BookedRow<'_>> {
         let (pass, row) = self.places[slot];
         let cells = &self.passes[pass as usize][row as usize * self.row_length..][..self.row_length];
         let (figures, scores) = cells.split_first_chunk().filter(|(figures, _)| !figures[0].is_nan())?;
-        Some(Row { figures, scores })
+        Some(BookedRow { figures, scores })
     }
 
     /// In the caller's order.
-    pub fn rows(&self) -> impl IndexedParallelIterator<Item = Option<Row<'_>>> {
+    pub fn rows(&self) -> impl IndexedParallelIterator<Item = Option<BookedRow<'_>>> {
         (0..self.places.len()).into_par_iter().with_min_len(THREAD_ROWS).map(|slot| self.row(slot))
     }
 }
 
-pub struct Row<'a> {
+pub struct BookedRow<'a> {
     pub figures: &'a BareFigures,
     scores: &'a [f64],
 }
 
-impl Row<'_> {
+impl BookedRow<'_> {
     pub fn outcome(self) -> Outcome {
         let scores = self.scores.iter().map(|&score| (!score.is_nan()).then_some(score)).collect();
         Outcome { scores, ..Metrics::from_bare(self.figures).into() }

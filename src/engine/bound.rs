@@ -38,9 +38,9 @@ pub fn convolution_factor(taps: &[f64], tap_error: f64, multiplied: bool) -> f32
     (HEADROOM * (roundings * ROUNDING * norm + tap_error * count.sqrt())) as f32
 }
 
-/// The share of bars that the bound leaves in doubt on a random walk, where a gap is normal with the norm of its
+/// The share of bars that the bound leaves uncertain on a random walk, where a gap is normal with the norm of its
 /// taps as its deviation.
-pub fn expected_doubts(gap: Gap) -> f64 {
+pub fn expected_uncertain_share(gap: Gap) -> f64 {
     let taps = gap.taps();
     let error =
         f64::from(convolution_factor(&taps, gap.tap_error(), false)) * ((taps.len() + STRIP) as f64).sqrt();

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
+use super::call_books::CallBooks;
 use super::contract::{Block, Effort, Engine, Receiver};
-use super::desk::Desk;
 use super::stopwatch::timed;
 use crate::error::Result;
 use crate::ledger::{Book, Terms};
-use crate::plan::{Call, Entry, Ticket, Workload, tickets};
+use crate::plan::{Call, Entry, PlacedCombo, Workload, placed_combos};
 
 /// Bounds the bits that wait for a signal's other comparisons.
 const HELD_BITS: usize = 1 << 29;
@@ -65,9 +65,9 @@ pub fn call_in_any_order<'a, B: Book, R: Send>(
         let is_simple = workload.circuit.clauses.len() == 1 || call.signals.len() == 1;
         is_simple || call.held().into_iter().filter(|&held| held).count() * workload.bars() <= HELD_BITS
     };
-    let kept = engine.precedents().and_then(|all| all.call(workload, combos)).filter(|kept| fits(&kept.call));
-    let tickets = if kept.is_some() { Vec::new() } else { tickets(workload, combos) };
-    let planned = if kept.is_some() { Vec::new() } else { Call::cut(workload, &tickets, &fits) };
+    let kept = engine.plan_cache().and_then(|all| all.call(workload, combos)).filter(|kept| fits(&kept.call));
+    let placed_combos = if kept.is_some() { Vec::new() } else { placed_combos(workload, combos) };
+    let planned = if kept.is_some() { Vec::new() } else { Call::cut(workload, &placed_combos, &fits) };
     let calls = || kept.iter().map(|kept| &kept.call).chain(&planned);
     let mut closed: Vec<Option<R>> = combos.iter().map(|_| None).collect();
     let mut unclaimed = &mut closed[..];
@@ -79,23 +79,24 @@ pub fn call_in_any_order<'a, B: Book, R: Send>(
         };
         let books = (
             #[inline(always)]
-            |ticket: &Ticket, first_bar| open(workload.terms_from(ticket.combo as usize, first_bar)),
+            |placed: &PlacedCombo, first_bar| open(workload.terms_from(placed.combo as usize, first_bar)),
             close,
         );
-        let (mut desk, mut seconds) = (Desk::new(workload, call, starts, &mut unclaimed, books), 0.0);
-        let mut part = timed(&mut seconds, || engine.planes(&call.entries, &mut desk))?;
-        part.phases.ledger += desk.seconds;
+        let (mut call_books, mut seconds) =
+            (CallBooks::new(workload, call, starts, &mut unclaimed, books), 0.0);
+        let mut part = timed(&mut seconds, || engine.bitmasks(&call.entries, &mut call_books))?;
+        part.phases.ledger += call_books.seconds;
         if part.phases.kernel == 0.0 {
-            part.phases.kernel = seconds - desk.seconds;
+            part.phases.kernel = seconds - call_books.seconds;
         }
         if workload.computed_bars().is_empty() {
             // No block came, and the books must still be closed.
             let (entries, first_bar) = (0..call.entries.len(), workload.computed_bars().end);
-            desk.take(&Block { entries, first_bar, stretch_words: 1, words: &[] })?;
+            call_books.take(&Block { entries, first_bar, chunk_words: 1, words: &[] })?;
         }
         effort += part;
     }
     let mut slots = Vec::with_capacity(combos.len());
-    calls().for_each(|call| slots.extend(call.tickets.iter().map(|ticket| ticket.slot)));
+    calls().for_each(|call| slots.extend(call.placed_combos.iter().map(|placed| placed.slot)));
     Ok((Closed { results: closed, slots }, effort))
 }

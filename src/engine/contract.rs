@@ -11,15 +11,15 @@ use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::Folds;
 use crate::limits::SEARCH_BATCH;
-use crate::plan::{Averaging, Entry, Precedents};
+use crate::plan::{Averaging, Entry, PlanCache};
 
 pub trait Engine: Send {
     /// Hands the comparisons' bits to `sink`. Each one's bars come in order, and no later than the same bars of
     /// any comparison after it. Every one must be defined at some bar.
-    fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort>;
+    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort>;
 
-    /// It computes this many bars at a time, so an excerpt should be a multiple of them, and must start at one.
-    fn stretch_bars(&self) -> usize {
+    /// It computes this many bars at a time, so a bar range should be a multiple of them, and must start at one.
+    fn chunk_bars(&self) -> usize {
         WORD_BITS
     }
 
@@ -39,9 +39,9 @@ pub trait Engine: Send {
     }
 
     /// Offers it the plans that other series of the same job have made.
-    fn take_precedents(&mut self, _precedents: &Arc<Precedents>) {}
+    fn use_plan_cache(&mut self, _plan_cache: &Arc<PlanCache>) {}
 
-    fn precedents(&self) -> Option<&Precedents> {
+    fn plan_cache(&self) -> Option<&PlanCache> {
         None
     }
 
@@ -74,13 +74,13 @@ impl<F: FnMut(&Block) -> Result<()>> Receiver for F {
     }
 }
 
-/// One stretch of bits that are yet to be computed, so that a receiver can book each batch while it is in the cache.
+/// One chunk of bits that are yet to be computed, so that a receiver can book each batch while it is in the cache.
 pub struct Batches<'a> {
     pub entries: Range<usize>,
     /// Each batch's comparisons, counted from the first of the entries.
     pub members: &'a [Range<usize>],
     pub first_bar: usize,
-    pub stretch_words: usize,
+    pub chunk_words: usize,
     /// Writes the words of the batch at this place.
     pub fill: &'a (dyn Fn(usize, &mut [u64]) -> u64 + Sync),
 }
@@ -88,8 +88,8 @@ pub struct Batches<'a> {
 impl Batches<'_> {
     /// The block that filled words make, from the comparison `first` on.
     pub fn block<'w>(&self, first: usize, words: &'w [u64]) -> Block<'w> {
-        let (start, &Self { first_bar, stretch_words, .. }) = (self.entries.start + first, self);
-        Block { entries: start..start + words.len() / stretch_words, first_bar, stretch_words, words }
+        let (start, &Self { first_bar, chunk_words, .. }) = (self.entries.start + first, self);
+        Block { entries: start..start + words.len() / chunk_words, first_bar, chunk_words, words }
     }
 
     /// Fills many batches at a time, on all cores.
@@ -98,10 +98,10 @@ impl Batches<'_> {
         let (mut words, mut total) = (Vec::new(), 0);
         for (batches, first_batch) in self.members.chunks(BLOCK_BATCHES).zip((0..).step_by(BLOCK_BATCHES)) {
             let members = batches[0].start..batches[batches.len() - 1].end;
-            words.resize(members.len() * self.stretch_words, 0);
+            words.resize(members.len() * self.chunk_words, 0);
             let mut rest = &mut words[..];
             let parts =
-                batches.iter().filter_map(|batch| rest.split_off_mut(..batch.len() * self.stretch_words));
+                batches.iter().filter_map(|batch| rest.split_off_mut(..batch.len() * self.chunk_words));
             let parts = parts.collect::<Vec<_>>().into_par_iter().enumerate();
             total += parts.map(|(batch, words)| (self.fill)(first_batch + batch, words)).sum::<u64>();
             take(&self.block(members.start, &words))?;
@@ -118,34 +118,33 @@ pub struct Block<'a> {
     pub entries: Range<usize>,
     /// A multiple of 64.
     pub first_bar: usize,
-    /// The words lie stretch by stretch, and within a stretch comparison by comparison.
-    pub stretch_words: usize,
+    /// The words lie chunk by chunk, and within a chunk comparison by comparison.
+    pub chunk_words: usize,
     pub words: &'a [u64],
 }
 
 impl Block<'_> {
-    /// One comparison's words, each stretch with its first bar, as far as a series of `bars` reaches.
+    /// One comparison's words, each chunk with its first bar, as far as a series of `bars` reaches.
     #[inline(always)]
-    pub fn stretches(&self, entry: usize, bars: usize) -> impl Iterator<Item = (usize, &[u64])> {
+    pub fn chunks(&self, entry: usize, bars: usize) -> impl Iterator<Item = (usize, &[u64])> {
         let (first, stride) = (entry - self.entries.start, self.entries.len());
         // Without a division, since on a short series this is much of a combo's cost.
-        (0..).map_while(move |stretch| {
-            let start = self.first_bar + stretch * self.stretch_words * WORD_BITS;
-            let words = self.words.get((first + stretch * stride) * self.stretch_words..)?;
-            let count =
-                self.stretch_words.min(words.len()).min(bars.saturating_sub(start).div_ceil(WORD_BITS));
+        (0..).map_while(move |chunk| {
+            let start = self.first_bar + chunk * self.chunk_words * WORD_BITS;
+            let words = self.words.get((first + chunk * stride) * self.chunk_words..)?;
+            let count = self.chunk_words.min(words.len()).min(bars.saturating_sub(start).div_ceil(WORD_BITS));
             (count > 0).then(|| (start, &words[..count]))
         })
     }
 
-    /// All of those in a row, joined in `room` if need be. The ledger has a cost for each piece.
+    /// All of those in a row, joined in `room` if need be. The ledger has a cost for each chunk.
     #[inline(always)]
     pub fn joined<'s>(&'s self, entry: usize, bars: usize, room: &'s mut Vec<u64>) -> &'s [u64] {
-        if self.words.len() == self.entries.len() * self.stretch_words {
-            return self.stretches(entry, bars).next().map_or(&[], |(_, words)| words);
+        if self.words.len() == self.entries.len() * self.chunk_words {
+            return self.chunks(entry, bars).next().map_or(&[], |(_, words)| words);
         }
         room.clear();
-        self.stretches(entry, bars).for_each(|(_, words)| room.extend_from_slice(words));
+        self.chunks(entry, bars).for_each(|(_, words)| room.extend_from_slice(words));
         room
     }
 
@@ -154,10 +153,10 @@ impl Block<'_> {
         self.first_bar + self.words.len() / self.entries.len() * WORD_BITS
     }
 
-    /// Copies one comparison's words to their place in its whole plane.
-    pub fn store(&self, entry: usize, plane: &mut [u64]) {
-        for (first_bar, words) in self.stretches(entry, plane.len() * WORD_BITS) {
-            plane[first_bar / WORD_BITS..][..words.len()].copy_from_slice(words);
+    /// Copies one comparison's words to their place in its whole bitmask.
+    pub fn store(&self, entry: usize, bitmask: &mut [u64]) {
+        for (first_bar, words) in self.chunks(entry, bitmask.len() * WORD_BITS) {
+            bitmask[first_bar / WORD_BITS..][..words.len()].copy_from_slice(words);
         }
     }
 }

@@ -32,7 +32,7 @@ pub enum EngineKind {
 
 /// What an engine must match before it is timed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Gate {
+pub enum Check {
     /// Nothing: it is the definition, and too slow to run on a whole workload.
     IsDefinition,
     /// The definition's bits, on the last bars. It is then the others' reference.
@@ -49,7 +49,7 @@ pub struct Description {
     pub on_device: bool,
     /// Its first stage is fp32.
     pub is_fp32: bool,
-    pub gate: Gate,
+    pub check: Check,
     /// Whether `sweep` times it.
     pub is_swept: bool,
     /// It runs only where each bar is a candle.
@@ -68,7 +68,7 @@ const USUAL: Description = Description {
     name: "cpu-collapsed",
     on_device: false,
     is_fp32: false,
-    gate: Gate::Reference,
+    check: Check::Reference,
     is_swept: true,
     only_bars: false,
     lacks: |_| None,
@@ -86,7 +86,7 @@ const OTHER_LINE_COST: f64 = 40.0;
 const ROW_COST: f64 = 50.0;
 const COMPARE_COST: f64 = 2.0;
 const LEDGER_COST: f64 = 3.0;
-/// In fp32: a multiply-add, a candle of its tables, and settling a tie.
+/// In fp32: a multiply-add, a candle of its tables, and refining a tie.
 const NARROW_SHARE: f64 = 0.55;
 const NARROW_TABLE_COST: f64 = 60.0;
 const RECHECK_COST: f64 = 2000.0;
@@ -94,7 +94,7 @@ const RECHECK_COST: f64 = 2000.0;
 const DESCRIPTIONS: [Description; 6] = [
     Description {
         name: "cpu-per-bar",
-        gate: Gate::IsDefinition,
+        check: Check::IsDefinition,
         flops: |work| 2.0 * work.by_definition,
         build: |workload, _| Ok(Box::new(PerBar::new(workload, 0))),
         ..USUAL
@@ -111,7 +111,7 @@ const DESCRIPTIONS: [Description; 6] = [
         build: |workload, _| Ok(Box::new(Direct::new(workload))),
         ..USUAL
     },
-    Description { gate: Gate::Definition, cost: Some(|work| work.convolved), ..USUAL },
+    Description { check: Check::Definition, cost: Some(|work| work.convolved), ..USUAL },
     Description {
         name: "cpu-sliding",
         lacks: |term| term.indicator.convolution().filter(|it| it.stack().is_none()).map(|it| it.name()),
@@ -136,7 +136,7 @@ const DESCRIPTIONS: [Description; 6] = [
         is_fp32: true,
         candle_bytes: 4,
         cost: Some(|work| {
-            // Comparing rows costs more in doubts than fp32 saves.
+            // Comparing rows costs more in uncertain bars than fp32 saves.
             let share = if work.compared_bars > 0.0 { 1.0 } else { NARROW_SHARE };
             share * work.convolved + NARROW_TABLE_COST * work.table_candles + RECHECK_COST * work.tied_candles
         }),

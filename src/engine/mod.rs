@@ -3,9 +3,9 @@
 mod booked;
 mod bound;
 mod call;
+mod call_books;
 mod contract;
 mod cpu;
-mod desk;
 mod fp64;
 pub mod gpu;
 mod kind;
@@ -16,15 +16,15 @@ mod stopwatch;
 pub mod tests;
 
 pub use booked::Booked;
-pub use bound::expected_doubts;
+pub use bound::expected_uncertain_share;
 #[cfg(test)]
 pub use contract::{Block, Sink};
 pub use contract::{Effort, Engine};
-pub use cpu::{PerBar, sliding_stretch_bars};
+pub use cpu::{PerBar, sliding_chunk_bars};
 pub use fp64::{Evaluator, Frame};
-pub use kind::{EngineKind, Gate};
+pub use kind::{Check, EngineKind};
 pub use requests::{
-    Bare, Contrast, bare_figures, contrast, contrast_fills, journal, outcomes, plain_outcomes, planes,
+    Bare, Contrast, bare_figures, bitmasks, contrast, contrast_fills, journal, outcomes, plain_outcomes,
     positions, totals,
 };
 pub use stopwatch::{Phases, timed};

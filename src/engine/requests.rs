@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::booked::{Booked, Row};
+use super::booked::{Booked, BookedRow};
 use super::call::{Closed, call, call_in_any_order};
 use super::contract::{Block, Effort, Engine};
 use crate::bits::WORD_BITS;
@@ -39,7 +39,7 @@ fn book_anywhere<T: Send>(
     engine: &mut dyn Engine,
     (combos, folds): (&[usize], Option<&Folds>),
     booked: Option<Booked>,
-    convert: impl Fn(Row) -> T + Sync,
+    convert: impl Fn(BookedRow) -> T + Sync,
     on_host: impl FnOnce(&mut dyn Engine, &[usize]) -> Result<(Vec<T>, Effort)>,
 ) -> Result<(Vec<T>, Effort)> {
     let Some((booked, left, mut effort)) = book_on_device(engine, (combos, folds), booked)? else {
@@ -75,7 +75,7 @@ fn fold_books<'a>(workload: &Workload, terms: Terms<'a>, folds: &'a Folds) -> Fo
     FoldBooks::new(terms, folds, workload.warm.len() <= FEW_COMBOS)
 }
 
-/// As [`outcomes`] without the marked figures, where the device may have `booked` some of the combos already.
+/// As [`outcomes`] without the mark-to-market figures, where the device may have `booked` some of the combos already.
 pub fn plain_outcomes(
     engine: &mut dyn Engine,
     workload: &Workload,
@@ -92,7 +92,7 @@ pub fn plain_outcomes(
     book_anywhere(engine, (combos, folds), booked, |row| row.outcome(), on_host)
 }
 
-/// Each combo's figures, and its score in each fold. The marked figures are always the host's work.
+/// Each combo's figures, and its score in each fold. The mark-to-market figures are always the host's work.
 pub fn outcomes(
     engine: &mut dyn Engine,
     workload: &Workload,
@@ -171,13 +171,13 @@ pub fn positions(
 }
 
 /// Each comparison's bits, whole.
-pub fn planes(engine: &mut dyn Engine, workload: &Workload, entries: &[Entry]) -> Result<Vec<Vec<u64>>> {
-    let mut planes = vec![vec![0; workload.bars().div_ceil(WORD_BITS)]; entries.len()];
-    engine.planes(entries, &mut |block: &Block| {
-        block.entries.clone().for_each(|entry| block.store(entry, &mut planes[entry]));
+pub fn bitmasks(engine: &mut dyn Engine, workload: &Workload, entries: &[Entry]) -> Result<Vec<Vec<u64>>> {
+    let mut bitmasks = vec![vec![0; workload.bars().div_ceil(WORD_BITS)]; entries.len()];
+    engine.bitmasks(entries, &mut |block: &Block| {
+        block.entries.clone().for_each(|entry| block.store(entry, &mut bitmasks[entry]));
         workload.cancel.check()
     })?;
-    Ok(planes)
+    Ok(bitmasks)
 }
 
 /// Two engines' results for the same combos.
@@ -214,8 +214,8 @@ pub fn contrast_fills(
         let (ours, _) = positions(reference, workload, combos)?;
         let (theirs, effort) = positions(candidate, workload, combos)?;
         rechecked += effort.rechecked;
-        let tickets = crate::plan::tickets(workload, combos);
-        let entries = crate::plan::Call::new(workload, &tickets).entries;
+        let placed_combos = crate::plan::placed_combos(workload, combos);
+        let entries = crate::plan::Call::new(workload, &placed_combos).entries;
         let computed =
             |entry: &Entry| workload.defined(entry.comparison).len().min(workload.computed_bars().len());
         bars += entries.iter().map(computed).sum::<usize>();

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::book::Book;
+use super::chunk::Chunk;
 use super::metrics::Metrics;
-use super::piece::Piece;
 use super::prices::{Moment, Phase};
 use super::stops::Exit;
 use super::tally::{Stats, Summary, Tally};
@@ -84,19 +84,19 @@ impl<'a, T: Tally> Account<'a, T> {
     /// Moves over the positions that these changes open, to the next. Returns those which it has yet to book. It
     /// books the first itself if asked to, or if no change opened that one.
     #[inline(always)]
-    fn advance(&mut self, piece: &Piece, changes: Range<usize>, books_first: bool) -> Option<Range<usize>> {
-        self.side = self.side.or_else(|| piece.bars.contains(&self.entry).then(|| piece.side(self.entry)));
+    fn advance(&mut self, chunk: &Chunk, changes: Range<usize>, books_first: bool) -> Option<Range<usize>> {
+        self.side = self.side.or_else(|| chunk.bars.contains(&self.entry).then(|| chunk.side(self.entry)));
         let (mut first, last) = (changes.start, changes.end);
         if self.side.is_none() || first >= last {
             return None;
         }
-        if books_first || piece.changes[first] as usize != self.entry {
+        if books_first || chunk.changes[first] as usize != self.entry {
             first += 1;
-            let (prices, bar) = (self.terms.prices, piece.changes[first] as usize + self.terms.lag);
+            let (prices, bar) = (self.terms.prices, chunk.changes[first] as usize + self.terms.lag);
             self.book(prices.fill_moment(bar), (bar, prices.fills[bar], Reason::Signal));
         }
-        self.entry = piece.changes[last] as usize;
-        self.side = Some(piece.side(self.entry));
+        self.entry = chunk.changes[last] as usize;
+        self.side = Some(chunk.side(self.entry));
         Some(first..last)
     }
 }
@@ -119,29 +119,29 @@ impl<T: Summary> Account<'_, T> {
 }
 
 impl Account<'_, Stats> {
-    /// Follows a piece over these bars, for accounts of one combo whose windows have begun by the first. After their
+    /// Follows a chunk over these bars, for accounts of one combo whose windows have begun by the first. After their
     /// first trades all make the same ones, so those are booked once.
     #[inline(always)]
     pub(super) fn follow_together(
         accounts: &mut [&mut Self],
         bars: &Range<usize>,
-        piece: &Piece,
+        chunk: &Chunk,
         workspace: &mut Workspace,
     ) {
-        let changes = piece.ended_within(bars);
+        let changes = chunk.ended_within(bars);
         for account in accounts.iter_mut() {
-            if account.entry < piece.changes[changes.start] as usize {
+            if account.entry < chunk.changes[changes.start] as usize {
                 account.end = bars.start + 1;
-                account.follow(piece, workspace);
+                account.follow(chunk, workspace);
             }
             account.end = bars.end;
         }
         let (differ, mut common) = (accounts.iter().any(|account| account.entry != accounts[0].entry), None);
         for account in accounts {
-            if let Some(opened) = account.advance(piece, changes.clone(), differ) {
+            if let Some(opened) = account.advance(chunk, changes.clone(), differ) {
                 let terms = &account.terms;
                 account.tally.append(
-                    common.get_or_insert_with(|| Stats::of(workspace.gains(piece, terms, opened), terms.fee)),
+                    common.get_or_insert_with(|| Stats::of(workspace.gains(chunk, terms, opened), terms.fee)),
                 );
             }
         }
@@ -150,16 +150,16 @@ impl Account<'_, Stats> {
 
 impl<T: Tally> Book for Account<'_, T> {
     #[inline(always)]
-    fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
-        let Some(opened) = self.advance(piece, piece.ended_within(&(self.entry..self.end)), false) else {
+    fn follow(&mut self, chunk: &Chunk, workspace: &mut Workspace) {
+        let Some(opened) = self.advance(chunk, chunk.ended_within(&(self.entry..self.end)), false) else {
             return;
         };
         if T::ITEMISED {
-            let run = workspace.run(piece, &self.terms, opened);
+            let run = workspace.run(chunk, &self.terms, opened);
             self.tally.add(run.gains);
             self.tally.note_run(&run, &self.terms);
         } else {
-            self.tally.add(workspace.gains(piece, &self.terms, opened));
+            self.tally.add(workspace.gains(chunk, &self.terms, opened));
         }
     }
 }

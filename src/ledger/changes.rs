@@ -4,14 +4,14 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64, u32x8};
 use fearless_simd_macros::simd;
 
-use super::piece::{PIECE_BARS, PIECE_WORDS};
+use super::chunk::{CHUNK_BARS, CHUNK_WORDS};
 use crate::bits::WORD_BITS;
 
 /// Bytes are listed in groups, each with room for all its bits.
 const GROUP: usize = 4;
 const SPARE: usize = 8 * GROUP;
 
-/// Where a signal stands between two pieces.
+/// Where a signal stands between two chunks.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Standing {
     /// Whether the last bar was long, and short.
@@ -19,13 +19,13 @@ pub struct Standing {
     pub last_change: u32,
 }
 
-/// The changes in the piece that was listed last.
+/// The changes in the chunk that was listed last.
 pub struct Changes {
-    /// The last change before the piece, and then its own.
+    /// The last change before the chunk, and then its own.
     bars: Vec<u32>,
     count: usize,
     levels: Box<Levels>,
-    /// Its own, if the next piece may be its mirror image.
+    /// Its own, if the next chunk may be its mirror image.
     words: Vec<u64>,
     first_bar: usize,
     before: Standing,
@@ -33,13 +33,13 @@ pub struct Changes {
 
 impl Default for Changes {
     fn default() -> Self {
-        let (bars, levels, before) = (vec![0; 1 + PIECE_BARS + SPARE], Box::default(), Standing::default());
+        let (bars, levels, before) = (vec![0; 1 + CHUNK_BARS + SPARE], Box::default(), Standing::default());
         Self { bars, count: 0, levels, words: Vec::new(), first_bar: 0, before }
     }
 }
 
 impl Changes {
-    /// Returns whether the piece is the mirror image of the last one, whose list then serves.
+    /// Returns whether the chunk is the mirror image of the last one, whose list then serves.
     #[inline(always)]
     pub fn list(&mut self, long: &[u64], short: Option<&[u64]>, first_bar: usize, before: Standing) -> bool {
         // Ties apart, `a < b` turns on the same bars as `b < a`, which a two-length grid runs just before it.
@@ -53,7 +53,7 @@ impl Changes {
             self.bars[0] = before.last_change;
             let (levels, out) = (&mut *self.levels, &mut self.bars[1..]);
             self.count = dispatch!(Level::new(), simd => list_changes(simd, (long, short), first_bar, before.bits, levels, out));
-            // All signals stand alike before their first piece.
+            // All signals stand alike before their first chunk.
             if short.is_none() && first_bar > 0 {
                 (self.first_bar, self.before) = (first_bar, before);
                 self.words.extend_from_slice(long);
@@ -62,7 +62,7 @@ impl Changes {
         is_mirror_image
     }
 
-    /// As [`Piece::changes`](super::piece::Piece::changes).
+    /// As [`Chunk::changes`](super::chunk::Chunk::changes).
     #[inline(always)]
     pub fn bars(&self) -> &[u32] {
         &self.bars[..=self.count]
@@ -93,8 +93,8 @@ struct Levels {
     bars: [u64; 256],
     bytes: [u64; 32],
     words: [u64; 4],
-    listed_bytes: [u32; PIECE_BARS / 8 + SPARE],
-    listed_words: [u32; PIECE_WORDS + SPARE],
+    listed_bytes: [u32; CHUNK_BARS / 8 + SPARE],
+    listed_words: [u32; CHUNK_WORDS + SPARE],
 }
 
 impl Default for Levels {
@@ -132,10 +132,10 @@ fn list_changes<S: Simd>(
     }
     mark_nonzero_bytes(simd, &bars[..whole], bytes);
     bytes[whole / 8..][..GROUP].fill(0);
-    mark_nonzero_bytes(simd, &bytes[..PIECE_WORDS / 8], words);
-    let all: &[u32; PIECE_WORDS / 8] = &const {
+    mark_nonzero_bytes(simd, &bytes[..CHUNK_WORDS / 8], words);
+    let all: &[u32; CHUNK_WORDS / 8] = &const {
         let (mut all, mut place) = ([0; _], 0);
-        while place < PIECE_WORDS / 8 {
+        while place < CHUNK_WORDS / 8 {
             (all[place], place) = (place as u32, place + 1);
         }
         all
@@ -207,18 +207,18 @@ mod tests {
         for rate in [0.002, 0.05, 0.5, 1.0] {
             let mut word =
                 |_| (0..WORD_BITS).fold(0, |word, bit| word | u64::from(random.uniform() < rate) << bit);
-            let planes: [Vec<u64>; 2] = [(); 2].map(|()| (0..70).map(&mut word).collect());
+            let bitmasks: [Vec<u64>; 2] = [(); 2].map(|()| (0..70).map(&mut word).collect());
             let state =
-                |bar: usize| planes.each_ref().map(|words| words[bar / WORD_BITS] >> (bar % WORD_BITS) & 1);
+                |bar: usize| bitmasks.each_ref().map(|words| words[bar / WORD_BITS] >> (bar % WORD_BITS) & 1);
             let changed = |&bar: &usize| state(bar) != bar.checked_sub(1).map_or([1, 0], state);
             let expected: Vec<u32> =
                 (0..70 * WORD_BITS).filter(changed).map(|bar| 128 + bar as u32).collect();
             at_every_level(|level| {
                 let (mut found, words) =
-                    (vec![0; PIECE_BARS + SPARE], (&planes[0][..], Some(&planes[1][..])));
+                    (vec![0; CHUNK_BARS + SPARE], (&bitmasks[0][..], Some(&bitmasks[1][..])));
                 let levels = &mut Levels::default();
-                levels.bars[..PIECE_WORDS].fill(u64::MAX);
-                levels.bytes[..PIECE_WORDS / 8].fill(u64::MAX);
+                levels.bars[..CHUNK_WORDS].fill(u64::MAX);
+                levels.bytes[..CHUNK_WORDS / 8].fill(u64::MAX);
                 let count =
                     dispatch!(level, simd => list_changes(simd, words, 128, [1, 0], levels, &mut found));
                 assert_eq!(found[..count], expected);

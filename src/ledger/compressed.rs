@@ -5,10 +5,10 @@ use std::arch::x86_64::*;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u16x32, u32x16};
 
-use super::piece::PIECE_BARS;
+use super::chunk::CHUNK_BARS;
 
-/// Room for every 16 bits of a piece, and for the zeros after the last.
-const UNITS: usize = PIECE_BARS / 16 + 4;
+/// Room for every 16 bits of a chunk, and for the zeros after the last.
+const UNITS: usize = CHUNK_BARS / 16 + 4;
 
 fearless_simd::kernel!(
     /// Writes the position of each set bit, plus `origin`, and returns how many there are. The words must be a

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::book::Book;
 use super::changes::{Changes, Standing};
-use super::piece::{PIECE_BARS, PIECE_WORDS, Piece};
+use super::chunk::{CHUNK_BARS, CHUNK_WORDS, Chunk};
 use super::workspace::Workspace;
 use crate::bits::WORD_BITS;
 
@@ -36,7 +36,7 @@ impl<B: Book> Follower<B> {
         Self { books, standing: Standing::default() }
     }
 
-    /// Takes the next words of [`Piece::long`] and [`Piece::short`]. Bits outside a book's window may hold anything.
+    /// Takes the next words of [`Chunk::long`] and [`Chunk::short`]. Bits outside a book's window may hold anything.
     pub fn follow(&mut self, first_bar: usize, long: &[u64], short: Option<&[u64]>) {
         Scratch::with(|scratch| self.follow_in(scratch, first_bar, (long, short)));
     }
@@ -50,15 +50,15 @@ impl<B: Book> Follower<B> {
         (long, short): (&[u64], Option<&[u64]>),
     ) {
         let Scratch { changes, workspace } = scratch;
-        for (index, long) in long.chunks(PIECE_WORDS).enumerate() {
-            let start = first_bar + index * PIECE_BARS;
-            let short = short.map(|short| &short[index * PIECE_WORDS..][..long.len()]);
+        for (index, long) in long.chunks(CHUNK_WORDS).enumerate() {
+            let start = first_bar + index * CHUNK_BARS;
+            let short = short.map(|short| &short[index * CHUNK_WORDS..][..long.len()]);
             let is_mirror_image = changes.list(long, short, start, self.standing);
             let ([was_long, was_short], changes) = (self.standing.bits, changes.bars());
             let side_before = f64::from(was_long as i32 - short.map_or(1 - was_long, |_| was_short) as i32);
             let bars = start..start + long.len() * WORD_BITS;
             workspace.begin(is_mirror_image);
-            self.books.follow(&Piece { bars, long, short, changes, side_before }, workspace);
+            self.books.follow(&Chunk { bars, long, short, changes, side_before }, workspace);
             self.standing = Standing {
                 bits: [long[long.len() - 1] >> 63, short.unwrap_or(long)[long.len() - 1] >> 63],
                 last_change: changes[changes.len() - 1],

@@ -1,7 +1,7 @@
 //! From a signal's comparisons, through the rules' gates, to its wanted positions.
 
 use crate::bits::{WORD_BITS, word_mask};
-use crate::strategy::{Circuit, Source, Wire};
+use crate::strategy::{Circuit, Wire, WireSource};
 
 /// One signal's way through a circuit.
 pub struct Gates<'a> {
@@ -19,7 +19,7 @@ impl<'a> Gates<'a> {
         Self { circuit, latches: if has_latches { latches.collect() } else { Vec::new() } }
     }
 
-    /// The next `count` words of [`Piece::long`](super::piece::Piece::long), and of its `short`. `clause` gives a clause's bits for them.
+    /// The next `count` words of [`Chunk::long`](super::chunk::Chunk::long), and of its `short`. `clause` gives a clause's bits for them.
     #[inline(always)]
     pub fn positions<'w>(
         &mut self,
@@ -28,7 +28,9 @@ impl<'a> Gates<'a> {
         room: &'w mut Vec<u64>,
     ) -> (&'w [u64], Option<&'w [u64]>) {
         match (self.circuit.outputs[0], self.circuit.always_reverses()) {
-            (Wire { source: Source::Clause(only), inverted: false }, true) => (&clause(only)[..count], None),
+            (Wire { source: WireSource::Clause(only), inverted: false }, true) => {
+                (&clause(only)[..count], None)
+            }
             _ => self.evaluate((first_bar, count), &clause, room),
         }
     }
@@ -73,8 +75,8 @@ fn words_of<'a, 'w: 'a>(
     count: usize,
 ) -> &'a [u64] {
     match wire.source {
-        Source::Clause(place) => &clause(place)[..count],
-        Source::Gate(place) => &gates[place * count..][..count],
+        WireSource::Clause(place) => &clause(place)[..count],
+        WireSource::Gate(place) => &gates[place * count..][..count],
     }
 }
 

@@ -1,4 +1,4 @@
-//! The positions that a piece's changes open and close, as they would be without stops.
+//! The positions that a chunk's changes open and close, as they would be without stops.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4};
 use fearless_simd_macros::simd;
 
-use super::piece::{PIECE_BARS, Piece, count_before};
+use super::chunk::{CHUNK_BARS, Chunk, count_before};
 use super::terms::Terms;
 use super::trade::gain;
 
@@ -33,26 +33,26 @@ pub struct Holdings {
 
 impl Default for Holdings {
     fn default() -> Self {
-        let [prices, gains] = [(); 2].map(|()| vec![0.0; PIECE_BARS + 4]);
+        let [prices, gains] = [(); 2].map(|()| vec![0.0; CHUNK_BARS + 4]);
         Self { changes: 0, prices, count: 0, gains, listed: Vec::new(), is_listed: false }
     }
 }
 
 impl Holdings {
     #[inline(always)]
-    pub fn find(&mut self, piece: &Piece, terms: &Terms) {
+    pub fn find(&mut self, chunk: &Chunk, terms: &Terms) {
         let fills = &terms.prices.fills[terms.lag..];
-        let changes = &piece.changes[..piece.changes_before(fills.len())];
+        let changes = &chunk.changes[..chunk.changes_before(fills.len())];
         (self.changes, self.count, self.is_listed) = (changes.len(), changes.len() - 1, false);
-        if piece.short.is_none() {
-            reversal_gains(fills, changes, piece.side_before, &mut self.gains);
+        if chunk.short.is_none() {
+            reversal_gains(fills, changes, chunk.side_before, &mut self.gains);
         } else {
-            self.find_listed(piece, terms);
+            self.find_listed(chunk, terms);
         }
     }
 
-    fn find_listed(&mut self, piece: &Piece, terms: &Terms) {
-        self.list(piece, terms);
+    fn find_listed(&mut self, chunk: &Chunk, terms: &Terms) {
+        self.list(chunk, terms);
         dispatch!(Level::new(), simd => listed_gains(simd, terms.prices.fills, self));
     }
 
@@ -66,17 +66,17 @@ impl Holdings {
         self.is_listed = false;
     }
 
-    pub fn list(&mut self, piece: &Piece, terms: &Terms) {
+    pub fn list(&mut self, chunk: &Chunk, terms: &Terms) {
         if std::mem::replace(&mut self.is_listed, true) {
             return;
         }
         self.listed.resize(self.listed.len().max(self.changes), Holding::default());
-        let (mut side, mut count, lag) = (piece.side_before, 0, terms.lag as u32);
-        for pair in piece.changes[..self.changes].windows(2) {
+        let (mut side, mut count, lag) = (chunk.side_before, 0, terms.lag as u32);
+        for pair in chunk.changes[..self.changes].windows(2) {
             // Written even when flat, and then overwritten, which spares a branch.
             self.listed[count] = Holding { entry: pair[0] + lag, exit: pair[1] + lag, side };
             count += usize::from(side != 0.0);
-            side = piece.side(pair[1] as usize);
+            side = chunk.side(pair[1] as usize);
         }
         self.count = count;
     }
@@ -91,14 +91,14 @@ impl Holdings {
         &self.gains[..self.count]
     }
 
-    /// The places of those that some of the piece's changes open.
+    /// The places of those that some of the chunk's changes open.
     #[inline(always)]
-    pub fn opened_by(&self, piece: &Piece, terms: &Terms, changes: Range<usize>) -> Range<usize> {
+    pub fn opened_by(&self, chunk: &Chunk, terms: &Terms, changes: Range<usize>) -> Range<usize> {
         let before = |change: usize| {
-            let bar = piece.changes[change] + terms.lag as u32;
+            let bar = chunk.changes[change] + terms.lag as u32;
             count_before(self.listed(), |holding| holding.exit <= bar)
         };
-        if piece.short.is_none() { changes } else { before(changes.start)..before(changes.end) }
+        if chunk.short.is_none() { changes } else { before(changes.start)..before(changes.end) }
     }
 }
 

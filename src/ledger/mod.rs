@@ -1,8 +1,9 @@
-//! Turns planes of bits into positions, fills, trades and metrics, and compares two sets of them.
+//! Turns bitmasks of bits into positions, fills, trades and metrics, and compares two sets of them.
 
 mod account;
 mod book;
 mod changes;
+mod chunk;
 #[cfg(target_arch = "x86_64")]
 mod compressed;
 mod divergence;
@@ -12,7 +13,6 @@ mod gates;
 mod holdings;
 mod marked;
 mod metrics;
-mod piece;
 mod positions;
 mod prices;
 mod rounding;

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::account::Account;
 use super::book::Book;
+use super::chunk::Chunk;
 use super::follower::Follower;
-use super::piece::Piece;
 use super::tally::Tally;
 use super::terms::Terms;
 use super::workspace::Workspace;
@@ -29,17 +29,17 @@ impl Position {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Positions {
     /// Long, then short. Bits outside `defined` are clear.
-    planes: [Vec<u64>; 2],
+    bitmasks: [Vec<u64>; 2],
     defined: Range<usize>,
 }
 
 impl Book for Positions {
-    fn follow(&mut self, piece: &Piece, _: &mut Workspace) {
-        let words = piece.bars.start / WORD_BITS..self.planes[0].len();
-        for (at, (word, long)) in words.zip(piece.long).enumerate() {
+    fn follow(&mut self, chunk: &Chunk, _: &mut Workspace) {
+        let words = chunk.bars.start / WORD_BITS..self.bitmasks[0].len();
+        for (at, (word, long)) in words.zip(chunk.long).enumerate() {
             let mask = word_mask(word, &self.defined);
-            self.planes[0][word] = long & mask;
-            self.planes[1][word] = piece.short.map_or(!long, |short| short[at]) & mask;
+            self.bitmasks[0][word] = long & mask;
+            self.bitmasks[1][word] = chunk.short.map_or(!long, |short| short[at]) & mask;
         }
     }
 }
@@ -48,14 +48,14 @@ impl Positions {
     /// All flat, until it follows a signal.
     pub fn new(terms: Terms) -> Self {
         let bars = terms.prices.closes.len();
-        Self { planes: [(); 2].map(|()| vec![0; bars.div_ceil(WORD_BITS)]), defined: terms.first_bar..bars }
+        Self { bitmasks: [(); 2].map(|()| vec![0; bars.div_ceil(WORD_BITS)]), defined: terms.first_bar..bars }
     }
 
     /// From each bar's side: 1, 0 or -1. NaN is flat.
     pub fn of_sides(terms: Terms, sides: &[f64]) -> Self {
         let mut positions = Self::new(terms);
         for (bar, &side) in sides.iter().enumerate().skip(terms.first_bar) {
-            positions.planes[usize::from(side < 0.0)][bar / WORD_BITS] |=
+            positions.bitmasks[usize::from(side < 0.0)][bar / WORD_BITS] |=
                 u64::from(side.abs() > 0.0) << (bar % WORD_BITS);
         }
         positions
@@ -63,7 +63,7 @@ impl Positions {
 
     pub fn replay<B: Book>(&self, book: B) -> B {
         let mut follower = Follower::new(book);
-        follower.follow(0, &self.planes[0], Some(&self.planes[1]));
+        follower.follow(0, &self.bitmasks[0], Some(&self.bitmasks[1]));
         follower.books
     }
 
@@ -72,7 +72,7 @@ impl Positions {
     }
 
     fn word(&self, position: Position, word: usize) -> u64 {
-        let [long, short] = self.planes.each_ref().map(|plane| plane[word]);
+        let [long, short] = self.bitmasks.each_ref().map(|bitmask| bitmask[word]);
         [long, short, !(long | short)][position as usize]
     }
 
@@ -88,7 +88,7 @@ impl Positions {
     /// Word by word, the bars at which it changes to a position.
     pub(super) fn fills(&self, position: Position) -> impl Iterator<Item = u64> {
         let after_first = self.defined.start + 1..self.defined.end;
-        (0..self.planes[0].len()).map(move |index| {
+        (0..self.bitmasks[0].len()).map(move |index| {
             let word = self.word(position, index);
             let before =
                 word << 1 | index.checked_sub(1).map_or(0, |earlier| self.word(position, earlier) >> 63);

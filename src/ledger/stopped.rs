@@ -1,4 +1,4 @@
-//! What one stop, at one value, does to a piece's holdings.
+//! What one stop, at one value, does to a chunk's holdings.
 //!
 //! Stops combine by taking the earliest, so a grid of them needs this once for each value, and not for each combo.
 

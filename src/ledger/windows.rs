@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::account::Account;
 use super::book::Book;
+use super::chunk::Chunk;
 use super::marked::Marked;
 use super::metrics::{Metrics, Ranking};
-use super::piece::Piece;
 use super::tally::Stats;
 use super::terms::Terms;
 use super::workspace::Workspace;
@@ -126,7 +126,7 @@ impl<'a> FoldBooks<'a> {
 }
 
 impl Book for FoldBooks<'_> {
-    fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
+    fn follow(&mut self, chunk: &Chunk, workspace: &mut Workspace) {
         while self.blocks_closed <= self.folds.count() {
             let fills = self.folds.block(self.blocks_closed);
             let bars = fills.start - self.terms.lag..fills.end - self.terms.lag;
@@ -134,8 +134,8 @@ impl Book for FoldBooks<'_> {
                 Some(block) => &mut [&mut self.whole, &mut self.window, block],
                 None => &mut [&mut self.whole, &mut self.window],
             };
-            Account::follow_together(accounts, &bars, piece, workspace);
-            if piece.bars.end < bars.end {
+            Account::follow_together(accounts, &bars, chunk, workspace);
+            if chunk.bars.end < bars.end {
                 return;
             }
             self.close_block(fills.end);
@@ -163,7 +163,7 @@ impl<'a> WindowBooks<'a> {
 }
 
 impl Book for WindowBooks<'_> {
-    fn follow(&mut self, piece: &Piece, workspace: &mut Workspace) {
-        self.accounts.follow(piece, workspace);
+    fn follow(&mut self, chunk: &Chunk, workspace: &mut Workspace) {
+        self.accounts.follow(chunk, workspace);
     }
 }

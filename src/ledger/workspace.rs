@@ -1,9 +1,9 @@
-//! What the books of one signal share while they follow a piece. Each part is worked out by the first to ask.
+//! What the books of one signal share while they follow a chunk. Each part is worked out by the first to ask.
 
 use std::ops::Range;
 
+use super::chunk::Chunk;
 use super::holdings::{Holding, Holdings};
-use super::piece::Piece;
 use super::run::{Legs, Run};
 use super::stopped::{Stopped, earliest_gains};
 use super::stops::Exit;
@@ -35,14 +35,14 @@ impl Workspace {
         }
     }
 
-    /// The gains of the positions that some of the piece's changes open. Each must end at a change too.
+    /// The gains of the positions that some of the chunk's changes open. Each must end at a change too.
     #[inline(always)]
-    pub(super) fn gains(&mut self, piece: &Piece, terms: &Terms, changes: Range<usize>) -> &[f64] {
-        let opened = self.opened_by(piece, terms, changes);
+    pub(super) fn gains(&mut self, chunk: &Chunk, terms: &Terms, changes: Range<usize>) -> &[f64] {
+        let opened = self.opened_by(chunk, terms, changes);
         if terms.stops == Stops::NONE {
             &self.holdings.gains()[opened]
         } else {
-            self.stopped_gains(piece, terms, opened)
+            self.stopped_gains(chunk, terms, opened)
         }
     }
 
@@ -50,30 +50,30 @@ impl Workspace {
     #[inline(always)]
     pub(super) fn run<'a>(
         &'a mut self,
-        piece: &Piece<'a>,
+        chunk: &Chunk<'a>,
         terms: &Terms<'a>,
         changes: Range<usize>,
     ) -> Run<'a> {
-        let (opened, fills) = (self.opened_by(piece, terms, changes), terms.prices.fills);
+        let (opened, fills) = (self.opened_by(chunk, terms, changes), terms.prices.fills);
         if terms.stops != Stops::NONE {
-            self.list_stopped_trades(piece, terms, opened);
+            self.list_stopped_trades(chunk, terms, opened);
             self.gains.clear();
             self.gains.extend(self.trades.iter().map(Trade::gain_pct));
             return Run { gains: &self.gains, fills, legs: Legs::Stopped(&self.trades) };
         }
-        let legs = match piece.short {
+        let legs = match chunk.short {
             Some(_) => Legs::Holdings(&self.holdings.listed()[opened.clone()]),
             None => Legs::Reversals {
-                changes: &piece.changes[opened.start..=opened.end],
+                changes: &chunk.changes[opened.start..=opened.end],
                 lag: terms.lag,
-                first_side: [piece.side_before, -piece.side_before][opened.start % 2],
+                first_side: [chunk.side_before, -chunk.side_before][opened.start % 2],
             },
         };
         Run { gains: &self.holdings.gains()[opened], fills, legs }
     }
 
-    fn list_stopped_trades(&mut self, piece: &Piece, terms: &Terms, opened: Range<usize>) {
-        let ((places, count), listed) = (self.stops(piece, terms), self.holdings.listed());
+    fn list_stopped_trades(&mut self, chunk: &Chunk, terms: &Terms, opened: Range<usize>) {
+        let ((places, count), listed) = (self.stops(chunk, terms), self.holdings.listed());
         let unstopped =
             |it: &Holding| Trade::by_signal(it.side, it.entry as usize..it.exit as usize, terms.prices.fills);
         self.trades.clear();
@@ -89,17 +89,17 @@ impl Workspace {
     }
 
     #[inline(always)]
-    fn opened_by(&mut self, piece: &Piece, terms: &Terms, changes: Range<usize>) -> Range<usize> {
+    fn opened_by(&mut self, chunk: &Chunk, terms: &Terms, changes: Range<usize>) -> Range<usize> {
         let wanted = Some((terms.prices.serial, terms.lag));
         if self.found_for != wanted {
             (self.found_for, self.known) = (wanted, 0);
-            self.holdings.find(piece, terms);
+            self.holdings.find(chunk, terms);
         }
-        self.holdings.opened_by(piece, terms, changes)
+        self.holdings.opened_by(chunk, terms, changes)
     }
 
-    fn stopped_gains(&mut self, piece: &Piece, terms: &Terms, opened: Range<usize>) -> &[f64] {
-        let ((places, count), stopped) = (self.stops(piece, terms), &self.stopped);
+    fn stopped_gains(&mut self, chunk: &Chunk, terms: &Terms, opened: Range<usize>) -> &[f64] {
+        let ((places, count), stopped) = (self.stops(chunk, terms), &self.stopped);
         self.gains.resize(self.gains.len().max(opened.len()), 0.0);
         let out = &mut self.gains[..opened.len()];
         match places[..count] {
@@ -111,8 +111,8 @@ impl Workspace {
     }
 
     /// Lists the holdings. Returns a place in `stopped` for each stop that is set, and how many are.
-    fn stops(&mut self, piece: &Piece, terms: &Terms) -> ([usize; 3], usize) {
-        self.holdings.list(piece, terms);
+    fn stops(&mut self, chunk: &Chunk, terms: &Terms) -> ([usize; 3], usize) {
+        self.holdings.list(chunk, terms);
         let (mut places, mut count) = ([0; 3], 0);
         for wanted @ (stop, percent, _) in terms.set_stops() {
             let is_wanted = |known: &Stopped| known.percent == percent && known.stop == stop;

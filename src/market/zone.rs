@@ -12,7 +12,7 @@ pub fn parse_zone(text: &str) -> Result<TimeZone> {
     let text = text.trim();
     let offset = ["UTC", "GMT"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
     let zone = match offset.split_at_checked(1) {
-        None | Some(("Z", "")) => (!text.is_empty()).then_some(TimeZone::UTC),
+        _ if matches!(offset, "" | "Z") => (!text.is_empty()).then_some(TimeZone::UTC),
         Some((sign @ ("+" | "-"), size)) => {
             let zero = if size.split(':').next().is_some_and(|hours| hours.len() == 1) { "0" } else { "" };
             DateTimeParser::new().parse_time_zone(format!("{sign}{zero}{size}")).ok()

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Job, Level};
+use super::calls::{Calls, Level};
 use super::needs::{Counts, needs};
 use super::trial::Trial;
 use crate::engine::gpu::{GpuEngine, HostOnly};
@@ -43,9 +43,9 @@ impl<'a> HostShare<'a> {
         })
     }
 
-    pub fn trial<'t>(&self, workload: &'t Workload, job: &'t Job) -> Trial<'t> {
+    pub fn trial<'t>(&self, workload: &'t Workload, job: &'t Calls) -> Trial<'t> {
         // Its cost follows the lines and the combos, as that of running sums does.
-        Trial::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_EXCERPT_BARS).launching()
+        Trial::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_RANGE_BARS).launching()
     }
 
     pub fn call(&self, combos: &[usize]) -> Result<()> {
@@ -56,7 +56,7 @@ impl<'a> HostShare<'a> {
     pub fn demand(
         &self,
         workload: &Workload,
-        job: &Job,
+        job: &Calls,
         (cpu_trial, cpu): (&mut Trial, &mut dyn Engine),
         (trial, seconds): (&mut Trial, &[f64]),
     ) -> Result<Demand> {

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use crate::bits::{WORD_BITS, word_mask};
-use crate::engine::{Contrast, Engine, EngineKind, Gate, PerBar, contrast, planes, sliding_stretch_bars};
+use crate::engine::{Check, Contrast, Engine, EngineKind, PerBar, bitmasks, contrast, sliding_chunk_bars};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
-use crate::plan::{Call, Work, Workload, tickets};
+use crate::plan::{Call, Work, Workload, placed_combos};
 use crate::setting::setting;
 
 /// A whole grid that costs less is gated on every bar, as the default ones are.
@@ -45,7 +45,7 @@ impl Allowance {
         ((combos.len() as f64 * self.per_bar / cost as f64) as usize).max(2).min(combos.len())
     }
 
-    /// The last bars, on which engines can be gated within this, as an excerpt.
+    /// The last bars, on which engines can be gated within this, as a bar range.
     pub fn bars(self, workload: &Workload, combos: &[usize]) -> Range<usize> {
         let cost = EngineKind::REFERENCE.cost(&Work::of_call(workload, combos));
         let share = if combos.len() == workload.warm.len() && cost < SMALL_GRID {
@@ -54,16 +54,16 @@ impl Allowance {
             self.reference / cost
         };
         let first_bar = workload.bars().saturating_sub((share * workload.bars() as f64) as usize);
-        last_bars(workload, first_bar, sliding_stretch_bars(workload))
+        last_bars(workload, first_bar, sliding_chunk_bars(workload))
     }
 }
 
 /// What a bar of a comparison costs `cpu-per-bar` besides its sums, in multiply-adds.
 const PER_BAR_OVERHEAD: usize = 40;
 
-/// From this bar or a little earlier, as an excerpt.
-fn last_bars(workload: &Workload, first_bar: usize, stretch_bars: usize) -> Range<usize> {
-    first_bar.min(workload.excerpt_limit().saturating_sub(1)) / stretch_bars * stretch_bars..workload.bars()
+/// From this bar or a little earlier, as a bar range.
+fn last_bars(workload: &Workload, first_bar: usize, chunk_bars: usize) -> Range<usize> {
+    first_bar.min(workload.bar_range_limit().saturating_sub(1)) / chunk_bars * chunk_bars..workload.bars()
 }
 
 /// Fails unless every combo has the reference's trade count, and its PnL within the gate.
@@ -90,7 +90,7 @@ pub fn reference<'a>(
 ) -> Result<Box<dyn Engine + 'a>> {
     let mut reference = EngineKind::REFERENCE.build(workload, None)?;
     let check = || require_definitions(&mut *reference, workload, combos, first_bar);
-    workload.on_excerpt(last_bars(workload, first_bar, WORD_BITS), check).map(|()| reference)
+    workload.on_bar_range(last_bars(workload, first_bar, WORD_BITS), check).map(|()| reference)
 }
 
 fn require_definitions(
@@ -101,10 +101,10 @@ fn require_definitions(
 ) -> Result<()> {
     let mut per_bar = PerBar::new(workload, first_bar);
     for combos in combos.chunks(workload.combos_held_at_once()) {
-        let tickets = tickets(workload, combos);
-        let call = Call::new(workload, &tickets);
+        let placed_combos = placed_combos(workload, combos);
+        let call = Call::new(workload, &placed_combos);
         let (plain, fast) =
-            (planes(&mut per_bar, workload, &call.entries)?, planes(engine, workload, &call.entries)?);
+            (bitmasks(&mut per_bar, workload, &call.entries)?, bitmasks(engine, workload, &call.entries)?);
         for (signal, entry) in (0..call.signals.len())
             .flat_map(|signal| call.inputs(signal).iter().map(move |&it| (signal, it as usize)))
         {
@@ -113,7 +113,7 @@ fn require_definitions(
                 .map(|word| (word, (plain[entry][word] ^ fast[entry][word]) & word_mask(word, &bars)));
             if let Some((word, differing)) = words.find(|(_, differing)| *differing != 0) {
                 let combo =
-                    workload.grid.combo(tickets[call.signals[signal].start].combo as usize).describe();
+                    workload.grid.combo(placed_combos[call.signals[signal].start].combo as usize).describe();
                 let bar = word * WORD_BITS + differing.trailing_zeros() as usize;
                 return Err(Error::gate(format!(
                     "cpu-collapsed and cpu-per-bar disagree on ({combo}) at bar {bar}"
@@ -132,7 +132,7 @@ pub fn require(
     workload: &Workload,
     combos: &[usize],
 ) -> Result<()> {
-    if kind.description().gate != Gate::Reference {
+    if kind.description().check != Check::Reference {
         return Ok(());
     }
     require_exact(kind.name(), workload, combos, &contrast(reference, engine, workload, combos)?)
@@ -193,8 +193,8 @@ mod tests {
     struct Faulty<'a>(Box<dyn Engine + 'a>);
 
     impl Engine for Faulty<'_> {
-        fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
-            self.0.planes(entries, &mut |block: &Block| {
+        fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+            self.0.bitmasks(entries, &mut |block: &Block| {
                 let mut words = block.words.to_vec();
                 words[5] ^= 1;
                 sink.take(&Block { words: &words, entries: block.entries.clone(), ..*block })

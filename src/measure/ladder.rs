@@ -6,17 +6,17 @@ use std::time::Instant;
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
 
+use super::calls::Calls;
 use super::crowding::Crowding;
 use super::gate::{self, Allowance};
-use super::job::Job;
-use super::rehearsal::UsualSearch;
 use super::rounds::{PLANNED_ROUNDS, interleave, one_thread};
 use super::rung::{Inexact, Rung};
 use super::sample::Sample;
+use super::sample_run::UsualSearch;
 use super::trial::{Trial, share_out};
 use super::{Context, Peers, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Gate, contrast, timed, totals};
+use crate::engine::{Check, Engine, EngineKind, contrast, timed, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::limits::SEARCH_BATCH;
@@ -74,7 +74,7 @@ impl LadderRecord {
 }
 
 /// A rung that passed its gate.
-struct Climber<'a> {
+struct TimedRung<'a> {
     rung: usize,
     kind: EngineKind,
     engine: Box<dyn Engine + 'a>,
@@ -101,8 +101,8 @@ pub fn ladder(
         rungs.extend(peers.rungs(&totals(reference, workload, &workload.warm)?.0));
     }
 
-    let kinds = EngineKind::ALL.into_iter().filter(|kind| kind.description().gate != Gate::IsDefinition);
-    let (mut climbers, bars) = (Vec::new(), allowance.bars(workload, combos));
+    let kinds = EngineKind::ALL.into_iter().filter(|kind| kind.description().check != Check::IsDefinition);
+    let (mut passed, bars) = (Vec::new(), allowance.bars(workload, combos));
     let mut named = vec![(ONE_CORE, EngineKind::CpuDirect)];
     named.extend(kinds.map(|kind| (kind.name(), kind)));
     named.extend(
@@ -135,8 +135,8 @@ pub fn ladder(
                 }
                 None => kind.build(workload, None)?,
             };
-            let comparison =
-                workload.on_excerpt(bars.clone(), || contrast(reference, &mut *engine, workload, combos))?;
+            let comparison = workload
+                .on_bar_range(bars.clone(), || contrast(reference, &mut *engine, workload, combos))?;
             rung.trades = Some(comparison.combos.iter().map(|combo| combo.candidate.trades).sum());
             let gated = if kind.description().on_device && options.fp32 != Formulation::Certified {
                 let found = Divergence::new(&comparison.combos, comparison.rechecked);
@@ -149,7 +149,7 @@ pub fn ladder(
             rung.failure = gated.err().map(|error| error.to_string());
             if rung.failure.is_none() {
                 let one_core = (name == ONE_CORE).then(one_thread).transpose()?;
-                climbers.push(Climber {
+                passed.push(TimedRung {
                     rung: rungs.len(),
                     kind,
                     engine,
@@ -162,26 +162,28 @@ pub fn ladder(
         rungs.push(rung);
     }
 
-    let one_call = options.batch.map(|batch| Job::call(workload, &Sample::new(workload, batch), batch));
+    let one_call = options.batch.map(|batch| Calls::call(workload, &Sample::new(workload, batch), batch));
     let (search, job_combos) = (OnceCell::new(), options.batch.unwrap_or(workload.warm.len()));
     let job = |kind| {
         one_call.as_ref().unwrap_or_else(|| search.get_or_init(|| UsualSearch::new(workload, gpu)).on(kind))
     };
     let batch = options.batch.unwrap_or(job_combos.min(SEARCH_BATCH));
     let budget = (options.budget_seconds - start.elapsed().as_secs_f64()).max(options.budget_seconds / 2.0);
-    let trial = |climber: &Climber| Trial::on(workload, job(climber.kind), climber.kind, &*climber.engine);
-    let (mut trials, mut spent) = (climbers.iter().map(trial).collect::<Vec<_>>(), 0.0);
-    let mut run = |subject: usize, call: &[usize]| climbers[subject].run(workload, call);
+    let trial = |timed_rung: &TimedRung| {
+        Trial::on(workload, job(timed_rung.kind), timed_rung.kind, &*timed_rung.engine)
+    };
+    let (mut trials, mut spent) = (passed.iter().map(trial).collect::<Vec<_>>(), 0.0);
+    let mut run = |subject: usize, call: &[usize]| passed[subject].run(workload, call);
     timed(&mut spent, || share_out(&mut trials, budget / PLANNED_ROUNDS, &mut run))?;
     let samples = interleave(trials.len(), budget - spent, progress, |subject| {
         trials[subject].time(|call| run(subject, call))
     })?;
-    for ((climber, trial), samples) in climbers.iter().zip(&trials).zip(samples) {
-        let rung = &mut rungs[climber.rung];
+    for ((timed_rung, trial), samples) in passed.iter().zip(&trials).zip(samples) {
+        let rung = &mut rungs[timed_rung.rung];
         rung.per_second = Some(job_combos as f64 / median(&samples));
         // The host cannot see what the device's own ledger takes, which `roofs` measures.
-        let books_itself = matches!(climber.engine.books(), Some(Ok(_)));
-        rung.ledger_share = (!books_itself).then(|| climber.ledger_seconds / climber.seconds);
+        let books_itself = matches!(timed_rung.engine.books(), Some(Ok(_)));
+        rung.ledger_share = (!books_itself).then(|| timed_rung.ledger_seconds / timed_rung.seconds);
         rung.samples = samples.iter().map(|seconds| seconds * batch as f64 / job_combos as f64).collect();
         let combo_share = if options.batch.is_some() { 1.0 } else { 1.0 / trial.combo_scale() };
         rung.timed_share = Some(combo_share * trial.bar_share()).filter(|&share| share < 1.0);
@@ -194,7 +196,7 @@ pub fn ladder(
     })
 }
 
-impl Climber<'_> {
+impl TimedRung<'_> {
     fn run(&mut self, workload: &Workload, call: &[usize]) -> Result<()> {
         let Self { engine, one_core, ledger_seconds, seconds, .. } = self;
         let mut run = || timed(seconds, || totals(&mut **engine, workload, call));

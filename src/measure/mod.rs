@@ -1,24 +1,24 @@
 //! The experiments. Each returns plain data, and prints nothing.
 
 pub mod callables;
+pub mod calls;
 pub mod cards;
 mod context;
 mod crowding;
 mod demand;
 pub mod estimate;
 mod gate;
-pub mod job;
 pub mod ladder;
 pub mod model;
 mod needs;
 pub mod outlook;
 mod peers;
 pub mod precision;
-pub mod rehearsal;
 pub mod roofs;
 mod rounds;
 mod rung;
 mod sample;
+pub mod sample_run;
 pub mod sweep;
 pub mod timings;
 mod trial;

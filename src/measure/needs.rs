@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use rayon::prelude::*;
 
 use super::sample::spread;
-use crate::engine::expected_doubts;
+use crate::engine::expected_uncertain_share;
 use crate::plan::instructions::*;
 use crate::plan::{
     Averaging, BAR_INSTRUCTIONS, Capacity, DeviceLimits, Key, MOST_CHUNK_BARS, Method, Pair, Pass, Planner,
@@ -60,9 +60,9 @@ struct Tally {
     scanned_pairs: f64,
     /// The bars that fp32 leaves uncertain, and their taps.
     refined: [f64; 2],
-    planes: f64,
+    bitmasks: f64,
     gates: f64,
-    combos_from_planes: f64,
+    combos_from_bitmasks: f64,
 }
 
 impl Tally {
@@ -83,9 +83,9 @@ impl Tally {
         if pass.is_bare {
             self.booked_pairs += pass.stages.iter().map(|stage| stage.pairs.len() as f64).sum::<f64>();
         } else {
-            self.planes += pass.starts.len() as f64;
+            self.bitmasks += pass.starts.len() as f64;
             self.gates += (workload.circuit.gates.len() * pass.signals) as f64;
-            self.combos_from_planes += pass.slots.len() as f64;
+            self.combos_from_bitmasks += pass.slots.len() as f64;
         }
     }
 
@@ -101,7 +101,7 @@ impl Tally {
         let reach = convolutions.iter().map(|(_, gap)| gap.window()).fold(1, usize::max);
         let sample = spread(&convolutions, SAMPLED_TAPS.div_ceil(reach));
         for (_, gap) in &sample {
-            let share = expected_doubts(*gap) * convolutions.len() as f64 / sample.len() as f64;
+            let share = expected_uncertain_share(*gap) * convolutions.len() as f64 / sample.len() as f64;
             self.refined = [self.refined[0] + share, self.refined[1] + share * gap.window() as f64];
         }
         let lines = stage.rows.iter().filter(|row| row.method != Method::Convolution);
@@ -157,7 +157,7 @@ pub fn needs(workload: &Workload, averaging: Averaging, combos: &[usize], counts
         8.0 * refined_taps.min(bars) + 12.0 * refined,
         REFINED_TAP * refined_taps,
     ];
-    let followed = tally.combos_from_planes * strips;
+    let followed = tally.combos_from_bitmasks * strips;
     let book = [
         fused[0] + TRADE_OPERATIONS * trades + 2.0 * followed,
         fused[1] + 16.0 * bars + 4.0 * followed,
@@ -170,7 +170,7 @@ pub fn needs(workload: &Workload, averaging: Averaging, combos: &[usize], counts
         ("convolve", convolve),
         ("spread", spread),
         ("lines", like_booking(lines, bars * (16.0 + ROW_BYTES * tally.rows))),
-        ("compare", [apart[0], apart[1] + 4.0 * tally.planes * strips, apart[2]]),
+        ("compare", [apart[0], apart[1] + 4.0 * tally.bitmasks * strips, apart[2]]),
         ("refine", refine),
         ("gates", like_booking(GATE_STRIP * tally.gates * strips, 12.0 * tally.gates * strips)),
         ("book", book),

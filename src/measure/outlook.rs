@@ -1,9 +1,9 @@
-//! What a whole search of any size would take on each engine, from its rehearsal.
+//! What a whole search of any size would take on each engine, from its sample run.
 
 use std::collections::BTreeMap;
 
 use super::model::{Advice, Forecast, GPU, Interval, Line, Model};
-use super::rehearsal::{Rehearsal, Rehearsed, WholeJob};
+use super::sample_run::{SampleRun, Sampled, WholeJob};
 use crate::limits::{SEARCH_BATCH, TABLE_ROWS};
 use crate::statistics::{median, median_error};
 
@@ -17,7 +17,7 @@ const THINNED_SPREAD: f64 = 0.5;
 const SAMPLED_SPREAD: f64 = 0.25;
 
 pub struct Outlook {
-    /// Of the search that is forecast, and of the grid that was rehearsed.
+    /// Of the search that is forecast, and of the grid that was sampled.
     pub combos: usize,
     pub measured: usize,
     pub engines: BTreeMap<String, SearchLine>,
@@ -46,36 +46,41 @@ impl SearchLine {
 
 impl Outlook {
     /// `startup` holds each engine's one-off cost in seconds.
-    pub fn new(rehearsal: &Rehearsal, model: &Model, startup: &BTreeMap<String, f64>, combos: usize) -> Self {
-        let measured = rehearsal.combos as f64;
-        let line = |(name, found): (&String, &Rehearsed)| {
+    pub fn new(
+        sample_run: &SampleRun,
+        model: &Model,
+        startup: &BTreeMap<String, f64>,
+        combos: usize,
+    ) -> Self {
+        let measured = sample_run.combos as f64;
+        let line = |(name, found): (&String, &Sampled)| {
             let (seconds, calls) = (median(&found.samples), model.fits.get(name).map(|fit| fit.line));
             // Only the part that grows with the combos is scaled to another size of search.
             let fixed = match calls {
-                Some(calls) if !rehearsal.shares_work && rehearsal.combos <= model.largest_batch() => {
+                Some(calls) if !sample_run.shares_work && sample_run.combos <= model.largest_batch() => {
                     calls.intercept / calls.at(measured) * seconds
                 }
                 _ => calls.map_or(0.0, |calls| calls.intercept).min(seconds / 2.0),
             };
-            let startup_seconds = rehearsal.preparation_seconds + startup.get(name).unwrap_or(&0.0);
-            // A search that fits the table gets its marked figures in the one pass.
-            let spared = if combos.max(rehearsal.combos) <= TABLE_ROWS { seconds } else { 0.0 };
+            let startup_seconds = sample_run.preparation_seconds + startup.get(name).unwrap_or(&0.0);
+            // A search that fits the table gets its mark-to-market figures in the one pass.
+            let spared = if combos.max(sample_run.combos) <= TABLE_ROWS { seconds } else { 0.0 };
             let intercept = startup_seconds + (median(&found.table_samples) - spared).max(0.0) + fixed;
             let is_thinned =
-                rehearsal.shares_work && found.combo_share < 1.0f64.min(SEARCH_BATCH as f64 / measured);
+                sample_run.shares_work && found.combo_share < 1.0f64.min(SEARCH_BATCH as f64 / measured);
             let least = if is_thinned { THINNED_SPREAD } else { LEAST_SPREAD };
             let spread = (ERRORS * median_error(&found.samples) / seconds).max(least);
             let line = Line { intercept, slope: (seconds - fixed) / measured };
             (name.clone(), SearchLine { line, startup_seconds, spread })
         };
-        Self { combos, measured: rehearsal.combos, engines: rehearsal.engines.iter().map(line).collect() }
+        Self { combos, measured: sample_run.combos, engines: sample_run.engines.iter().map(line).collect() }
     }
 
     /// Makes it that of a job of many searches, each of which loads a series and sets its engine up.
-    pub fn repeated(mut self, job: &WholeJob, rehearsal: &Rehearsal, device_seconds: f64) -> Self {
+    pub fn repeated(mut self, job: &WholeJob, sample_run: &SampleRun, device_seconds: f64) -> Self {
         for (name, search) in &mut self.engines {
             let once = if name == GPU { device_seconds } else { 0.0 };
-            let alone = search.startup_seconds - once + median(&rehearsal.engines[name].samples);
+            let alone = search.startup_seconds - once + median(&sample_run.engines[name].samples);
             let each = job.samples.get(name).map_or(alone, |samples| median(samples));
             let line = Line { intercept: once, slope: each / self.measured as f64 };
             *search = SearchLine { line, startup_seconds: once, spread: search.spread.max(SAMPLED_SPREAD) };
@@ -94,7 +99,7 @@ impl Outlook {
 
     pub fn best_cpu_at(&self, combos: f64) -> (&str, SearchLine) {
         let best = self.cpus().min_by(|a, b| a.1.line.at(combos).total_cmp(&b.1.line.at(combos)));
-        best.expect("a CPU engine was rehearsed")
+        best.expect("a CPU engine was sampled")
     }
 
     /// The size of search from which the GPU beats every CPU engine.
@@ -135,22 +140,21 @@ mod tests {
     }
 
     #[test]
-    fn the_rehearsal_overrules_small_calls_and_a_small_grid_keeps_its_cost_per_call() {
+    fn the_sample_run_overrules_small_calls_and_a_small_grid_keeps_its_cost_per_call() {
         let point = |batch: usize| {
             let (cpu, gpu) = (0.008 * batch as f64, 0.09 + 0.001 * batch as f64);
             Point::new(batch, [("cpu".into(), vec![cpu]), ("gpu".into(), vec![gpu])].into())
         };
         let model = Model::new([1, 4, 16].map(point).into(), Roles::TABLE);
         let advice = |measured, shares_work, seconds: [f64; 2], combos| {
-            let rehearsed = |seconds| Rehearsed {
+            let sampled = |seconds| Sampled {
                 samples: vec![seconds],
                 combo_share: 1.0,
                 bar_share: 1.0,
                 table_samples: vec![0.25],
             };
-            let engines =
-                [("cpu".into(), rehearsed(seconds[0])), ("gpu".into(), rehearsed(seconds[1]))].into();
-            let rehearsal = Rehearsal {
+            let engines = [("cpu".into(), sampled(seconds[0])), ("gpu".into(), sampled(seconds[1]))].into();
+            let sample_run = SampleRun {
                 whole_job: None,
                 combos: measured,
                 shares_work,
@@ -158,7 +162,7 @@ mod tests {
                 engines,
             };
             let startup = [("gpu".into(), 3.0)].into();
-            Outlook::new(&rehearsal, &model, &startup, combos).correct(model.advice(combos, &startup))
+            Outlook::new(&sample_run, &model, &startup, combos).correct(model.advice(combos, &startup))
         };
         for (advice, expected) in [
             (advice(1000, true, [1.0, 2.0], 1000), [1.5, 5.5, f64::INFINITY]),

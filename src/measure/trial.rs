@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::job::{Job, Level};
+use super::calls::{Calls, Level};
 use super::needs::instructions;
 use super::rounds::{LEAST_SECONDS, wall_clock_for};
 use crate::engine::{Engine, EngineKind};
@@ -21,15 +21,15 @@ const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
 pub struct Trial<'a> {
     workload: &'a Workload<'a>,
-    job: &'a Job,
+    job: &'a Calls,
     /// Each level's counted cost.
     weights: Vec<f64>,
-    stretch_bars: usize,
+    chunk_bars: usize,
     /// The bars of the run that shows the fixed cost. On a device they are a few, so that every kernel is launched.
     least_bars: usize,
     level: usize,
-    /// The stretches in its excerpt. `None` runs every bar.
-    stretches: Option<usize>,
+    /// The chunks in its bar range. `None` runs every bar.
+    chunks: Option<usize>,
     /// The seconds that the latest run would take over no bars and for each bar, per unit of weight.
     rates: [f64; 2],
     least_seconds: f64,
@@ -37,16 +37,16 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn on(workload: &'a Workload, job: &'a Job, kind: EngineKind, engine: &dyn Engine) -> Self {
-        Self::new(workload, job, (kind, engine.averaging()), engine.stretch_bars())
+    pub fn on(workload: &'a Workload, job: &'a Calls, kind: EngineKind, engine: &dyn Engine) -> Self {
+        Self::new(workload, job, (kind, engine.averaging()), engine.chunk_bars())
     }
 
     /// It starts as small as it can be. An engine on a device has an averaging.
     pub fn new(
         workload: &'a Workload,
-        job: &'a Job,
+        job: &'a Calls,
         (kind, averaging): (EngineKind, Option<Averaging>),
-        stretch_bars: usize,
+        chunk_bars: usize,
     ) -> Self {
         let on_device = averaging.is_some();
         let weight = |level: &Level| match averaging {
@@ -59,15 +59,15 @@ impl<'a> Trial<'a> {
             workload,
             job,
             weights,
-            stretch_bars,
+            chunk_bars,
             least_bars: if on_device { DEVICE_LEAST_BARS } else { 0 },
             level,
-            stretches: None,
+            chunks: None,
             rates,
             least_seconds: 0.0,
             turns: 0,
         };
-        trial.stretches = trial.excerpt_of(1);
+        trial.chunks = trial.bar_range_of(1);
         trial
     }
 
@@ -76,31 +76,31 @@ impl<'a> Trial<'a> {
         Self { least_bars: DEVICE_LEAST_BARS, ..self }
     }
 
-    fn most_stretches(&self) -> usize {
-        self.workload.excerpt_limit() / self.stretch_bars
+    fn most_chunks(&self) -> usize {
+        self.workload.bar_range_limit() / self.chunk_bars
     }
 
     /// More than half the series is not worth scaling.
-    fn excerpt_of(&self, stretches: usize) -> Option<usize> {
-        Some(stretches.max(1)).filter(|&stretches| stretches <= self.most_stretches() / 2)
+    fn bar_range_of(&self, chunks: usize) -> Option<usize> {
+        Some(chunks.max(1)).filter(|&chunks| chunks <= self.most_chunks() / 2)
     }
 
-    /// An excerpt is also run for its fixed cost.
-    fn cost(&self, level: usize, stretches: Option<usize>) -> f64 {
-        let (runs, bars) = stretches.map_or((1.0, self.workload.bars()), |it| (2.0, it * self.stretch_bars));
+    /// A bar range is also run for its fixed cost.
+    fn cost(&self, level: usize, chunks: Option<usize>) -> f64 {
+        let (runs, bars) = chunks.map_or((1.0, self.workload.bars()), |it| (2.0, it * self.chunk_bars));
         self.weights[level] * (runs * self.rates[0] + bars as f64 * self.rates[1])
     }
 
     fn fit(&mut self, allowance: f64) {
-        let (least, last) = (self.excerpt_of(1).filter(|_| self.job.keeps_combos), self.weights.len() - 1);
+        let (least, last) = (self.bar_range_of(1).filter(|_| self.job.keeps_combos), self.weights.len() - 1);
         let [combo_slack, bar_slack] = if self.job.keeps_combos { [SLACK, 1.0] } else { [1.0, SLACK] };
         self.level =
             (0..last).find(|&level| self.cost(level, least) <= combo_slack * allowance).unwrap_or(last);
         let spare = allowance / self.weights[self.level] - 2.0 * self.rates[0];
-        let stretches = (spare / self.rates[1] / self.stretch_bars as f64) as usize;
+        let chunks = (spare / self.rates[1] / self.chunk_bars as f64) as usize;
         let is_whole =
             self.cost(self.level, None) <= (bar_slack * allowance).max(self.cost(self.level, Some(1)));
-        self.stretches = self.excerpt_of(stretches).filter(|_| !is_whole);
+        self.chunks = self.bar_range_of(chunks).filter(|_| !is_whole);
     }
 
     pub fn level(&self) -> &'a Level {
@@ -109,7 +109,7 @@ impl<'a> Trial<'a> {
 
     /// The share of the series that it runs.
     pub fn bar_share(&self) -> f64 {
-        self.stretches.map_or(1.0, |it| (it * self.stretch_bars) as f64 / self.workload.bars() as f64)
+        self.chunks.map_or(1.0, |it| (it * self.chunk_bars) as f64 / self.workload.bars() as f64)
     }
 
     /// The job's combos over those that it runs.
@@ -123,20 +123,20 @@ impl<'a> Trial<'a> {
     }
 
     /// The middle of the series first, and then places that spread evenly over it.
-    fn next_excerpt(&mut self) -> Option<Range<usize>> {
-        let (stretches, place) = (self.stretches?, (0.5 + self.turns as f64 * GOLDEN_RATIO).fract());
-        let first = ((self.most_stretches() - stretches + 1) as f64 * place) as usize;
+    fn next_bar_range(&mut self) -> Option<Range<usize>> {
+        let (chunks, place) = (self.chunks?, (0.5 + self.turns as f64 * GOLDEN_RATIO).fract());
+        let first = ((self.most_chunks() - chunks + 1) as f64 * place) as usize;
         self.turns += 1;
-        Some(first * self.stretch_bars..(first + stretches) * self.stretch_bars)
+        Some(first * self.chunk_bars..(first + chunks) * self.chunk_bars)
     }
 
     /// What an amount that grows with the bars comes to over all of them, and the part of it that does not grow.
     pub fn over_all_bars(&mut self, mut amount: impl FnMut(&Level) -> Result<f64>) -> Result<[f64; 2]> {
         let (workload, level) = (self.workload, self.level());
-        let Some(bars) = self.next_excerpt() else { return Ok([amount(level)?, 0.0]) };
-        let within = workload.on_excerpt(bars.clone(), || amount(level))?;
+        let Some(bars) = self.next_bar_range() else { return Ok([amount(level)?, 0.0]) };
+        let within = workload.on_bar_range(bars.clone(), || amount(level))?;
         let fixed =
-            workload.on_excerpt(bars.start..bars.start + self.least_bars, || amount(level))?.min(within);
+            workload.on_bar_range(bars.start..bars.start + self.least_bars, || amount(level))?.min(within);
         let scale = (workload.bars() - self.least_bars) as f64 / (bars.len() - self.least_bars) as f64;
         Ok([fixed + (within - fixed) * scale, fixed])
     }
@@ -175,7 +175,7 @@ pub fn share_out(
         }
     }
     trials.iter_mut().for_each(|trial| trial.turns = 0);
-    Ok(trials.iter().map(|trial| trial.cost(trial.level, trial.stretches).max(trial.least_seconds)).sum())
+    Ok(trials.iter().map(|trial| trial.cost(trial.level, trial.chunks).max(trial.least_seconds)).sum())
 }
 
 /// The most that one may have, when the modest get all that they want and the others share the rest.
@@ -206,7 +206,7 @@ mod tests {
     fn a_search_gives_up_bars_first_and_a_call_combos_and_both_scale_back() {
         let (series, grid) = (Series::synthetic(100_001, 1).unwrap(), Grid::builder().build().unwrap());
         let workload = Workload::new(&series, &grid).unwrap();
-        let jobs = [Job::search(&workload, 1 << 16), Job::call(&workload, &Sample::new(&workload, 1), 1)];
+        let jobs = [Calls::search(&workload, 1 << 16), Calls::call(&workload, &Sample::new(&workload, 1), 1)];
         for (job, allowance, expected) in [
             (&jobs[0], 1.01, (80, None)),
             (&jobs[0], 0.355, (80, Some(35))),
@@ -217,7 +217,7 @@ mod tests {
             // The whole job takes a second.
             trial.rates = [0.0, 1.0 / trial.weights[0] / 100_001.0];
             trial.fit(allowance);
-            assert_eq!((trial.level().combos(), trial.stretches), expected);
+            assert_eq!((trial.level().combos(), trial.chunks), expected);
             let amount = |level: &Level| Ok((level.combos() * (7 + workload.computed_bars().len())) as f64);
             let found = trial.over_all_bars(amount).unwrap()[0] * trial.combo_scale() / job.repeats;
             assert!((found / (80.0 * 100_008.0) - 1.0).abs() < 1e-12);

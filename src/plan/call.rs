@@ -12,7 +12,7 @@ use crate::strategy::{Comparison, Indicator, Operand, Term};
 /// A combo's place in a call. Its fields lie as its order has them, so that two loads fetch that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
-pub struct Ticket {
+pub struct PlacedCombo {
     pub combo: u32,
     curve: u32,
     /// How often the call has asked for it before. A timed call may repeat a combo, and the repeat must cost as much.
@@ -22,7 +22,7 @@ pub struct Ticket {
     pub slot: u32,
 }
 
-impl Ticket {
+impl PlacedCombo {
     /// Whole numbers are compared with no branch.
     fn order(&self) -> u128 {
         let fields = [self.timeframe, self.lap, self.curve, self.combo];
@@ -31,22 +31,29 @@ impl Ticket {
 }
 
 /// In an order in which any run of them shares as much as it can.
-pub fn tickets(workload: &Workload, combos: &[usize]) -> Vec<Ticket> {
+pub fn placed_combos(workload: &Workload, combos: &[usize]) -> Vec<PlacedCombo> {
     let clause = &workload.circuit.clauses[workload.largest_clause()];
-    let ticket = |(slot, &number): (usize, &usize)| {
+    let placed = |(slot, &number): (usize, &usize)| {
         let combo = workload.grid.combo(number);
         let curve = curve(&combo.comparison(clause));
-        Ticket { timeframe: combo.timeframe() as u32, lap: 0, curve, combo: number as u32, slot: slot as u32 }
-    };
-    let mut tickets: Vec<Ticket> = combos.par_iter().enumerate().with_min_len(512).map(ticket).collect();
-    tickets.par_sort_unstable_by_key(Ticket::order);
-    if !combos.is_sorted_by(|earlier, later| earlier < later) {
-        for repeats in tickets.chunk_by_mut(|a, b| a.combo == b.combo) {
-            repeats.iter_mut().zip(0..).for_each(|(ticket, lap)| ticket.lap = lap);
+        PlacedCombo {
+            timeframe: combo.timeframe() as u32,
+            lap: 0,
+            curve,
+            combo: number as u32,
+            slot: slot as u32,
         }
-        tickets.par_sort_unstable_by_key(Ticket::order);
+    };
+    let mut placed_combos: Vec<PlacedCombo> =
+        combos.par_iter().enumerate().with_min_len(512).map(placed).collect();
+    placed_combos.par_sort_unstable_by_key(PlacedCombo::order);
+    if !combos.is_sorted_by(|earlier, later| earlier < later) {
+        for repeats in placed_combos.chunk_by_mut(|a, b| a.combo == b.combo) {
+            repeats.iter_mut().zip(0..).for_each(|(placed, lap)| placed.lap = lap);
+        }
+        placed_combos.par_sort_unstable_by_key(PlacedCombo::order);
     }
-    tickets
+    placed_combos
 }
 
 /// A place along a Z curve over the two sides' windows. Any run of that curve holds many pairs for few lines,
@@ -85,8 +92,8 @@ impl Entry {
 }
 
 pub struct Call<'a> {
-    pub tickets: Cow<'a, [Ticket]>,
-    /// Each signal's tickets.
+    pub placed_combos: Cow<'a, [PlacedCombo]>,
+    /// Each signal's combos.
     pub signals: Vec<Range<usize>>,
     /// Distinct, and in order.
     pub entries: Vec<Entry>,
@@ -96,13 +103,13 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// There must be a ticket.
-    pub fn new(workload: &Workload, tickets: &'a [Ticket]) -> Self {
+    /// There must be a combo.
+    pub fn new(workload: &Workload, placed_combos: &'a [PlacedCombo]) -> Self {
         let (grid, clauses) = (workload.grid, &workload.circuit.clauses);
-        let signal = |ticket: &Ticket| (ticket.lap, grid.combo(ticket.combo as usize).signal());
+        let signal = |placed: &PlacedCombo| (placed.lap, grid.combo(placed.combo as usize).signal());
         let is_shared = grid.combos_per_signal() > 1;
-        let mut signals = Vec::with_capacity(tickets.len() / grid.combos_per_signal());
-        for run in tickets.chunk_by(|a, b| is_shared && signal(a) == signal(b)) {
+        let mut signals = Vec::with_capacity(placed_combos.len() / grid.combos_per_signal());
+        for run in placed_combos.chunk_by(|a, b| is_shared && signal(a) == signal(b)) {
             let start = signals.last().map_or(0, |last: &Range<usize>| last.end);
             signals.push(start..start + run.len());
         }
@@ -113,40 +120,40 @@ impl<'a> Call<'a> {
             // Spares the usual call a division.
             let (signal, place) =
                 if clauses.len() == 1 { (input, 0) } else { (input / clauses.len(), input % clauses.len()) };
-            let ticket = tickets[signals[signal].start];
-            let comparison = grid.combo(ticket.combo as usize).comparison(&clauses[place]);
-            let timeframe = if follow_combo[place] { ticket.timeframe as u8 } else { 0 };
+            let placed = placed_combos[signals[signal].start];
+            let comparison = grid.combo(placed.combo as usize).comparison(&clauses[place]);
+            let timeframe = if follow_combo[place] { placed.timeframe as u8 } else { 0 };
             let standing = workload.standings[place];
             let (family, rank) = (standing.family, standing.rank);
-            Entry { family, timeframe, lap: ticket.lap, rank, curve: curve(&comparison), comparison }
+            Entry { family, timeframe, lap: placed.lap, rank, curve: curve(&comparison), comparison }
         };
         let uses = (0..signals.len() * clauses.len()).into_par_iter().with_min_len(512).map(entry);
         let (entries, inputs) = distinct(uses.collect());
-        Self { tickets: tickets.into(), signals, entries, inputs, clauses: clauses.len() }
+        Self { placed_combos: placed_combos.into(), signals, entries, inputs, clauses: clauses.len() }
     }
 
     pub(super) fn into_owned(self) -> Call<'static> {
-        let Self { tickets, signals, entries, inputs, clauses } = self;
-        Call { tickets: tickets.into_owned().into(), signals, entries, inputs, clauses }
+        let Self { placed_combos, signals, entries, inputs, clauses } = self;
+        Call { placed_combos: placed_combos.into_owned().into(), signals, entries, inputs, clauses }
     }
 
-    /// Halves the tickets until each part's call fits, or has only one.
+    /// Halves the combos until each part's call fits, or has only one.
     pub fn cut(
         workload: &Workload,
-        tickets: &'a [Ticket],
+        placed_combos: &'a [PlacedCombo],
         fits: &(impl Fn(&Self) -> bool + Sync),
     ) -> Vec<Self> {
-        let call = Self::new(workload, tickets);
-        if tickets.len() == 1 || fits(&call) {
+        let call = Self::new(workload, placed_combos);
+        if placed_combos.len() == 1 || fits(&call) {
             return vec![call];
         }
         let middle = if call.signals.len() > 1 {
             call.signals[call.signals.len() / 2].start
         } else {
-            tickets.len() / 2
+            placed_combos.len() / 2
         };
         drop(call);
-        let (first, second) = tickets.split_at(middle);
+        let (first, second) = placed_combos.split_at(middle);
         let (mut calls, later) =
             rayon::join(|| Self::cut(workload, first, fits), || Self::cut(workload, second, fits));
         calls.extend(later);
@@ -205,8 +212,8 @@ mod tests {
         let grid = Grid::builder().long_when(rule).stop_loss("1,2,3").build().unwrap();
         let workload = Workload::new(&series, &grid).unwrap();
         for laps in [1, 2] {
-            let tickets = tickets(&workload, &workload.warm.repeat(laps));
-            let call = Call::new(&workload, &tickets);
+            let placed_combos = placed_combos(&workload, &workload.warm.repeat(laps));
+            let call = Call::new(&workload, &placed_combos);
             assert_eq!((call.signals.len(), call.entries.len()), (laps * 400, laps * (200 + 1 + 40)));
             assert_eq!(call.held().iter().filter(|&&held| held).count(), laps * 41);
             let groups = Grouping::new(&workload, 500, 500).groups(&call.entries);

@@ -61,7 +61,7 @@ impl DeviceLimits {
 pub struct Needs {
     /// Of its largest stage.
     pub rows: usize,
-    pub planes: usize,
+    pub bitmasks: usize,
     /// Of its longest convolution.
     pub taps: usize,
 }
@@ -87,7 +87,7 @@ pub struct Capacity {
     /// The rows that one line's prefix sums in floating point take.
     pub prefix_rows: usize,
     /// The comparisons and gates that one pass may have.
-    pub most_planes: usize,
+    pub most_bitmasks: usize,
     least_slice: usize,
     scratch_bytes: usize,
     most_rows: usize,
@@ -105,8 +105,8 @@ impl Capacity {
     pub const LOOKUP_MARGIN: usize = 4;
     /// A convolution's tasks take as much room as this many taps.
     pub(super) const TASK_TAPS: usize = 16;
-    /// No plane takes more in a table.
-    const PLANE_TABLE: usize = 64;
+    /// No bitmask takes more in a table.
+    const BITMASK_TABLE: usize = 64;
 
     /// `None` if even the smallest segment does not fit.
     pub fn new(workload: &Workload, limits: DeviceLimits) -> Option<Self> {
@@ -168,7 +168,8 @@ impl Capacity {
         let prefix_rows = usize::from(limits.uses_prefix_sums)
             * (2 * (history + bars + WORD_BITS) * real).div_ceil(row_bytes);
         let most_rows = (scratch_bytes / Self::room_of_row(real, least_slice)).saturating_sub(prefix_rows);
-        let most_planes = ((scratch_bytes - 4) / (least_slice / 8 + 12)).min(binding / 2 / Self::PLANE_TABLE);
+        let most_bitmasks =
+            ((scratch_bytes - 4) / (least_slice / 8 + 12)).min(binding / 2 / Self::BITMASK_TABLE);
         let invocations = |bytes: usize| (GROUP_SIZE * limits.workgroups).min(bytes);
         let list_entries =
             invocations((scratch_bytes / 8).max(binding.min(1 << 16)).saturating_sub(Self::LIST_HEADER) / 8);
@@ -189,11 +190,11 @@ impl Capacity {
             least_slice,
             scratch_bytes,
             most_rows,
-            most_planes,
+            most_bitmasks,
         };
         let fits = largest_buffer <= binding
             && capacity.holds_stage(2, 2, 2 * (history + Self::TASK_TAPS))
-            && most_planes >= workload.circuit.clauses.len() + workload.circuit.gates.len()
+            && most_bitmasks >= workload.circuit.clauses.len() + workload.circuit.gates.len()
             && Self::row_strips(bars) <= list_entries.min(limits.workgroups * LEAST_GROUP_STRIPS);
         fits.then_some(capacity)
     }
@@ -221,24 +222,24 @@ impl Capacity {
 
     /// The combos that a pass may book, each with this many accounts. Zero if not even one's fit.
     pub fn most_books(&self, workload: &Workload, accounts: usize) -> usize {
-        let planes = workload.circuit.clauses.len() + workload.circuit.gates.len();
-        (self.scratch_bytes / (accounts * Self::ACCOUNT)).min(self.most_planes / planes).min(MOST_BOOKS)
+        let bitmasks = workload.circuit.clauses.len() + workload.circuit.gates.len();
+        (self.scratch_bytes / (accounts * Self::ACCOUNT)).min(self.most_bitmasks / bitmasks).min(MOST_BOOKS)
     }
 
-    /// Before the planes lie three numbers for each: whether the host must decide it, and two carries of an `until`.
-    pub fn plane_header(planes: usize) -> usize {
-        (3 * planes).next_multiple_of(2)
+    /// Before the bitmasks lie three numbers for each: whether the host must decide it, and two carries of an `until`.
+    pub fn bitmask_header(bitmasks: usize) -> usize {
+        (3 * bitmasks).next_multiple_of(2)
     }
 
-    pub fn plane_bytes(planes: usize, slice_bars: usize) -> usize {
-        4 * Self::plane_header(planes) + planes * slice_bars / 8
+    pub fn bitmask_bytes(bitmasks: usize, slice_bars: usize) -> usize {
+        4 * Self::bitmask_header(bitmasks) + bitmasks * slice_bars / 8
     }
 
     /// The most bars that a pass may take at a time.
     pub fn slice_bars(&self, needs: Needs, series_bars: usize) -> usize {
         let fits = |bars: usize| {
             (needs.rows * Self::room_of_row(self.limits.real_bytes, bars))
-                .max(Self::plane_bytes(needs.planes, bars))
+                .max(Self::bitmask_bytes(needs.bitmasks, bars))
                 <= self.scratch_bytes
         };
         assert!(fits(self.least_slice), "a pass with {needs:?} was planned past {self:?}");

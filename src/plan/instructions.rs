@@ -28,7 +28,7 @@ pub const REFINED_BAR: f64 = 74.0;
 
 pub const TRADE: f64 = 132.0;
 pub const STOPPED_TRADE: f64 = 231.0;
-/// For each strip of a combo that is booked from planes.
+/// For each strip of a combo that is booked from bitmasks.
 pub const BOOKED_STRIP: f64 = 34.0;
 /// For each strip of a gate.
 pub const GATE_STRIP: f64 = 81.0;

@@ -17,9 +17,9 @@ pub struct Pass {
     /// Each one's signal. Empty where each has its own.
     signal_of: Vec<u32>,
     pub signals: usize,
-    /// For each signal and clause, its comparison's plane.
+    /// For each signal and clause, its comparison's bitmask.
     inputs: Vec<u32>,
-    /// For each plane of a comparison, the bar from which it is defined.
+    /// For each bitmask of a comparison, the bar from which it is defined.
     pub starts: Vec<u32>,
     pub stages: Vec<Stage>,
     /// Whether each combo is just its own pair of rows, so that one kernel can compare and book it.
@@ -118,14 +118,14 @@ impl Planner<'_> {
         }
     }
 
-    /// Just these comparisons, whose planes are in the same order.
+    /// Just these comparisons, whose bitmasks are in the same order.
     pub fn comparing(self, entries: &[Entry]) -> Vec<Stage> {
         let mut operands: Vec<Operand> = entries.iter().flat_map(|entry| entry.comparison.sides()).collect();
         operands.sort_unstable();
         operands.dedup();
         let number = |side: Operand| operands.partition_point(|&it| it < side) as u32;
-        let key = |(entry, plane): (&Entry, u32)| {
-            Key::new(entry.family, entry.lap, entry.comparison.sides().map(number), plane)
+        let key = |(entry, bitmask): (&Entry, u32)| {
+            Key::new(entry.family, entry.lap, entry.comparison.sides().map(number), bitmask)
         };
         let mut keys: Vec<Key> = entries.iter().zip(0..).map(key).collect();
         keys.sort_unstable();
@@ -148,9 +148,12 @@ fn keep_distinct(keys: &mut Vec<Key>) -> Vec<u32> {
     places
 }
 
-fn starts(stages: &[Stage], planes: usize) -> Vec<u32> {
-    let mut starts = vec![0; planes];
-    stages.iter().flat_map(Stage::planes).for_each(|(plane, first_bar)| starts[plane as usize] = first_bar);
+fn starts(stages: &[Stage], bitmasks: usize) -> Vec<u32> {
+    let mut starts = vec![0; bitmasks];
+    stages
+        .iter()
+        .flat_map(Stage::bitmasks)
+        .for_each(|(bitmask, first_bar)| starts[bitmask as usize] = first_bar);
     starts
 }
 
@@ -161,7 +164,7 @@ impl Pass {
         self.signal_of.get(place).map_or(place, |&signal| signal as usize)
     }
 
-    /// A signal's plane for each of this many clauses.
+    /// A signal's bitmask for each of this many clauses.
     #[inline]
     pub fn inputs(&self, signal: usize, clauses: usize) -> &[u32] {
         &self.inputs[signal * clauses..][..clauses]
@@ -171,7 +174,7 @@ impl Pass {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::{Averaging, Capacity, DeviceLimits, Method, NO_PLANE};
+    use crate::plan::{Averaging, Capacity, DeviceLimits, Method, NO_BITMASK};
     use crate::{Grid, Series};
 
     fn planned<T>(series: &Series, rule: &str, laps: usize, read: impl Fn(&Pass) -> T) -> T {
@@ -191,7 +194,7 @@ mod tests {
         for laps in [1, 2] {
             planned(&series, "sma(2..301) > sma(2..301)", laps, |pass| {
                 let [stage] = &pass.stages[..] else { panic!("it has several stages") };
-                let mirrored = stage.pairs.iter().filter(|pair| pair.mirror != NO_PLANE).count();
+                let mirrored = stage.pairs.iter().filter(|pair| pair.mirror != NO_BITMASK).count();
                 assert!(pass.is_bare && stage.rows.iter().all(|row| row.method == Method::FlatSum));
                 assert_eq!(
                     [stage.rows.len(), stage.pairs.len(), mirrored],

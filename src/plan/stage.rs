@@ -11,7 +11,7 @@ use super::method::{Averaging, BAR_INSTRUCTIONS, Method, uncertain_share};
 use super::workload::Workload;
 use crate::strategy::{Comparison, Gap, Operand};
 
-pub const NO_PLANE: u32 = u32::MAX;
+pub const NO_BITMASK: u32 = u32::MAX;
 /// The keys that one thread takes at a time.
 pub(super) const THREAD_KEYS: usize = 8192;
 const SAMPLED_GAPS: usize = 4;
@@ -29,7 +29,7 @@ pub struct Stage {
 pub struct StageGap {
     pub timeframe: usize,
     pub gap: Gap,
-    pub plane: u32,
+    pub bitmask: u32,
     pub first_bar: u32,
 }
 
@@ -47,7 +47,7 @@ pub struct StageRow {
 pub struct Pair {
     pub left: u32,
     pub right: u32,
-    pub plane: u32,
+    pub bitmask: u32,
     pub mirror: u32,
     pub first_bar: u32,
 }
@@ -78,10 +78,11 @@ impl Stage {
         self.convolutions().map(|(_, gap)| gap.window() + Capacity::TASK_TAPS).sum()
     }
 
-    /// Each plane, with the bar from which it is defined.
-    pub fn planes(&self) -> impl Iterator<Item = (u32, u32)> {
-        let of_pairs = self.pairs.iter().flat_map(|it| [(it.plane, it.first_bar), (it.mirror, it.first_bar)]);
-        self.gaps.iter().map(|it| (it.plane, it.first_bar)).chain(of_pairs.filter(|it| it.0 != NO_PLANE))
+    /// Each bitmask, with the bar from which it is defined.
+    pub fn bitmasks(&self) -> impl Iterator<Item = (u32, u32)> {
+        let of_pairs =
+            self.pairs.iter().flat_map(|it| [(it.bitmask, it.first_bar), (it.mirror, it.first_bar)]);
+        self.gaps.iter().map(|it| (it.bitmask, it.first_bar)).chain(of_pairs.filter(|it| it.0 != NO_BITMASK))
     }
 }
 
@@ -92,7 +93,7 @@ impl StageRow {
 }
 
 impl Planner<'_> {
-    /// The keys must be sorted, and each tagged with its plane.
+    /// The keys must be sorted, and each tagged with its bitmask.
     pub fn stages(self, keys: &[Key], operand: Lookup) -> Vec<Stage> {
         let (mut stages, mut rest) = (Vec::new(), keys);
         while let Some(first) = rest.first() {
@@ -161,7 +162,7 @@ impl Planner<'_> {
             gaps.push((allowance > 0.0).then_some(StageGap {
                 timeframe,
                 gap,
-                plane: key.tag(),
+                bitmask: key.tag(),
                 first_bar,
             })?);
         }
@@ -203,8 +204,8 @@ fn pairs(keys: &[Key], numbers: &[(u32, u32)], rows: &[StageRow]) -> Vec<Pair> {
         Pair {
             left,
             right,
-            plane: run[0].tag(),
-            mirror: run.get(1).map_or(NO_PLANE, |it| it.tag()),
+            bitmask: run[0].tag(),
+            mirror: run.get(1).map_or(NO_BITMASK, |it| it.tag()),
             first_bar,
         }
     };

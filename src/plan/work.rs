@@ -1,6 +1,6 @@
 //! Counts what a call or a whole search has to do, for any engine's cost to be worked out from.
 
-use super::call::{Call, tickets};
+use super::call::{Call, placed_combos};
 use super::group::{Form, Grouping};
 use super::workload::Workload;
 use crate::strategy::{Average, Gap, Line};
@@ -32,8 +32,8 @@ pub struct Work {
 
 impl Work {
     pub fn of_call(workload: &Workload, combos: &[usize]) -> Self {
-        let tickets = tickets(workload, combos);
-        let (call, mut work) = (Call::new(workload, &tickets), Self::new(workload, combos.len()));
+        let placed_combos = placed_combos(workload, combos);
+        let (call, mut work) = (Call::new(workload, &placed_combos), Self::new(workload, combos.len()));
         for group in Grouping::new(workload, usize::MAX, USUAL_ROWS).groups(&call.entries) {
             let convolutions = group.form.convolutions();
             if let Form::Rows { lines, rows, pairs } = &group.form {

@@ -187,15 +187,15 @@ impl<'a> Workload<'a> {
         self.series.bars()
     }
 
-    /// The bars that engines go over: all of them, except within [`Self::on_excerpt`].
+    /// The bars that engines go over: all of them, except within [`Self::on_bar_range`].
     #[inline]
     pub fn computed_bars(&self) -> Range<usize> {
         self.computed[0].load(Ordering::Relaxed)..self.computed[1].load(Ordering::Relaxed)
     }
 
     /// Has the calls in `work` trade these bars alone, with the same plan and with each line's whole history. They
-    /// must start a stretch of the engine, before [`Self::excerpt_limit`]. Folds are not cut to them.
-    pub fn on_excerpt<T>(&self, bars: Range<usize>, work: impl FnOnce() -> T) -> T {
+    /// must start a chunk of the engine, before [`Self::bar_range_limit`]. Folds are not cut to them.
+    pub fn on_bar_range<T>(&self, bars: Range<usize>, work: impl FnOnce() -> T) -> T {
         let swap = |bars: Range<usize>| {
             self.computed[0].swap(bars.start, Ordering::Relaxed)
                 ..self.computed[1].swap(bars.end, Ordering::Relaxed)
@@ -205,7 +205,7 @@ impl<'a> Workload<'a> {
     }
 
     /// A signal before this bar is filled within the series, whatever its delay.
-    pub fn excerpt_limit(&self) -> usize {
+    pub fn bar_range_limit(&self) -> usize {
         self.bars().saturating_sub(self.longest_delay()).saturating_sub(1)
     }
 

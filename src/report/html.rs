@@ -9,7 +9,7 @@ use super::overlay::{Run, overlay};
 use crate::text::printable;
 
 const METHOD: &str = "Every engine is gated before it is timed: each combo must have the fp64 trade count, and its PnL within \
-    0.000001 percentage points. A search is forecast by timing its own calls, on excerpts of the series where the whole would take \
+    0.000001 percentage points. A search is forecast by timing its own calls, on bar ranges of the series where the whole would take \
     too long. A call takes B combos and returns their trades and PnL, with taps, transfers, waiting, rechecks \
     and the ledger inside it. The grid is timed at each batch size in shuffled, interleaved rounds, and a line is fitted to the \
     medians on relative error. Intervals are 95%, from a studentised parametric bootstrap. The ceiling is a/b, the ridge is O/b, \

@@ -74,7 +74,7 @@ pub fn table(record: &LadderRecord) -> Table {
             (Some(absence), ..) => format!("not run: {absence}"),
             (_, Some(failure), _) => format!("failed: {failure}"),
             (_, _, Some(it)) => format!(
-                "fp32: count shift {}, worst PnL delta {} bp",
+                "fp32: {} trades more or fewer, and PnL off by up to {} bp",
                 it.count_shift,
                 number(it.worst_pnl_bp)
             ),

@@ -13,13 +13,13 @@ pub fn table(record: &PositionsRecord) -> Table {
         ("fills", "fills", Cell::count(record.fills)),
         ("moved", "moved", Cell::count(record.moved)),
         ("extra", "extra", Cell::count(record.extra)),
-        ("moved_bp", "moved bp", Cell::Number(record.moved_bp, number)),
+        ("moved_bp", "bp of fills", Cell::Number(record.moved_bp, number)),
         ("mean_bars_moved", "mean bars moved", Cell::Number(record.mean_bars_moved, number)),
         ("most_bars_moved", "most", Cell::count(record.most_bars_moved)),
         ("count_shift", "count shift", Cell::count(record.count_shift)),
-        ("count_shift_bp", "shift bp", Cell::Number(record.count_shift_bp, number)),
-        ("worst_pnl_bp", "worst PnL bp", Cell::optional(record.worst_pnl_bp, number)),
-        ("median_pnl_bp", "median PnL bp", Cell::optional(record.median_pnl_bp, number)),
+        ("count_shift_bp", "bp of trades", Cell::Number(record.count_shift_bp, number)),
+        ("worst_pnl_bp", "worst PnL change, bp", Cell::optional(record.worst_pnl_bp, number)),
+        ("median_pnl_bp", "median", Cell::optional(record.median_pnl_bp, number)),
         ("best_changed", "best changes", flag(record.best_changed)),
         ("top_ten_changed", "top ten changes", flag(record.top_ten_changed)),
     ];
@@ -49,11 +49,15 @@ fn verdict(record: &PositionsRecord) -> String {
         return format!("{fills}, {candidate} moves none and makes no extra one.");
     }
     let best = if record.best_changed == Some(true) { ", and another combo is the best" } else { "" };
-    let pnl = record
-        .worst_pnl_bp
-        .map(|worst| format!(" A combo's PnL changes by up to {} bp{best}.", number(worst)));
+    let pnl = record.worst_pnl_bp.map(|worst| {
+        format!(
+            " A combo's PnL changes by up to {} bp ({} percentage points){best}.",
+            number(worst),
+            number(worst / 100.0)
+        )
+    });
     format!(
-        "{fills}, {candidate} moves {} ({} bp) and makes {} extra.{}",
+        "{fills}, {candidate} moves {} ({} bp of them) and makes {} extra.{}",
         count(record.moved as f64),
         number(record.moved_bp),
         count(record.extra as f64),
@@ -80,6 +84,7 @@ pub fn document(record: &PositionsRecord) -> Document {
         None => format!("{size}. No prices were given ({}), so there is no PnL.", setting("data")),
     });
     document.table(table(record));
+    document.text(super::precision::COUNT_SHIFT);
     if record.moved > 0 {
         let shown = &record.moved_fills[..record.moved_fills.len().min(MOST_SHOWN)];
         document.heading(if shown.len() as u64 == record.moved {

@@ -13,6 +13,26 @@ use crate::measure::precision::{Explanation, Findings, MovedFill, PrecisionRecor
 
 const MOST_EXPLAINED: usize = 200;
 
+pub const COUNT_SHIFT: &str = "The count shift adds up each combo's trades more or fewer. 100 bp is 1% of the fills or trades, or one percentage point of PnL.";
+
+/// A few words on each of these, and on the table's figures.
+pub fn legend(formulations: impl IntoIterator<Item = Formulation>, document: &mut Document) {
+    const MEANINGS: [&str; 9] = [
+        "fp32 prefix sums",
+        "fp32 prices",
+        "fp32 price differences",
+        "delta, with uncertain bars refined",
+        "f16 price differences",
+        "fp64 price differences",
+        "fp64 prefix sums",
+        "fp32 running sums",
+        "integer prefix sums",
+    ];
+    let meanings = formulations.into_iter().map(|it| format!("{}: {}.", it.name(), MEANINGS[it as usize]));
+    document.text(meanings.collect::<Vec<_>>().join(" "));
+    document.text(COUNT_SHIFT);
+}
+
 pub fn colour_of(formulation: Formulation) -> Colour {
     [RED, ORANGE, BLUE, GREEN, PINK, GREY, SKY, INK, PURPLE][formulation as usize]
 }
@@ -23,11 +43,11 @@ type Column<T> = (&'static str, &'static str, fn(&T) -> Cell);
 const DIVERGENCE: [Column<Divergence>; 8] = [
     ("fills", "fp64 fills", |it| Cell::count(it.fills)),
     ("moved", "moved", |it| Cell::count(it.moved)),
-    ("moved_bp", "moved bp", |it| Cell::Number(it.moved_bp, number)),
+    ("moved_bp", "bp of fills", |it| Cell::Number(it.moved_bp, number)),
     ("count_shift", "count shift", |it| Cell::count(it.count_shift)),
-    ("count_shift_bp", "shift bp", |it| Cell::Number(it.count_shift_bp, number)),
-    ("worst_pnl_bp", "worst PnL bp", |it| Cell::Number(it.worst_pnl_bp, number)),
-    ("median_pnl_bp", "median PnL bp", |it| Cell::Number(it.median_pnl_bp, number)),
+    ("count_shift_bp", "bp of trades", |it| Cell::Number(it.count_shift_bp, number)),
+    ("worst_pnl_bp", "worst PnL change, bp", |it| Cell::Number(it.worst_pnl_bp, number)),
+    ("median_pnl_bp", "median", |it| Cell::Number(it.median_pnl_bp, number)),
     ("rechecked", "bars rechecked", |it| Cell::Number(it.rechecked, percent)),
 ];
 
@@ -107,6 +127,7 @@ pub fn document(record: &PrecisionRecord) -> Document {
     let rest = by_formulation(&rest, record.measured());
     document.heading("Fills, against fp64 on the CPU");
     document.table(with_untested(fills, untested(record)));
+    legend(record.rows.iter().map(|row| row.formulation), &mut document);
     document.heading("Averages, ranking and speed");
     document.table(rest);
     document.text(format!(
@@ -145,7 +166,7 @@ pub fn document(record: &PrecisionRecord) -> Document {
     let moves = |formulation: Formulation| {
         let found = &findings(formulation)?.divergence;
         Some(format!(
-            "{} moves {} ({} bp) and makes {} extra",
+            "{} moves {} ({} bp of them) and makes {} extra",
             formulation.name(),
             count(found.moved as f64),
             number(found.moved_bp),

@@ -205,7 +205,7 @@ impl Record {
             _ => return Err(damaged(format!("its kind is not one of {}", Self::KINDS.join(", ")))),
         };
         match &record {
-            Self::Sweep(sweep) => check_points(&sweep.points).and_then(|()| check_rehearsal(sweep))?,
+            Self::Sweep(sweep) => check_points(&sweep.points).and_then(|()| check_sample_run(sweep))?,
             Self::Fit(fit) => check_points(&fit.points)?,
             Self::Backtest(search) => check_symbols(search)?,
             _ => {}
@@ -250,14 +250,14 @@ fn check_symbols(record: &BacktestRecord) -> Result<()> {
     if agree { Ok(()) } else { Err(damaged("its symbols are not those of its combos")) }
 }
 
-fn check_rehearsal(record: &SweepRecord) -> Result<()> {
-    let Some(rehearsal) = &record.rehearsal else { return Ok(()) };
-    let samples = rehearsal.engines.values().flat_map(|found| [&found.samples, &found.table_samples]);
-    let of_job = rehearsal.whole_job.iter().flat_map(|job| job.samples.values());
+fn check_sample_run(record: &SweepRecord) -> Result<()> {
+    let Some(sample_run) = &record.sample_run else { return Ok(()) };
+    let samples = sample_run.engines.values().flat_map(|found| [&found.samples, &found.table_samples]);
+    let of_job = sample_run.whole_job.iter().flat_map(|job| job.samples.values());
     let are_times =
         samples.chain(of_job).all(|all| !all.is_empty() && all.iter().all(|time| PLAUSIBLE.contains(time)));
-    if rehearsal.combos == 0 || !are_times || rehearsal.engines.keys().all(|name| name == GPU) {
-        return Err(damaged("its rehearsal has no CPU engine, or times that are not above zero"));
+    if sample_run.combos == 0 || !are_times || sample_run.engines.keys().all(|name| name == GPU) {
+        return Err(damaged("its sample run has no CPU engine, or times that are not above zero"));
     }
     Ok(())
 }

@@ -1,5 +1,5 @@
 //! The engine `auto`. The CPU engines are told apart by counting their work. The GPU is considered only for a
-//! job long enough to pay for starting it, and then both rehearse the job's own calls on a few bars.
+//! job long enough to pay for starting it, and then both time the job's own calls on a few bars.
 
 use std::sync::Arc;
 
@@ -7,19 +7,19 @@ use super::run::Search;
 use crate::engine::gpu::{DeviceHandle, Formulation, Gpu, GpuEngine};
 use crate::engine::{Engine, EngineKind};
 use crate::error::{ErrorKind, Result};
-use crate::measure::job::Job;
-use crate::measure::rehearsal::warm_up;
+use crate::measure::calls::Calls;
+use crate::measure::sample_run::warm_up;
 use crate::plan::{Work, Workload};
 
 /// Slower than any core with vectors, so a job under [`WORTH_A_DEVICE`] at this rate surely is short.
 const SLOW_MULTIPLY_ADDS_PER_SECOND: f64 = 1e10;
 /// Seconds. Opening a device and compiling its shaders takes a fraction of this.
 const WORTH_A_DEVICE: f64 = 2.0;
-/// Each rehearsal gets about this share of the time that the job is expected to take on the CPU.
-const REHEARSAL_SHARE: f64 = 0.02;
+/// Each sample run gets about this share of the time that the job is expected to take on the CPU.
+const SAMPLE_RUN_SHARE: f64 = 0.02;
 
-/// As [`crate::measure::rehearsal::forecast`].
-pub type Forecast = fn(&Workload, (&Job, bool), (EngineKind, &mut dyn Engine), f64) -> Result<f64>;
+/// As [`crate::measure::sample_run::forecast`].
+pub type Forecast = fn(&Workload, (&Calls, bool), (EngineKind, &mut dyn Engine), f64) -> Result<f64>;
 
 #[derive(Clone, Default)]
 pub struct Choice {
@@ -50,9 +50,9 @@ pub fn choose(search: &Search, device: &DeviceHandle, searches: f64, forecast: F
     if !asked_for && !device.has_hardware() {
         return Ok(Choice::cpu("there is no hardware GPU"));
     }
-    let (calls, cpu) = (Job::search(workload, search.largest_batch()), &mut *kind.build(workload, None)?);
+    let (calls, cpu) = (Calls::search(workload, search.largest_batch()), &mut *kind.build(workload, None)?);
     let on_cpu = searches
-        * forecast(workload, (&calls, search.marks_all()), (kind, cpu), REHEARSAL_SHARE * counted_seconds)?;
+        * forecast(workload, (&calls, search.marks_all()), (kind, cpu), SAMPLE_RUN_SHARE * counted_seconds)?;
     if on_cpu < WORTH_A_DEVICE {
         return Ok(Choice::cpu(too_short));
     }
@@ -61,13 +61,13 @@ pub fn choose(search: &Search, device: &DeviceHandle, searches: f64, forecast: F
         return Ok(Choice::cpu("the GPU would not open"));
     };
     let on_gpu = GpuEngine::new(&gpu, workload, Formulation::Certified).and_then(|mut engine| {
-        let calls = &Job::search(workload, search.batch_for(&engine));
+        let calls = &Calls::search(workload, search.batch_for(&engine));
         warm_up(workload, calls, &mut engine)?;
         forecast(
             workload,
             (calls, search.marks_all()),
             (EngineKind::Gpu, &mut engine),
-            REHEARSAL_SHARE * on_cpu,
+            SAMPLE_RUN_SHARE * on_cpu,
         )
     });
     let on_gpu = match on_gpu {

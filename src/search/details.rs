@@ -22,7 +22,7 @@ impl Search<'_> {
         self.details(engine, if self.marks_all() { 0 } else { self.options.marked_rows })
     }
 
-    /// Also gives this many of the best combos their marked figures.
+    /// Also gives this many of the best combos their mark-to-market figures.
     pub fn details(&mut self, engine: &mut dyn Engine, marked_rows: usize) -> Result<Details> {
         let (workload, options, series) = (self.workload, self.options, self.workload.series);
         let best = self.results.best(options.ranking, marked_rows.max(1));

@@ -17,8 +17,8 @@ use crate::engine::EngineKind;
 use crate::engine::gpu::{DeviceHandle, Gpu, GpuEngine, no_adapter};
 use crate::error::{ErrorKind, Result};
 use crate::market::{Series, Shuffle};
-use crate::measure::rehearsal::forecast;
-use crate::plan::{Averaging, Precedents, Work, Workload};
+use crate::measure::sample_run::forecast;
+use crate::plan::{Averaging, PlanCache, Work, Workload};
 use crate::progress::Progress;
 use crate::strategy::Grid;
 
@@ -41,7 +41,7 @@ pub struct Driver<'a> {
     options: [SearchOptions; 2],
     device: &'a DeviceHandle,
     cancel: &'a Cancel,
-    precedents: Arc<Precedents>,
+    plan_cache: Arc<PlanCache>,
     /// With no figure. A copy is far quicker than new ones.
     blank: OnceLock<Results>,
     /// How many tasks the whole job has.
@@ -63,8 +63,8 @@ impl<'a> Driver<'a> {
         tasks: usize,
     ) -> Self {
         let shuffled = SearchOptions { marked_rows: 0, traces: false, folds: None, ..options.clone() };
-        let (options, precedents, blank) = ([options.clone(), shuffled], Arc::default(), OnceLock::new());
-        Self { grid, options, device, cancel, precedents, blank, tasks, choice: None, forecast }
+        let (options, plan_cache, blank) = ([options.clone(), shuffled], Arc::default(), OnceLock::new());
+        Self { grid, options, device, cancel, plan_cache, blank, tasks, choice: None, forecast }
     }
 
     /// How many series of this length are run together.
@@ -162,7 +162,7 @@ impl<'a> Driver<'a> {
                     .unwrap_or_else(|| EngineKind::cheapest(workload, &Work::of_search(workload)).0);
                 let mut built = engine.build(workload, None)?;
                 if self.tasks > 1 {
-                    built.take_precedents(&self.precedents);
+                    built.use_plan_cache(&self.plan_cache);
                 }
                 Ending { engine, gpu: None, details: search.finish(&mut *built)? }
             }

@@ -60,7 +60,7 @@ fn host_booking(search: &Search, obstacle: Option<String>) -> Option<String> {
     let (left, all) = (search.left_to_host, search.workload.warm.len());
     match obstacle {
         _ if search.marks_all() => Some(
-            "the host booked every combo from the device's bits, since the table, or a flag, asks for the marked figures of all".into(),
+            "the host booked every combo from the device's bits, since the table, or a flag, asks for the mark-to-market figures of all".into(),
         ),
         Some(obstacle) => Some(format!("the host booked this job from the device's bits, since {obstacle}")),
         None => (left > 0).then(|| {

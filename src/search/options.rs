@@ -21,7 +21,7 @@ pub struct SearchOptions {
     pub fp32: Formulation,
     pub ranking: Ranking,
     pub folds: Option<FoldOptions>,
-    /// How many of the best combos get their marked figures, whatever the sort.
+    /// How many of the best combos get their mark-to-market figures, whatever the sort.
     pub marked_rows: usize,
     /// Whether to list the best combo's trades, and to trace the curves that charts show.
     pub traces: bool,

@@ -96,7 +96,7 @@ impl<'a> Search<'a> {
         self.done == 0 && self.batch_for(engine) == self.workload.warm.len() && !self.marks_all()
     }
 
-    /// Whether every combo gets its marked figures, in the same pass as the others.
+    /// Whether every combo gets its mark-to-market figures, in the same pass as the others.
     pub fn marks_all(&self) -> bool {
         self.options.ranking.sort.is_marked() || self.options.marked_rows >= self.workload.warm.len()
     }

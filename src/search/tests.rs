@@ -256,18 +256,18 @@ fn results_come_back_from_json_as_they_were() {
 #[test]
 fn series_that_share_a_plan_keep_their_own_results() {
     let grid = Grid::builder().long_when("sma(2..20) > sma(30..40) and close > ema(9)@3x").build().unwrap();
-    let precedents = std::sync::Arc::default();
+    let plan_cache = std::sync::Arc::default();
     for bars in [700, 36, 2500, 700] {
         let series = Series::synthetic(bars, bars as u64).unwrap();
         let workload = Workload::new(&series, &grid).unwrap();
         let [found, expected] = [EngineKind::CpuSliding, EngineKind::CpuPerBar].map(|kind| {
             let mut engine = kind.build(&workload, None).unwrap();
-            engine.take_precedents(&precedents);
+            engine.use_plan_cache(&plan_cache);
             crate::engine::outcomes(&mut *engine, &workload, &workload.warm, None, false).unwrap().0
         });
         assert!(found.iter().zip(&expected).all(|(found, expected)| found.difference(expected).is_none()));
         let sliding = &mut *EngineKind::CpuSliding.build(&workload, None).unwrap();
-        let idle = workload.on_excerpt(0..0, || crate::engine::totals(sliding, &workload, &workload.warm));
+        let idle = workload.on_bar_range(0..0, || crate::engine::totals(sliding, &workload, &workload.warm));
         assert!(idle.unwrap().0.iter().all(|totals| totals.trades == 0));
     }
 }

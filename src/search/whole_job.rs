@@ -10,7 +10,7 @@ use super::source::Source;
 use crate::engine::{EngineKind, timed};
 use crate::error::Result;
 use crate::market::{Series, Shuffle};
-use crate::measure::rehearsal::{Rehearsal, WholeJob};
+use crate::measure::sample_run::{SampleRun, WholeJob};
 use crate::measure::spread;
 use crate::plan::Workload;
 use crate::statistics::{mean, median};
@@ -63,13 +63,14 @@ pub fn typical(source: &Source, grid: &Grid) -> Result<Typical> {
 
 impl SearchJob<'_> {
     /// An engine is left out where one search would overrun its share of the budget: so
-    /// long a search fills the machine by itself, as it did in its rehearsal.
-    pub fn time_sample(&self, typical: &Typical, rehearsal: &Rehearsal, budget: f64) -> Result<WholeJob> {
+    /// long a search fills the machine by itself, as it did in its sample run.
+    pub fn time_sample(&self, typical: &Typical, sample_run: &SampleRun, budget: f64) -> Result<WholeJob> {
         let (symbols, shuffles) = (self.source.symbols().len(), self.options.shuffles);
         let searches = (typical.usable_share * symbols as f64).round() as usize * (1 + shuffles);
-        let allowance = budget / (ROUNDS * rehearsal.engines.len()) as f64;
+        let allowance = budget / (ROUNDS * sample_run.engines.len()) as f64;
         let affordable = |kind: EngineKind| {
-            let alone = median(&rehearsal.engines.get(kind.name())?.samples) + rehearsal.preparation_seconds;
+            let alone =
+                median(&sample_run.engines.get(kind.name())?.samples) + sample_run.preparation_seconds;
             Some((kind, ((allowance / alone) as usize).min(MOST_TIMED).min(searches))).filter(|it| it.1 > 1)
         };
         let mut samples = BTreeMap::<String, Vec<f64>>::new();

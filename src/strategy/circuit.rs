@@ -1,4 +1,4 @@
-//! The rules as gates over planes of bits, which the host and the device both run.
+//! The rules as gates over bitmasks of bits, which the host and the device both run.
 
 use std::ops::Not;
 
@@ -7,14 +7,14 @@ use super::rule::{Clause, Rule, Term};
 use super::trading::Side;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum WireSource {
     Clause(usize),
     Gate(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wire {
-    pub source: Source,
+    pub source: WireSource,
     pub inverted: bool,
 }
 
@@ -34,13 +34,13 @@ impl Not for Wire {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Gate {
+pub struct LogicGate {
     pub inputs: [Wire; 2],
     /// For `first until second`: the clauses that must be defined before it starts. `None` for `first and second`.
     pub until: Option<Vec<usize>>,
 }
 
-impl Gate {
+impl LogicGate {
     /// The bar at which an `until` starts, given where each clause is first defined.
     pub fn start(&self, first_bar: impl Fn(usize) -> usize) -> usize {
         self.until.iter().flatten().map(|&clause| first_bar(clause)).max().unwrap_or(0)
@@ -52,7 +52,7 @@ pub struct Circuit {
     /// Distinct.
     pub clauses: Vec<Clause>,
     /// Each reads only clauses and earlier gates.
-    pub gates: Vec<Gate>,
+    pub gates: Vec<LogicGate>,
     /// Long is wanted where only the first holds, and short where only the second does.
     pub outputs: [Wire; 2],
     /// Whether long, and short, may be held.
@@ -73,7 +73,7 @@ impl Circuit {
         }
     }
 
-    /// Whether the position is never flat, so that one plane says it all.
+    /// Whether the position is never flat, so that one bitmask says it all.
     #[inline]
     pub fn always_reverses(&self) -> bool {
         self.allowed == [true; 2] && self.outputs[0] == !self.outputs[1]
@@ -82,7 +82,7 @@ impl Circuit {
 
 struct Builder<'a> {
     clauses: Vec<Clause>,
-    gates: Vec<Gate>,
+    gates: Vec<LogicGate>,
     /// Every use of a clause so far, in order.
     used: Vec<usize>,
     has_gaps: &'a dyn Fn(usize) -> bool,
@@ -133,10 +133,13 @@ impl Builder<'_> {
     fn clause(&mut self, clause: Clause) -> Wire {
         let place = place_of(&mut self.clauses, clause);
         self.used.push(place);
-        Wire { source: Source::Clause(place), inverted: false }
+        Wire { source: WireSource::Clause(place), inverted: false }
     }
 
     fn gate(&mut self, inputs: [Wire; 2], until: Option<Vec<usize>>) -> Wire {
-        Wire { source: Source::Gate(place_of(&mut self.gates, Gate { inputs, until })), inverted: false }
+        Wire {
+            source: WireSource::Gate(place_of(&mut self.gates, LogicGate { inputs, until })),
+            inverted: false,
+        }
     }
 }

@@ -13,7 +13,7 @@ pub mod values;
 
 pub use average::{Average, Gap, Shape, Stack, Window};
 pub use axis::Role;
-pub use circuit::{Circuit, Source, Wire};
+pub use circuit::{Circuit, Wire, WireSource};
 pub use comparison::{Band, Comparison, Operand, TIE_BAND};
 pub use grid::{Combo, Grid, GridBuilder, GridText};
 pub use line::{Indicator, Line};

@@ -126,7 +126,9 @@ fn notes_name_the_engine_and_the_audit() {
     lists.says("1 combo with no trade");
     assert!(auto.stderr.contains("auto chose cpu-fp32, in batches of 80"));
     if !skips_gpu() {
-        let ema = Scratch::new().run("backtest --bars 2000 --long-when ema(9)<hma(20) --engine gpu").ok();
+        let ema = Scratch::new()
+            .run("backtest --bars 2000 --long-when ema(9)<hma(20) --engine gpu --format csv")
+            .ok();
         assert!(!ema.stderr.contains("host") && ema.stderr.contains("audited 1 "));
     }
 }
@@ -135,10 +137,6 @@ fn notes_name_the_engine_and_the_audit() {
 fn daily(header: &str, rows: &[&str]) -> String {
     let rows = rows.iter().zip(1..).map(|(row, day)| format!("2024-01-{day:02},{row}\n"));
     format!("date,{header}\n{}", rows.collect::<String>())
-}
-
-fn header(csv: &str) -> &str {
-    csv.lines().next().unwrap()
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn offsets_that_change_deep_in_the_file_are_kept() {
     )
     .unwrap();
     let grid = roofline::Grid::builder().long_when("close > sma(2)@1d").build().unwrap();
-    let run = |series: &roofline::Series| roofline::Backtest::new(series, &grid).run().unwrap();
+    let run = |series: &roofline::Series| roofline::Backtest::new(series, &grid).run().unwrap().to_vec();
     let in_zone = |zone| run(&series.clone().with_zone(zone).unwrap());
     assert!(run(&series) == in_zone("Europe/London") && run(&series) != in_zone("UTC"));
 }

@@ -1,4 +1,4 @@
-//! Shares comparisons and stretches of bars between the cores, so that even one comparison uses them all.
+//! Shares comparisons and chunks of bars between the cores, so that even one comparison uses them all.
 
 use std::ops::{Range, RangeInclusive};
 use std::sync::OnceLock;
@@ -18,16 +18,16 @@ pub const BLOCK_COMPARISONS: usize = 128;
 
 pub struct Cells {
     /// A multiple of 64.
-    pub stretch_bars: usize,
+    pub chunk_bars: usize,
     words: Vec<u64>,
 }
 
 impl Cells {
-    pub fn new(stretch_bars: usize) -> Self {
-        Self { stretch_bars, words: Vec::new() }
+    pub fn new(chunk_bars: usize) -> Self {
+        Self { chunk_bars, words: Vec::new() }
     }
 
-    /// Has `cell` write the words of each comparison, counted from `entries.start`, over each stretch.
+    /// Has `cell` write the words of each comparison, counted from `entries.start`, over each chunk.
     /// Returns the sum of what it returns.
     pub fn run(
         &mut self,
@@ -36,26 +36,26 @@ impl Cells {
         sink: Sink,
         cell: impl Fn(usize, Range<usize>, &mut [u64]) -> u64 + Sync,
     ) -> Result<u64> {
-        let (stretch, count) = (self.stretch_bars, entries.len());
+        let (chunk, count) = (self.chunk_bars, entries.len());
         let wanted = THREAD_BARS * rayon::current_num_threads() / count;
-        let block_bars = wanted.clamp(*BLOCK_BARS.start(), *BLOCK_BARS.end()).next_multiple_of(stretch);
-        let (stretch_words, mut total) = (stretch / WORD_BITS, 0);
+        let block_bars = wanted.clamp(*BLOCK_BARS.start(), *BLOCK_BARS.end()).next_multiple_of(chunk);
+        let (chunk_words, mut total) = (chunk / WORD_BITS, 0);
         for first_bar in bars.clone().step_by(block_bars) {
-            let cells = count * (bars.end - first_bar).min(block_bars).div_ceil(stretch);
-            // Stretch by stretch, so that a core finds the prices in its cache for the next comparison.
-            let start = |index: usize| first_bar + index / count * stretch;
+            let cells = count * (bars.end - first_bar).min(block_bars).div_ceil(chunk);
+            // Chunk by chunk, so that a core finds the prices in its cache for the next comparison.
+            let start = |index: usize| first_bar + index / count * chunk;
             let fill = |index: usize, words: &mut [u64]| {
-                cell(index % count, start(index)..bars.end.min(start(index) + stretch), words)
+                cell(index % count, start(index)..bars.end.min(start(index) + chunk), words)
             };
             let mut deliver = |index, words: &[u64]| {
-                sink.take(&Block { entries: entries.clone(), first_bar: start(index), stretch_words, words })
+                sink.take(&Block { entries: entries.clone(), first_bar: start(index), chunk_words, words })
             };
             if count == 1 {
-                total += deliver_as_filled(cells, stretch_words, fill, deliver)?;
+                total += deliver_as_filled(cells, chunk_words, fill, deliver)?;
             } else {
-                self.words.resize(cells * stretch_words, 0);
+                self.words.resize(cells * chunk_words, 0);
                 // One by one, or a thread that finished first would fall asleep before the block is booked.
-                let all = self.words.par_chunks_mut(stretch_words).enumerate().with_max_len(1);
+                let all = self.words.par_chunks_mut(chunk_words).enumerate().with_max_len(1);
                 total += all.map(|(index, words)| fill(index, words)).sum::<u64>();
                 deliver(0, &self.words)?;
             }

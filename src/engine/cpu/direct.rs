@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::cells::{BLOCK_COMPARISONS, Cells};
 use super::method::words_from_gaps;
 use crate::engine::contract::{Effort, Engine, Sink};
-use crate::engine::fp64::{Estimate, Frame, ROUNDING, Referee};
+use crate::engine::fp64::{Estimate, Frame, ROUNDING, Refiner};
 use crate::engine::simd::{self, SLACK};
 use crate::error::Result;
 use crate::plan::{Entry, Form, Group, Workload};
@@ -16,7 +16,7 @@ use crate::strategy::{Average, Gap, Window};
 
 /// No gap's weights add up to more in size.
 const MOST_WEIGHT: f64 = 10.0;
-const STRETCH_BARS: usize = 3072;
+const CHUNK_BARS: usize = 3072;
 
 pub struct Direct<'a> {
     workload: &'a Workload<'a>,
@@ -43,23 +43,17 @@ impl<'a> Direct<'a> {
         let (closes, reach) =
             (workload.series.closes(), (0..frames.len()).map(|it| workload.reach(it)).fold(1, usize::max));
         let padded = [&vec![closes[0]; reach], closes, &[0.0; SLACK]].concat();
-        // Each stretch recomputes the inner sums that its first outer window holds.
-        Self {
-            workload,
-            frames,
-            padded,
-            reach,
-            cells: Cells::new((4 * reach).next_multiple_of(STRETCH_BARS)),
-        }
+        // Each chunk recomputes the inner sums that its first outer window holds.
+        Self { workload, frames, padded, reach, cells: Cells::new((4 * reach).next_multiple_of(CHUNK_BARS)) }
     }
 }
 
 impl Engine for Direct<'_> {
-    fn stretch_bars(&self) -> usize {
-        self.cells.stretch_bars
+    fn chunk_bars(&self) -> usize {
+        self.cells.chunk_bars
     }
 
-    fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
         let Self { workload, frames, padded, reach, cells } = self;
         // Every timeframe is the bars themselves, so the one that reaches furthest serves all.
         let timeframe = (0..frames.len()).max_by_key(|&timeframe| workload.reach(timeframe)).unwrap_or(0);
@@ -81,9 +75,9 @@ impl Engine for Direct<'_> {
                 family,
                 form: Form::Collapsed(timeframe, gaps),
             };
-            let referee = Referee::new(workload, frames, entries, group);
+            let refiner = Refiner::new(workload, frames, entries, group);
             effort.rechecked += cells.run(
-                referee.group.members.clone(),
+                refiner.group.members.clone(),
                 workload.computed_bars(),
                 sink,
                 |member, bars, words| {
@@ -97,7 +91,7 @@ impl Engine for Direct<'_> {
                         let highest =
                             frames[timeframe].highest(&(bars.start.saturating_sub(*window)..bars.end));
                         let error = (window + 16) as f64 * ROUNDING * MOST_WEIGHT * highest;
-                        words_from_gaps(&referee, member, bars, (gaps, Estimate { lead: 0.0, error }), words)
+                        words_from_gaps(&refiner, member, bars, (gaps, Estimate { lead: 0.0, error }), words)
                     })
                 },
             )?;

@@ -1,4 +1,4 @@
-//! `cpu-fp32`: the GPU's certified convolution on CPU vectors, with the same bound and referee.
+//! `cpu-fp32`: the GPU's certified convolution on CPU vectors, with the same bound and refiner.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::method::{Method, words_from_values};
 use crate::bits::WORD_BITS;
 use crate::engine::bound;
-use crate::engine::fp64::{Convolution, Estimate, Evaluator, Referee};
+use crate::engine::fp64::{Convolution, Estimate, Evaluator, Refiner};
 use crate::engine::simd::{self, SLACK};
 use crate::plan::Workload;
 
@@ -85,7 +85,7 @@ impl Moves {
 
 impl Method for Fp32 {
     /// The same bytes as `cpu-collapsed` takes.
-    fn stretch_bars(&self, shared: bool) -> usize {
+    fn chunk_bars(&self, shared: bool) -> usize {
         if shared { 7680 } else { 3072 }
     }
 
@@ -93,8 +93,8 @@ impl Method for Fp32 {
         true
     }
 
-    fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate {
-        let Some(convolution) = evaluator.convolution() else { return evaluator.values(stretch, rest) };
+    fn values(&self, evaluator: &Evaluator, chunk: Range<usize>, rest: &mut [f64]) -> Estimate {
+        let Some(convolution) = evaluator.convolution() else { return evaluator.values(chunk, rest) };
         let (moves, unit) = (&self.moves[evaluator.frame.timeframe], 1.0 / self.scale);
         let widened = |weighed, candles: Range<usize>, out: &mut [f64]| {
             moves.convolve((convolution, weighed), candles.clone(), |sums, errors| {
@@ -102,23 +102,29 @@ impl Method for Fp32 {
                 (f64::from(errors.iter().copied().fold(0.0, f32::max)) + bound::FLUSHED) * unit
             })
         };
-        convolution.values_by(evaluator.frame, stretch, rest, widened).into()
+        convolution.values_by(evaluator.frame, chunk, rest, widened).into()
     }
 
-    fn words(&self, referee: &Referee, member: usize, stretch: Range<usize>, words: &mut [u64]) -> u64 {
-        let evaluator = &referee.evaluators[member];
+    fn words(&self, refiner: &Refiner, member: usize, chunk: Range<usize>, words: &mut [u64]) -> u64 {
+        let evaluator = &refiner.evaluators[member];
         // Two equal averages have no taps that are not zero, and their values need no sums.
         let is_direct = |it: &&Convolution| evaluator.frame.candles.are_bars() && it.gap.left != it.gap.right;
         let Some(convolution) = evaluator.convolution().filter(is_direct) else {
-            return words_from_values(self, referee, member, stretch, words);
+            return words_from_values(self, refiner, member, chunk, words);
         };
-        let (first_word, mut rechecked) = (stretch.start / WORD_BITS, 0);
+        let (first_word, mut rechecked) = (chunk.start / WORD_BITS, 0);
         let moves = &self.moves[evaluator.frame.timeframe];
-        moves.convolve((convolution, convolution.taps.len()), stretch, |gaps, errors| {
+        moves.convolve((convolution, convolution.taps.len()), chunk, |gaps, errors| {
             errors.iter_mut().zip(&self.band_errors[first_word..]).for_each(|(error, more)| *error += more);
-            simd::narrow_gaps_below(gaps, &self.bands[first_word..], errors, words, |index, doubts, word| {
-                rechecked += referee.recheck(member, first_word + index, doubts, word);
-            });
+            simd::narrow_gaps_below(
+                gaps,
+                &self.bands[first_word..],
+                errors,
+                words,
+                |index, uncertain, word| {
+                    rechecked += refiner.recheck(member, first_word + index, uncertain, word);
+                },
+            );
         });
         rechecked
     }

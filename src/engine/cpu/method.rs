@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::formula::Formula;
 use crate::bits::WORD_BITS;
-use crate::engine::fp64::{Estimate, Evaluator, Referee};
+use crate::engine::fp64::{Estimate, Evaluator, Refiner};
 use crate::engine::simd::{self, SLACK};
 
 pub trait Method: Send + Sync {
     /// The bars that it is asked for at a time, where lines are `shared` between comparisons or not.
-    fn stretch_bars(&self, shared: bool) -> usize;
+    fn chunk_bars(&self, shared: bool) -> usize;
 
     /// Whether its error is so wide that a line which several comparisons share is better taken in fp64.
     fn is_narrow(&self) -> bool {
@@ -18,16 +18,16 @@ pub trait Method: Send + Sync {
     }
 
     /// `rest` has [`SLACK`] spare entries.
-    fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate;
+    fn values(&self, evaluator: &Evaluator, chunk: Range<usize>, rest: &mut [f64]) -> Estimate;
 
-    /// The same values at the stretch's bars, where they are quicker to work out again than to fetch from memory.
-    fn formula(&self, _evaluator: &Evaluator, _stretch: &Range<usize>) -> Option<(Formula, Estimate)> {
+    /// The same values at the chunk's bars, where they are quicker to work out again than to fetch from memory.
+    fn formula(&self, _evaluator: &Evaluator, _chunk: &Range<usize>) -> Option<(Formula, Estimate)> {
         None
     }
 
     /// The bits of a member of a collapsed group. Returns how many bars were rechecked.
-    fn words(&self, referee: &Referee, member: usize, stretch: Range<usize>, words: &mut [u64]) -> u64 {
-        words_from_values(self, referee, member, stretch, words)
+    fn words(&self, refiner: &Refiner, member: usize, chunk: Range<usize>, words: &mut [u64]) -> u64 {
+        words_from_values(self, refiner, member, chunk, words)
     }
 }
 
@@ -37,29 +37,29 @@ thread_local! {
 
 pub fn words_from_values(
     method: &(impl Method + ?Sized),
-    referee: &Referee,
+    refiner: &Refiner,
     member: usize,
-    stretch: Range<usize>,
+    chunk: Range<usize>,
     words: &mut [u64],
 ) -> u64 {
     VALUES.with_borrow_mut(|rest| {
-        let rest = simd::at_least(rest, stretch.len() + SLACK);
-        let estimate = method.values(&referee.evaluators[member], stretch.clone(), rest);
-        words_from_gaps(referee, member, stretch, (rest, estimate), words)
+        let rest = simd::at_least(rest, chunk.len() + SLACK);
+        let estimate = method.values(&refiner.evaluators[member], chunk.clone(), rest);
+        words_from_gaps(refiner, member, chunk, (rest, estimate), words)
     })
 }
 
 /// Returns how many bars were rechecked.
 pub fn words_from_gaps(
-    referee: &Referee,
+    refiner: &Refiner,
     member: usize,
-    stretch: Range<usize>,
+    chunk: Range<usize>,
     (rest, Estimate { lead, error }): (&[f64], Estimate),
     words: &mut [u64],
 ) -> u64 {
-    let (first_word, mut rechecked) = (stretch.start / WORD_BITS, 0);
-    simd::gaps_below(rest, lead, &referee.workload.series.closes()[stretch], error, words, |index, word| {
-        rechecked += referee.recheck(member, first_word + index, u64::MAX, word);
+    let (first_word, mut rechecked) = (chunk.start / WORD_BITS, 0);
+    simd::gaps_below(rest, lead, &refiner.workload.series.closes()[chunk], error, words, |index, word| {
+        rechecked += refiner.recheck(member, first_word + index, u64::MAX, word);
     });
     rechecked
 }
@@ -68,11 +68,11 @@ pub struct Collapsed;
 
 impl Method for Collapsed {
     /// Whole register tiles at every vector width. The shorter keeps its input and output in the first cache.
-    fn stretch_bars(&self, shared: bool) -> usize {
+    fn chunk_bars(&self, shared: bool) -> usize {
         if shared { 7680 } else { 1536 }
     }
 
-    fn values(&self, evaluator: &Evaluator, stretch: Range<usize>, rest: &mut [f64]) -> Estimate {
-        evaluator.values(stretch, rest)
+    fn values(&self, evaluator: &Evaluator, chunk: Range<usize>, rest: &mut [f64]) -> Estimate {
+        evaluator.values(chunk, rest)
     }
 }

@@ -15,5 +15,5 @@ pub use direct::Direct;
 pub use fp32::Fp32;
 pub use method::Collapsed;
 pub use per_bar::PerBar;
-pub use sliding::{Sliding, sliding_stretch_bars};
+pub use sliding::{Sliding, sliding_chunk_bars};
 pub use vectorised::Vectorised;

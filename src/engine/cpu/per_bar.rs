@@ -60,7 +60,7 @@ impl Plain<'_> {
 }
 
 impl Engine for PerBar<'_> {
-    fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
         let (workload, frames, computed) = (self.workload, &self.frames, self.workload.computed_bars());
         let first_bar = self.first_bar.max(computed.start);
         let bars =

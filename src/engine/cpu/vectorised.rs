@@ -6,9 +6,9 @@ use super::cells::{BLOCK_COMPARISONS, Cells};
 use super::method::{Collapsed, Method};
 use super::shared::SharedRows;
 use crate::engine::contract::{Effort, Engine, Sink};
-use crate::engine::fp64::{Frame, Referee};
+use crate::engine::fp64::{Frame, Refiner};
 use crate::error::Result;
-use crate::plan::{Entry, Form, Grouping, Precedents, Workload};
+use crate::plan::{Entry, Form, Grouping, PlanCache, Workload};
 
 pub struct Vectorised<'a, M> {
     workload: &'a Workload<'a>,
@@ -16,7 +16,7 @@ pub struct Vectorised<'a, M> {
     method: Arc<M>,
     cells: Cells,
     shared: SharedRows,
-    precedents: Option<Arc<Precedents>>,
+    plan_cache: Option<Arc<PlanCache>>,
 }
 
 impl<'a, M: Method> Vectorised<'a, M> {
@@ -29,48 +29,46 @@ impl<'a, M: Method> Vectorised<'a, M> {
     }
 
     fn sharing(workload: &'a Workload, frames: Arc<[Frame<'a>]>, method: Arc<M>) -> Self {
-        let (cells, shared) = (
-            Cells::new(method.stretch_bars(false)),
-            SharedRows::new(method.stretch_bars(true), workload.bars()),
-        );
-        Self { workload, frames, method, cells, shared, precedents: None }
+        let (cells, shared) =
+            (Cells::new(method.chunk_bars(false)), SharedRows::new(method.chunk_bars(true), workload.bars()));
+        Self { workload, frames, method, cells, shared, plan_cache: None }
     }
 }
 
 impl<M: Method> Engine for Vectorised<'_, M> {
-    fn stretch_bars(&self) -> usize {
-        self.method.stretch_bars(true)
+    fn chunk_bars(&self) -> usize {
+        self.method.chunk_bars(true)
     }
 
     fn twin(&self) -> Option<Box<dyn Engine + '_>> {
         let twin = Self::sharing(self.workload, Arc::clone(&self.frames), Arc::clone(&self.method));
-        Some(Box::new(Self { precedents: self.precedents.clone(), ..twin }))
+        Some(Box::new(Self { plan_cache: self.plan_cache.clone(), ..twin }))
     }
 
-    fn take_precedents(&mut self, precedents: &Arc<Precedents>) {
-        self.precedents = Some(Arc::clone(precedents));
+    fn use_plan_cache(&mut self, plan_cache: &Arc<PlanCache>) {
+        self.plan_cache = Some(Arc::clone(plan_cache));
     }
 
-    fn precedents(&self) -> Option<&Precedents> {
-        self.precedents.as_deref()
+    fn plan_cache(&self) -> Option<&PlanCache> {
+        self.plan_cache.as_deref()
     }
 
-    fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
         let (mut effort, bars) = (Effort::default(), self.workload.computed_bars());
         let grouping = Grouping::new(self.workload, BLOCK_COMPARISONS, self.shared.most_rows);
-        let kept = self.precedents().and_then(|precedents| precedents.groups(grouping, entries));
+        let kept = self.plan_cache().and_then(|plan_cache| plan_cache.groups(grouping, entries));
         for group in kept.unwrap_or_else(|| grouping.groups(entries).collect()) {
-            let referee = Referee::new(self.workload, &self.frames, entries, group);
-            effort.rechecked += match &referee.group.form {
+            let refiner = Refiner::new(self.workload, &self.frames, entries, group);
+            effort.rechecked += match &refiner.group.form {
                 Form::Rows { rows, pairs, .. } if self.method.is_narrow() && pairs.len() > rows.len() => {
-                    self.shared.run(&Collapsed, &referee, bars.clone(), sink)?
+                    self.shared.run(&Collapsed, &refiner, bars.clone(), sink)?
                 }
-                Form::Rows { .. } => self.shared.run(&*self.method, &referee, bars.clone(), sink)?,
+                Form::Rows { .. } => self.shared.run(&*self.method, &refiner, bars.clone(), sink)?,
                 Form::Collapsed(..) => self.cells.run(
-                    referee.group.members.clone(),
+                    refiner.group.members.clone(),
                     bars.clone(),
                     sink,
-                    |member, stretch, words| self.method.words(&referee, member, stretch, words),
+                    |member, chunk, words| self.method.words(&refiner, member, chunk, words),
                 )?,
             };
         }

@@ -1,4 +1,4 @@
-//! Lines in fp64, each with a bound on its error, and the referee that settles what a bound leaves in doubt.
+//! Lines in fp64, each with a bound on its error, and the refiner that decides what a bound leaves uncertain.
 
 mod convolution;
 mod differences;
@@ -6,7 +6,7 @@ mod ema;
 mod evaluator;
 mod frame;
 mod rational;
-mod referee;
+mod refiner;
 mod rsi;
 mod windowed;
 
@@ -16,4 +16,4 @@ pub use frame::{Frame, ROUNDING};
 #[cfg(test)]
 pub use rational::exact_value;
 pub use rational::holds_exactly;
-pub use referee::Referee;
+pub use refiner::Refiner;

@@ -1,25 +1,25 @@
-//! The second half of a pass: from planes, or straight from pairs of rows, to each combo's figures.
+//! The second half of a pass: from bitmasks, or straight from pairs of rows, to each combo's figures.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::basis::Basis;
 use super::command::{Command, Dispatch, Inputs};
-use super::gates::{Gates, plane_of};
+use super::gates::{Gates, bitmask_of};
 use super::kernel::{self, Options};
 use super::layout::{Account, Booking, Combo, Crossing, Following, Merging, NONE, Packed};
-use super::pace::Cost;
 use super::scales::GainUnits;
 use super::scratch::Area;
 use super::segment::strips_for;
+use super::setup::SeriesSetup;
+use super::sizer::Cost;
 use super::stage::{PAIR_COST, Slicing, Stage};
 use super::upload::Upload;
 use crate::engine::booked::Booked;
 use crate::ledger::{Folds, Metrics, gain};
 use crate::plan::instructions::{BOOKED_STRIP, MERGE, STOPPED_TRADE, TRADE};
-use crate::plan::{Capacity, MOST_CHUNK_BARS, NO_PLANE, Pass, STRIP};
+use crate::plan::{Capacity, MOST_CHUNK_BARS, NO_BITMASK, Pass, STRIP};
 use crate::strategy::{self, Stop};
 
 /// Enough invocations to fill a large GPU.
@@ -30,7 +30,7 @@ const LONG: u32 = 1;
 const SHORT: u32 = 2;
 
 pub struct Books<'a> {
-    basis: &'a Basis<'a>,
+    setup: &'a SeriesSetup<'a>,
     units: GainUnits,
     /// The caller's, and the pass over some of them.
     combos: &'a [usize],
@@ -62,12 +62,12 @@ struct Period {
 
 impl<'a> Books<'a> {
     pub fn new(
-        basis: &'a Basis,
+        setup: &'a SeriesSetup,
         units: GainUnits,
         (combos, pass): (&'a [usize], Pass),
         folds: Option<&'a Folds>,
     ) -> Self {
-        let (workload, grid, count) = (basis.workload, basis.workload.grid, pass.slots.len());
+        let (workload, grid, count) = (setup.workload, setup.workload.grid, pass.slots.len());
         let combo = |place: usize| grid.combo(combos[pass.slots[place] as usize]);
         let (mut order, mut lags) = (Vec::new(), vec![(combo(0).lag(), 0..count as u32)]);
         if grid.delays().len() > 1 {
@@ -88,7 +88,7 @@ impl<'a> Books<'a> {
             grid.stop_values(stop).iter().map(table).collect()
         });
         let own_terms = |combo: strategy::Combo| Combo {
-            planes: [NONE; 2],
+            bitmasks: [NONE; 2],
             fee: units.gain(combo.fee()),
             tables: Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)]),
             first_bar: workload.earliest_bar() as u32,
@@ -100,16 +100,18 @@ impl<'a> Books<'a> {
                 pass.signal(place),
                 if grid.combos_per_signal() > 1 { own_terms(combo(place)) } else { terms },
             );
-            let starts =
-                pass.inputs(signal, circuit.clauses.len()).iter().map(|&plane| pass.starts[plane as usize]);
-            let planes = circuit.outputs.map(|wire| plane_of(&pass, circuit, signal, wire));
-            Combo { planes, first_bar: starts.fold(own.first_bar, u32::max), ..own }
+            let starts = pass
+                .inputs(signal, circuit.clauses.len())
+                .iter()
+                .map(|&bitmask| pass.starts[bitmask as usize]);
+            let bitmasks = circuit.outputs.map(|wire| bitmask_of(&pass, circuit, signal, wire));
+            Combo { bitmasks, first_bar: starts.fold(own.first_bar, u32::max), ..own }
         };
         let mut table = Packed::default();
         table.par_extend((0..count).into_par_iter().with_min_len(THREAD_COMBOS).map(describe));
         let gates = Gates::new(&pass, circuit, &mut table);
         Self {
-            basis,
+            setup,
             units,
             combos,
             pass,
@@ -132,9 +134,9 @@ impl<'a> Books<'a> {
         vec![Command::Reserve(Area::Accounts, bytes), Command::Clear(Area::Accounts, bytes)]
     }
 
-    /// Books a slice whose planes are written.
+    /// Books a slice whose bitmasks are written.
     pub fn record(&mut self, slicing: Slicing, commands: &mut Vec<Command>) {
-        let (inputs, circuit) = (self.inputs(slicing), &self.basis.workload.circuit);
+        let (inputs, circuit) = (self.inputs(slicing), &self.setup.workload.circuit);
         self.gates.record(slicing, &inputs, commands);
         let mut most_chunks = 0;
         for (lag, tasks) in &self.lags {
@@ -144,14 +146,14 @@ impl<'a> Books<'a> {
                 let following = Following {
                     masks: circuit.outputs.map(|wire| wire.mask() as u32),
                     allowed: circuit.allowed.map(|allowed| if allowed { NONE } else { 0 }),
-                    planes: slicing.planes,
+                    bitmasks: slicing.bitmasks,
                     strips: strips_for(slicing.bars.len()) as u32,
                     ..Following::default()
                 };
                 let cost = self.cost(booking, Cost::fixed(BOOKED_STRIP), 1);
-                for tasks in runs(tasks.clone(), self.basis.capacity.summaries / width) {
+                for tasks in runs(tasks.clone(), self.setup.capacity.summaries / width) {
                     self.book(&period, (tasks.clone(), &inputs), commands, |booking| {
-                        let kernel = (kernel::BOOK, self.basis.options());
+                        let kernel = (kernel::BOOK, self.setup.options());
                         Dispatch::new(
                             kernel,
                             Following { booking, ..following },
@@ -168,9 +170,9 @@ impl<'a> Books<'a> {
         self.chunks += most_chunks;
     }
 
-    /// Books a slice of a bare pass, whose planes are its combos, from each stage's rows in turn.
+    /// Books a slice of a bare pass, whose bitmasks are its combos, from each stage's rows in turn.
     pub fn record_bare(&mut self, stages: &mut [Stage], slicing: Slicing, commands: &mut Vec<Command>) {
-        let (inputs, circuit) = (self.inputs(slicing), &self.basis.workload.circuit);
+        let (inputs, circuit) = (self.inputs(slicing), &self.setup.workload.circuit);
         let position = |holds: bool| {
             let [long, short] = circuit.outputs.map(|wire| holds != wire.inverted);
             LONG * u32::from(long && !short && circuit.allowed[0])
@@ -194,11 +196,11 @@ impl<'a> Books<'a> {
             for period in &periods {
                 let (width, cost) =
                     (period.merging.chunks as usize, self.cost(period.merging.booking, PAIR_COST, followed));
-                for pairs in runs(stage.pairs.clone(), self.basis.capacity.summaries / width / followed) {
+                for pairs in runs(stage.pairs.clone(), self.setup.capacity.summaries / width / followed) {
                     let [first, last] = [pairs.start, pairs.end - 1]
                         .map(|it| stage.plan.pairs[(it - stage.pairs.start) as usize]);
                     let tasks =
-                        first.plane..1 + if last.mirror == NO_PLANE { last.plane } else { last.mirror };
+                        first.bitmask..1 + if last.mirror == NO_BITMASK { last.bitmask } else { last.mirror };
                     self.book(period, (tasks, &inputs), commands, |booking| {
                         Dispatch::new(
                             kernel,
@@ -220,7 +222,7 @@ impl<'a> Books<'a> {
 
     /// Of a task that follows this many combos, each of which may trade on every bar.
     fn cost(&self, booking: Booking, strip: Cost, combos: usize) -> Cost {
-        let trade = if self.basis.options().has_stops { STOPPED_TRADE } else { TRADE };
+        let trade = if self.setup.options().has_stops { STOPPED_TRADE } else { TRADE };
         let trades = Cost { least: 0.0, most: (combos * STRIP) as f64 * trade };
         strip.plus(trades).times(((booking.end - booking.start) as usize).div_ceil(STRIP))
     }
@@ -237,7 +239,7 @@ impl<'a> Books<'a> {
             Booking { first_combo: tasks.start, combos: tasks.len() as u32, ..period.merging.booking };
         let (merging, chunks) = (Merging { booking, ..period.merging }, period.merging.chunks as usize);
         let (kernel, cost) =
-            ((kernel::MERGE, self.basis.options()), Cost::fixed(MERGE).times(chunks * period.accounts));
+            ((kernel::MERGE, self.setup.options()), Cost::fixed(MERGE).times(chunks * period.accounts));
         commands.extend([
             Command::Reserve(Area::Summaries, tasks.len() * chunks * Capacity::SUMMARY),
             summarise(booking).into(),
@@ -248,7 +250,7 @@ impl<'a> Books<'a> {
     /// A slice's bars, cut where their fills pass from one of the folds' blocks to the next. Few tasks get many
     /// chunks, so that even one spreads over the device.
     fn periods(&self, Slicing { segment, bars, .. }: Slicing, lag: usize, tasks: usize) -> Vec<Period> {
-        let (workload, capacity, count) = (self.basis.workload, &self.basis.capacity, self.count() as u32);
+        let (workload, capacity, count) = (self.setup.workload, &self.setup.capacity, self.count() as u32);
         let mut blocks = vec![(0..workload.bars(), None)];
         if let Some(folds) = self.folds {
             blocks[0].0.end = folds.block(0).start;
@@ -279,7 +281,7 @@ impl<'a> Books<'a> {
             };
             let merging = Merging {
                 booking,
-                last_close: self.basis.scales.wide_price(workload.prices.closes[part.end - 1]),
+                last_close: self.setup.scales.wide_price(workload.prices.closes[part.end - 1]),
                 chunks: chunks as u32,
                 coarsening: self.units.coarsening(),
                 window: (accounts_per_combo(self.folds) as u32 - 1) * count,
@@ -293,16 +295,16 @@ impl<'a> Books<'a> {
         blocks.into_iter().filter_map(period).collect()
     }
 
-    /// Asks for each combo's accounts and, if it `has_planes`, for which of those the host must decide.
-    pub fn end(&self, has_planes: bool) -> Command {
+    /// Asks for each combo's accounts and, if it `has_bitmasks`, for which of those the host must decide.
+    pub fn end(&self, has_bitmasks: bool) -> Command {
         let accounts = (1 + self.folds.map_or(0, Folds::count)) * self.count() * Capacity::ACCOUNT;
-        let flags = if has_planes { 4 * self.pass.starts.len() } else { 0 };
-        Command::Read(vec![(Area::Accounts, 0..accounts), (Area::Planes, 0..flags)])
+        let flags = if has_bitmasks { 4 * self.pass.starts.len() } else { 0 };
+        Command::Read(vec![(Area::Accounts, 0..accounts), (Area::Bitmasks, 0..flags)])
     }
 
     /// Adds each combo's figures, where the device is sure of them.
     pub fn decode(&self, received: &[&[u8]], booked: &mut Booked) {
-        let (count, workload, pass) = (self.count(), self.basis.workload, &self.pass);
+        let (count, workload, pass) = (self.count(), self.setup.workload, &self.pass);
         let (accounts, flags): (&[Account], &[u32]) =
             (bytemuck::cast_slice(received[0]), bytemuck::cast_slice(received[1]));
         let place = |task: usize| self.order.get(task).map_or(task, |&place| place as usize);
@@ -314,7 +316,8 @@ impl<'a> Books<'a> {
         let decode = |task: usize, scores: &mut [f64]| {
             let (fee, lag) = common.unwrap_or_else(|| terms(place(task)));
             let inputs = || pass.inputs(pass.signal(place(task)), workload.circuit.clauses.len());
-            (flags.is_empty() || inputs().iter().all(|&plane| flags[plane as usize] == 0)).then_some(())?;
+            (flags.is_empty() || inputs().iter().all(|&bitmask| flags[bitmask as usize] == 0))
+                .then_some(())?;
             let figures = |account: &Account| self.units.figures(&account.stats, fee, self.chunks);
             let hold = accounts[task].hold;
             let open_gain = |side| {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::kernel::{Kernel, Options};
-use super::pace::Cost;
 use super::scratch::Area;
+use super::sizer::Cost;
 use super::upload::Upload;
 use crate::engine::contract::Effort;
 use crate::error::Result;

@@ -1,43 +1,43 @@
-//! The first half of a pass: from the series to each comparison's plane, or to the rows that are booked directly.
+//! The first half of a pass: from the series to each comparison's bitmask, or to the rows that are booked directly.
 
 use std::ops::Range;
 
-use super::basis::Basis;
 use super::command::{Command, Executor};
 use super::resident::Resident;
 use super::scratch::Area;
+use super::setup::SeriesSetup;
 use super::stage::{Slicing, Stage};
 use crate::error::Result;
 use crate::plan::{self, Capacity, Needs};
 
 pub struct Comparisons<'a> {
-    basis: &'a Basis<'a>,
+    setup: &'a SeriesSetup<'a>,
     pub stages: Vec<Stage<'a>>,
     /// Those of the comparisons, and any of gates after them.
-    planes: usize,
+    bitmasks: usize,
     recurrences: usize,
     pub slice_bars: usize,
 }
 
 impl<'a> Comparisons<'a> {
-    pub fn new(basis: &'a Basis, stages: Vec<plan::Stage>, planes: usize, probes: bool) -> Self {
+    pub fn new(setup: &'a SeriesSetup, stages: Vec<plan::Stage>, bitmasks: usize, probes: bool) -> Self {
         let mut states = 0;
         let stages: Vec<Stage> =
-            stages.into_iter().map(|plan| Stage::new(basis, plan, probes, &mut states)).collect();
+            stages.into_iter().map(|plan| Stage::new(setup, plan, probes, &mut states)).collect();
         let most = |amount: fn(&Stage<'a>) -> usize| stages.iter().map(amount).max().unwrap_or(0);
-        let needs = Needs { rows: most(Stage::rows), planes, taps: most(Stage::most_taps) };
-        let slice_bars = basis.capacity.slice_bars(needs, basis.workload.bars());
-        Self { basis, stages, planes, recurrences: states as usize, slice_bars }
+        let needs = Needs { rows: most(Stage::rows), bitmasks, taps: most(Stage::most_taps) };
+        let slice_bars = setup.capacity.slice_bars(needs, setup.workload.bars());
+        Self { setup, stages, bitmasks, recurrences: states as usize, slice_bars }
     }
 
-    /// Forgets which planes the host must decide, and the state of every `until`.
+    /// Forgets which bitmasks the host must decide, and the state of every `until`.
     pub fn clear_header(&self) -> Command {
-        Command::Clear(Area::Planes, 4 * self.header())
+        Command::Clear(Area::Bitmasks, 4 * self.header())
     }
 
-    /// The place of the first plane.
+    /// The place of the first bitmask.
     pub fn header(&self) -> usize {
-        Capacity::plane_header(self.planes)
+        Capacity::bitmask_header(self.bitmasks)
     }
 
     /// Makes room, and then has `visit` record each slice of the bars that are traded.
@@ -48,7 +48,8 @@ impl<'a> Comparisons<'a> {
         mut visit: impl FnMut(&mut Self, Slicing, &mut dyn Executor) -> Result<()>,
     ) -> Result<()> {
         let (most_bars, states) = (self.slice_bars, self.recurrences * Capacity::STEP);
-        let own = [(Area::Planes, Capacity::plane_bytes(self.planes, most_bars)), (Area::States, states)];
+        let own =
+            [(Area::Bitmasks, Capacity::bitmask_bytes(self.bitmasks, most_bars)), (Area::States, states)];
         let mut wanted: Vec<_> =
             self.stages.iter().flat_map(|stage| stage.reservations(most_bars)).chain(own).collect();
         // The largest first, so that none grows twice.
@@ -58,20 +59,20 @@ impl<'a> Comparisons<'a> {
         commands.extend([self.clear_header(), Command::Clear(Area::States, states)]);
         executor.replay(commands)?;
 
-        let (traded, planes) = (self.basis.workload.computed_bars(), self.header() as u32);
+        let (traded, bitmasks) = (self.setup.workload.computed_bars(), self.header() as u32);
         let history: Range<usize> =
             0..if self.stages.iter().any(Stage::has_recurrences) { traded.start } else { 0 };
         resident.each_slice(history, most_bars, |segment, bars| {
-            let (slicing, mut commands) = (Slicing { segment, bars: &bars, most_bars, planes }, Vec::new());
+            let (slicing, mut commands) = (Slicing { segment, bars: &bars, most_bars, bitmasks }, Vec::new());
             self.stages.iter_mut().for_each(|stage| stage.record_history(slicing, &mut commands));
             executor.replay(commands)
         })?;
         resident.each_slice(traded, most_bars, |segment, bars| {
-            visit(self, Slicing { segment, bars: &bars, most_bars, planes }, executor)
+            visit(self, Slicing { segment, bars: &bars, most_bars, bitmasks }, executor)
         })
     }
 
-    pub fn record_planes(&mut self, slicing: Slicing) -> Vec<Command> {
+    pub fn record_bitmasks(&mut self, slicing: Slicing) -> Vec<Command> {
         let mut commands = Vec::new();
         for stage in &mut self.stages {
             stage.record(slicing, &mut commands);

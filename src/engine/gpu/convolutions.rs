@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::basis::Basis;
 use super::command::{Command, Dispatch};
 use super::kernel::{self, Kernel};
 use super::layout::{Convolving, NONE, Packed, Refining, Spreading, Task, Wide};
-use super::pace::Cost;
 use super::recording::Recording;
+use super::setup::SeriesSetup;
+use super::sizer::Cost;
 use crate::engine::bound;
 use crate::engine::fp64::Convolution;
 use crate::plan::instructions::{MULTIPLY_ADD, REFINED_TAP};
@@ -29,7 +29,7 @@ pub struct Item {
     pub outputs: Vec<Output>,
 }
 
-/// A plane, or the row of a multiple.
+/// A bitmask, or the row of a multiple.
 #[derive(Clone, Copy)]
 pub struct Output {
     pub place: u32,
@@ -42,7 +42,7 @@ pub struct Output {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
     SumPrices,
-    Convolve { to_planes: bool },
+    Convolve { to_bitmasks: bool },
     Spread,
     RefineRows,
 }
@@ -58,7 +58,7 @@ struct Launch {
 #[derive(Default)]
 pub struct Convolutions {
     launches: Vec<Launch>,
-    to_planes: bool,
+    to_bitmasks: bool,
     /// The stage's own, and those that are spread from.
     pub rows: usize,
     /// The lines that have prefix sums in floating point.
@@ -66,7 +66,7 @@ pub struct Convolutions {
 }
 
 struct Builder<'a> {
-    basis: &'a Basis<'a>,
+    setup: &'a SeriesSetup<'a>,
     table: &'a mut Packed,
     /// Of the rows' unit, against a plain price's.
     coarsening: f64,
@@ -75,10 +75,15 @@ struct Builder<'a> {
 }
 
 impl Convolutions {
-    /// The outputs are planes where the stage has no `rows`.
-    pub fn new(basis: &Basis, items: &[Item], (rows, coarsening): (usize, f64), table: &mut Packed) -> Self {
-        let found = Self { rows, to_planes: rows == 0, ..Self::default() };
-        let mut builder = Builder { basis, table, coarsening, tasks: BTreeMap::new(), found };
+    /// The outputs are bitmasks where the stage has no `rows`.
+    pub fn new(
+        setup: &SeriesSetup,
+        items: &[Item],
+        (rows, coarsening): (usize, f64),
+        table: &mut Packed,
+    ) -> Self {
+        let found = Self { rows, to_bitmasks: rows == 0, ..Self::default() };
+        let mut builder = Builder { setup, table, coarsening, tasks: BTreeMap::new(), found };
         let convolutions: Vec<Convolution> = items.iter().map(|item| Convolution::new(item.gap)).collect();
         // Apart from the fp32 taps, past which the convolution reads: as floats these are subnormal, and so slow.
         let refined: Vec<Task> =
@@ -103,30 +108,30 @@ impl Convolutions {
 
     /// The most tasks of a dispatch that lists uncertain bars.
     pub fn listing_tasks(&self) -> usize {
-        self.launches.iter().filter(|_| self.to_planes).map(|launch| launch.tasks.len()).max().unwrap_or(0)
+        self.launches.iter().filter(|_| self.to_bitmasks).map(|launch| launch.tasks.len()).max().unwrap_or(0)
     }
 
     pub fn refines_rows(&self) -> bool {
         self.launches.iter().any(|launch| launch.step == Step::RefineRows)
     }
 
-    /// Writes the planes, or the rows without their wide values. Prefix sums start at the cell `scratch`.
+    /// Writes the bitmasks, or the rows without their wide values. Prefix sums start at the cell `scratch`.
     pub fn record(&self, on: &Recording, scratch: u32, commands: &mut Vec<Command>) {
         for launch in self.launches.iter().filter(|launch| launch.step != Step::RefineRows) {
-            let (frame, strips) = (&on.basis.frames[launch.timeframe], on.strips());
+            let (frame, strips) = (&on.setup.frames[launch.timeframe], on.strips());
             let (held, (first_candle_strip, candle_strips)) =
                 (&on.segment.timeframes[launch.timeframe], on.segment.candle_strips(frame, on.bars));
-            let (slice, rows, planes) = (on.slice(launch.timeframe), on.rows, on.planes);
+            let (slice, rows, bitmasks) = (on.slice(launch.timeframe), on.rows, on.bitmasks);
             let convolving = Convolving {
                 slice,
                 rows,
-                planes,
+                bitmasks,
                 first_candle_strip,
                 candle_strips,
                 scratch,
                 ..held.convolving
             };
-            let spreading = Spreading { slice, rows, planes, first_candle_strip, ..held.spreading };
+            let spreading = Spreading { slice, rows, bitmasks, first_candle_strip, ..held.spreading };
             let cost = |strips: usize, taps: [usize; 2]| {
                 let [least, most] = taps.map(|taps| BAR_INSTRUCTIONS + MULTIPLY_ADD * taps as f64);
                 Cost { least, most }.times(strips * STRIP)
@@ -147,17 +152,17 @@ impl Convolutions {
             let summing = cost(held.convolving.value_strips as usize, [STRIP; 2]);
             commands.push(Command::Run(match launch.step {
                 Step::SumPrices => convolve(kernel::PREFIX_PRICES, PREFIX_SCANNERS, summing),
-                Step::Convolve { .. } if on.basis.formulation.uses_prefix_sums() => {
+                Step::Convolve { .. } if on.setup.formulation.uses_prefix_sums() => {
                     convolve(kernel::PREFIX_ROWS, PREFIX_SCANNERS, summing)
                 }
-                Step::Convolve { to_planes: true } => {
+                Step::Convolve { to_bitmasks: true } => {
                     launch.refined(convolve(kernel::CONVOLVE_BITS, strips, cost(strips, launch.taps)), on)
                 }
-                Step::Convolve { to_planes: false } => {
+                Step::Convolve { to_bitmasks: false } => {
                     let strips = candle_strips as usize;
                     convolve(kernel::CONVOLVE_ROWS, strips, cost(strips, launch.taps))
                 }
-                _ if self.to_planes => launch.refined(spread(kernel::SPREAD_BITS), on),
+                _ if self.to_bitmasks => launch.refined(spread(kernel::SPREAD_BITS), on),
                 _ => spread(kernel::SPREAD_ROWS),
             }));
         }
@@ -188,13 +193,17 @@ impl Convolutions {
 }
 
 impl Launch {
-    /// Has a dispatch that writes planes followed by one that refines their uncertain bars.
+    /// Has a dispatch that writes bitmasks followed by one that refines their uncertain bars.
     fn refined(&self, mut dispatch: Dispatch, on: &Recording) -> Dispatch {
         if on.options.is_certified {
-            let most_lanes = STRIP.min(on.basis.capacity.limits.workgroups);
+            let most_lanes = STRIP.min(on.setup.capacity.limits.workgroups);
             let lanes = (STRIP * self.taps[1]).div_ceil(MOST_REFINED_TAPS).clamp(1, most_lanes) as u32;
-            let refining =
-                Refining { slice: on.slice(self.timeframe), planes: on.planes, lanes, ..Refining::default() };
+            let refining = Refining {
+                slice: on.slice(self.timeframe),
+                bitmasks: on.bitmasks,
+                lanes,
+                ..Refining::default()
+            };
             dispatch.cost.most += (on.bars.len() * self.taps[1]) as f64 * REFINED_TAP;
             dispatch.refining = Some((bytemuck::bytes_of(&refining).to_vec(), lanes));
         }
@@ -204,7 +213,7 @@ impl Launch {
 
 impl Builder<'_> {
     fn push_taps(&mut self, taps: impl IntoIterator<Item = f64>) -> u32 {
-        let format = self.basis.formulation.format().working();
+        let format = self.setup.formulation.format().working();
         let place = self.table.align(format.quad_bytes());
         format.encode(taps, &mut self.table.0);
         place
@@ -218,13 +227,13 @@ impl Builder<'_> {
     fn wide_task(&mut self, item: &Item, convolution: &Convolution) -> Task {
         let (own, quads) = (&convolution.taps, convolution.taps.len().div_ceil(4));
         let wide_taps = self.table.align(16);
-        if self.basis.formulation.is_certified() {
+        if self.setup.formulation.is_certified() {
             self.table.0.resize(self.table.0.len() + 8 * (4 * quads - own.len()), 0);
             self.table.0.extend(own.iter().flat_map(|tap| ((TAP_SCALE * tap) as i64).to_le_bytes()));
         }
         Task {
             quads: quads as u32,
-            span: if self.basis.workload.candles(item.timeframe).are_bars() {
+            span: if self.setup.workload.candles(item.timeframe).are_bars() {
                 own.len() as u32
             } else {
                 NONE
@@ -237,7 +246,7 @@ impl Builder<'_> {
     }
 
     fn add(&mut self, item: &Item, convolution: &Convolution, task: Task) {
-        let (formulation, are_bars) = (self.basis.formulation, task.span != NONE);
+        let (formulation, are_bars) = (self.setup.formulation, task.span != NONE);
         // On a coarser timeframe, a spread adds the running candle's own term.
         let lead = if are_bars { 0.0 } else { convolution.lead() + f64::from(formulation.uses_levels()) };
         let is_direct =
@@ -248,7 +257,7 @@ impl Builder<'_> {
             true => self.prefix_task(item, lead),
             false => self.convolution_task(item, convolution, task),
         };
-        let step = Step::Convolve { to_planes: is_direct && self.found.to_planes };
+        let step = Step::Convolve { to_bitmasks: is_direct && self.found.to_bitmasks };
         self.queue(item, step, Task { output: sums, ..own });
         for &Output { place, multiple, factor } in &item.outputs {
             if !is_direct {
@@ -263,7 +272,7 @@ impl Builder<'_> {
                     Task { taps, error_factor, output: place, source: sums, ..task },
                 );
             }
-            if formulation.is_certified() && !self.found.to_planes {
+            if formulation.is_certified() && !self.found.to_bitmasks {
                 self.queue(item, Step::RefineRows, Task { output: place, factor, ..task });
             }
         }
@@ -271,7 +280,7 @@ impl Builder<'_> {
 
     /// Its taps are oldest first, with zeros in front to make whole quads.
     fn convolution_task(&mut self, item: &Item, convolution: &Convolution, task: Task) -> Task {
-        let (own, uses_levels) = (&convolution.taps, self.basis.formulation.uses_levels());
+        let (own, uses_levels) = (&convolution.taps, self.setup.formulation.uses_levels());
         let count = own.len() + usize::from(uses_levels);
         let mut taps = Vec::with_capacity(count + 3);
         taps.resize(count.next_multiple_of(4) - count, 0.0);

@@ -10,8 +10,8 @@ use wgpu::BufferUsages as Usage;
 
 use super::kernel::{GroupShape, Variant};
 use super::label::AdapterLabel;
-use super::pace::Pace;
 use super::scratch::Scratch;
+use super::sizer::SubmissionSizer;
 use crate::error::{Error, Result};
 use crate::panics;
 
@@ -38,7 +38,7 @@ pub(super) struct Kept {
     pub shape: GroupShape,
     /// Each is filled by the first thread that asks for it.
     pub kernels: HashMap<Variant, Arc<OnceLock<Result<Compiled>>>>,
-    pub pace: Pace,
+    pub sizer: SubmissionSizer,
     /// One for each call that has run at the same time as others.
     pub scratches: Vec<Scratch>,
 }
@@ -92,7 +92,7 @@ impl Gpu {
         device.set_device_lost_callback(move |reason, message| {
             on_loss.get_or_init(|| format!("the device was lost ({reason:?}) {message}").trim().into());
         });
-        let (shape, pace) = (GroupShape::CANDIDATES[0], Pace::new(label.software));
+        let (shape, sizer) = (GroupShape::CANDIDATES[0], SubmissionSizer::new(label.software));
         Ok(Self {
             label,
             open_seconds: 0.0,
@@ -102,7 +102,7 @@ impl Gpu {
             spares: Arc::default(),
             submissions: AtomicU32::new(0),
             fault,
-            kept: Mutex::new(Kept { shape, kernels: HashMap::new(), pace, scratches: Vec::new() }),
+            kept: Mutex::new(Kept { shape, kernels: HashMap::new(), sizer, scratches: Vec::new() }),
         })
     }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::basis::Basis;
 use super::device::Gpu;
 use super::executor::DeviceExecutor;
 use super::formulation::Formulation;
@@ -10,13 +9,14 @@ use super::meter::Meter;
 use super::passes;
 use super::profile::Profile;
 use super::resident::Resident;
+use super::setup::SeriesSetup;
 use crate::engine::booked::Booked;
 use crate::engine::contract::{Block, Effort, Engine, Sink};
 use crate::engine::cpu::{Collapsed, Vectorised};
 use crate::error::{Error, Result};
 use crate::ledger::Folds;
 use crate::limits::SEARCH_BATCH;
-use crate::plan::{Averaging, Call, DeviceLimits, Entry, Workload, tickets};
+use crate::plan::{Averaging, Call, DeviceLimits, Entry, Workload, placed_combos};
 use crate::strategy::{Average, Clause, Indicator};
 
 /// A call of this many combos times bars takes a large card a few tenths of a second, and a software adapter a minute.
@@ -69,7 +69,7 @@ impl Formulation {
 
 impl<'a> GpuEngine<'a> {
     /// Fewer bars would be mostly the cost of launching.
-    pub const LEAST_EXCERPT_BARS: usize = 2048;
+    pub const LEAST_RANGE_BARS: usize = 2048;
 
     /// The combos in one of a search's calls.
     pub fn call_size(is_software: bool, bars: usize) -> usize {
@@ -115,14 +115,14 @@ impl<'a> GpuEngine<'a> {
             uses_prefix_sums: formulation.uses_prefix_sums(),
             averaging: formulation.averaging().unwrap_or(averaging),
         };
-        let basis = Basis::new(workload, formulation, limits).ok_or_else(|| {
+        let setup = SeriesSetup::new(workload, formulation, limits).ok_or_else(|| {
             let (name, bytes) = (&gpu.label.name, limits.binding_bytes);
             Error::device(format!(
                 "{name}'s storage bindings of {bytes} bytes are too small for these lengths"
             ))
         })?;
         let mut is_first = true;
-        let resident = Resident::new(basis, |uploads| {
+        let resident = Resident::new(setup, |uploads| {
             if !std::mem::take(&mut is_first) {
                 gpu.run(|_| ())?;
             }
@@ -134,17 +134,17 @@ impl<'a> GpuEngine<'a> {
     /// As [`Engine::book`] for all the combos of several series, at least one, in shared submissions.
     pub fn book_together(jobs: &[(&Self, Option<&Folds>)]) -> Result<(Vec<Booked>, Effort)> {
         let first = jobs[0].0;
-        let mut executor = DeviceExecutor::new(first.gpu, None, &first.resident.basis.workload.cancel)?;
+        let mut executor = DeviceExecutor::new(first.gpu, None, &first.resident.setup.workload.cancel)?;
         let jobs = jobs
             .iter()
-            .map(|(engine, folds)| (&engine.resident, &engine.resident.basis.workload.warm[..], *folds));
+            .map(|(engine, folds)| (&engine.resident, &engine.resident.setup.workload.warm[..], *folds));
         passes::book(&mut executor, &jobs.collect::<Vec<_>>())
     }
 
     /// `cpu-collapsed` for the same series, which costs next to nothing to set up from here.
     pub fn reference(&self) -> impl Engine + use<'a> {
-        let basis = &self.resident.basis;
-        Vectorised::on_frames(basis.workload, Arc::clone(&basis.frames), Collapsed)
+        let setup = &self.resident.setup;
+        Vectorised::on_frames(setup.workload, Arc::clone(&setup.frames), Collapsed)
     }
 
     /// Runs `work` with the host and the device taking turns, and with `times_kernels` each dispatch by itself.
@@ -154,26 +154,26 @@ impl<'a> GpuEngine<'a> {
     }
 
     pub(super) fn executor(&mut self) -> Result<(&Resident<'a>, DeviceExecutor<'_>)> {
-        let cancel = &self.resident.basis.workload.cancel;
+        let cancel = &self.resident.setup.workload.cancel;
         Ok((&self.resident, DeviceExecutor::new(self.gpu, self.profile.as_mut(), cancel)?))
     }
 }
 
 impl Engine for GpuEngine<'_> {
-    fn stretch_bars(&self) -> usize {
-        Self::LEAST_EXCERPT_BARS
+    fn chunk_bars(&self) -> usize {
+        Self::LEAST_RANGE_BARS
     }
 
     fn most_combos(&self) -> usize {
-        Self::call_size(self.gpu.label.software, self.resident.basis.workload.bars())
+        Self::call_size(self.gpu.label.software, self.resident.setup.workload.bars())
     }
 
     fn averaging(&self) -> Option<Averaging> {
-        Some(self.resident.basis.capacity.limits.averaging)
+        Some(self.resident.setup.capacity.limits.averaging)
     }
 
     fn books(&self) -> Option<Result<(), String>> {
-        Some(self.resident.basis.ledger.map(drop).map_err(Into::into))
+        Some(self.resident.setup.ledger.map(drop).map_err(Into::into))
     }
 
     fn book(&mut self, combos: &[usize], folds: Option<&Folds>) -> Result<(Booked, Effort)> {
@@ -182,9 +182,9 @@ impl Engine for GpuEngine<'_> {
         Ok((booked.remove(0), effort))
     }
 
-    fn planes(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
         let (resident, mut executor) = self.executor()?;
-        passes::planes(&mut executor, resident, entries, sink)
+        passes::bitmasks(&mut executor, resident, entries, sink)
     }
 }
 
@@ -194,26 +194,26 @@ pub struct HostOnly<'a>(Resident<'a>);
 impl<'a> HostOnly<'a> {
     /// `None` if the workload fits no card.
     pub fn new(workload: &'a Workload, averaging: Averaging) -> Option<Self> {
-        let basis = Basis::new(workload, Formulation::Certified, DeviceLimits::usual(averaging))?;
+        let setup = SeriesSetup::new(workload, Formulation::Certified, DeviceLimits::usual(averaging))?;
         let discard = |uploads: Vec<&Arc<super::upload::Upload>>| {
             uploads.into_iter().for_each(|upload| drop(upload.take()));
             Ok(())
         };
-        Resident::new(basis, discard).ok().map(Self)
+        Resident::new(setup, discard).ok().map(Self)
     }
 
     /// Whether the host would have to book the trades too, which [`Self::call`] leaves out.
     pub fn host_books(&self) -> bool {
-        self.0.basis.ledger.is_err()
+        self.0.setup.ledger.is_err()
     }
 
     /// Returns the bytes that would cross the link.
     pub fn call(&self, combos: &[usize]) -> Result<usize> {
-        let workload = self.0.basis.workload;
+        let workload = self.0.setup.workload;
         let mut meter = Meter::new(&workload.cancel);
         if self.host_books() {
-            let entries = Call::new(workload, &tickets(workload, combos)).entries;
-            passes::planes(&mut meter, &self.0, &entries, &mut |_: &Block| Ok(()))?;
+            let entries = Call::new(workload, &placed_combos(workload, combos)).entries;
+            passes::bitmasks(&mut meter, &self.0, &entries, &mut |_: &Block| Ok(()))?;
         } else {
             std::hint::black_box(passes::book(&mut meter, &[(&self.0, combos, None)])?);
         }

@@ -8,9 +8,9 @@ use super::command::{Command, Dispatch, Executor};
 use super::device::{Gpu, Mapping};
 use super::kernel::{self, Kernel, Workgroup};
 use super::layout::{GROUP_SIZE, Tasks};
-use super::pace::{Cost, Pace};
 use super::profile::Profile;
 use super::scratch::{Area, Scratch};
+use super::sizer::{Cost, SubmissionSizer};
 use super::submission::{COUNTS_BYTES, Size, Step, Submission, encode};
 use crate::cancel::Cancel;
 use crate::engine::contract::Effort;
@@ -44,7 +44,7 @@ struct Readback {
 pub struct DeviceExecutor<'a> {
     gpu: &'a Gpu,
     scratch: Scratch,
-    pace: Pace,
+    sizer: SubmissionSizer,
     profile: Option<&'a mut Profile>,
     cancel: &'a Cancel,
     filling: Submission,
@@ -57,7 +57,7 @@ pub struct DeviceExecutor<'a> {
 impl Drop for DeviceExecutor<'_> {
     fn drop(&mut self) {
         let mut kept = self.gpu.kept();
-        kept.pace = self.pace;
+        kept.sizer = self.sizer;
         kept.scratches.push(std::mem::take(&mut self.scratch));
     }
 }
@@ -147,9 +147,9 @@ impl Executor for DeviceExecutor<'_> {
 
 impl<'a> DeviceExecutor<'a> {
     pub fn new(gpu: &'a Gpu, profile: Option<&'a mut Profile>, cancel: &'a Cancel) -> Result<Self> {
-        let (mut scratch, pace) = {
+        let (mut scratch, sizer) = {
             let mut kept = gpu.kept();
-            (kept.scratches.pop().unwrap_or_default(), kept.pace)
+            (kept.scratches.pop().unwrap_or_default(), kept.sizer)
         };
         for area in Area::ALL {
             let bytes = match area {
@@ -168,7 +168,7 @@ impl<'a> DeviceExecutor<'a> {
         Ok(Self {
             gpu,
             scratch,
-            pace,
+            sizer,
             profile,
             cancel,
             filling,
@@ -211,7 +211,7 @@ impl<'a> DeviceExecutor<'a> {
         Ok(())
     }
 
-    /// In as many real dispatches as the device's limits and the pace ask for.
+    /// In as many real dispatches as the device's limits and the sizer ask for.
     fn run(&mut self, dispatch: &Dispatch) -> Result<()> {
         let Dispatch { kernel, width, cost, .. } = *dispatch;
         for upload in dispatch.inputs.all() {
@@ -232,11 +232,11 @@ impl<'a> DeviceExecutor<'a> {
             let wanted = rest.len().min(most_tasks);
             // A piece that only tops a submission up might be too small to fill the device.
             if self.is_full()
-                || self.filling.cost.most > 0.0 && self.pace.room(self.filling.cost, cost) < wanted
+                || self.filling.cost.most > 0.0 && self.sizer.room(self.filling.cost, cost) < wanted
             {
                 self.flush()?;
             }
-            let count = wanted.div_ceil(wanted.div_ceil(self.pace.room(self.filling.cost, cost).max(1)));
+            let count = wanted.div_ceil(wanted.div_ceil(self.sizer.room(self.filling.cost, cost).max(1)));
             self.run_tasks(dispatch, rest.start, count)?;
             rest.start += count as u32;
         }
@@ -320,7 +320,7 @@ impl<'a> DeviceExecutor<'a> {
         };
         let seconds =
             started.max(std::mem::replace(&mut self.last_finish, Instant::now())).elapsed().as_secs_f64();
-        self.pace.observe(cost, self.profile.as_mut().map_or(seconds, |profile| profile.landed(waited)));
+        self.sizer.observe(cost, self.profile.as_mut().map_or(seconds, |profile| profile.landed(waited)));
         if readback.reads.is_empty() {
             return self.release(readback);
         }

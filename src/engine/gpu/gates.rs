@@ -1,16 +1,16 @@
-//! The rules' logic, from the comparisons' planes to each signal's.
+//! The rules' logic, from the comparisons' bitmasks to each signal's.
 
 use rayon::prelude::*;
 
 use super::command::{Command, Dispatch, Inputs};
 use super::kernel::{self, Options};
 use super::layout::{Gating, Packed};
-use super::pace::Cost;
 use super::segment::strips_for;
+use super::sizer::Cost;
 use super::stage::Slicing;
 use crate::plan::Pass;
 use crate::plan::instructions::GATE_STRIP;
-use crate::strategy::{Circuit, Source, Wire};
+use crate::strategy::{Circuit, Wire, WireSource};
 
 /// The strips that one invocation of an `until` takes.
 const RUN_STRIPS: usize = 64;
@@ -19,20 +19,20 @@ pub struct Gates<'a> {
     circuit: &'a Circuit,
     first_task: u32,
     signals: usize,
-    planes: usize,
+    bitmasks: usize,
     slices: usize,
 }
 
-/// The gates' planes follow the comparisons', gate by gate.
+/// The gates' bitmasks follow the comparisons', gate by gate.
 #[inline]
-pub fn plane_of(pass: &Pass, circuit: &Circuit, signal: usize, wire: Wire) -> u32 {
+pub fn bitmask_of(pass: &Pass, circuit: &Circuit, signal: usize, wire: Wire) -> u32 {
     match wire.source {
-        Source::Clause(clause) => pass.inputs(signal, circuit.clauses.len())[clause],
-        Source::Gate(gate) => (pass.starts.len() + gate * pass.signals + signal) as u32,
+        WireSource::Clause(clause) => pass.inputs(signal, circuit.clauses.len())[clause],
+        WireSource::Gate(gate) => (pass.starts.len() + gate * pass.signals + signal) as u32,
     }
 }
 
-pub fn plane_count(pass: &Pass, circuit: &Circuit) -> usize {
+pub fn bitmask_count(pass: &Pass, circuit: &Circuit) -> usize {
     pass.starts.len() + circuit.gates.len() * pass.signals
 }
 
@@ -43,12 +43,12 @@ impl<'a> Gates<'a> {
             let start = gate.start(|clause| {
                 pass.starts[pass.inputs(signal, circuit.clauses.len())[clause] as usize] as usize
             });
-            let [first, second] = gate.inputs.map(|wire| plane_of(pass, circuit, signal, wire));
+            let [first, second] = gate.inputs.map(|wire| bitmask_of(pass, circuit, signal, wire));
             [first, second, (pass.starts.len() + task) as u32, start as u32]
         };
         let tasks = (0..circuit.gates.len() * pass.signals).into_par_iter().with_min_len(4096).map(task);
-        let (first_task, planes) = (table.par_extend(tasks), plane_count(pass, circuit));
-        Self { circuit, first_task, signals: pass.signals, planes, slices: 0 }
+        let (first_task, bitmasks) = (table.par_extend(tasks), bitmask_count(pass, circuit));
+        Self { circuit, first_task, signals: pass.signals, bitmasks, slices: 0 }
     }
 
     /// Slices must come in order.
@@ -58,10 +58,10 @@ impl<'a> Gates<'a> {
             let gating = Gating {
                 first_bar: slicing.bars.start as u32,
                 strips: strips as u32,
-                planes: slicing.planes,
+                bitmasks: slicing.bitmasks,
                 masks: gate.inputs.map(|wire| wire.mask() as u32),
                 // The two sets of carries take turns, since some invocations read while others write.
-                carries: [0, 1].map(|turn| ((1 + (self.slices + turn) % 2) * self.planes) as u32),
+                carries: [0, 1].map(|turn| ((1 + (self.slices + turn) % 2) * self.bitmasks) as u32),
                 ..Gating::default()
             };
             let (kernel, width) = match gate.until {

@@ -54,12 +54,12 @@ twins! {
     }
     struct Convolving {
         tasks: Tasks, slice: Slice, rows: Rows, values: u32, value_strips: u32, history_strips: u32,
-        first_candle_strip: u32, planes: u32, scratch: u32, candle_strips: u32, padding: u32,
+        first_candle_strip: u32, bitmasks: u32, scratch: u32, candle_strips: u32, padding: u32,
     }
     struct Spreading {
-        tasks: Tasks, slice: Slice, rows: Rows, leads: u32, lead_strips: u32, first_candle_strip: u32, planes: u32,
+        tasks: Tasks, slice: Slice, rows: Rows, leads: u32, lead_strips: u32, first_candle_strip: u32, bitmasks: u32,
     }
-    struct Refining { tasks: Tasks, slice: Slice, rows: Rows, planes: u32, lanes: u32, bars: u32, padding: u32 }
+    struct Refining { tasks: Tasks, slice: Slice, rows: Rows, bitmasks: u32, lanes: u32, bars: u32, padding: u32 }
 
     struct Row { factor: Wide, place: u32, first_bar: u32, length: u32, origin_mask: u32 }
     struct Term { reciprocal: Wide, shift: u32, length: u32, coefficient: i32, lead: u32 }
@@ -77,16 +77,16 @@ twins! {
 
     struct Enclosing { tasks: Tasks, rows: Rows, slack: f32, padding: u32 }
     struct Band { constant: Wide, of_close: u32, of_sides: u32 }
-    struct Comparing { tasks: Tasks, slice: Slice, rows: Rows, band: Band, planes: u32, run_strips: u32 }
+    struct Comparing { tasks: Tasks, slice: Slice, rows: Rows, band: Band, bitmasks: u32, run_strips: u32 }
     struct Gating {
-        tasks: Tasks, first_bar: u32, strips: u32, masks: [u32; 2], carries: [u32; 2], planes: u32, padding: u32,
+        tasks: Tasks, first_bar: u32, strips: u32, masks: [u32; 2], carries: [u32; 2], bitmasks: u32, padding: u32,
     }
 
     struct Booking {
         first_combo: u32, combos: u32, first_bar: u32, start: u32, end: u32, chunk_bars: u32, fills: u32,
         exits: u32, moment: u32, side_exits: u32, hundred: Wide, decisive: Wide, tolerance: u32, padding: u32,
     }
-    struct Following { tasks: Tasks, booking: Booking, masks: [u32; 2], allowed: [u32; 2], planes: u32, strips: u32 }
+    struct Following { tasks: Tasks, booking: Booking, masks: [u32; 2], allowed: [u32; 2], bitmasks: u32, strips: u32 }
     struct Crossing {
         tasks: Tasks, booking: Booking, slice: Slice, rows: Rows, band: Band, terms: Combo, positions: [u32; 2],
         padding: [u32; 2],
@@ -95,7 +95,7 @@ twins! {
         tasks: Tasks, booking: Booking, last_close: Wide, chunks: u32, coarsening: u32, window: u32, closed: u32,
         opens_window: u32, ends_series: u32,
     }
-    struct Combo { planes: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32 }
+    struct Combo { bitmasks: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32 }
     struct Stats {
         trades: u32, wins: u32, unsure: u32, padding: u32, equity: Wide, peak: Wide, trough: Wide, drawdown: Wide,
         won: Wide, lost: Wide, large_squares: Wide, small_squares: Wide,

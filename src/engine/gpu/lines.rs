@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::basis::Basis;
 use super::command::{Command, Dispatch, Inputs};
 use super::host_lines::HostLines;
 use super::kernel::{self, Kernel};
 use super::layout::{self, Packed, Row, Scanning, Term, Wide, wide};
 use super::lookup::moment_shift;
-use super::pace::Cost;
 use super::recording::Recording;
+use super::setup::SeriesSetup;
+use super::sizer::Cost;
 use super::units::Units;
 use crate::engine::bound;
 use crate::plan::{Method, STRIP, StageRow};
@@ -62,7 +62,7 @@ pub struct Lines<'a> {
 impl<'a> Lines<'a> {
     /// Each row comes with its place in the stage. `states` counts the pass's recurrences.
     pub fn new(
-        basis: &'a Basis,
+        setup: &'a SeriesSetup,
         rows: impl Iterator<Item = (u32, StageRow)>,
         (units, origin): (Units, Origin),
         table: &mut Packed,
@@ -88,9 +88,9 @@ impl<'a> Lines<'a> {
                 if matches!(planned.method, Method::Plain | Method::Column) { 0 } else { line.timeframe };
             groups.entry((timeframe, planned.method)).or_default().push((row, planned));
         }
-        let (mut launches, mut host) = (Vec::new(), HostLines::new(basis));
+        let (mut launches, mut host) = (Vec::new(), HostLines::new(setup));
         for ((timeframe, method), rows) in groups {
-            let first = push_tasks(basis, (timeframe, method), &rows, units, table, &mut host);
+            let first = push_tasks(setup, (timeframe, method), &rows, units, table, &mut host);
             let own_states =
                 (kernels(method).len() > 1).then(|| std::mem::replace(states, *states + rows.len() as u32));
             launches.push(Launch {
@@ -113,13 +113,13 @@ impl<'a> Lines<'a> {
     pub fn record(&mut self, on: &Recording, writes_rows: bool, commands: &mut Vec<Command>) {
         for launch in self.launches.iter().filter(|launch| writes_rows || launch.states.is_some()) {
             let Launch { timeframe, method, .. } = *launch;
-            let (mut stride, history) = on.segment.lookup_shape(on.basis, timeframe);
+            let (mut stride, history) = on.segment.lookup_shape(on.setup, timeframe);
             let lookup = match method {
                 Method::Column => {
                     stride = (on.strips() * STRIP) as u32;
                     Some(self.host.values(on.bars))
                 }
-                _ => on.segment.lookup(on.basis, timeframe, method),
+                _ => on.segment.lookup(on.setup, timeframe, method),
             };
             let (slice, rows, origin) = (on.slice(timeframe), on.rows, self.origin);
             let inputs = Inputs { lookup, ..on.inputs() };
@@ -134,7 +134,7 @@ impl<'a> Lines<'a> {
             let (first_line, lines) = (launch.tasks.start, launch.tasks.len() as u32);
             let given = Scanning { slice, rows, origin, first_line, lines, states, ..Default::default() };
             let of_strips =
-                Cost { least: per_candle * on.basis.workload.candles_per_bar(timeframe), most: per_candle };
+                Cost { least: per_candle * on.setup.workload.candles_per_bar(timeframe), most: per_candle };
             let of_lines = Cost::fixed(CARRY_INSTRUCTIONS).times(on.strips());
             let steps = [(on.strips(), of_strips), (1, of_lines), (on.strips(), of_rows)];
             for (step, (width, cost)) in steps.into_iter().enumerate().take(2 + usize::from(writes_rows)) {
@@ -146,7 +146,7 @@ impl<'a> Lines<'a> {
 
 /// Returns the first one's place.
 fn push_tasks(
-    basis: &Basis,
+    setup: &SeriesSetup,
     (timeframe, method): (usize, Method),
     rows: &[(Row, StageRow)],
     units: Units,
@@ -172,12 +172,12 @@ fn push_tasks(
         Method::Rsi => table.extend(rows.map(|(row, _)| layout::RsiTask {
             row,
             kept: bits(1.0 - 1.0 / f64::from(row.length)),
-            error: (2f64.powi(54) * bound::rsi_error(row.length, basis.workload.candles(timeframe))) as f32,
+            error: (2f64.powi(54) * bound::rsi_error(row.length, setup.workload.candles(timeframe))) as f32,
             padding: 0,
         })),
         Method::ZScore => table.extend(rows.map(|(row, _)| layout::ZScoreTask {
             row,
-            shift: moment_shift(basis.capacity.longest[&(timeframe, method)]),
+            shift: moment_shift(setup.capacity.longest[&(timeframe, method)]),
             host_error: bound::z_score_factor(row.length) as f32,
         })),
         Method::Highest | Method::Lowest => table.extend(rows.map(|(row, _)| layout::ExtremeTask { row })),

@@ -1,7 +1,6 @@
 //! Everything that touches wgpu.
 
 mod adapters;
-mod basis;
 mod books;
 mod command;
 mod comparisons;
@@ -20,7 +19,6 @@ mod layout;
 mod lines;
 mod lookup;
 mod meter;
-mod pace;
 mod passes;
 mod peaks;
 mod preparation;
@@ -32,6 +30,8 @@ mod resident;
 mod scales;
 mod scratch;
 mod segment;
+mod setup;
+mod sizer;
 mod stage;
 mod submission;
 #[cfg(test)]

@@ -5,26 +5,26 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::basis::Basis;
 use super::books::{Books, accounts_per_combo};
 use super::command::{Command, Executor};
 use super::comparisons::Comparisons;
-use super::gates::plane_count;
+use super::gates::bitmask_count;
 use super::resident::Resident;
 use super::scratch::Area;
 use super::segment::strips_for;
+use super::setup::SeriesSetup;
 use crate::bits::WORD_BITS;
 use crate::engine::booked::Booked;
 use crate::engine::contract::{Block, Effort, Sink};
-use crate::engine::fp64::Referee;
+use crate::engine::fp64::Refiner;
 use crate::engine::stopwatch::{Phases, timed};
 use crate::error::Result;
 use crate::ledger::Folds;
 use crate::plan::{Entry, Grouping, Key, Pass};
 
-/// Where bits come back, a pass has at most this many planes, so that the host books one slice while the device
+/// Where bits come back, a pass has at most this many bitmasks, so that the host books one slice while the device
 /// runs the next.
-const MOST_READ_PLANES: usize = 512;
+const MOST_READ_BITMASKS: usize = 512;
 /// Passes are prepared this many at a time, on as many threads.
 const PREPARED_TOGETHER: usize = 8;
 
@@ -35,17 +35,17 @@ struct Prepared<'a> {
     job: usize,
     comparisons: Comparisons<'a>,
     books: Books<'a>,
-    has_planes: bool,
+    has_bitmasks: bool,
 }
 
 /// For each series, what the device could book. The passes of several series share submissions.
 pub fn book(executor: &mut dyn Executor, jobs: &[Booking]) -> Result<(Vec<Booked>, Effort)> {
     let mut phases = Phases::default();
     let keys: Vec<Vec<Key>> = timed(&mut phases.taps, || {
-        jobs.par_iter().map(|(resident, combos, _)| resident.basis.workload.keys(combos)).collect()
+        jobs.par_iter().map(|(resident, combos, _)| resident.setup.workload.keys(combos)).collect()
     });
     let squares = jobs.iter().zip(&keys).enumerate().flat_map(|(job, ((resident, _, folds), keys))| {
-        let Basis { workload, capacity, ledger, .. } = &resident.basis;
+        let SeriesSetup { workload, capacity, ledger, .. } = &resident.setup;
         let most = if ledger.is_ok() { capacity.most_books(workload, accounts_per_combo(*folds)) } else { 0 };
         Key::squares(keys, most).map(move |keys| (job, keys))
     });
@@ -59,7 +59,7 @@ pub fn book(executor: &mut dyn Executor, jobs: &[Booking]) -> Result<(Vec<Booked
     // One long series' passes each fill the threads by themselves.
     for squares in squares.chunks(if jobs.len() == 1 { 1 } else { together }) {
         let planned = squares.par_iter().flat_map_iter(|&(job, keys)| {
-            jobs[job].0.basis.planner().passes(jobs[job].1, keys).into_iter().map(move |pass| (job, pass))
+            jobs[job].0.setup.planner().passes(jobs[job].1, keys).into_iter().map(move |pass| (job, pass))
         });
         let mut planned: Vec<(usize, Pass)> = timed(&mut phases.taps, || planned.collect());
         while !planned.is_empty() {
@@ -81,33 +81,33 @@ pub fn book(executor: &mut dyn Executor, jobs: &[Booking]) -> Result<(Vec<Booked
 }
 
 fn prepare<'a>(jobs: &[Booking<'a>], job: usize, mut pass: Pass) -> Prepared<'a> {
-    let (Resident { basis, .. }, combos, folds) = jobs[job];
-    let family = &basis.workload.families[0];
-    let has_planes = !pass.is_bare || family.has_average && !basis.formulation.is_certified();
-    let planes = if has_planes { plane_count(&pass, &basis.workload.circuit) } else { 0 };
-    let (stages, units) = (std::mem::take(&mut pass.stages), basis.ledger.expect("the device books"));
+    let (Resident { setup, .. }, combos, folds) = jobs[job];
+    let family = &setup.workload.families[0];
+    let has_bitmasks = !pass.is_bare || family.has_average && !setup.formulation.is_certified();
+    let bitmasks = if has_bitmasks { bitmask_count(&pass, &setup.workload.circuit) } else { 0 };
+    let (stages, units) = (std::mem::take(&mut pass.stages), setup.ledger.expect("the device books"));
     let (comparisons, books) = rayon::join(
-        || Comparisons::new(basis, stages, planes, false),
-        || Books::new(basis, units, (combos, pass), folds),
+        || Comparisons::new(setup, stages, bitmasks, false),
+        || Books::new(setup, units, (combos, pass), folds),
     );
-    Prepared { job, comparisons, books, has_planes }
+    Prepared { job, comparisons, books, has_bitmasks }
 }
 
 impl<'a> Prepared<'a> {
     fn run(self, jobs: &[Booking], executor: &mut dyn Executor) -> Result<(usize, Books<'a>)> {
-        let Self { job, mut comparisons, mut books, has_planes } = self;
+        let Self { job, mut comparisons, mut books, has_bitmasks } = self;
         executor.replay(books.begin())?;
         comparisons.run(jobs[job].0, executor, |comparisons, slicing, executor| {
             let mut commands = Vec::new();
-            if has_planes {
-                commands = comparisons.record_planes(slicing);
+            if has_bitmasks {
+                commands = comparisons.record_bitmasks(slicing);
                 books.record(slicing, &mut commands);
             } else {
                 books.record_bare(&mut comparisons.stages, slicing, &mut commands);
             }
             executor.replay(commands)
         })?;
-        executor.replay(vec![books.end(has_planes)])?;
+        executor.replay(vec![books.end(has_bitmasks)])?;
         if jobs.len() == 1 {
             executor.flush()?;
         }
@@ -116,33 +116,33 @@ impl<'a> Prepared<'a> {
 }
 
 /// Hands the comparisons' bits to `sink`.
-pub fn planes(
+pub fn bitmasks(
     executor: &mut dyn Executor,
     resident: &Resident,
     entries: &[Entry],
     sink: Sink,
 ) -> Result<Effort> {
-    let (basis, mut phases) = (&resident.basis, Phases::default());
-    let most = basis.capacity.most_planes.min(MOST_READ_PLANES);
+    let (setup, mut phases) = (&resident.setup, Phases::default());
+    let most = setup.capacity.most_bitmasks.min(MOST_READ_BITMASKS);
     for (pass, start) in entries.chunks(most).zip((0..).step_by(most)) {
         let mut comparisons = timed(&mut phases.taps, || {
-            Comparisons::new(basis, basis.planner().comparing(pass), pass.len(), false)
+            Comparisons::new(setup, setup.planner().comparing(pass), pass.len(), false)
         });
-        let (mut waiting, mut referees) = (None, pass.iter().map(|_| None).collect::<Vec<_>>());
+        let (mut waiting, mut refiners) = (None, pass.iter().map(|_| None).collect::<Vec<_>>());
         let mut deliver = |executor: &mut dyn Executor, bars: Range<usize>| {
             let (mut flags, mut words): (Vec<u32>, Vec<u64>) = Default::default();
             executor.receive(&mut |parts| {
                 (flags, words) =
                     (bytemuck::pod_collect_to_vec(parts[0]), bytemuck::pod_collect_to_vec(parts[1]))
             })?;
-            timed(&mut phases.recheck, || decide(basis, (pass, &mut referees), &flags, &bars, &mut words));
-            let (entries, stretch_words) = (start..start + pass.len(), strips_for(bars.len()) / 2);
-            sink.take(&Block { entries, first_bar: bars.start, stretch_words, words: &words })
+            timed(&mut phases.recheck, || decide(setup, (pass, &mut refiners), &flags, &bars, &mut words));
+            let (entries, chunk_words) = (start..start + pass.len(), strips_for(bars.len()) / 2);
+            sink.take(&Block { entries, first_bar: bars.start, chunk_words, words: &words })
         };
         comparisons.run(resident, executor, |comparisons, slicing, executor| {
-            let (mut commands, first) = (comparisons.record_planes(slicing), 4 * comparisons.header());
+            let (mut commands, first) = (comparisons.record_bitmasks(slicing), 4 * comparisons.header());
             let words = first..first + 4 * pass.len() * strips_for(slicing.bars.len());
-            commands.push(Command::Read(vec![(Area::Planes, 0..4 * pass.len()), (Area::Planes, words)]));
+            commands.push(Command::Read(vec![(Area::Bitmasks, 0..4 * pass.len()), (Area::Bitmasks, words)]));
             commands.push(comparisons.clear_header());
             executor.replay(commands)?;
             executor.flush()?;
@@ -157,8 +157,8 @@ pub fn planes(
 
 /// Decides again, on the host, the slice of each comparison that had a bar too near the band's edge for the device.
 fn decide<'a>(
-    basis: &'a Basis,
-    (entries, referees): (&'a [Entry], &mut [Option<Referee<'a>>]),
+    setup: &'a SeriesSetup,
+    (entries, refiners): (&'a [Entry], &mut [Option<Refiner<'a>>]),
     flags: &[u32],
     bars: &Range<usize>,
     words: &mut [u64],
@@ -166,15 +166,15 @@ fn decide<'a>(
     if flags.iter().all(|&flag| flag == 0) {
         return;
     }
-    let planes = (words.par_chunks_mut(strips_for(bars.len()) / 2), entries.par_chunks(1), referees, flags);
-    planes.into_par_iter().filter(|it| *it.3 != 0).for_each(|(words, entry, referee, _)| {
-        let referee = referee.get_or_insert_with(|| {
+    let bitmasks = (words.par_chunks_mut(strips_for(bars.len()) / 2), entries.par_chunks(1), refiners, flags);
+    bitmasks.into_par_iter().filter(|it| *it.3 != 0).for_each(|(words, entry, refiner, _)| {
+        let refiner = refiner.get_or_insert_with(|| {
             let group =
-                Grouping::new(basis.workload, 1, 2).groups(entry).next().expect("an entry is a group");
-            Referee::new(basis.workload, &basis.frames, entry, group)
+                Grouping::new(setup.workload, 1, 2).groups(entry).next().expect("an entry is a group");
+            Refiner::new(setup.workload, &setup.frames, entry, group)
         });
         for (index, word) in (bars.start / WORD_BITS..).zip(words) {
-            referee.recheck(0, index, u64::MAX, word);
+            refiner.recheck(0, index, u64::MAX, word);
         }
     });
 }

@@ -12,7 +12,7 @@ impl GpuEngine<'_> {
     /// A comparison's left side less its right, at every bar. The rows are the device's; subtracting them is done
     /// here, in fp64.
     pub fn probe_gap(&mut self, entry: &Entry) -> Result<Vec<f64>> {
-        let (planner, family) = (self.resident.basis.planner(), usize::from(entry.family));
+        let (planner, family) = (self.resident.setup.planner(), usize::from(entry.family));
         let mut stage = planner.comparing(std::slice::from_ref(entry)).remove(0);
         if stage.gaps.is_empty() || planner.workload.families[family].shares {
             let rows = entry.comparison.sides().map(|side| planner.row(0, side)).into();
@@ -25,7 +25,7 @@ impl GpuEngine<'_> {
 
     /// How far one of the rules' averages lies above the close, at every bar.
     pub fn probe_offset(&mut self, line: Line) -> Result<Vec<f64>> {
-        let planner = self.resident.basis.planner();
+        let planner = self.resident.setup.planner();
         let family = planner.workload.families.iter().position(|family| family.has_average).unwrap_or(0);
         let rows = vec![planner.row(0, Operand::new(1.0, line))];
         Ok(self.probe(Stage { family, gaps: Vec::new(), rows, pairs: Vec::new() })?.remove(0))
@@ -34,12 +34,12 @@ impl GpuEngine<'_> {
     /// Its gap, or each of its rows less the close. A row's wide values are read where it has them.
     fn probe(&mut self, plan: Stage) -> Result<Vec<Vec<f64>>> {
         let (resident, mut executor) = self.executor()?;
-        let (basis, count) = (&resident.basis, plan.rows.len() + plan.gaps.len());
+        let (setup, count) = (&resident.setup, plan.rows.len() + plan.gaps.len());
         let (mut comparisons, mut values) =
-            (Comparisons::new(basis, vec![plan], 1, true), vec![Vec::new(); count]);
-        let closes = basis.workload.series.closes();
+            (Comparisons::new(setup, vec![plan], 1, true), vec![Vec::new(); count]);
+        let closes = setup.workload.series.closes();
         comparisons.run(resident, &mut executor, |comparisons, slicing, executor| {
-            let mut commands = comparisons.record_planes(slicing);
+            let mut commands = comparisons.record_bitmasks(slicing);
             let stage = &comparisons.stages[0];
             let [rows, wides, ..] = stage.reservations(slicing.most_bars);
             commands.push(Command::Read([rows, wides].map(|(area, bytes)| (area, 0..bytes)).into()));
@@ -61,7 +61,7 @@ impl GpuEngine<'_> {
                         let quad =
                             row * row_stride + bar % STRIP / 4 * quad_stride + bar / STRIP * strip_stride;
                         reals[4 * quad + bar % 4] / real_scale
-                            - f64::from(basis.formulation.uses_levels()) * close
+                            - f64::from(setup.formulation.uses_levels()) * close
                     }));
                 }
             })

@@ -3,22 +3,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::basis::Basis;
 use super::command::Inputs;
 use super::kernel::Options;
 use super::layout::{Rows, Slice};
 use super::segment::{Segment, strips_for};
+use super::setup::SeriesSetup;
 use super::upload::Upload;
 
 pub struct Recording<'a> {
-    pub basis: &'a Basis<'a>,
+    pub setup: &'a SeriesSetup<'a>,
     pub segment: &'a Segment,
     pub bars: &'a Range<usize>,
     pub table: &'a Arc<Upload>,
     pub options: Options,
     pub rows: Rows,
-    /// The place of the first plane.
-    pub planes: u32,
+    /// The place of the first bitmask.
+    pub bitmasks: u32,
 }
 
 impl Recording<'_> {

@@ -59,7 +59,7 @@ impl Recurrence {
         Some(Self { state, candles: 0, format: formulation.format(), scale })
     }
 
-    /// Writes the average less the close at each bar. Stretches must come in order.
+    /// Writes the average less the close at each bar. Chunks must come in order.
     pub fn offsets(&mut self, frame: &Frame, bars: &Range<usize>, out: &mut [f64]) {
         let last_bar = |candle: usize| frame.candles.bars_of(candle).end - 1;
         for candle in self.candles..frame.candles.candle_of(bars.start) {

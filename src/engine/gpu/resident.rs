@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::basis::Basis;
 use super::segment::Segment;
+use super::setup::SeriesSetup;
 use super::upload::Upload;
 use crate::error::Result;
 
@@ -14,22 +14,25 @@ use crate::error::Result;
 const ENCODED_TOGETHER: usize = 4;
 
 pub struct Resident<'a> {
-    pub basis: Basis<'a>,
+    pub setup: SeriesSetup<'a>,
     /// Empty where the series is too long to stay on the device.
     segments: Vec<Segment>,
 }
 
 impl<'a> Resident<'a> {
     /// Hands `send` the series' uploads, a few segments at a time.
-    pub fn new(basis: Basis<'a>, mut send: impl FnMut(Vec<&Arc<Upload>>) -> Result<()>) -> Result<Self> {
-        let kept: Vec<usize> = (0..basis.segment_count()).filter(|_| basis.capacity.is_resident).collect();
+    pub fn new(
+        setup: SeriesSetup<'a>,
+        mut send: impl FnMut(Vec<&Arc<Upload>>) -> Result<()>,
+    ) -> Result<Self> {
+        let kept: Vec<usize> = (0..setup.segment_count()).filter(|_| setup.capacity.is_resident).collect();
         let mut segments = Vec::new();
         for indices in kept.chunks(ENCODED_TOGETHER) {
-            let encoded: Vec<Segment> = indices.par_iter().map(|&index| basis.encode(index)).collect();
+            let encoded: Vec<Segment> = indices.par_iter().map(|&index| setup.encode(index)).collect();
             send(encoded.iter().flat_map(Segment::uploads).collect())?;
             segments.extend(encoded);
         }
-        Ok(Self { basis, segments })
+        Ok(Self { setup, segments })
     }
 
     /// Visits these bars in order, at most this many at a time.
@@ -39,13 +42,13 @@ impl<'a> Resident<'a> {
         slice_bars: usize,
         mut visit: impl FnMut(&Segment, Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        let size = self.basis.capacity.segment_bars;
+        let size = self.setup.capacity.segment_bars;
         let touched: Vec<usize> =
             (bars.start / size..bars.end.div_ceil(size)).filter(|_| !bars.is_empty()).collect();
         // The next is encoded while the device runs this one.
         for indices in touched.chunks(rayon::current_num_threads().div_ceil(4).min(ENCODED_TOGETHER)) {
             let streamed = indices.par_iter().filter(|_| self.segments.is_empty());
-            let streamed: Vec<Segment> = streamed.map(|&index| self.basis.encode(index)).collect();
+            let streamed: Vec<Segment> = streamed.map(|&index| self.setup.encode(index)).collect();
             for (place, &index) in indices.iter().enumerate() {
                 let segment = streamed.get(place).unwrap_or_else(|| &self.segments[index]);
                 let own = bars.start.max(segment.bars.start)..bars.end.min(segment.bars.end);

@@ -11,7 +11,7 @@ pub type Allocate<'a> = &'a dyn Fn(usize, Usage) -> Result<wgpu::Buffer>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Area {
     Rows,
-    Planes,
+    Bitmasks,
     Control,
     Summaries,
     Accounts,
@@ -25,7 +25,7 @@ pub enum Area {
 impl Area {
     pub const ALL: [Self; 10] = {
         use Area::*;
-        [Rows, Planes, Control, Summaries, Accounts, Wides, Marks, Steps, States, Parameters]
+        [Rows, Bitmasks, Control, Summaries, Accounts, Wides, Marks, Steps, States, Parameters]
     };
 
     pub fn at_binding(binding: u32) -> Self {

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::basis::Basis;
 use super::kernel::Format;
 use super::layout::{Convolving, NONE, Note, Packed, Slice, Spreading, Wide, banks};
 use super::lookup::{Finals, own_moves};
+use super::setup::SeriesSetup;
 use super::upload::Upload;
 use crate::bits::WORD_BITS;
 use crate::engine::bound;
@@ -67,22 +67,22 @@ impl Segment {
     }
 
     /// The length of each part of a lookup table, and the place in it of the first candle.
-    pub fn lookup_shape(&self, basis: &Basis, timeframe: usize) -> (u32, u32) {
-        let history = basis.history(&basis.frames[timeframe]) + Capacity::LOOKUP_MARGIN;
+    pub fn lookup_shape(&self, setup: &SeriesSetup, timeframe: usize) -> (u32, u32) {
+        let history = setup.history(&setup.frames[timeframe]) + Capacity::LOOKUP_MARGIN;
         ((history + strips_for(self.timeframes[timeframe].candles.len()) * STRIP) as u32, history as u32)
     }
 
     /// `None` for a method that has no table.
-    pub fn lookup(&self, basis: &Basis, timeframe: usize, method: Method) -> Option<Arc<Upload>> {
-        let (frame, longest) = (&basis.frames[timeframe], *basis.capacity.longest.get(&(timeframe, method))?);
+    pub fn lookup(&self, setup: &SeriesSetup, timeframe: usize, method: Method) -> Option<Arc<Upload>> {
+        let (frame, longest) = (&setup.frames[timeframe], *setup.capacity.longest.get(&(timeframe, method))?);
         let table = || {
             if method == Method::Rsi {
                 return own_moves(frame, &self.bars);
             }
             let (candles, history) =
-                (&self.timeframes[timeframe].candles, self.lookup_shape(basis, timeframe).1);
+                (&self.timeframes[timeframe].candles, self.lookup_shape(setup, timeframe).1);
             let closes = with_history(frame.candles.finals(), candles, history as usize, |close| close);
-            let wide = closes.iter().map(|close| (close * basis.scales.wide) as u64).collect();
+            let wide = closes.iter().map(|close| (close * setup.scales.wide) as u64).collect();
             Finals { closes, wide }.table(method, longest)
         };
         Some(Arc::clone(self.lookups.get(&(timeframe, method))?.get_or_init(|| Upload::new(table()))))
@@ -104,7 +104,7 @@ fn with_history<T: Clone + Default>(
     values
 }
 
-impl Basis<'_> {
+impl SeriesSetup<'_> {
     pub fn encode(&self, index: usize) -> Segment {
         let size = self.capacity.segment_bars;
         let bars = index * size..self.workload.bars().min((index + 1) * size);

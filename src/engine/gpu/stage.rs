@@ -3,20 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::basis::Basis;
 use super::command::{Command, Dispatch};
 use super::convolutions::{Convolutions, Item, Output};
 use super::kernel::{self, Format, Kernel, Options};
 use super::layout::{Band, Comparing, Enclosing, Packed, Rows};
 use super::lines::{Lines, Origin};
-use super::pace::Cost;
 use super::recording::Recording;
 use super::scratch::Area;
 use super::segment::Segment;
+use super::setup::SeriesSetup;
+use super::sizer::Cost;
 use super::units::Units;
 use super::upload::Upload;
 use crate::plan::instructions::{ENCLOSED_STRIP, PAIR_STRIP, REFINED_BAR, SCANNED_STRIP};
-use crate::plan::{self, Capacity, Method, NO_PLANE, STRIP, StageRow};
+use crate::plan::{self, Capacity, Method, NO_BITMASK, STRIP, StageRow};
 use crate::strategy::Gap;
 
 /// Enough invocations to fill a large GPU.
@@ -28,7 +28,7 @@ pub const PAIR_COST: Cost =
     Cost { least: PAIR_STRIP, most: PAIR_STRIP + 2.0 * SCANNED_STRIP + STRIP as f64 * REFINED_BAR };
 
 pub struct Stage<'a> {
-    basis: &'a Basis<'a>,
+    setup: &'a SeriesSetup<'a>,
     pub plan: plan::Stage,
     units: Units,
     options: Options,
@@ -42,22 +42,22 @@ pub struct Stage<'a> {
 impl<'a> Stage<'a> {
     /// With `probes`, its gaps go to rows, and its rows are offsets from each bar's close. `states` counts the pass's
     /// recurrences.
-    pub fn new(basis: &'a Basis, mut plan: plan::Stage, probes: bool, states: &mut u32) -> Self {
-        let (formulation, units) = (basis.formulation, basis.units[plan.family]);
-        let options = match basis.workload.families[plan.family].has_average {
+    pub fn new(setup: &'a SeriesSetup, mut plan: plan::Stage, probes: bool, states: &mut u32) -> Self {
+        let (formulation, units) = (setup.formulation, setup.units[plan.family]);
+        let options = match setup.workload.families[plan.family].has_average {
             true => Options {
                 format: formulation.format(),
                 is_certified: formulation.is_certified(),
-                ..basis.options()
+                ..setup.options()
             },
-            false => basis.options(),
+            false => setup.options(),
         };
-        for row in plan.rows.iter_mut().filter(|row| basis.recurrence(row.operand.line).is_some()) {
+        for row in plan.rows.iter_mut().filter(|row| setup.recurrence(row.operand.line).is_some()) {
             row.method = Method::Column;
         }
         let (items, mut table) = (items(&plan, units), Packed::default());
         let rows = plan.rows.len() + if probes { plan.gaps.len() } else { 0 };
-        let convolutions = Convolutions::new(basis, &items, (rows, units.coarsening()), &mut table);
+        let convolutions = Convolutions::new(setup, &items, (rows, units.coarsening()), &mut table);
         let origin = match () {
             _ if !units.has_prices || formulation.uses_levels() && !options.is_certified => Origin::Zero,
             _ if probes || !items.is_empty() || !options.is_certified => Origin::Bar,
@@ -65,15 +65,15 @@ impl<'a> Stage<'a> {
         };
         let in_integers =
             (0..).zip(plan.rows.iter().copied()).filter(|(_, row)| row.method != Method::Convolution);
-        let lines = Lines::new(basis, in_integers, (units, origin), &mut table, states);
+        let lines = Lines::new(setup, in_integers, (units, origin), &mut table, states);
         let first_pair = table.push(&plan.pairs);
         let pairs = first_pair..first_pair + plan.pairs.len() as u32;
-        Self { basis, plan, units, options, table: Upload::new(table.0), convolutions, lines, pairs }
+        Self { setup, plan, units, options, table: Upload::new(table.0), convolutions, lines, pairs }
     }
 
     /// With those that are spread from, and the room of prefix sums in floating point.
     pub fn rows(&self) -> usize {
-        self.convolutions.rows + (self.convolutions.summed_lines + 1) * self.basis.capacity.prefix_rows
+        self.convolutions.rows + (self.convolutions.summed_lines + 1) * self.setup.capacity.prefix_rows
     }
 
     pub fn most_taps(&self) -> usize {
@@ -89,7 +89,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn has_mirrors(&self) -> bool {
-        self.plan.pairs.iter().any(|pair| pair.mirror != NO_PLANE)
+        self.plan.pairs.iter().any(|pair| pair.mirror != NO_BITMASK)
     }
 
     pub fn format(&self) -> Format {
@@ -102,7 +102,7 @@ impl<'a> Stage<'a> {
 
     /// The room that it needs for slices of this many bars.
     pub fn reservations(&self, slice_bars: usize) -> [(Area, usize); 5] {
-        let (strips, capacity) = (Capacity::row_strips(slice_bars), &self.basis.capacity);
+        let (strips, capacity) = (Capacity::row_strips(slice_bars), &self.setup.capacity);
         let compared =
             if self.options.is_certified && !self.plan.rows.is_empty() { self.convolutions.rows } else { 0 };
         let listed = (self.convolutions.listing_tasks() * strips).min(capacity.list_entries);
@@ -122,7 +122,7 @@ impl<'a> Stage<'a> {
     pub fn layout(&self, slice_bars: usize) -> Rows {
         let (rows, strips, quads) =
             (self.convolutions.rows as u32, Capacity::row_strips(slice_bars) as u32, Capacity::QUADS as u32);
-        let unit = (8.0 * self.basis.scales.real / self.basis.scales.wide) as f32;
+        let unit = (8.0 * self.setup.scales.real / self.setup.scales.wide) as f32;
         match self.plan.rows.is_empty() {
             true => Rows { row: quads * strips, quad: strips, strip: 1, unit },
             false => Rows { row: 1, quad: rows, strip: quads * rows, unit },
@@ -135,7 +135,7 @@ impl<'a> Stage<'a> {
         [wide * f64::from(self.layout(0).unit), wide]
     }
 
-    /// Writes its gaps' planes, or its rows with all that comparing them needs.
+    /// Writes its gaps' bitmasks, or its rows with all that comparing them needs.
     pub fn record(&mut self, slicing: Slicing, commands: &mut Vec<Command>) {
         let table = Arc::clone(&self.table);
         let on = &self.recording_with(&table, slicing);
@@ -164,7 +164,7 @@ impl<'a> Stage<'a> {
         self.lines.record(&on, false, commands);
     }
 
-    /// Writes its pairs' planes from its rows.
+    /// Writes its pairs' bitmasks from its rows.
     pub fn record_comparing(&self, slicing: Slicing, commands: &mut Vec<Command>) {
         if !self.pairs.is_empty() {
             commands.push(self.over_pairs(kernel::COMPARE, &self.recording(slicing)).into());
@@ -179,15 +179,15 @@ impl<'a> Stage<'a> {
     where
         'a: 'r,
     {
-        let Slicing { segment, bars, most_bars, planes } = slicing;
+        let Slicing { segment, bars, most_bars, bitmasks } = slicing;
         Recording {
-            basis: self.basis,
+            setup: self.setup,
             segment,
             bars,
             table,
             options: self.options,
             rows: self.layout(most_bars),
-            planes,
+            bitmasks,
         }
     }
 
@@ -197,7 +197,7 @@ impl<'a> Stage<'a> {
             slice: on.slice(0),
             rows: on.rows,
             band: self.band(),
-            planes: on.planes,
+            bitmasks: on.bitmasks,
             run_strips: run_strips as u32,
             ..Comparing::default()
         };
@@ -213,13 +213,13 @@ pub struct Slicing<'a> {
     pub bars: &'a Range<usize>,
     /// Of any of the pass's slices.
     pub most_bars: usize,
-    /// The place of the first plane.
-    pub planes: u32,
+    /// The place of the first bitmask.
+    pub bitmasks: u32,
 }
 
 fn items(plan: &plan::Stage, units: Units) -> Vec<Item> {
     let of_gap = |it: &plan::StageGap| {
-        let outputs = vec![Output { place: it.plane, multiple: 1.0, factor: Default::default() }];
+        let outputs = vec![Output { place: it.bitmask, multiple: 1.0, factor: Default::default() }];
         Item { timeframe: it.timeframe, gap: it.gap, first_bar: it.first_bar, outputs }
     };
     let mut items: Vec<Item> = plan.gaps.iter().map(of_gap).collect();

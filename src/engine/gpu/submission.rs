@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::device::Compiled;
 use super::kernel::Kernel;
-use super::pace::Cost;
+use super::sizer::Cost;
 use super::upload::Upload;
 
 /// A readback starts with the control buffer's counts.

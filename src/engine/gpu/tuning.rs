@@ -5,7 +5,7 @@ use super::kernel::GroupShape;
 use crate::engine::contract::{Block, Engine};
 use crate::engine::stopwatch::timed;
 use crate::error::Result;
-use crate::plan::{Call, tickets};
+use crate::plan::{Call, placed_combos};
 
 /// Enough combos to fill a large GPU. A software adapter is full with far fewer.
 const HARDWARE_COMBOS: usize = 1024;
@@ -23,7 +23,7 @@ impl GroupShape {
 impl GpuEngine<'_> {
     fn trial_combos(&self) -> usize {
         let count = if self.gpu.label.software { SOFTWARE_COMBOS } else { HARDWARE_COMBOS };
-        count.min(MOST_COMBO_BARS / self.resident.basis.workload.bars()).max(1)
+        count.min(MOST_COMBO_BARS / self.resident.setup.workload.bars()).max(1)
     }
 
     /// On a software adapter the trials would take longer than what is measured.
@@ -34,14 +34,14 @@ impl GpuEngine<'_> {
 
     /// Keeps the fastest shape on a sample of the workload, and returns it as `strips × tasks`.
     pub fn tune(&mut self) -> Result<String> {
-        let (workload, gpu, count) = (self.resident.basis.workload, self.gpu, self.trial_combos());
+        let (workload, gpu, count) = (self.resident.setup.workload, self.gpu, self.trial_combos());
         let sample: Vec<usize> =
             (0..count).map(|index| workload.warm[index * workload.warm.len() / count]).collect();
-        let tickets = tickets(workload, &sample);
-        let (entries, limits) = (Call::new(workload, &tickets).entries, gpu.device.limits());
+        let placed_combos = placed_combos(workload, &sample);
+        let (entries, limits) = (Call::new(workload, &placed_combos).entries, gpu.device.limits());
         if self
             .resident
-            .basis
+            .setup
             .planner()
             .comparing(&entries)
             .iter()
@@ -58,9 +58,9 @@ impl GpuEngine<'_> {
             // The first trial also compiles the shaders, and so never wins.
             for _ in 0..TRIALS {
                 let mut seconds = 0.0;
-                timed(&mut seconds, || match self.resident.basis.ledger {
+                timed(&mut seconds, || match self.resident.setup.ledger {
                     Ok(_) => self.book(&sample, None).map(drop),
-                    Err(_) => self.planes(&entries, &mut |_: &Block| Ok(())).map(drop),
+                    Err(_) => self.bitmasks(&entries, &mut |_: &Block| Ok(())).map(drop),
                 })?;
                 if seconds < best.0 {
                     best = (seconds, shape);

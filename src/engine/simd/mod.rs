@@ -16,7 +16,7 @@ mod widest;
 
 pub use coarse::{CoarseWord, blend, coarsen, fill_coarse, peak};
 pub use convolve::convolve;
-pub use pairs::{Bounds, CHUNK_WORDS, MOST_PAIRS, close_bars, coarse_chunk, envelope, screen};
+pub use pairs::{Bounds, MOST_PAIRS, RUN_WORDS, close_bars, coarse_run, envelope, screen};
 pub use roofs::{f32_multiply_adds, f64_multiply_adds, stream};
 pub use signs::{gaps_below, narrow_gaps_below, spread, widen, word_below};
 pub use slices::{MOST_LANES, SLACK, alignment, at_least};

@@ -9,10 +9,10 @@ use super::slices::load;
 use crate::bits::WORD_BITS;
 
 /// The places of some words: a row's share of what the first cache holds for some neighbouring pairs.
-pub type Chunk = [usize; CHUNK_WORDS];
-pub const CHUNK_WORDS: usize = 8;
+pub type Chunk = [usize; RUN_WORDS];
+pub const RUN_WORDS: usize = 8;
 
-/// What one call of [`coarse_chunk`] takes.
+/// What one call of [`coarse_run`] takes.
 pub const MOST_PAIRS: usize = 64;
 
 /// The least and the greatest of some rows, over a word.
@@ -78,7 +78,7 @@ fn screen_native<S: Simd>(
 }
 
 /// As many bars as a vector of bytes holds.
-type Part<S> = [<S as Simd>::i16s; 2];
+type VectorPair<S> = [<S as Simd>::i16s; 2];
 
 /// The first bar of each part of a word.
 #[inline(always)]
@@ -87,12 +87,12 @@ fn parts<S: Simd>() -> impl Iterator<Item = usize> {
 }
 
 #[inline(always)]
-fn part<S: Simd>(simd: S, CoarseWord(values): &CoarseWord, at: usize) -> Part<S> {
+fn part<S: Simd>(simd: S, CoarseWord(values): &CoarseWord, at: usize) -> VectorPair<S> {
     [load(simd, values, at), load(simd, values, at + S::i16s::LEN)]
 }
 
 #[inline(always)]
-fn narrow_gaps<S: Simd>(left: Part<S>, right: Part<S>) -> S::i8s {
+fn narrow_gaps<S: Simd>(left: VectorPair<S>, right: VectorPair<S>) -> S::i8s {
     left[0].saturating_sub(right[0]).saturating_narrow(left[1].saturating_sub(right[1]))
 }
 
@@ -102,34 +102,34 @@ fn raised<S: Simd>(gaps: S::i8s) -> S::u8s {
     (gaps + 1).bitcast()
 }
 
-/// Compares up to [`MOST_PAIRS`] pairs of rows, of `length` words, over one chunk. Each pair has a place in `words`, which gets a
+/// Compares up to [`MOST_PAIRS`] pairs of rows, of `length` words, over one run. Each pair has a place in `words`, which gets a
 /// bit for each bar at which its left row is below its right. Returns a bit for each pair that is too close anywhere.
-pub fn coarse_chunk(
+pub fn coarse_run(
     pairs: &[(usize, [&[CoarseWord]; 2])],
     length: usize,
-    chunk: &Chunk,
+    run: &Chunk,
     words: &mut [u64],
 ) -> u64 {
-    dispatch!(Level::new(), simd => coarse_chunk_native(simd, pairs, length, chunk, words))
+    dispatch!(Level::new(), simd => coarse_run_native(simd, pairs, length, run, words))
 }
 
 #[simd]
-fn coarse_chunk_native<S: Simd>(
+fn coarse_run_native<S: Simd>(
     simd: S,
     pairs: &[(usize, [&[CoarseWord]; 2])],
     length: usize,
-    chunk: &Chunk,
+    run: &Chunk,
     words: &mut [u64],
 ) -> u64 {
-    let (chunk, mut close) = (*chunk, 0);
+    let (run, mut close) = (*run, 0);
     // Spares each pair these checks.
-    for word in chunk {
+    for word in run {
         assert!(word < length);
     }
     for &(place, [left, right]) in pairs.iter().rev() {
         let (left, right, out) = (&left[..length], &right[..length], &mut words[place..][..length]);
         let mut nearest = S::u8s::splat(simd, u8::MAX);
-        for word in chunk {
+        for word in run {
             let mut below = 0;
             for at in parts::<S>() {
                 let gaps = narrow_gaps::<S>(part(simd, &left[word], at), part(simd, &right[word], at));
@@ -143,19 +143,15 @@ fn coarse_chunk_native<S: Simd>(
     close
 }
 
-/// For each word of a chunk, the bars at which two rows are too close.
-pub fn close_bars(rows: [&[CoarseWord]; 2], chunk: &Chunk) -> [u64; CHUNK_WORDS] {
-    dispatch!(Level::new(), simd => close_bars_native(simd, rows, chunk))
+/// For each word of a run, the bars at which two rows are too close.
+pub fn close_bars(rows: [&[CoarseWord]; 2], run: &Chunk) -> [u64; RUN_WORDS] {
+    dispatch!(Level::new(), simd => close_bars_native(simd, rows, run))
 }
 
 #[simd]
-fn close_bars_native<S: Simd>(
-    simd: S,
-    [left, right]: [&[CoarseWord]; 2],
-    chunk: &Chunk,
-) -> [u64; CHUNK_WORDS] {
-    let mut close = [0; CHUNK_WORDS];
-    for (close, &word) in close.iter_mut().zip(chunk) {
+fn close_bars_native<S: Simd>(simd: S, [left, right]: [&[CoarseWord]; 2], run: &Chunk) -> [u64; RUN_WORDS] {
+    let mut close = [0; RUN_WORDS];
+    for (close, &word) in close.iter_mut().zip(run) {
         for at in parts::<S>() {
             let gaps = narrow_gaps::<S>(part(simd, &left[word], at), part(simd, &right[word], at));
             *close |= raised::<S>(gaps).simd_le(2).to_bitmask() << at;
@@ -182,13 +178,13 @@ mod tests {
                 .filter(|&bar| test(i32::from(left[bar]) - i32::from(right[bar])))
                 .collect::<Vec<_>>()
         };
-        let (two, chunk) = (CoarseWord([2; _]), [1, 0, 0, 0, 0, 0, 0, 0]);
+        let (two, run) = (CoarseWord([2; _]), [1, 0, 0, 0, 0, 0, 0, 0]);
         let near = [&[two, CoarseWord(left)][..], &[CoarseWord::ZERO, CoarseWord(right)]];
         let far = [&[two; 2][..], &[CoarseWord::ZERO; 2]];
         at_every_level(|level| {
             let mut below = [u64::MAX; 4];
-            let flagged = dispatch!(level, simd => coarse_chunk_native(simd, &[(0, near), (2, far)], 2, &chunk, &mut below));
-            let close = dispatch!(level, simd => close_bars_native(simd, near, &chunk));
+            let flagged = dispatch!(level, simd => coarse_run_native(simd, &[(0, near), (2, far)], 2, &run, &mut below));
+            let close = dispatch!(level, simd => close_bars_native(simd, near, &run));
             assert!(
                 flagged == 1
                     && set_bits(below[1]).eq(bars(|gap| gap < 0))

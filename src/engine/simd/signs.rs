@@ -45,16 +45,16 @@ const BAND_ERROR: f64 = 4.0 * f64::EPSILON;
 
 /// Sets each bar's bit where its gap, `lead · close + rest`, is below the price band.
 ///
-/// The gaps may be off by `error`, so each word with a gap that near the band's edge goes to `doubt`.
+/// The gaps may be off by `error`, so each word with a gap that near the band's edge goes to `refine`.
 pub fn gaps_below(
     rest: &[f64],
     lead: f64,
     closes: &[f64],
     error: f64,
     words: &mut [u64],
-    mut doubt: impl FnMut(usize, &mut u64),
+    mut refine: impl FnMut(usize, &mut u64),
 ) {
-    run_sums(Gaps { rest, slope: lead + TIE_BAND, closes, error, words, doubt: &mut doubt });
+    run_sums(Gaps { rest, slope: lead + TIE_BAND, closes, error, words, refine: &mut refine });
 }
 
 struct Gaps<'a> {
@@ -63,7 +63,7 @@ struct Gaps<'a> {
     closes: &'a [f64],
     error: f64,
     words: &'a mut [u64],
-    doubt: &'a mut dyn FnMut(usize, &mut u64),
+    refine: &'a mut dyn FnMut(usize, &mut u64),
 }
 
 impl Sums<f64> for Gaps<'_> {
@@ -86,21 +86,21 @@ impl Sums<f64> for Gaps<'_> {
             }
             *word = below;
             if error.below(nearest[0].nearer(nearest[1])) != (1 << V::WIDTH) - 1 {
-                (self.doubt)(index, word);
+                (self.refine)(index, word);
             }
         }
     }
 }
 
-/// As [`gaps_below`] in fp32, with a band and an error for each word. `doubt` is also told which bars are too near.
+/// As [`gaps_below`] in fp32, with a band and an error for each word. `refine` is also told which bars are too near.
 pub fn narrow_gaps_below(
     gaps: &[f32],
     bands: &[f32],
     errors: &[f32],
     words: &mut [u64],
-    mut doubt: impl FnMut(usize, u64, &mut u64),
+    mut refine: impl FnMut(usize, u64, &mut u64),
 ) {
-    run_sums(NarrowGaps { gaps, bands, errors, words, doubt: &mut doubt });
+    run_sums(NarrowGaps { gaps, bands, errors, words, refine: &mut refine });
 }
 
 struct NarrowGaps<'a> {
@@ -108,13 +108,13 @@ struct NarrowGaps<'a> {
     bands: &'a [f32],
     errors: &'a [f32],
     words: &'a mut [u64],
-    doubt: &'a mut dyn FnMut(usize, u64, &mut u64),
+    refine: &'a mut dyn FnMut(usize, u64, &mut u64),
 }
 
 impl Sums<f32> for NarrowGaps<'_> {
     #[inline(always)]
     fn run<S: Copy, V: Vector<S, Number = f32>, const SUMS: usize>(self, set: S) {
-        let Self { gaps, bands, errors, words, doubt } = self;
+        let Self { gaps, bands, errors, words, refine } = self;
         let per_word = gaps.as_chunks::<WORD_BITS>().0.iter().zip(bands.iter().zip(errors)).zip(words);
         for (index, ((gaps, (&band, &error)), word)) in per_word.enumerate() {
             let (low, high) = (V::filled(set, -band - error), V::filled(set, error - band));
@@ -126,7 +126,7 @@ impl Sums<f32> for NarrowGaps<'_> {
             }
             *word = below;
             if below | above != u64::MAX {
-                doubt(index, !(below | above), word);
+                refine(index, !(below | above), word);
             }
         }
     }
@@ -170,38 +170,38 @@ mod tests {
     use crate::engine::simd::widest::run_sums_at;
 
     #[test]
-    fn bits_and_doubts_match_plain_arithmetic_at_every_width() {
+    fn bits_and_uncertain_match_plain_arithmetic_at_every_width() {
         // With closes of 1e12 the band is about 1, so the margins run from −2.5 to 3.5.
         let (closes, gaps) = ([1e12; 61], (0..128).map(|bar| f64::from(bar % 7) - 3.5).collect::<Vec<_>>());
         let bars = |test: fn(f64) -> bool| (0..61).filter(|&bar| test(gaps[bar] + 1.0)).collect::<Vec<_>>();
         let check = |widest: Option<Level>| {
             let level = widest.unwrap_or_else(Level::new);
-            for (error, is_doubtful) in [(0.4, false), (0.6, true), (f64::NAN, true)] {
-                let (mut word, mut doubted) = ([0], false);
-                let (words, doubt) = (&mut word, &mut |_, _: &mut u64| doubted = true);
+            for (error, is_uncertain) in [(0.4, false), (0.6, true), (f64::NAN, true)] {
+                let (mut word, mut refined) = ([0], false);
+                let (words, refine) = (&mut word, &mut |_, _: &mut u64| refined = true);
                 run_sums_at(
                     widest,
-                    Gaps { rest: &gaps, slope: TIE_BAND, closes: &closes, error, words, doubt },
+                    Gaps { rest: &gaps, slope: TIE_BAND, closes: &closes, error, words, refine },
                 );
                 assert!(
-                    set_bits(word[0] << 3 >> 3).eq(bars(|margin| margin < 0.0)) && doubted == is_doubtful
+                    set_bits(word[0] << 3 >> 3).eq(bars(|margin| margin < 0.0)) && refined == is_uncertain
                 );
             }
-            let (below, doubts) = dispatch!(level, simd => word_below_native(simd, [&gaps, &[0.0; 64]], &closes, Band::Price, 0.6));
+            let (below, uncertain) = dispatch!(level, simd => word_below_native(simd, [&gaps, &[0.0; 64]], &closes, Band::Price, 0.6));
             assert!(
                 set_bits(below << 3 >> 3).eq(bars(|margin| margin < 0.0))
-                    && set_bits(doubts).eq(bars(|it| it.abs() < 0.6))
+                    && set_bits(uncertain).eq(bars(|it| it.abs() < 0.6))
             );
             for (error, near) in [(0.6, 0.6), (f32::NAN, 9.0)] {
-                let (narrowed, mut word, mut doubts) =
+                let (narrowed, mut word, mut uncertain) =
                     (gaps.iter().map(|&gap| gap as f32).collect::<Vec<_>>(), [0], 0);
-                let (words, doubt) = (&mut word, &mut |_, bars, _: &mut u64| doubts = bars);
+                let (words, refine) = (&mut word, &mut |_, bars, _: &mut u64| uncertain = bars);
                 run_sums_at(
                     widest,
-                    NarrowGaps { gaps: &narrowed, bands: &[1.0], errors: &[error], words, doubt },
+                    NarrowGaps { gaps: &narrowed, bands: &[1.0], errors: &[error], words, refine },
                 );
                 assert!(set_bits(word[0]).eq((0..64).filter(|&bar| gaps[bar] + 1.0 < -near)));
-                assert!(set_bits(doubts).eq((0..64).filter(|&bar| (gaps[bar] + 1.0).abs() < near)));
+                assert!(set_bits(uncertain).eq((0..64).filter(|&bar| (gaps[bar] + 1.0).abs() < near)));
             }
             let mut out = [0.0; 20 + SLACK];
             dispatch!(level, simd => spread_native(simd, &[1.0, 2.0, 3.0], &[12, 13, 40], 10..30, &mut out));

@@ -39,18 +39,18 @@ pub struct Recurrence<'a> {
 }
 
 /// Sets a bit for each negative result, lane after lane. A word with a result within its lane's `error`
-/// of zero has its position added to `doubts`, as may one with a result up to three times as far.
-pub fn slide_bits(recurrence: &Recurrence, error: &[f64], words: &mut [u64], doubts: &mut Vec<usize>) {
-    let mut doubtful_lanes = vec![0; recurrence.steps / WORD_BITS];
+/// of zero has its position added to `uncertain`, as may one with a result up to three times as far.
+pub fn slide_bits(recurrence: &Recurrence, error: &[f64], words: &mut [u64], uncertain: &mut Vec<usize>) {
+    let mut uncertain_lanes = vec![0; recurrence.steps / WORD_BITS];
     with_rings(recurrence, lanes(), |rings| {
-        let doubtful_lanes = &mut doubtful_lanes;
+        let uncertain_lanes = &mut uncertain_lanes;
         match recurrence.sides[0].lagged[2].0 {
-            0.0 => run_lanes(Bits::<2> { recurrence, rings, error, words, doubtful_lanes }),
-            _ => run_lanes(Bits::<3> { recurrence, rings, error, words, doubtful_lanes }),
+            0.0 => run_lanes(Bits::<2> { recurrence, rings, error, words, uncertain_lanes }),
+            _ => run_lanes(Bits::<3> { recurrence, rings, error, words, uncertain_lanes }),
         }
     });
-    for (word, &lanes) in doubtful_lanes.iter().enumerate() {
-        doubts.extend(set_bits(lanes).map(|lane| lane * doubtful_lanes.len() + word));
+    for (word, &lanes) in uncertain_lanes.iter().enumerate() {
+        uncertain.extend(set_bits(lanes).map(|lane| lane * uncertain_lanes.len() + word));
     }
 }
 
@@ -80,13 +80,13 @@ struct Bits<'a, const TERMS: usize> {
     error: &'a [f64],
     words: &'a mut [u64],
     /// For each word of a lane.
-    doubtful_lanes: &'a mut [u64],
+    uncertain_lanes: &'a mut [u64],
 }
 
 impl<const TERMS: usize> Runs for Bits<'_, TERMS> {
     #[inline(always)]
     fn run<S: Copy, V: Lanes<S, LANES>, const LANES: usize>(self, set: S) {
-        // Raised by the error, a doubtful result is a small positive number, which has the least bits of any.
+        // Raised by the error, an uncertain result is a small positive number, which has the least bits of any.
         let (error, lane_words): (V, _) = (V::read(set, self.error), self.recurrence.steps / WORD_BITS);
         let mut state = State::<V, LANES, TERMS>::warm(set, self.recurrence, self.rings, error);
         for word in 0..lane_words {
@@ -100,13 +100,13 @@ impl<const TERMS: usize> Runs for Bits<'_, TERMS> {
             for (lane, signs) in signs.signs().into_iter().enumerate() {
                 self.words[lane * lane_words + word] = signs;
             }
-            let (mut nearest, mut doubtful) = ([0.0; LANES], 0);
+            let (mut nearest, mut uncertain) = ([0.0; LANES], 0);
             least.write(&mut nearest);
             for (lane, (nearest, error)) in nearest.into_iter().zip(&self.error[..LANES]).enumerate() {
                 let is_certain = nearest.abs() > 2.0 * error;
-                doubtful |= u64::from(!is_certain) << lane;
+                uncertain |= u64::from(!is_certain) << lane;
             }
-            self.doubtful_lanes[word] = doubtful;
+            self.uncertain_lanes[word] = uncertain;
         }
     }
 }
@@ -290,22 +290,22 @@ mod tests {
             0.5 + wma(&sides[0]) + wma(&sides[1])
         };
         let expected: Vec<f64> = (0..steps * LANES).map(plain).collect();
-        let (mut found, mut words, mut doubtful_lanes) =
+        let (mut found, mut words, mut uncertain_lanes) =
             (vec![0.0; expected.len()], vec![0; expected.len() / WORD_BITS], [0; 10]);
         let short = found.len() - 67;
         let (recurrence, out) = (&recurrence, &mut found[..short]);
         with_rings(recurrence, LANES, |rings| Values { recurrence, rings, out }.run::<S, V, LANES>(set));
         assert_eq!(found[..short], expected[..short]);
         with_rings(recurrence, LANES, |rings| {
-            let (error, words, doubtful_lanes) = (&[100.0; 8], &mut words, &mut doubtful_lanes);
-            Bits::<3> { recurrence, rings, error, words, doubtful_lanes }.run::<S, V, LANES>(set);
+            let (error, words, uncertain_lanes) = (&[100.0; 8], &mut words, &mut uncertain_lanes);
+            Bits::<3> { recurrence, rings, error, words, uncertain_lanes }.run::<S, V, LANES>(set);
         });
-        let doubts: Vec<_> =
-            (0..words.len()).filter(|word| doubtful_lanes[word % 10] >> (word / 10) & 1 == 1).collect();
-        assert!(!doubts.is_empty() && doubts.len() < words.len());
+        let uncertain: Vec<_> =
+            (0..words.len()).filter(|word| uncertain_lanes[word % 10] >> (word / 10) & 1 == 1).collect();
+        assert!(!uncertain.is_empty() && uncertain.len() < words.len());
         for (index, (word, results)) in words.into_iter().zip(expected.chunks(WORD_BITS)).enumerate() {
             let any_within = |distance: f64| results.iter().any(|result| result.abs() <= distance);
-            if doubts.contains(&index) {
+            if uncertain.contains(&index) {
                 assert!(any_within(300.1));
             } else {
                 assert!(!any_within(100.0));

@@ -7,12 +7,12 @@ use super::scenarios::{Style, all_positions, assert_same};
 use crate::bits::WORD_BITS;
 use crate::engine::gpu::tests::{test_gpu, varied_gpus};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, outcomes, planes};
+use crate::engine::{Engine, EngineKind, bitmasks, outcomes};
 use crate::ledger::tests::plain;
 use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason, gain};
 use crate::market::Series;
 use crate::market::random::Random;
-use crate::plan::{Averaging, Call, Workload, tickets};
+use crate::plan::{Averaging, Call, Workload, placed_combos};
 use crate::strategy::{Indicator, Rule, Side, Stop};
 
 pub fn seeds(usual: u64) -> Range<u64> {
@@ -23,15 +23,15 @@ pub fn seeds(usual: u64) -> Range<u64> {
 
 /// Each bar's wanted side, from the rules' own trees and `cpu-per-bar`'s bits.
 fn wanted_sides(per_bar: &mut dyn Engine, workload: &Workload, combo: usize) -> Vec<f64> {
-    let tickets = tickets(workload, &[combo]);
-    let (entries, combo) = (Call::new(workload, &tickets).entries, workload.grid.combo(combo));
-    let bits = planes(per_bar, workload, &entries).unwrap();
+    let placed_combos = placed_combos(workload, &[combo]);
+    let (entries, combo) = (Call::new(workload, &placed_combos).entries, workload.grid.combo(combo));
+    let bits = bitmasks(per_bar, workload, &entries).unwrap();
     let clause = |clause| {
         let comparison = combo.comparison(&clause);
-        let plane = &bits[entries.iter().position(|entry| entry.comparison == comparison).unwrap()];
+        let bitmask = &bits[entries.iter().position(|entry| entry.comparison == comparison).unwrap()];
         let is_gap = |indicator, bar: usize| matches!(indicator, Indicator::Column(column) if workload.column(column)[bar].is_nan());
         let holds = |bar: usize| {
-            plane[bar / WORD_BITS] >> (bar % WORD_BITS) & 1 == 1
+            bitmask[bar / WORD_BITS] >> (bar % WORD_BITS) & 1 == 1
                 && !comparison.sides().iter().any(|side| is_gap(side.line.indicator, bar))
         };
         ((0..workload.bars()).map(holds).collect(), workload.defined(comparison).start)

@@ -45,7 +45,7 @@ fn a_call_returns_books_in_the_order_asked_with_repeats() {
 }
 
 #[test]
-fn an_excerpt_books_what_a_job_over_its_period_does() {
+fn a_bar_range_books_what_a_job_over_its_period_does() {
     let (series, gpu) = (Series::synthetic(320_000, 3).unwrap(), test_gpu());
     let grid = || {
         let rule = "sma(2..5) > sma(9,30) and close > ema(20)@1h";
@@ -57,9 +57,9 @@ fn an_excerpt_books_what_a_job_over_its_period_does() {
     for kind in EngineKind::able(&workload, gpu.is_some()) {
         let engine = &mut *kind.build(&workload, gpu.as_ref()).unwrap();
         // Across the end of the device's first segment.
-        let [start, end] = [250_000, 270_000].map(|bar: usize| bar.next_multiple_of(engine.stretch_bars()));
+        let [start, end] = [250_000, 270_000].map(|bar: usize| bar.next_multiple_of(engine.chunk_bars()));
         let (found, effort) =
-            workload.on_excerpt(start..end, || totals(engine, &workload, &workload.warm)).unwrap();
+            workload.on_bar_range(start..end, || totals(engine, &workload, &workload.warm)).unwrap();
         for (combo, found) in found.iter().enumerate() {
             let last = end - 1 + whole.combo(combo).lag();
             let period = grid().from(&time(start)).to(&time(last)).build().unwrap();
@@ -70,7 +70,7 @@ fn an_excerpt_books_what_a_job_over_its_period_does() {
             assert!(found.trades == expected.trades && found.trades > 100, "{kind:?}, {combo}");
             assert!((found.pnl_pct() - expected.pnl_pct()).abs() < 1e-6 && effort.left_to_host == 0);
         }
-        let (none, _) = workload.on_excerpt(0..0, || totals(engine, &workload, &workload.warm)).unwrap();
+        let (none, _) = workload.on_bar_range(0..0, || totals(engine, &workload, &workload.warm)).unwrap();
         assert!(none.iter().all(|totals| totals.trades == 0) && workload.computed_bars() == (0..320_000));
     }
 }

@@ -50,7 +50,7 @@ impl Job {
     }
 }
 
-/// Sizes either side of the kernels' words, strips, chunks and stretches, with gaps in time and in a column.
+/// Sizes either side of the kernels' words, strips and chunks, with gaps in time and in a column.
 fn series(style: Style, random: &mut Random) -> Series {
     let bars = pick(
         &[3, 31, 63, 64, 65, 129, 700, 1025, 1535, 1537, 2500, 4097, 7681, 8193, 12_289, 16_385],

@@ -16,7 +16,7 @@ fn packed(wanted: &[f64], side: f64) -> Vec<u64> {
         .collect()
 }
 
-/// In runs of three words, and as one plane where it is never flat.
+/// In runs of three words, and as one bitmask where it is never flat.
 fn followed<B: Book>(wanted: &[f64], book: B) -> B {
     let (mut follower, [long, short]) = (Follower::new(book), [1.0, -1.0].map(|side| packed(wanted, side)));
     let run = if wanted.len().is_multiple_of(2) { 3 } else { long.len() };

@@ -29,7 +29,7 @@ const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "frid
 
 /// One of a date's three parts.
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+enum DatePart {
     Short(i64),
     Year(i64),
     Month(i64),
@@ -96,7 +96,7 @@ pub fn is_plainly_utc(text: &[u8]) -> bool {
 
 /// The start of a month that is written with its whole year and no day: `2024-01`, `2024M01`, `1/2024`, `Jan 2024`.
 pub fn month_alone(text: &[u8]) -> Option<i64> {
-    use Part::{Month, Short, Year};
+    use DatePart::{Month, Short, Year};
     let (first, rest) = part(text)?;
     // `2024.01` and `2024,01` are numbers.
     let rest = match rest {
@@ -133,7 +133,7 @@ pub fn is_date_alone(text: &[u8]) -> bool {
 
 /// Whether one date, such as `24-01-15`, is also a date if it starts with its year.
 pub fn also_reads_year_first(text: &[u8]) -> bool {
-    matches!(three_parts(text), Some(([Part::Short(year), Part::Short(month), Part::Short(day)], _))
+    matches!(three_parts(text), Some(([DatePart::Short(year), DatePart::Short(month), DatePart::Short(day)], _))
         if midnight(2000 + year, month, day).is_some())
 }
 
@@ -144,9 +144,9 @@ pub fn starts_like_a_date(text: &[u8]) -> bool {
 
 /// Whether dates such as `24-01-15` may start with the year: their last part changes most often.
 pub fn may_be_year_first<'a>(dates: impl Iterator<Item = &'a str>) -> bool {
-    let dates: Vec<[Part; 3]> = dates.filter_map(|date| Some(three_parts(date.as_bytes())?.0)).collect();
+    let dates: Vec<[DatePart; 3]> = dates.filter_map(|date| Some(three_parts(date.as_bytes())?.0)).collect();
     let changes = |index: usize| dates.windows(2).filter(|pair| pair[0][index] != pair[1][index]).count();
-    dates.iter().all(|date| matches!(date, [Part::Short(_), _, Part::Short(1..=31)]))
+    dates.iter().all(|date| matches!(date, [DatePart::Short(_), _, DatePart::Short(1..=31)]))
         && changes(2) > changes(0).max(changes(1))
 }
 
@@ -160,7 +160,7 @@ fn compact_date(text: &[u8]) -> Option<(Readings<i64>, &[u8])> {
 
 #[inline(always)]
 fn separated_date(text: &[u8]) -> Option<(Readings<i64>, &[u8])> {
-    use Part::{Month, Short, Year};
+    use DatePart::{Month, Short, Year};
     // The pivot of POSIX `strptime`.
     let full = |year| if year < 69 { 2000 + year } else { 1900 + year };
     let (mut parts, rest) = three_parts(without_weekday(text))?;
@@ -180,21 +180,24 @@ fn separated_date(text: &[u8]) -> Option<(Readings<i64>, &[u8])> {
 }
 
 #[inline(always)]
-fn three_parts(text: &[u8]) -> Option<([Part; 3], &[u8])> {
+fn three_parts(text: &[u8]) -> Option<([DatePart; 3], &[u8])> {
     let (first, rest) = part(text)?;
     let (second, rest) = part(without_separators(rest))?;
     let (third, rest) = part(without_separators(rest))?;
     // In `Jan 5 10:30` the third number is an hour, not a year.
-    (!matches!((first, third, rest), (Part::Short(_) | Part::Month(_), Part::Short(_), [b':', ..])))
-        .then_some(([first, second, third], rest))
+    (!matches!(
+        (first, third, rest),
+        (DatePart::Short(_) | DatePart::Month(_), DatePart::Short(_), [b':', ..])
+    ))
+    .then_some(([first, second, third], rest))
 }
 
 #[inline(always)]
-fn part(text: &[u8]) -> Option<(Part, &[u8])> {
+fn part(text: &[u8]) -> Option<(DatePart, &[u8])> {
     match split_digits(text) {
-        ([], _) => named(text, &MONTHS).map(|(month, rest)| (Part::Month(month), rest)),
-        (digits @ ([_] | [_, _]), rest) => Some((Part::Short(digits_value(digits)?), rest)),
-        (digits @ [_, _, _, _], rest) => Some((Part::Year(digits_value(digits)?), rest)),
+        ([], _) => named(text, &MONTHS).map(|(month, rest)| (DatePart::Month(month), rest)),
+        (digits @ ([_] | [_, _]), rest) => Some((DatePart::Short(digits_value(digits)?), rest)),
+        (digits @ [_, _, _, _], rest) => Some((DatePart::Year(digits_value(digits)?), rest)),
         _ => None,
     }
 }

@@ -98,7 +98,7 @@ impl Member {
     }
 }
 
-fn wide_parts(table: &Table, options: &ReadOptions) -> Vec<wide::Part> {
+fn wide_parts(table: &Table, options: &ReadOptions) -> Vec<wide::SymbolColumns> {
     let asked = options.time_column.as_deref().and_then(|asked| table.find("time_column", asked).ok());
     let time = options.format().and_then(|format| TimeColumn::choose(table, asked, None, &format));
     time.map_or(Vec::new(), |time| wide::parts(table, time.as_ref()))
@@ -140,7 +140,7 @@ fn split_long(table: Table, body: Body, columns: Columns, wanted: Wanted) -> Res
 fn split_wide(
     table: Table,
     body: Body,
-    parts: Vec<wide::Part>,
+    parts: Vec<wide::SymbolColumns>,
     wanted: Wanted,
 ) -> Result<Vec<(String, Rows)>> {
     let kept: Vec<usize> =

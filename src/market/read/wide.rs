@@ -7,17 +7,17 @@ use super::time_column::TimeColumn;
 use crate::text::printable;
 
 /// A symbol, and its columns with the time's, each under the name that it would have in a file of its own.
-pub type Part = (String, Vec<(usize, String)>);
+pub type SymbolColumns = (String, Vec<(usize, String)>);
 
 /// Empty unless a header row, or each column's own name, gives a symbol.
-pub fn parts(table: &Table, time: Option<&TimeColumn>) -> Vec<Part> {
+pub fn parts(table: &Table, time: Option<&TimeColumn>) -> Vec<SymbolColumns> {
     let is_time = |index: &usize| time.is_some_and(|time| time.covers(*index));
     let shared: Vec<_> =
         (0..table.width).filter(is_time).map(|index| (index, table.name(index).into())).collect();
     let others = || (0..table.header.len()).filter(|index| !is_time(index) && !table.is_index(*index));
     let is_close = |name: &str| names::close_rank(name).is_some();
     let gather = |split: &dyn Fn(usize) -> Option<(String, String)>| {
-        let mut parts: Vec<Part> = Vec::new();
+        let mut parts: Vec<SymbolColumns> = Vec::new();
         for (index, (symbol, field)) in others().filter_map(|index| Some((index, split(index)?))) {
             let place = parts.iter().position(|part| part.0 == symbol).unwrap_or_else(|| {
                 parts.push((symbol, shared.clone()));

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::bits::{WORD_BITS, word_mask};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Evaluator, Frame, contrast, planes, positions};
+use crate::engine::{Engine, EngineKind, Evaluator, Frame, bitmasks, contrast, positions};
 use crate::error::{Error, Result};
 use crate::ledger::moved_fills;
 
-use crate::plan::{Call, Entry, Workload, tickets};
+use crate::plan::{Call, Entry, Workload, placed_combos};
 use crate::setting::setting;
 
 #[derive(Clone, Debug)]
@@ -67,9 +67,9 @@ impl Explain {
         let held =
             |engine: &mut dyn Engine| Ok::<_, Error>(positions(engine, workload, &[combo])?.0.remove(0));
         let (ours, theirs) = (held(reference)?, held(&mut engine)?);
-        let tickets = tickets(workload, &[combo]);
-        let entries = Call::new(workload, &tickets).entries;
-        let bits = [planes(reference, workload, &entries)?, planes(&mut engine, workload, &entries)?];
+        let placed_combos = placed_combos(workload, &[combo]);
+        let entries = Call::new(workload, &placed_combos).entries;
+        let bits = [bitmasks(reference, workload, &entries)?, bitmasks(&mut engine, workload, &entries)?];
         let frames = Frame::all(workload);
         let gaps =
             entries.iter().map(|entry| Ok([exact_gaps(workload, &frames, entry), engine.probe_gap(entry)?]));

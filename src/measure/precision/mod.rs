@@ -44,12 +44,12 @@ pub struct PrecisionRecord {
     /// How many averages' errors were read back.
     pub averages: usize,
     pub level_combos: usize,
-    pub rows: Vec<Row>,
+    pub rows: Vec<FormulationRow>,
     pub explanation: Option<Explanation>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Row {
+pub struct FormulationRow {
     pub formulation: Formulation,
     /// Why it was not tested.
     pub absence: Option<String>,
@@ -122,7 +122,7 @@ pub fn precision(
     let (mut rows, mut engines) = (Vec::new(), Vec::new());
     for (done, &formulation) in options.formulations.iter().enumerate() {
         progress(formulation.name(), done as f64 / options.formulations.len() as f64);
-        let mut row = Row {
+        let mut row = FormulationRow {
             formulation,
             absence: formulation.obstacle(gpu, workload).or_else(|| formulation.untested(workload)),
             findings: None,

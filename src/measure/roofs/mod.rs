@@ -12,7 +12,7 @@ use super::rounds::{interleave, wall_clock};
 use super::sample::Sample;
 use super::{Context, gate};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine, GpuRoofs};
-use crate::engine::{EngineKind, Gate, simd, totals};
+use crate::engine::{Check, EngineKind, simd, totals};
 use crate::error::Result;
 use crate::plan::{Work, Workload};
 use crate::progress::Progress;
@@ -54,7 +54,8 @@ pub fn roofs(
         gate::Allowance::new(options.budget_seconds).per_bar_start(workload, gated),
     )?;
     let mut engines = Vec::new();
-    for kind in EngineKind::able(workload, false).filter(|kind| kind.description().gate != Gate::IsDefinition)
+    for kind in
+        EngineKind::able(workload, false).filter(|kind| kind.description().check != Check::IsDefinition)
     {
         let mut engine = kind.build(workload, None)?;
         gate::require(kind, &mut *engine, reference, workload, gated)?;

@@ -1,4 +1,4 @@
-//! The sweep: gates the engines, rehearses the search on each, and times each at every batch size.
+//! The sweep: gates the engines, samples the search on each, and times each at every batch size.
 
 mod per_bar;
 mod record;
@@ -17,20 +17,20 @@ use super::cards::Card;
 use super::crowding::Crowding;
 use super::demand::HostShare;
 use super::gate::{self, Allowance};
-use super::rehearsal::{Engines, Rehearsal, UsualSearch, last_word, rehearse};
 use super::rounds::wall_clock;
 use super::sample::Sample;
+use super::sample_run::{Engines, SampleRun, UsualSearch, last_word, sample_search};
 use super::{Context, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Gate, contrast, contrast_fills, positions, totals};
+use crate::engine::{Check, Engine, EngineKind, contrast, contrast_fills, positions, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::plan::{Averaging, Work, Workload};
 use crate::progress::Progress;
 use crate::setting::setting;
 
-/// Of the time that the gate leaves, the rehearsal's share.
-const REHEARSAL_SHARE: f64 = 0.5;
+/// Of the time that the gate leaves, the sample run's share.
+const SAMPLE_RUN_SHARE: f64 = 0.5;
 /// No batch size is added whose call takes more than this share of the budget.
 const LONGEST_CALL_SHARE: f64 = 0.005;
 
@@ -118,13 +118,13 @@ pub fn sweep(
         (options.budget_seconds - ready.elapsed().as_secs_f64()).max(least_share * options.budget_seconds)
     };
 
-    let rehearsing = |doing: &str, share| progress(&format!("the search: {doing}"), REHEARSAL_SHARE * share);
-    let (rehearsed, search_demand) = rehearse(
+    let sampling = |doing: &str, share| progress(&format!("the search: {doing}"), SAMPLE_RUN_SHARE * share);
+    let (sampled, search_demand) = sample_search(
         workload,
         (&search, &mut engines),
         host(Averaging::Cheapest).as_ref(),
-        REHEARSAL_SHARE * left(0.5),
-        &rehearsing,
+        SAMPLE_RUN_SHARE * left(0.5),
+        &sampling,
     )?;
 
     // S(B) compares hardware alone, so from here on the device convolves as `cpu-collapsed` does.
@@ -148,7 +148,7 @@ pub fn sweep(
         per_bar_combos = allowance.per_bar_combos(workload, &sample.combos);
         per_bar_start = allowance.per_bar_start(workload, &sample.combos[..per_bar_combos]);
     }
-    let sizing = |doing: &str, share| progress(doing, REHEARSAL_SHARE + (1.0 - REHEARSAL_SHARE) * share);
+    let sizing = |doing: &str, share| progress(doing, SAMPLE_RUN_SHARE + (1.0 - SAMPLE_RUN_SHARE) * share);
     let run = |engines: &mut Engines, index: usize, call: &[usize]| match options.include_setup {
         true => {
             totals(&mut *bench.build(engines[index].0, Averaging::Convolution)?, workload, call).map(drop)
@@ -183,11 +183,11 @@ pub fn sweep(
         untested: gpu.and(Formulation::Level.untested(workload)),
         divergence_bars,
         advice_combos: options.combos,
-        rehearsal: Some(Rehearsal {
+        sample_run: Some(SampleRun {
             combos: workload.warm.len(),
             shares_work: workload.shares_work(),
             preparation_seconds,
-            engines: rehearsed,
+            engines: sampled,
             whole_job: None,
         }),
         prospects: cards.zip(demands).map(|(cards, (search, call))| Prospects { cards, search, call }),
@@ -210,7 +210,7 @@ impl<'a> Bench<'a> {
             self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
         {
             let (workload, engine) = (self.workload, &mut GpuEngine::convolving(gpu, self.workload, mode)?);
-            workload.on_excerpt(last_word(workload), || {
+            workload.on_bar_range(last_word(workload), || {
                 positions(engine, workload, &sample.combos)?;
                 let lone = &sample.combos[..usize::from(mode == self.options.fp32)];
                 totals(engine, workload, lone).map(drop)
@@ -244,10 +244,10 @@ impl<'a> Bench<'a> {
             if self.options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, combos) };
         let reference = &mut *gate::reference(workload, combos, first_bar)?;
         let is_exact = |kind: EngineKind| !kind.description().on_device || self.options.fp32.is_certified();
-        let is_held = |kind: EngineKind| kind.description().gate == Gate::Reference && is_exact(kind);
+        let is_held = |kind: EngineKind| kind.description().check == Check::Reference && is_exact(kind);
         for (kind, engine) in engines.iter_mut().filter(|(kind, _)| is_held(*kind)) {
-            let found =
-                workload.on_excerpt(bars.clone(), || contrast(reference, &mut **engine, workload, combos))?;
+            let found = workload
+                .on_bar_range(bars.clone(), || contrast(reference, &mut **engine, workload, combos))?;
             gate::require_exact(kind.name(), workload, combos, &found)?;
         }
         for (gpu, mode) in
@@ -263,7 +263,7 @@ impl<'a> Bench<'a> {
             let engine = &mut GpuEngine::convolving(gpu, workload, mode)?;
             let contrast = if mode == Formulation::Certified { contrast } else { contrast_fills };
             let comparison =
-                workload.on_excerpt(bars.clone(), || contrast(reference, engine, workload, combos))?;
+                workload.on_bar_range(bars.clone(), || contrast(reference, engine, workload, combos))?;
             let found = Divergence::new(&comparison.combos, comparison.rechecked);
             if mode == Formulation::Certified {
                 gate::require_exact("gpu", workload, combos, &comparison)?;

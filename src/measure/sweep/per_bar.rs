@@ -1,4 +1,4 @@
-//! Times `cpu-per-bar`, which is too slow for even one stretch of bars, on the last few.
+//! Times `cpu-per-bar`, which is too slow for even one chunk of bars, on the last few.
 
 use crate::engine::{PerBar, totals};
 use crate::error::Result;
@@ -54,7 +54,7 @@ impl<'a> PerBarTimer<'a> {
         let (sampled, spent) = pass()?;
         // A call over no bars shows the fixed cost, which must not be scaled with the rest.
         let (fixed, also_spent) =
-            if self.first_bar > 0 { workload.on_excerpt(0..0, pass)? } else { (0.0, 0.0) };
+            if self.first_bar > 0 { workload.on_bar_range(0..0, pass)? } else { (0.0, 0.0) };
         let scaled = sampled + (self.scale - 1.0) * (sampled - fixed).max(0.0);
         Ok((self.mix * repeats * scaled / calls.len() as f64, spent + also_spent))
     }

@@ -14,7 +14,7 @@ use crate::measure::demand::Demand;
 use crate::measure::estimate::Estimate;
 use crate::measure::model::{Model, Point, Roles};
 use crate::measure::outlook::Outlook;
-use crate::measure::rehearsal::Rehearsal;
+use crate::measure::sample_run::SampleRun;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SweepRecord {
@@ -36,7 +36,7 @@ pub struct SweepRecord {
     pub points: Vec<Point>,
     /// Timed like the others, and left out of the fit.
     pub holdout: Point,
-    /// By engine, the batch sizes that were timed on excerpts of the series and scaled.
+    /// By engine, the batch sizes that were timed on bar ranges of the series and scaled.
     pub scaled_batches: BTreeMap<String, Vec<usize>>,
     pub divergence: BTreeMap<Formulation, Divergence>,
     /// Why the modes that it lacks were not tested.
@@ -45,7 +45,8 @@ pub struct SweepRecord {
     /// The last bars, on which that was found, unless it was found on all.
     pub divergence_bars: Option<usize>,
     pub advice_combos: Option<NonZeroUsize>,
-    pub rehearsal: Option<Rehearsal>,
+    #[serde(rename = "rehearsal")]
+    pub sample_run: Option<SampleRun>,
     pub prospects: Option<Prospects>,
 }
 
@@ -53,7 +54,7 @@ pub struct SweepRecord {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prospects {
     pub cards: Vec<Card>,
-    /// Of the rehearsed search, and of a call of the largest batch size.
+    /// Of the sampled search, and of a call of the largest batch size.
     pub search: Demand,
     pub call: Demand,
 }
@@ -74,28 +75,28 @@ impl SweepRecord {
     }
 
     pub fn outlook(&self, model: &Model) -> Option<Outlook> {
-        let rehearsal = self.rehearsal.as_ref()?;
-        let searches = rehearsal.whole_job.as_ref().map_or(1, |job| job.searches);
-        let combos = self.advice_combos.map_or(rehearsal.combos, NonZeroUsize::get).saturating_mul(searches);
-        let outlook = Outlook::new(rehearsal, model, &self.once_seconds(true), combos);
-        Some(match &rehearsal.whole_job {
-            Some(job) => outlook.repeated(job, rehearsal, self.device_startup_seconds.unwrap_or(0.0)),
+        let sample_run = self.sample_run.as_ref()?;
+        let searches = sample_run.whole_job.as_ref().map_or(1, |job| job.searches);
+        let combos = self.advice_combos.map_or(sample_run.combos, NonZeroUsize::get).saturating_mul(searches);
+        let outlook = Outlook::new(sample_run, model, &self.once_seconds(true), combos);
+        Some(match &sample_run.whole_job {
+            Some(job) => outlook.repeated(job, sample_run, self.device_startup_seconds.unwrap_or(0.0)),
             None => outlook,
         })
     }
 
     pub fn estimates(&self, outlook: &Outlook) -> Vec<Estimate> {
-        let Some((prospects, rehearsal)) = self.prospects.as_ref().zip(self.rehearsal.as_ref()) else {
+        let Some((prospects, sample_run)) = self.prospects.as_ref().zip(self.sample_run.as_ref()) else {
             return Vec::new();
         };
         let sizes = [outlook.combos, outlook.measured];
         let cpus: Vec<_> = outlook.cpus().map(|(_, cpu)| cpu.line).collect();
         let mut demand = prospects.search;
-        if rehearsal.whole_job.is_some() {
+        if sample_run.whole_job.is_some() {
             // Every series is loaded and set up, and not only a first one.
-            demand.host_seconds += rehearsal.preparation_seconds + demand.setup_seconds;
+            demand.host_seconds += sample_run.preparation_seconds + demand.setup_seconds;
         }
-        let estimate = |card| demand.estimate(card, sizes, rehearsal.preparation_seconds, &cpus);
+        let estimate = |card| demand.estimate(card, sizes, sample_run.preparation_seconds, &cpus);
         prospects.cards.iter().map(estimate).collect()
     }
 }

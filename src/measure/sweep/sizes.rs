@@ -6,12 +6,12 @@ use super::per_bar::PerBarTimer;
 use crate::engine::{EngineKind, timed};
 use crate::error::Result;
 use crate::limits::SEARCH_BATCH;
+use crate::measure::calls::Calls;
 use crate::measure::demand::{Demand, HostShare};
-use crate::measure::job::Job;
 use crate::measure::model::Point;
-use crate::measure::rehearsal::Engines;
 use crate::measure::rounds::{PLANNED_ROUNDS, interleave};
 use crate::measure::sample::Sample;
+use crate::measure::sample_run::Engines;
 use crate::measure::trial::{Trial, share_out};
 use crate::plan::Workload;
 use crate::progress::Progress;
@@ -63,7 +63,7 @@ impl Sizes<'_> {
         progress: Progress,
     ) -> Result<Timings> {
         let Self { workload, sample, batches, .. } = *self;
-        let jobs: Vec<Job> = batches.iter().map(|&batch| Job::call(workload, sample, batch)).collect();
+        let jobs: Vec<Calls> = batches.iter().map(|&batch| Calls::call(workload, sample, batch)).collect();
         let of_job = |job| engines.iter().map(move |(kind, it)| Trial::on(workload, job, *kind, &**it));
         let mut trials: Vec<Trial> = jobs.iter().flat_map(of_job).collect();
         let (count, on_engines, largest) = (engines.len(), trials.len(), batches.len() - 2);

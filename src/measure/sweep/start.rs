@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::engine::gpu::Gpu;
-use crate::engine::{Engine, EngineKind, Gate, timed};
+use crate::engine::{Check, Engine, EngineKind, timed};
 use crate::error::Result;
-use crate::measure::job::Job;
-use crate::measure::rehearsal::warm_up;
+use crate::measure::calls::Calls;
+use crate::measure::sample_run::warm_up;
 use crate::plan::Workload;
 
 pub struct Started<'a> {
@@ -19,7 +19,7 @@ pub struct Started<'a> {
 
 pub fn start<'a>(
     workload: &'a Workload,
-    (gpu, search): (Option<&Gpu>, &Job),
+    (gpu, search): (Option<&Gpu>, &Calls),
     build: impl Fn(EngineKind) -> Result<Box<dyn Engine + 'a>>,
 ) -> Result<Started<'a>> {
     if workload.exit_tables_pay {
@@ -34,7 +34,7 @@ pub fn start<'a>(
         if let Some(gpu) = gpu.filter(|_| kind.description().on_device) {
             started.device_seconds = Some(gpu.open_seconds + warm_up(workload, search, &mut *engine)?);
         }
-        started.engines.extend((kind.description().gate != Gate::IsDefinition).then_some((kind, engine)));
+        started.engines.extend((kind.description().check != Check::IsDefinition).then_some((kind, engine)));
     }
     Ok(started)
 }

@@ -100,7 +100,7 @@ pub struct PooledRows<'a> {
 
 struct Ranked<'a>(&'a BacktestRecord);
 
-struct Row<'a>(&'a [(String, String)], &'a [Cell]);
+struct PooledRow<'a>(&'a [(String, String)], &'a [Cell]);
 
 impl<'a> PooledRows<'a> {
     pub fn of(record: &'a BacktestRecord) -> Option<Self> {
@@ -112,13 +112,16 @@ impl Serialize for Ranked<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut rows = serializer.serialize_seq(None)?;
         for table in ranked_table(self.0).iter() {
-            table.rows.iter().try_for_each(|cells| rows.serialize_element(&Row(&table.columns, cells)))?;
+            table
+                .rows
+                .iter()
+                .try_for_each(|cells| rows.serialize_element(&PooledRow(&table.columns, cells)))?;
         }
         rows.end()
     }
 }
 
-impl Serialize for Row<'_> {
+impl Serialize for PooledRow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         for ((name, _), cell) in self.0.iter().zip(self.1).filter(|(column, _)| column.0 != "note") {

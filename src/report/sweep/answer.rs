@@ -5,7 +5,7 @@ use crate::engine::gpu::DRIVER_HELP;
 use crate::measure::estimate::{Estimate, INSTRUCTION_SHARES, STARTUP_SECONDS};
 use crate::measure::model::GPU;
 use crate::measure::outlook::Outlook;
-use crate::measure::rehearsal::WholeJob;
+use crate::measure::sample_run::WholeJob;
 use crate::measure::sweep::SweepRecord;
 use crate::report::document::{Cell, Document, Table};
 use crate::report::units::{count, duration, factor, roughly, several, short, span};
@@ -23,7 +23,7 @@ pub(super) fn winning_sizes(estimate: &Estimate) -> String {
 }
 
 fn whole_job(record: &SweepRecord) -> Option<&WholeJob> {
-    record.rehearsal.as_ref()?.whole_job.as_ref()
+    record.sample_run.as_ref()?.whole_job.as_ref()
 }
 
 fn job_text(record: &SweepRecord, outlook: &Outlook) -> String {

@@ -1,6 +1,6 @@
 //! A study's charts.
 
-use super::study::{Source, Study};
+use super::study::{Study, Timings};
 use crate::engine::gpu::Formulation;
 use crate::ledger::Divergence;
 use crate::measure::estimate::CALL_SECONDS;
@@ -70,7 +70,7 @@ pub fn speedup_curve(
 impl Study<'_> {
     pub fn charts(&self) -> Vec<Chart> {
         let divergence = match self.source {
-            Source::Sweep(record) if !record.divergence.is_empty() => Some(divergence(record)),
+            Timings::Sweep(record) if !record.divergence.is_empty() => Some(divergence(record)),
             _ => None,
         };
         let timing = (!self.speedup_only()).then(|| self.timing());
@@ -83,8 +83,8 @@ impl Study<'_> {
 
     pub(super) fn caption(&self, title: &str, method: &str) -> Caption {
         match self.source {
-            Source::Sweep(record) => context::caption(&record.context, title, method),
-            Source::Table(record) => {
+            Timings::Sweep(record) => context::caption(&record.context, title, method),
+            Timings::Table(record) => {
                 let subtitle = format!("Timings from {}", record.source);
                 Caption { title: title.into(), subtitle, footer: method.into(), warning: None }
             }
@@ -97,7 +97,7 @@ impl Study<'_> {
 
     /// Each card's likely speedup over the best CPU engine, by the batch size.
     fn estimated_speedups(&self) -> Vec<(&str, Vec<(f64, f64)>)> {
-        let (Source::Sweep(SweepRecord { prospects: Some(prospects), .. }), Some(cpu)) =
+        let (Timings::Sweep(SweepRecord { prospects: Some(prospects), .. }), Some(cpu)) =
             (self.source, self.model.fits.get(self.model.best_cpu()))
         else {
             return Vec::new();
@@ -291,7 +291,8 @@ impl Study<'_> {
                 }));
                 Panel { heading, scale: scale.clone(), bars }
             };
-        let origin = if matches!(self.source, Source::Sweep(_)) { "Measured here" } else { "From the table" };
+        let origin =
+            if matches!(self.source, Timings::Sweep(_)) { "Measured here" } else { "From the table" };
         let panels = [
             panel(format!("{origin}, at B = {}", split.batch), split.algorithm, factors, split.total),
             panel(
@@ -328,21 +329,30 @@ fn divergence(record: &SweepRecord) -> Chart {
     };
     let panels = [
         panel(
-            "Moved fills",
+            "Moved fills, in bp of all fills",
             |it| it.moved_bp,
             |it| format!(" ({} of {})", count(it.moved as f64), count(it.fills as f64)),
         ),
-        panel("Extra fills", Divergence::extra_bp, |it| format!(" ({})", count(it.extra as f64))),
+        panel("Extra fills, in bp of all fills", Divergence::extra_bp, |it| {
+            format!(" ({})", count(it.extra as f64))
+        }),
         panel(
-            "Count shift",
+            "Trades more or fewer (the count shift), in bp of all trades",
             |it| it.count_shift_bp,
             |it| format!(" ({} trades)", count(it.count_shift as f64)),
         ),
-        panel("PnL delta of the worst combo", |it| it.worst_pnl_bp, |_| String::new()),
+        panel(
+            "The worst combo's change in PnL, where 100 bp is one percentage point",
+            |it| it.worst_pnl_bp,
+            |_| String::new(),
+        ),
     ];
     let untested =
         record.untested.as_ref().map(|reason| format!(" Each other mode is not tested, since {reason}."));
-    let method = format!("In basis points, against fp64.{}", untested.unwrap_or_default());
+    let method = format!(
+        "Against fp64. level uses fp32 prices, delta their differences, and certified refines delta's uncertain bars.{}",
+        untested.unwrap_or_default()
+    );
     let caption = context::caption(&record.context, "What fp32 does to the fills", &method);
     bars("divergence.svg", &caption, &[], &panels)
 }

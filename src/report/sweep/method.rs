@@ -6,9 +6,9 @@ use crate::report::document::Document;
 use crate::report::units::{count, percent, seconds, several};
 
 /// How much of the search each engine really ran.
-pub fn describe_rehearsal(record: &SweepRecord, document: &mut Document) {
-    let Some(rehearsal) = &record.rehearsal else { return };
-    let ran = rehearsal.engines.iter().map(|(name, found)| match (found.combo_share, found.bar_share) {
+pub fn describe_sample_run(record: &SweepRecord, document: &mut Document) {
+    let Some(sample_run) = &record.sample_run else { return };
+    let ran = sample_run.engines.iter().map(|(name, found)| match (found.combo_share, found.bar_share) {
         (1.0, 1.0) => format!("{name} all of it"),
         (1.0, bars) => format!("{name} {} of the bars", percent(bars)),
         (combos, bars) => {
@@ -37,7 +37,7 @@ pub fn describe_method(record: &SweepRecord, document: &mut Document) {
     for (name, batches) in &record.scaled_batches {
         let sizes: Vec<_> = batches.iter().map(usize::to_string).collect();
         method +=
-            &format!(" At B = {}, {name} ran excerpts of the series, and is scaled too.", sizes.join(", "));
+            &format!(" At B = {}, {name} ran bar ranges of the series, and is scaled too.", sizes.join(", "));
     }
     if let Some(shape) = &record.tile_shape {
         method += &format!(" gpu ran in {} mode, with tiles of {shape}.", record.fp32.name());

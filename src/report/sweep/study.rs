@@ -13,16 +13,16 @@ use crate::measure::timings::FitRecord;
 use crate::report::context;
 
 #[derive(Clone, Copy)]
-pub enum Source<'a> {
+pub enum Timings<'a> {
     Sweep(&'a SweepRecord),
     Table(&'a FitRecord),
 }
 
 pub struct Study<'a> {
-    pub source: Source<'a>,
+    pub source: Timings<'a>,
     pub model: Model,
     pub(super) advice: Option<Advice>,
-    /// Where the search itself was rehearsed.
+    /// Where the search itself was sampled.
     pub(super) outlook: Option<Outlook>,
     pub(super) estimates: Vec<Estimate>,
 }
@@ -56,27 +56,27 @@ impl<'a> Study<'a> {
             None => record.advice_combos.map(|combos| from_calls(combos.get())),
         };
         let estimates = outlook.iter().flat_map(|outlook| record.estimates(outlook)).collect();
-        Self { source: Source::Sweep(record), model, advice, outlook, estimates }
+        Self { source: Timings::Sweep(record), model, advice, outlook, estimates }
     }
 
     pub fn of_fit(record: &'a FitRecord) -> Self {
         let model = record.model();
         let combos = record.advice_combos.filter(|_| !record.speedup_only);
         let advice = combos.map(|combos| model.advice(combos.get(), &record.startup_seconds()));
-        Self { source: Source::Table(record), model, advice, outlook: None, estimates: Vec::new() }
+        Self { source: Timings::Table(record), model, advice, outlook: None, estimates: Vec::new() }
     }
 
-    /// On the whole search where that was rehearsed, and else on batch sizes.
+    /// On the whole search where that was sampled, and else on batch sizes.
     pub fn verdict(&self) -> String {
         match (self.source, &self.outlook) {
-            (Source::Sweep(record), Some(outlook)) => self.search_verdict(record, outlook),
+            (Timings::Sweep(record), Some(outlook)) => self.search_verdict(record, outlook),
             _ => self.batch_verdict(),
         }
     }
 
     pub(super) fn batch_verdict(&self) -> String {
         match self.source {
-            Source::Table(_) if self.model.is_gpu_flat() => {
+            Timings::Table(_) if self.model.is_gpu_flat() => {
                 "none, since the GPU's time does not grow with the batch size.".into()
             }
             _ => verdict(&self.model, self.device()),
@@ -84,13 +84,13 @@ impl<'a> Study<'a> {
     }
 
     pub fn speedup_only(&self) -> bool {
-        matches!(self.source, Source::Table(record) if record.speedup_only)
+        matches!(self.source, Timings::Table(record) if record.speedup_only)
     }
 
     pub(super) fn device(&self) -> &'static str {
         match self.source {
-            Source::Sweep(record) => context::device(&record.context),
-            Source::Table(_) => "GPU",
+            Timings::Sweep(record) => context::device(&record.context),
+            Timings::Table(_) => "GPU",
         }
     }
 

@@ -1,7 +1,8 @@
 //! A study's words and tables.
 
-use super::method::{describe_method, describe_rehearsal};
-use super::study::{Source, Study};
+use super::method::{describe_method, describe_sample_run};
+use super::study::{Study, Timings};
+use crate::engine::gpu::Formulation;
 use crate::measure::model::{Fault, GPU, Interval};
 use crate::measure::sweep::SweepRecord;
 use crate::measure::timings::FitRecord;
@@ -15,8 +16,8 @@ impl Study<'_> {
         let mut document = Document::default();
         document.verdict(self.verdict());
         match self.source {
-            Source::Sweep(record) => self.describe_sweep(record, &mut document),
-            Source::Table(record) => self.describe_table(record, &mut document),
+            Timings::Sweep(record) => self.describe_sweep(record, &mut document),
+            Timings::Table(record) => self.describe_table(record, &mut document),
         }
         document
     }
@@ -31,6 +32,7 @@ impl Study<'_> {
             let bars = record.divergence_bars.map(|bars| format!(", over the last {}", several(bars, "bar")));
             document.heading(format!("What fp32 does to the fills{}", bars.unwrap_or_default()));
             document.table(precision::divergence_table(&record.divergence));
+            precision::legend(Formulation::FP32_MODES, document);
             record
                 .untested
                 .iter()
@@ -49,14 +51,14 @@ impl Study<'_> {
             factor(record.multiply_add_ratio)
         ));
         self.describe_advice(document);
-        describe_rehearsal(record, document);
+        describe_sample_run(record, document);
         document.heading("Time per call, and speedup");
         document.table(self.timings());
         describe_method(record, document);
         self.describe_fit(document);
-        if let Some(rehearsal) = record.rehearsal.as_ref().filter(|_| record.context.adapter.is_some()) {
+        if let Some(sample_run) = record.sample_run.as_ref().filter(|_| record.context.adapter.is_some()) {
             let caveat = " This grid's combos share work, which calls this small hardly do, so the verdict above is the one for a search.";
-            let caveat = if rehearsal.shares_work { caveat } else { "" };
+            let caveat = if sample_run.shares_work { caveat } else { "" };
             document.text(format!("Call by call, {}{caveat}", self.batch_verdict()));
         }
         self.describe_goodness(document);
@@ -139,8 +141,8 @@ impl Study<'_> {
         }
         if let Some(wider) = model.wider_batch() {
             let remedy = match self.source {
-                Source::Sweep(_) => format!("Try {} 1..{wider}", setting("batch")),
-                Source::Table(_) => format!("Time batch sizes up to {wider}"),
+                Timings::Sweep(_) => format!("Try {} 1..{wider}", setting("batch")),
+                Timings::Table(_) => format!("Time batch sizes up to {wider}"),
             };
             document.warning(format!("the ceiling is unresolved: the ridge is past half the largest batch size, so the ceiling is extrapolated beyond the data. {remedy}."));
         }
@@ -153,8 +155,8 @@ impl Study<'_> {
 
     fn describe_goodness(&self, document: &mut Document) {
         let holdout = match self.source {
-            Source::Sweep(record) => Some(&record.holdout),
-            Source::Table(_) => None,
+            Timings::Sweep(record) => Some(&record.holdout),
+            Timings::Table(_) => None,
         };
         let rows = self.fitted().map(|(name, fit)| {
             let (batch, residual) = fit.worst_residual();
@@ -223,7 +225,7 @@ impl Study<'_> {
             Some(_) => document.text(format!("The {device} does not gain on {cpu} as the search grows, so no size of search is large enough.")),
             None => {}
         }
-        if matches!(self.source, Source::Table(record) if record.device_startup_seconds.is_none()) {
+        if matches!(self.source, Timings::Table(record) if record.device_startup_seconds.is_none()) {
             document.text(format!("The table cannot show the device's start-up and shader compilation: give them with {} SECONDS.", setting("startup")));
         }
     }

@@ -1,4 +1,4 @@
-//! Groups of rows: each distinct line is computed once per stretch, and pairs are compared from that.
+//! Groups of rows: each distinct line is computed once per chunk, and pairs are compared from that.
 
 mod neighbours;
 mod row;
@@ -15,7 +15,7 @@ use self::tiles::Tiling;
 use super::method::Method;
 use crate::bits::WORD_BITS;
 use crate::engine::contract::{Batches, Sink};
-use crate::engine::fp64::Referee;
+use crate::engine::fp64::Refiner;
 use crate::error::Result;
 use crate::plan::{Form, Row};
 use crate::strategy::Line;
@@ -38,7 +38,7 @@ thread_local! {
 pub struct SharedRows {
     pub most_rows: usize,
     /// A multiple of [`SCALE_BARS`].
-    stretch_bars: usize,
+    chunk_bars: usize,
     rows: Vec<RowValues>,
 }
 
@@ -51,10 +51,10 @@ impl Drop for SharedRows {
 }
 
 impl SharedRows {
-    pub fn new(stretch_bars: usize, series_bars: usize) -> Self {
+    pub fn new(chunk_bars: usize, series_bars: usize) -> Self {
         Self {
-            most_rows: (ROW_BYTES / (stretch_bars * (size_of::<f64>() + size_of::<i16>()))).max(2),
-            stretch_bars: stretch_bars.min(series_bars.next_multiple_of(SCALE_BARS)),
+            most_rows: (ROW_BYTES / (chunk_bars * (size_of::<f64>() + size_of::<i16>()))).max(2),
+            chunk_bars: chunk_bars.min(series_bars.next_multiple_of(SCALE_BARS)),
             rows: Vec::new(),
         }
     }
@@ -63,27 +63,27 @@ impl SharedRows {
     pub fn run(
         &mut self,
         method: &impl Method,
-        referee: &Referee,
+        refiner: &Refiner,
         bars: Range<usize>,
         sink: Sink,
     ) -> Result<u64> {
-        let Form::Rows { lines, rows, pairs } = &referee.group.form else {
+        let Form::Rows { lines, rows, pairs } = &refiner.group.form else {
             unreachable!("the group is of rows")
         };
         let spare = SPARE_TILING.take().filter(|tiling| tiling.pairs == *pairs);
         let (mut tiling, mut rechecked) =
-            (spare.unwrap_or_else(|| Tiling::new(referee.entries, pairs, rows.len())), 0);
-        for first_bar in bars.clone().step_by(self.stretch_bars) {
-            let stretch = first_bar..bars.end.min(first_bar + self.stretch_bars);
-            self.fill_rows(method, referee, (lines, rows), &stretch);
-            let (entries, stretch_words) = (referee.group.members.clone(), stretch.len().div_ceil(WORD_BITS));
-            tiling.fill_envelopes(&self.rows, stretch_words);
+            (spare.unwrap_or_else(|| Tiling::new(refiner.entries, pairs, rows.len())), 0);
+        for first_bar in bars.clone().step_by(self.chunk_bars) {
+            let chunk = first_bar..bars.end.min(first_bar + self.chunk_bars);
+            self.fill_rows(method, refiner, (lines, rows), &chunk);
+            let (entries, chunk_words) = (refiner.group.members.clone(), chunk.len().div_ceil(WORD_BITS));
+            tiling.fill_envelopes(&self.rows, chunk_words);
             let fill = &|tile: usize, words: &mut [u64]| {
                 let (members, mut scratch) = (tiling.members[tile].clone(), SCRATCH.take());
                 let neighbours = Neighbours {
-                    referee,
+                    refiner,
                     rows: &self.rows,
-                    stretch: &stretch,
+                    chunk: &chunk,
                     first_member: members.start,
                     pairs: &pairs[members],
                     distinct: &tiling.tiles[tile].distinct,
@@ -95,36 +95,36 @@ impl SharedRows {
                 entries,
                 members: &tiling.members,
                 first_bar,
-                stretch_words,
+                chunk_words,
                 fill,
             })?;
         }
-        SPARE_TILING.set((rows.len() * self.stretch_bars <= MOST_SPARE_VALUES).then_some(tiling));
+        SPARE_TILING.set((rows.len() * self.chunk_bars <= MOST_SPARE_VALUES).then_some(tiling));
         Ok(rechecked)
     }
 
     fn fill_rows(
         &mut self,
         method: &impl Method,
-        referee: &Referee,
+        refiner: &Refiner,
         (lines, planned): (&[Line], &[Row]),
-        stretch: &Range<usize>,
+        chunk: &Range<usize>,
     ) {
         if self.rows.is_empty() {
             self.rows = SPARE_ROWS.take();
         }
         self.rows.resize_with(self.rows.len().max(planned.len()), RowValues::default);
-        let (rows, band) = (&mut self.rows[..planned.len()], referee.group.family.band);
-        let closes = &referee.workload.series.closes()[stretch.clone()];
+        let (rows, band) = (&mut self.rows[..planned.len()], refiner.group.family.band);
+        let closes = &refiner.workload.series.closes()[chunk.clone()];
         let parts = 0..closes.len().div_ceil(SCALE_BARS);
         let is_pilot = |plan: &Row| (lines.len() - 1 - plan.line).is_multiple_of(PILOT_SPACING);
         let fill = |same_line: &mut [(&mut RowValues, &Row)], scales: Option<&[f64]>| {
             let ((first, plan), others) = same_line.split_first_mut().expect("a line has a row");
-            let evaluator = &referee.evaluators[plan.line];
-            let estimate = first.compute(method, evaluator, stretch);
+            let evaluator = &refiner.evaluators[plan.line];
+            let estimate = first.compute(method, evaluator, chunk);
             others.iter_mut().for_each(|(row, _)| row.copy(first, closes.len()));
             for (row, plan) in same_line {
-                row.finish(evaluator.row_form(estimate, plan.multiple, band, stretch), closes, scales);
+                row.finish(evaluator.row_form(estimate, plan.multiple, band, chunk), closes, scales);
             }
         };
         // With the scales known, the other rows are rounded while they are still in the cache.
@@ -142,8 +142,8 @@ impl SharedRows {
                 true => row.coarsen(parts.clone(), &chosen, closes),
                 false => row.coarsen(misjudged.iter().copied(), &chosen, closes),
             }
-            let first = referee.workload.line_defined(lines[plan.line]).start;
-            row.set_apart(first.saturating_sub(stretch.start)..stretch.len(), place);
+            let first = refiner.workload.line_defined(lines[plan.line]).start;
+            row.set_apart(first.saturating_sub(chunk.start)..chunk.len(), place);
         });
     }
 }

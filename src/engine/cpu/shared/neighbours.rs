@@ -5,17 +5,17 @@ use std::ops::Range;
 use super::row::{RowValues, SCALE_BARS};
 use super::tiles::is_mirror_image;
 use crate::bits::{WORD_BITS, set_bits, word_mask};
-use crate::engine::fp64::{ROUNDING, Referee};
-use crate::engine::simd::{self, Bounds, CHUNK_WORDS};
+use crate::engine::fp64::{ROUNDING, Refiner};
+use crate::engine::simd::{self, Bounds, RUN_WORDS};
 use crate::statistics::larger;
 
 /// Above this many close calls in a word, comparing all 64 in fp64 vectors is cheaper.
 const SPARSE_BARS: u32 = 16;
 
 pub struct Neighbours<'a> {
-    pub referee: &'a Referee<'a>,
+    pub refiner: &'a Refiner<'a>,
     pub rows: &'a [RowValues],
-    pub stretch: &'a Range<usize>,
+    pub chunk: &'a Range<usize>,
     pub first_member: usize,
     pub pairs: &'a [[u32; 2]],
     pub distinct: &'a [u8],
@@ -36,7 +36,7 @@ pub struct Scratch {
 struct CloseCall {
     pair: usize,
     is_mirrored: bool,
-    /// Counted from the start of the stretch.
+    /// Counted from the start of the chunk.
     bar: usize,
     values: [f64; 2],
     error: f64,
@@ -53,7 +53,7 @@ impl Neighbours<'_> {
             let is_mirrored = is_mirror_image(self.pairs, pair + 1);
             if close.count_ones() > SPARSE_BARS {
                 for pair in pair..=pair + usize::from(is_mirrored) {
-                    rechecked += self.settle_word(pair, index, &mut words[pair * stride + index]);
+                    rechecked += self.refine_word(pair, index, &mut words[pair * stride + index]);
                 }
                 continue;
             }
@@ -61,7 +61,7 @@ impl Neighbours<'_> {
                 close_calls.push(CloseCall { pair, is_mirrored, bar, values: [0.0; 2], error: 0.0 });
             }
         }
-        let (closes, band) = (self.closes(), self.referee.group.family.band);
+        let (closes, band) = (self.closes(), self.refiner.group.family.band);
         // Most of these loads miss the cache. In a loop of their own, they wait together.
         for call in close_calls.iter_mut() {
             let ([left, right], bar) = (self.rows_of(call.pair), call.bar);
@@ -98,24 +98,20 @@ impl Neighbours<'_> {
         self.distinct[1..].iter().for_each(|pair| words.copy_within(common.clone(), place(pair)));
     }
 
-    /// Takes every pair over one chunk before the next, so that each row is fetched once.
+    /// Takes every pair over one run before the next, so that each row is fetched once.
     fn compare_coarsely(&self, words: &mut [u64], stride: usize, scratch: &mut Scratch) {
         self.screen(words, stride, &mut scratch.contested);
         let placed = |pair: usize| (pair * stride, self.rows_of(pair).map(|row| &row.coarse[..]));
         let placed: Vec<_> = self.distinct.iter().map(|&pair| placed(pair.into())).collect();
-        let bars = 0..self.stretch.len();
+        let bars = 0..self.chunk.len();
         scratch.close_words.clear();
-        for listed in scratch.contested.chunks(CHUNK_WORDS) {
-            let chunk = std::array::from_fn(|place| listed[place.min(listed.len() - 1)]);
-            for flagged in set_bits(simd::coarse_chunk(&placed, self.words(), &chunk, words)) {
-                let close = simd::close_bars(placed[flagged].1, &chunk);
+        for listed in scratch.contested.chunks(RUN_WORDS) {
+            let run = std::array::from_fn(|place| listed[place.min(listed.len() - 1)]);
+            for flagged in set_bits(simd::coarse_run(&placed, self.words(), &run, words)) {
+                let close = simd::close_bars(placed[flagged].1, &run);
                 let any = close.iter().rev().fold(0, |any, &close| any << 1 | u64::from(close != 0));
                 scratch.close_words.extend(set_bits(any & ((1 << listed.len()) - 1)).map(|place| {
-                    (
-                        self.distinct[flagged].into(),
-                        chunk[place],
-                        close[place] & word_mask(chunk[place], &bars),
-                    )
+                    (self.distinct[flagged].into(), run[place], close[place] & word_mask(run[place], &bars))
                 }));
             }
         }
@@ -129,10 +125,10 @@ impl Neighbours<'_> {
         }
     }
 
-    fn settle_word(&self, pair: usize, index: usize, word: &mut u64) -> u64 {
+    fn refine_word(&self, pair: usize, index: usize, word: &mut u64) -> u64 {
         let (bars, band) = (
-            index * WORD_BITS..self.stretch.len().min((index + 1) * WORD_BITS),
-            self.referee.group.family.band,
+            index * WORD_BITS..self.chunk.len().min((index + 1) * WORD_BITS),
+            self.refiner.group.family.band,
         );
         let [left, right] = self.rows_of(pair);
         let [left_room, right_room] = &mut [[0.0; SCALE_BARS]; 2];
@@ -140,21 +136,22 @@ impl Neighbours<'_> {
             left.fine(bars.clone(), self.closes(), left_room),
             right.fine(bars.clone(), self.closes(), right_room),
         ];
-        let (holding, doubts) = simd::word_below(rows, &self.closes()[bars], band, left.error + right.error);
+        let (holding, uncertain) =
+            simd::word_below(rows, &self.closes()[bars], band, left.error + right.error);
         *word = holding;
-        if doubts == 0 { 0 } else { self.recheck(pair, index, doubts, word) }
+        if uncertain == 0 { 0 } else { self.recheck(pair, index, uncertain, word) }
     }
 
-    fn recheck(&self, pair: usize, index: usize, doubts: u64, word: &mut u64) -> u64 {
-        self.referee.recheck(self.first_member + pair, self.stretch.start / WORD_BITS + index, doubts, word)
+    fn recheck(&self, pair: usize, index: usize, uncertain: u64, word: &mut u64) -> u64 {
+        self.refiner.recheck(self.first_member + pair, self.chunk.start / WORD_BITS + index, uncertain, word)
     }
 
     fn words(&self) -> usize {
-        self.stretch.len().div_ceil(WORD_BITS)
+        self.chunk.len().div_ceil(WORD_BITS)
     }
 
     fn closes(&self) -> &[f64] {
-        &self.referee.workload.series.closes()[self.stretch.start..]
+        &self.refiner.workload.series.closes()[self.chunk.start..]
     }
 
     #[inline(always)]

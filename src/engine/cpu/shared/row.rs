@@ -1,4 +1,4 @@
-//! One row's values over a stretch, in fp64 and in 16 bits.
+//! One row's values over a chunk, in fp64 and in 16 bits.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ pub const SCALE_BARS: usize = 128;
 const PART_WORDS: usize = SCALE_BARS / WORD_BITS;
 
 /// Room for the fp64 values of the bars under one scale.
-pub type Part = [f64; SCALE_BARS];
+pub type ScaleValues = [f64; SCALE_BARS];
 
 #[derive(Default)]
 pub struct RowValues {
@@ -35,17 +35,12 @@ impl RowValues {
         size_of_val(&self.buffer[..]) + size_of_val(&self.coarse[..])
     }
 
-    /// Takes up a line over a stretch. Returns how its values stand to the line's.
-    pub fn compute(
-        &mut self,
-        method: &impl Method,
-        evaluator: &Evaluator,
-        stretch: &Range<usize>,
-    ) -> Estimate {
-        let Some((formula, estimate)) = method.formula(evaluator, stretch) else {
+    /// Takes up a line over a chunk. Returns how its values stand to the line's.
+    pub fn compute(&mut self, method: &impl Method, evaluator: &Evaluator, chunk: &Range<usize>) -> Estimate {
+        let Some((formula, estimate)) = method.formula(evaluator, chunk) else {
             self.formula = None;
-            let room = stretch.len().next_multiple_of(SCALE_BARS) + SLACK;
-            return method.values(evaluator, stretch.clone(), simd::at_least(&mut self.buffer, room));
+            let room = chunk.len().next_multiple_of(SCALE_BARS) + SLACK;
+            return method.values(evaluator, chunk.clone(), simd::at_least(&mut self.buffer, room));
         };
         self.formula = Some(formula);
         estimate
@@ -95,7 +90,7 @@ impl RowValues {
     }
 
     /// Its fp64 values at some bars of one part, and then anything up to that part's end.
-    pub fn fine<'a>(&'a self, bars: Range<usize>, closes: &[f64], room: &'a mut Part) -> &'a [f64] {
+    pub fn fine<'a>(&'a self, bars: Range<usize>, closes: &[f64], room: &'a mut ScaleValues) -> &'a [f64] {
         let Some(formula) = &self.formula else { return &self.kept()[bars.start..] };
         formula.fill(bars.start, &mut room[..bars.len()]);
         self.form.apply(room, &closes[bars]);

@@ -27,7 +27,7 @@ pub struct Tile {
     envelopes: Option<[usize; 2]>,
 }
 
-/// The least and the greatest of some rows, at each bar of a stretch.
+/// The least and the greatest of some rows, at each bar of a chunk.
 struct Envelope {
     rows: Vec<u32>,
     bounds: Vec<Bounds>,
@@ -98,7 +98,7 @@ pub fn is_mirror_image(pairs: &[[u32; 2]], pair: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::{Call, Form, Grouping, Workload, tickets};
+    use crate::plan::{Call, Form, Grouping, Workload, placed_combos};
     use crate::{Grid, Series};
 
     #[test]
@@ -111,8 +111,8 @@ mod tests {
         ] {
             let grid = Grid::builder().long_when(rule).build().unwrap();
             let workload = Workload::new(&series, &grid).unwrap();
-            let tickets = tickets(&workload, &workload.warm);
-            let entries = Call::new(&workload, &tickets).entries;
+            let placed_combos = placed_combos(&workload, &workload.warm);
+            let entries = Call::new(&workload, &placed_combos).entries;
             let group = Grouping::new(&workload, 500, 500).groups(&entries).next().unwrap();
             let Form::Rows { rows, pairs, .. } = &group.form else { panic!("{rule} shares its lines") };
             let tiling = Tiling::new(&entries, pairs, rows.len());

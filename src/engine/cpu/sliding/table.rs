@@ -1,4 +1,4 @@
-//! One stretch's prefix sums, and the recurrence and error bound of a gap over them.
+//! One chunk's prefix sums, and the recurrence and error bound of a gap over them.
 //! `docs/numerics.md` derives the bound.
 
 use std::ops::Range;
@@ -20,7 +20,7 @@ pub struct Lane {
     peaks: [f64; 2],
 }
 
-/// The stretch's candles are dealt to the lanes in runs of `steps`, each with its own copy of the history.
+/// The chunk's candles are dealt to the lanes in runs of `steps`, each with its own copy of the history.
 pub struct Table {
     /// `rows` rows of first-order sums, then as many of the sums of all earlier first-order sums.
     buffer: Arc<Vec<f64>>,

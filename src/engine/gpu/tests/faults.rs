@@ -4,7 +4,7 @@ use super::{sabotage, test_gpu, with_bindings};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::{Engine, EngineKind, contrast, totals};
 use crate::error::{Error, ErrorKind};
-use crate::plan::{Call, Workload, tickets};
+use crate::plan::{Call, Workload, placed_combos};
 use crate::{Grid, Series};
 
 fn with_engine(gpu: &Gpu, lengths: &str, test: impl FnOnce(&mut GpuEngine, &Workload)) {
@@ -29,12 +29,15 @@ fn a_device_lost_between_calls_or_during_one_is_an_error() {
     });
     let Some(gpu) = with_bindings(1 << 18) else { return };
     with_engine(&gpu, "6..20", |engine, workload| {
-        let tickets = tickets(workload, &workload.warm);
+        let placed_combos = placed_combos(workload, &workload.warm);
         let lose_it = &mut |_: &crate::engine::Block| {
             gpu.device.destroy();
             Ok(())
         };
-        assert_fault(engine.planes(&Call::new(workload, &tickets).entries, lose_it).unwrap_err(), "failed");
+        assert_fault(
+            engine.bitmasks(&Call::new(workload, &placed_combos).entries, lose_it).unwrap_err(),
+            "failed",
+        );
     });
 }
 

@@ -44,7 +44,7 @@ pub fn assert_exact_by(
     {
         assert_eq!(found.difference(expected), None);
     }
-    (engine.resident.basis.segment_count(), effort)
+    (engine.resident.setup.segment_count(), effort)
 }
 
 fn assert_style(gpu: &Gpu, rule: &str, style: Style) -> usize {
@@ -110,8 +110,8 @@ fn a_long_series_is_streamed_and_its_sums_are_coarsened() {
     let workload = Workload::new(&series, &built).unwrap();
     let resident = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap().resident;
     assert!(
-        resident.basis.ledger.unwrap().coarsening() > 0
-            && (!resident.basis.capacity.is_resident || !gpu.label.software)
+        resident.setup.ledger.unwrap().coarsening() > 0
+            && (!resident.setup.capacity.is_resident || !gpu.label.software)
     );
     assert_eq!(assert_exact(&gpu, &series, grid).1.left_to_host, 0);
 }

@@ -51,7 +51,7 @@ pub fn varied_gpus() -> Vec<Gpu> {
 /// From now on, the device's kernels of this name have one piece of their source replaced, for this workload.
 pub fn sabotage(gpu: &Gpu, workload: &Workload, name: &str, [sound, faulty]: [&str; 2]) {
     let kernel = kernel::ALL.iter().find(|kernel| kernel.name == name).unwrap();
-    let options = GpuEngine::new(gpu, workload, Formulation::Certified).unwrap().resident.basis.options();
+    let options = GpuEngine::new(gpu, workload, Formulation::Certified).unwrap().resident.setup.options();
     for variant in [false, true].map(|has_mirrors| gpu.variant(kernel, Options { has_mirrors, ..options })) {
         assert!(variant.source().contains(sound));
         let compiled =

@@ -13,7 +13,7 @@ use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::tests::scenarios::{STYLES, by_the_minute, closes};
 use crate::engine::{Evaluator, Frame};
 use crate::market::random::Random;
-use crate::plan::{Averaging, Call, STRIP, Workload, tickets};
+use crate::plan::{Averaging, Call, STRIP, Workload, placed_combos};
 use crate::{Grid, Series};
 
 const ENVELOPE: usize = 8;
@@ -22,15 +22,16 @@ const ERRORS: usize = 9;
 /// The largest true error over its bound, for the wide values and for the gap in fp32, in the first combo's rows.
 fn worst_shares(gpu: &Gpu, series: &Series, grid: &Grid, step: usize) -> [f64; 2] {
     let workload = &Workload::new(series, grid).unwrap();
-    let (frames, entries) = (Frame::all(workload), Call::new(workload, &tickets(workload, &[0])).entries);
+    let (frames, entries) =
+        (Frame::all(workload), Call::new(workload, &placed_combos(workload, &[0])).entries);
     let mut engine = GpuEngine::averaging(gpu, workload, Formulation::Certified, Averaging::Sums).unwrap();
     let (resident, mut executor) = engine.executor().unwrap();
-    let stages = resident.basis.planner().comparing(&entries[..1]);
+    let stages = resident.setup.planner().comparing(&entries[..1]);
     let operands = [0, 1].map(|row| stages[0].rows[row].operand);
     let evaluators = operands.map(|operand| Evaluator::of_line(workload, &frames, operand.line));
     let (first_bar, mut worst) = (workload.defined(entries[0].comparison).start, [0.0f64; 2]);
     let visit = |comparisons: &mut Comparisons, slicing: Slicing, executor: &mut dyn Executor| {
-        let mut commands = comparisons.record_planes(slicing);
+        let mut commands = comparisons.record_bitmasks(slicing);
         let stage = &comparisons.stages[0];
         let [rows, wides, ..] = stage.reservations(slicing.most_bars);
         commands.push(Command::Read([rows, wides].map(|(area, bytes)| (area, 0..bytes)).into()));
@@ -69,7 +70,7 @@ fn worst_shares(gpu: &Gpu, series: &Series, grid: &Grid, step: usize) -> [f64; 2
             }
         })
     };
-    Comparisons::new(&resident.basis, stages, 1, false).run(resident, &mut executor, visit).unwrap();
+    Comparisons::new(&resident.setup, stages, 1, false).run(resident, &mut executor, visit).unwrap();
     worst
 }
 

@@ -27,7 +27,7 @@ pub use row::{Bulk, Row, Scanned, Skipped};
 pub use spool::{Body as SpooledRows, Spool};
 
 use crate::error::{Error, Result};
-use source::Source;
+use source::ByteSource;
 
 /// The rows of a table, not yet read.
 pub enum Body {
@@ -79,12 +79,12 @@ impl Body {
 impl Table {
     /// Opens a file. The column names in `expected` help to tell its header from titles.
     pub fn open(path: &Path, encoding: Option<&'static Encoding>, expected: &[&str]) -> Result<(Self, Body)> {
-        match Source::open(path, encoding)? {
-            Source::Text(text, places) => {
+        match ByteSource::open(path, encoding)? {
+            ByteSource::Text(text, places) => {
                 let (table, body) = delimited::open(text, places, expected)?;
                 table.with_rows(Body::Delimited(Box::new(body)))
             }
-            Source::Columnar(format, file) => Self::of_columns(columnar::Body::File(format, file)),
+            ByteSource::Columnar(format, file) => Self::of_columns(columnar::Body::File(format, file)),
         }
     }
 

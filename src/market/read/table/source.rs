@@ -33,13 +33,13 @@ const FOREIGN: [(&[u8], &str, &str); 6] = [
 
 pub type Stream = Box<dyn Read + Send>;
 
-pub enum Source {
+pub enum ByteSource {
     /// Without its byte-order mark. UTF-16 and a named encoding have become UTF-8; other bytes are as they were.
     Text(Stream, Places),
     Columnar(Format, File),
 }
 
-impl Source {
+impl ByteSource {
     pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
         let mut stream: Stream = if is_standard_input(path) {
             Box::new(io::stdin())

@@ -1,4 +1,4 @@
-//! Decides a group's doubtful bars: in fp64 where its own bound allows, and otherwise exactly.
+//! Decides a group's uncertain bars: in fp64 where its own bound allows, and otherwise exactly.
 
 use rayon::prelude::*;
 
@@ -9,12 +9,12 @@ use crate::bits::{WORD_BITS, set_bits, word_mask};
 use crate::engine::simd::{self, SLACK};
 use crate::plan::{Entry, Form, Group, Workload};
 
-/// Above this many doubtful bars in a word, computing all 64 as vectors is cheaper than one at a time.
-const SPARSE_DOUBTS: u32 = 6;
+/// Above this many uncertain bars in a word, computing all 64 as vectors is cheaper than one at a time.
+const FEW_UNCERTAIN_BARS: u32 = 6;
 /// The taps of fewer are not worth another thread.
 const THREAD_GAPS: usize = 8;
 
-pub struct Referee<'a> {
+pub struct Refiner<'a> {
     pub workload: &'a Workload<'a>,
     pub group: Group,
     /// For each of the group's gaps or lines.
@@ -23,7 +23,7 @@ pub struct Referee<'a> {
     pub entries: &'a [Entry],
 }
 
-impl<'a> Referee<'a> {
+impl<'a> Refiner<'a> {
     /// `entries` are the whole call's.
     pub fn new(workload: &'a Workload, frames: &'a [Frame], entries: &'a [Entry], group: Group) -> Self {
         let evaluators = match &group.form {
@@ -53,15 +53,15 @@ impl<'a> Referee<'a> {
         }
     }
 
-    /// Decides the doubtful bits of the series' word `index`, and returns how many there were.
-    pub fn recheck(&self, member: usize, index: usize, doubts: u64, word: &mut u64) -> u64 {
-        let asked = doubts & word_mask(index, &self.workload.defined(self.entries[member].comparison));
-        let (mut holding, mut doubts) = (0, asked);
-        if asked.count_ones() > SPARSE_DOUBTS {
-            let (certain, still_doubtful) = self.estimate_word(member, index * WORD_BITS);
-            (holding, doubts) = (certain & !still_doubtful, asked & still_doubtful);
+    /// Decides the uncertain bits of the series' word `index`, and returns how many there were.
+    pub fn recheck(&self, member: usize, index: usize, uncertain: u64, word: &mut u64) -> u64 {
+        let asked = uncertain & word_mask(index, &self.workload.defined(self.entries[member].comparison));
+        let (mut holding, mut uncertain) = (0, asked);
+        if asked.count_ones() > FEW_UNCERTAIN_BARS {
+            let (certain, still_uncertain) = self.estimate_word(member, index * WORD_BITS);
+            (holding, uncertain) = (certain & !still_uncertain, asked & still_uncertain);
         }
-        for bit in set_bits(doubts) {
+        for bit in set_bits(uncertain) {
             holding |= u64::from(self.holds_at(member, index * WORD_BITS + bit)) << bit;
         }
         *word = *word & !asked | holding & asked;

@@ -12,7 +12,7 @@ use crate::ledger::ExitTable;
 use crate::plan::{Capacity, DeviceLimits, Planner, Workload};
 use crate::strategy::Line;
 
-pub struct Basis<'a> {
+pub struct SeriesSetup<'a> {
     pub workload: &'a Workload<'a>,
     pub formulation: Formulation,
     pub frames: Arc<[Frame<'a>]>,
@@ -26,7 +26,7 @@ pub struct Basis<'a> {
     pub exit_tables: Vec<&'a ExitTable>,
 }
 
-impl<'a> Basis<'a> {
+impl<'a> SeriesSetup<'a> {
     /// `None` if the workload cannot be cut to fit the limits.
     pub fn new(workload: &'a Workload, formulation: Formulation, limits: DeviceLimits) -> Option<Self> {
         let (capacity, frames) = (Capacity::new(workload, limits)?, Frame::all(workload));

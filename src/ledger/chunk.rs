@@ -5,22 +5,22 @@ use std::ops::Range;
 use crate::bits::WORD_BITS;
 
 /// Words are followed this many at a time, so that the working set stays in the first cache.
-pub const PIECE_WORDS: usize = 192;
-pub const PIECE_BARS: usize = PIECE_WORDS * WORD_BITS;
+pub const CHUNK_WORDS: usize = 192;
+pub const CHUNK_BARS: usize = CHUNK_WORDS * WORD_BITS;
 
 /// A signal's wanted positions over some whole words.
-pub struct Piece<'a> {
+pub struct Chunk<'a> {
     pub bars: Range<usize>,
     pub long: &'a [u64],
     /// `None` where it is short whenever it is not long.
     pub short: Option<&'a [u64]>,
-    /// The bars whose position differs from that of the bar before. The first is the last one before the piece, or 0.
+    /// The bars whose position differs from that of the bar before. The first is the last one before the chunk, or 0.
     pub changes: &'a [u32],
     /// The position since that first one.
     pub side_before: f64,
 }
 
-impl Piece<'_> {
+impl Chunk<'_> {
     /// 1 where long, −1 where short, and 0 where flat.
     #[inline(always)]
     pub fn side(&self, bar: usize) -> f64 {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::calls::Calls;
 use super::demand::{Demand, HostShare};
-use super::job::Job;
 use super::rounds::{PLANNED_ROUNDS, interleave};
 use super::sample::spread;
 use super::trial::{Trial, share_out};
@@ -23,14 +23,14 @@ const ENOUGH_ROUNDS: f64 = 5.0;
 const TABLE_BLOCKS: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Rehearsal {
+pub struct SampleRun {
     /// Those that warm up.
     pub combos: usize,
     /// Whether they share lines or signals, so that small calls say little about them.
     pub shares_work: bool,
     /// Loading the series and laying the grid over it.
     pub preparation_seconds: f64,
-    pub engines: BTreeMap<String, Rehearsed>,
+    pub engines: BTreeMap<String, Sampled>,
     /// Where the search is one of many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub whole_job: Option<WholeJob>,
@@ -47,30 +47,30 @@ pub struct WholeJob {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Rehearsed {
+pub struct Sampled {
     /// Seconds for the whole grid.
     pub samples: Vec<f64>,
     /// The shares of the combos and of the bars that were really run.
     pub combo_share: f64,
     pub bar_share: f64,
-    /// Seconds for as many combos as `backtest`'s table has, with their marked figures.
+    /// Seconds for as many combos as `backtest`'s table has, with their mark-to-market figures.
     pub table_samples: Vec<f64>,
 }
 
 pub type Engines<'a> = [(EngineKind, Box<dyn Engine + 'a>)];
 
 /// Also returns what the search would ask of a card, if there is a host's share to time.
-pub fn rehearse(
+pub fn sample_search(
     workload: &Workload,
     (search, engines): (&UsualSearch, &mut Engines),
     host: Option<&HostShare>,
     budget: f64,
     progress: Progress,
-) -> Result<(BTreeMap<String, Rehearsed>, Option<Demand>)> {
+) -> Result<(BTreeMap<String, Sampled>, Option<Demand>)> {
     // The best combos tend to lie together.
     let blocks: Vec<_> = workload.warm.chunks(TABLE_ROWS / TABLE_BLOCKS).collect();
     let (table, count) =
-        (Job::of(workload, &spread(&blocks, TABLE_BLOCKS).concat(), TABLE_ROWS), engines.len());
+        (Calls::of(workload, &spread(&blocks, TABLE_BLOCKS).concat(), TABLE_ROWS), engines.len());
     let (mut trials, job) = (Vec::new(), search.on(EngineKind::Gpu));
     trials
         .extend(engines.iter().map(|(kind, engine)| Trial::on(workload, search.on(*kind), *kind, &**engine)));
@@ -86,16 +86,16 @@ pub fn rehearse(
     let budget = (budget - spent).min(ENOUGH_ROUNDS * round);
     let samples =
         interleave(trials.len(), budget, progress, |trial| trials[trial].time(|call| run(trial, call)))?;
-    let rehearsed = |(index, (kind, _)): (usize, &(EngineKind, _))| {
-        let rehearsed = Rehearsed {
+    let sampled = |(index, (kind, _)): (usize, &(EngineKind, _))| {
+        let sampled = Sampled {
             samples: samples[index].clone(),
             combo_share: 1.0 / trials[index].combo_scale(),
             bar_share: trials[index].bar_share(),
             table_samples: samples[count + index].clone(),
         };
-        (kind.name().to_owned(), rehearsed)
+        (kind.name().to_owned(), sampled)
     };
-    let found = engines.iter().enumerate().map(rehearsed).collect();
+    let found = engines.iter().enumerate().map(sampled).collect();
     let demand = host.map(|host| {
         let on_cpu = (0..count).filter(|&index| !engines[index].0.description().on_device);
         let quickest = on_cpu.min_by(|&a, &b| samples[a][0].total_cmp(&samples[b][0])).unwrap_or(0);
@@ -108,8 +108,8 @@ pub fn rehearse(
 
 /// The calls of a search with no folds: on the CPU, and on a device, which takes far more combos at a time.
 pub struct UsualSearch {
-    cpu: Job,
-    device: Option<Job>,
+    cpu: Calls,
+    device: Option<Calls>,
 }
 
 impl UsualSearch {
@@ -117,12 +117,12 @@ impl UsualSearch {
         let batch = GpuEngine::call_size(gpu.is_some_and(|gpu| gpu.label.software), workload.bars());
         let differs = workload.warm.len() > SEARCH_BATCH && batch > SEARCH_BATCH;
         Self {
-            cpu: Job::search(workload, SEARCH_BATCH),
-            device: differs.then(|| Job::search(workload, batch)),
+            cpu: Calls::search(workload, SEARCH_BATCH),
+            device: differs.then(|| Calls::search(workload, batch)),
         }
     }
 
-    pub fn on(&self, kind: EngineKind) -> &Job {
+    pub fn on(&self, kind: EngineKind) -> &Calls {
         self.device.as_ref().filter(|_| kind.description().on_device).unwrap_or(&self.cpu)
     }
 }
@@ -130,7 +130,7 @@ impl UsualSearch {
 /// The seconds that one engine would take over a job, from about `allowance` seconds of it.
 pub fn forecast(
     workload: &Workload,
-    (job, marked): (&Job, bool),
+    (job, marked): (&Calls, bool),
     (kind, engine): (EngineKind, &mut dyn Engine),
     allowance: f64,
 ) -> Result<f64> {
@@ -140,20 +140,20 @@ pub fn forecast(
     Ok(trial[0].time(run)?.0)
 }
 
-/// The shortest excerpt on which a device launches every kernel.
+/// The shortest bar range on which a device launches every kernel.
 pub fn last_word(workload: &Workload) -> Range<usize> {
-    let start = workload.excerpt_limit().saturating_sub(WORD_BITS) / WORD_BITS * WORD_BITS;
+    let start = workload.bar_range_limit().saturating_sub(WORD_BITS) / WORD_BITS * WORD_BITS;
     start..workload.bars().min(start + WORD_BITS)
 }
 
 /// Has a device compile the kernels of a job, and returns what a first call took over a second.
-pub fn warm_up(workload: &Workload, job: &Job, engine: &mut dyn Engine) -> Result<f64> {
+pub fn warm_up(workload: &Workload, job: &Calls, engine: &mut dyn Engine) -> Result<f64> {
     // Enough combos for the real plan.
     let level = job.levels.iter().rfind(|level| level.combos() >= 1024).unwrap_or(&job.levels[0]);
     let mut seconds = [0.0; 2];
     for seconds in &mut seconds {
         let mut call = || outcomes(engine, workload, &level.calls[0], None, false);
-        timed(seconds, || workload.on_excerpt(last_word(workload), &mut call))?;
+        timed(seconds, || workload.on_bar_range(last_word(workload), &mut call))?;
     }
     Ok((seconds[0] - seconds[1]).max(0.0))
 }

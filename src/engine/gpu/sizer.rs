@@ -36,13 +36,13 @@ const HARDWARE: Aims = Aims { usual: 0.03, longest: 0.5, first_rate: 4e10 };
 const SOFTWARE: Aims = Aims { usual: 0.4, longest: 10.0, first_rate: 1e9 };
 
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct SubmissionSizer {
     aims: Aims,
     /// From the fewest instructions that submissions can have had, so the device is at least this fast.
     rate: f64,
 }
 
-impl Pace {
+impl SubmissionSizer {
     pub fn new(is_software: bool) -> Self {
         let aims = if is_software { SOFTWARE } else { HARDWARE };
         Self { aims, rate: aims.first_rate }
@@ -70,11 +70,11 @@ mod tests {
     fn no_change_in_the_prices_makes_a_submission_outlast_a_watchdog_and_calm_ones_still_fill_it() {
         let each = Cost { least: 1e4, most: 3e6 };
         for rate in [4e10, 3e13] {
-            let mut pace = Pace::new(false);
+            let mut sizer = SubmissionSizer::new(false);
             let mut submit = |instructions: f64| {
-                let tasks = pace.room(Cost::default(), each);
+                let tasks = sizer.room(Cost::default(), each);
                 let seconds = 1e-4 + tasks as f64 * instructions / rate;
-                pace.observe(each.times(tasks), seconds);
+                sizer.observe(each.times(tasks), seconds);
                 seconds
             };
             let calm = (0..12).map(|_| submit(2.0 * each.least)).last().unwrap();

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::call::{Call, Entry, tickets};
+use super::call::{Call, Entry, placed_combos};
 use super::group::{Group, Grouping};
 use super::workload::Workload;
 use crate::strategy::{Clause, Line};
@@ -14,9 +14,9 @@ const MOST_COMBOS: usize = 1 << 18;
 
 /// For the workloads of one grid.
 #[derive(Default)]
-pub struct Precedents(Mutex<Vec<Arc<Precedent>>>);
+pub struct PlanCache(Mutex<Vec<Arc<CachedPlan>>>);
 
-pub struct Precedent {
+pub struct CachedPlan {
     pub call: Call<'static>,
     /// A series with gaps in a column has other clauses.
     clauses: Vec<Clause>,
@@ -28,9 +28,9 @@ pub struct Precedent {
     groups: OnceLock<([usize; 3], Vec<Group>)>,
 }
 
-impl Precedent {
+impl CachedPlan {
     fn new(workload: &Workload, combos: &[usize]) -> Self {
-        let call = Call::new(workload, &tickets(workload, combos)).into_owned();
+        let call = Call::new(workload, &placed_combos(workload, combos)).into_owned();
         let lines_of = |entry: &Entry| entry.comparison.sides().map(|side| side.line);
         let mut lines: Vec<Line> = call.entries.iter().flat_map(lines_of).collect();
         lines.sort_unstable();
@@ -49,12 +49,12 @@ impl Precedent {
     }
 }
 
-impl Precedents {
+impl PlanCache {
     /// `None` where the call is not one to keep.
-    pub fn call(&self, workload: &Workload, combos: &[usize]) -> Option<Arc<Precedent>> {
+    pub fn call(&self, workload: &Workload, combos: &[usize]) -> Option<Arc<CachedPlan>> {
         let clauses = &workload.circuit.clauses;
-        let is_same = |kept: &Precedent| kept.combos == combos && kept.clauses == *clauses;
-        let has_room = |all: &[Arc<Precedent>]| {
+        let is_same = |kept: &CachedPlan| kept.combos == combos && kept.clauses == *clauses;
+        let has_room = |all: &[Arc<CachedPlan>]| {
             all.iter().map(|kept| kept.combos.len()).sum::<usize>() + combos.len() <= MOST_COMBOS
         };
         if let found @ Some(_) = self.find(is_same) {
@@ -64,7 +64,7 @@ impl Precedents {
             return None;
         }
         // Not under the lock, since this thread may take up another series while it waits for a parallel sort.
-        let made = Arc::new(Precedent::new(workload, combos));
+        let made = Arc::new(CachedPlan::new(workload, combos));
         let mut all = self.lock();
         if has_room(&all) && !all.iter().any(|kept| is_same(kept)) {
             all.push(Arc::clone(&made));
@@ -80,11 +80,11 @@ impl Precedents {
         (*limits == grouping.limits()).then(|| groups.clone())
     }
 
-    fn find(&self, is_wanted: impl Fn(&Precedent) -> bool) -> Option<Arc<Precedent>> {
+    fn find(&self, is_wanted: impl Fn(&CachedPlan) -> bool) -> Option<Arc<CachedPlan>> {
         self.lock().iter().find(|kept| is_wanted(kept)).cloned()
     }
 
-    fn lock(&self) -> std::sync::MutexGuard<'_, Vec<Arc<Precedent>>> {
+    fn lock(&self) -> std::sync::MutexGuard<'_, Vec<Arc<CachedPlan>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

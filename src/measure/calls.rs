@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::sample::{Sample, spread};
-use crate::plan::{Work, Workload, tickets};
+use crate::plan::{Work, Workload, placed_combos};
 use crate::statistics::mean;
 
 /// Each sample has about this many times fewer combos than the one before.
@@ -15,7 +15,7 @@ const MOST_CALLS: usize = 4;
 const RUN_SIGNALS: usize = 128;
 const MOST_RUN_COMBOS: usize = 1024;
 
-pub struct Job {
+pub struct Calls {
     /// The fullest first.
     pub levels: Vec<Level>,
     /// How often the fullest level goes into the job.
@@ -44,7 +44,7 @@ impl Level {
     }
 }
 
-impl Job {
+impl Calls {
     /// One average call of `batch` combos.
     pub fn call(workload: &Workload, sample: &Sample, batch: usize) -> Self {
         let (all, least) = (Level::new(sample.calls(batch)), LEAST_COMBOS.div_ceil(batch));
@@ -79,16 +79,16 @@ impl Job {
         };
         let signals = if workload.shares_lines() { RUN_SIGNALS } else { 1 };
         let run = (signals * workload.grid.combos_per_signal()).min(MOST_RUN_COMBOS);
-        let ordered: Vec<_> = calls.iter().map(|call| tickets(workload, call)).collect();
+        let ordered: Vec<_> = calls.iter().map(|call| placed_combos(workload, call)).collect();
         let most_runs = calls.iter().map(Vec::len).max().unwrap_or(0).div_ceil(run);
         let least_runs = LEAST_COMBOS.div_ceil(run);
         let fewer = |&runs: &usize| (runs > least_runs).then(|| (runs / THINNING).max(least_runs));
         let thinned = std::iter::successors(fewer(&most_runs), fewer).map(|kept| {
-            let calls = ordered.iter().map(|tickets| {
-                let runs: Vec<_> = tickets.chunks(run).collect();
+            let calls = ordered.iter().map(|placed_combos| {
+                let runs: Vec<_> = placed_combos.chunks(run).collect();
                 let kept = (kept * runs.len()).div_ceil(most_runs);
                 let mut combos: Vec<usize> =
-                    spread(&runs, kept).into_iter().flatten().map(|ticket| ticket.combo as usize).collect();
+                    spread(&runs, kept).into_iter().flatten().map(|placed| placed.combo as usize).collect();
                 combos.sort_unstable();
                 combos
             });
@@ -109,7 +109,7 @@ mod tests {
         let series = Series::synthetic(5000, 1).unwrap();
         let grid = Grid::builder().long_when("sma(2..199) > sma(2..199)").build().unwrap();
         let workload = Workload::new(&series, &grid).unwrap();
-        let job = Job::search(&workload, 1 << 16);
+        let job = Calls::search(&workload, 1 << 16);
         assert!(job.levels[0].calls == [workload.warm.clone()] && job.repeats == 1.0);
         assert_eq!(
             job.levels.iter().map(|level| level.combos() / 128).collect::<Vec<_>>(),
@@ -118,7 +118,7 @@ mod tests {
         let sample = &job.levels[2].calls[0];
         let is_mirrored = |&&combo: &&usize| sample.contains(&(combo % 198 * 198 + combo / 198));
         assert!(sample.iter().filter(is_mirrored).count() > sample.len() * 95 / 100);
-        let long = Job::search(&workload, 1000);
+        let long = Calls::search(&workload, 1000);
         let real = workload.calls(&workload.warm, 1000);
         assert!(
             long.levels[0].calls.len() == 4
