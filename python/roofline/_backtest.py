@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import os
 import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -18,9 +17,24 @@ from numpy.typing import NDArray
 from roofline import _data, _native, _ray, _tables
 from roofline._errors import DataWarning, UsageError
 from roofline._keywords import checked
-from roofline._types import Backend, Column, Duration, Durations, Engine, Figure, Fill, Mode, Names, Numbers, Path, Side, Stops, Time
 from roofline._result import Result
 from roofline._running import Progress, running
+from roofline._types import (
+    Backend,
+    Column,
+    Duration,
+    Durations,
+    Engine,
+    Figure,
+    Fill,
+    Mode,
+    Names,
+    Numbers,
+    Path,
+    Side,
+    Stops,
+    Time,
+)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from roofline import _native
 from roofline._devices import on_host, wait_for
 from roofline._errors import KeywordError, UsageError
 from roofline._keywords import checked, keywords, text
-from roofline._types import Path
 from roofline._measure import Fit
 from roofline._running import Progress, running
+from roofline._types import Path
 
 Function = Callable[[int], object]
 

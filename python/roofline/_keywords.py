@@ -29,7 +29,13 @@ _OWN = {"data", "lines", "positions", "threads", "progress", "out", "ray", "func
 _SWITCHES = {"marked", "anchored", "include_setup", "full_per_bar"}
 _NUMBERS = {"bars", "seed", "top", "min_trades", "folds", "null", "combos", "seconds"}
 _CHOICES = {
-    "side": _types.Side, "fill": _types.Fill, "stops": _types.Stops, "backend": _types.Backend, "fp32": _types.Mode, "engine": _types.Engine, "sort": _types.Figure,
+    "side": _types.Side,
+    "fill": _types.Fill,
+    "stops": _types.Stops,
+    "backend": _types.Backend,
+    "fp32": _types.Mode,
+    "engine": _types.Engine,
+    "sort": _types.Figure,
 }
 
 

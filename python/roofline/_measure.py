@@ -11,9 +11,22 @@ import pandas as pd
 
 from roofline import _data, _native, _tables
 from roofline._keywords import checked, keywords
-from roofline._types import Backend, Column, Duration, Durations, Engine, Figure, Fill, Mode, Names, Numbers, Path, Side, Stops, Time
 from roofline._result import Result
 from roofline._running import Progress, running
+from roofline._types import (
+    Backend,
+    Column,
+    Duration,
+    Durations,
+    Fill,
+    Mode,
+    Names,
+    Numbers,
+    Path,
+    Side,
+    Stops,
+    Time,
+)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self
 
-__all__ = ["VERSION", "Data", "Line", "Positions", "Report", "Runner", "backtest", "devices", "fit", "ladder", "roofs", "run_command", "sweep", "work"]
+__all__ = [
+    "VERSION",
+    "Data",
+    "Line",
+    "Positions",
+    "Report",
+    "Runner",
+    "backtest",
+    "devices",
+    "fit",
+    "ladder",
+    "roofs",
+    "run_command",
+    "sweep",
+    "work",
+]
 
 _Keywords: TypeAlias = dict[str, object]
 _Path: TypeAlias = str | os.PathLike[str]

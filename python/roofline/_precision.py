@@ -14,9 +14,17 @@ from numpy.typing import NDArray
 from roofline import _data, _native, _tables
 from roofline._errors import InputError, KeywordError
 from roofline._keywords import checked, keywords
-from roofline._types import Backend, Column, Duration, Durations, Engine, Figure, Fill, Mode, Names, Numbers, Path, Side, Stops, Time
 from roofline._measure import Measurement
 from roofline._running import running
+from roofline._types import (
+    Column,
+    Duration,
+    Fill,
+    Names,
+    Numbers,
+    Path,
+    Stops,
+)
 
 
 class Precision(Measurement):

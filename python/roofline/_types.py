@@ -23,4 +23,16 @@ Stops = Literal["close", "intrabar"]
 Backend = Literal["vulkan", "metal", "dx12"]
 Mode = Literal["level", "delta", "certified"]
 Engine = Literal["auto", "cpu-per-bar", "cpu-direct", "cpu-collapsed", "cpu-fp32", "cpu-sliding", "gpu"]
-Figure = Literal["pnl_pct", "gross_pct", "trades", "win_rate", "profit_factor", "max_drawdown_pct", "sharpe", "open_pct", "exposure", "equity_drawdown_pct", "annual_sharpe"]
+Figure = Literal[
+    "pnl_pct",
+    "gross_pct",
+    "trades",
+    "win_rate",
+    "profit_factor",
+    "max_drawdown_pct",
+    "sharpe",
+    "open_pct",
+    "exposure",
+    "equity_drawdown_pct",
+    "annual_sharpe",
+]
