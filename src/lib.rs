@@ -25,6 +25,8 @@ mod own_files;
 mod panics;
 mod progress;
 mod serial;
+#[macro_use]
+mod setters;
 mod setting;
 mod statistics;
 mod text;

@@ -44,7 +44,7 @@ extern "C" __global__ void crossings(
 """
 
 
-def search(cupy: Any, kernel: Any, prices: Any) -> tuple[Any, Any]:
+def search(cupy: Any, kernel: Any, prices: Any) -> tuple[Any, Any]:  # noqa: ANN401
     """From closes on the host to each pair's trades and PnL on the host."""
     closes, lengths, count = cupy.asarray(prices), cupy.asarray(LENGTHS, dtype=np.int32), len(LENGTHS)
     totals = cupy.pad(closes.cumsum(), (1, 0))

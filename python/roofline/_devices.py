@@ -38,7 +38,7 @@ def wait_for(returned: object) -> None:
             backend.synchronize(*([] if leaf.device.type == "mps" else [leaf.device]))
 
 
-def on_host(value: Any) -> object:
+def on_host(value: Any) -> object:  # noqa: ANN401
     """CuPy and PyTorch refuse to give numpy an array that is on a device."""
     if _framework(value) == "cupy":
         return value.get()

@@ -47,7 +47,7 @@ class Precision(Measurement):
     best_changed: bool | None
     """Whether another combo has the best PnL."""
     rounding_only: bool
-    """Whether fp64 arithmetic on the rounded prices gives the same positions, so that only their rounding was tested."""
+    """Whether fp64 arithmetic on the rounded prices gives the same positions, so only their rounding was tested."""
 
     def __init__(self, report: _native.Report, threads: int | None, zone: _tables.Zone, rounding_only: bool) -> None:
         super().__init__(report, threads, zone)

@@ -21,6 +21,7 @@ Zone = datetime.tzinfo | Literal["as read"] | None
 AS_READ: Final = "as read"
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_WRITTEN_TIMES = {"time", "scored_from", "first_time"}
 _FEW_ROWS = 16
 _TAKES_BLOCKS = int(pd.__version__.split(".")[0]) >= 3
 
@@ -144,7 +145,7 @@ def frame(columns: _Columns, zone: Zone = AS_READ) -> pd.DataFrame:
         if are_times:
             times = pd.DatetimeIndex(values.view("datetime64[ns]"), tz="UTC")
             built[name] = times.tz_convert((texts or ["UTC"])[0] if zone == AS_READ else zone).array
-        elif texts is not None and name in ("time", "scored_from", "first_time"):
+        elif texts is not None and name in _WRITTEN_TIMES:
             built[name] = _written_times(texts, zone).array.take(values, allow_fill=True)
         elif texts is not None and len(values) <= _FEW_ROWS:
             built[name] = _few_texts(tuple(texts), tuple(values.tolist())).copy()
@@ -152,7 +153,8 @@ def frame(columns: _Columns, zone: Zone = AS_READ) -> pd.DataFrame:
             built[name] = _index(tuple(texts)).array.take(values, allow_fill=True)
         else:
             built[name] = values
-    if not columns or not _TAKES_BLOCKS or any(array.dtype.kind == "M" for array in built.values()):
+    has_times = built.keys() & _WRITTEN_TIMES or any(array.dtype.kind == "M" for array in built.values())
+    if not columns or not _TAKES_BLOCKS or has_times:
         return pd.DataFrame(built, copy=False)
     from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 

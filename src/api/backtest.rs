@@ -88,8 +88,7 @@ impl Backtest {
         // From inside the pool, a call need not wake a sleeping thread to begin.
         let record = rayon::scope(|_| job.run())?;
         annotate(&record, &mut notes);
-        let mut report = Report::new(Record::Backtest(record.into()), notes);
-        report.top = top;
+        let report = Report { top, ..Report::new(Record::Backtest(record.into()), notes) };
         Ok(BacktestResult::new(
             report,
             Origin { source, grid: Arc::clone(&self.grid), options, lab: self.lab.clone() },

@@ -100,7 +100,7 @@ impl BacktestResult {
     /// A row's closed trades, with the columns of `trades.csv`. It is run again, so its file must be unchanged.
     pub fn trades(&self, row: usize) -> Result<Columns> {
         self.revisit(row, |series, history| {
-            report::trade_columns(&Trades::list(series, &history.trades, history.fee))
+            report::trade_columns(&Trades::new(series, &history.trades, history.fee))
         })
     }
 

@@ -71,7 +71,3 @@ impl fmt::Debug for Lab {
         out.debug_tuple("Lab").field(&self.device.choice).finish()
     }
 }
-
-// A device that a panic interrupted either works or reports a fault, so none is ever seen half changed.
-impl std::panic::RefUnwindSafe for Lab {}
-impl std::panic::UnwindSafe for Lab {}

@@ -1,16 +1,5 @@
 //! The library's jobs and their results. The command line and Python each only fill one in.
 
-/// A builder's methods that each set one field: `name(value: Type) .field = new value;`.
-macro_rules! setters {
-    ($($(#[$doc:meta])* $name:ident($value:ident: $type:ty) $(.$field:ident)+ = $new:expr;)*) => {$(
-        $(#[$doc])*
-        pub fn $name(mut self, $value: $type) -> Self {
-            self$(.$field)+ = $new;
-            self
-        }
-    )*};
-}
-
 mod backtest;
 mod backtest_result;
 mod data;

@@ -62,7 +62,7 @@ impl Precision {
         let gpu = self.lab.device().open()?.ok_or_else(no_adapter)?;
         let (record, notes) = self.measure(0, |it| precision(it.workload, &gpu, options, &*self.progress))?;
         let gate = record.verdict(tolerance, &held);
-        Ok(Report::new(Record::Precision(record), notes).gated(gate))
+        Ok(Report { gate, ..Report::new(Record::Precision(record), notes) })
     }
 
     /// Reads any prices, to compare positions that another program made. The grid gives only their fee, delay, fill
@@ -126,7 +126,7 @@ impl Positions {
         let (mut record, divergence) = compare(sets, self.series(), &self.grid)?;
         record.rounding_only = rounding_only;
         let gate = self.tolerance.check(&record.sources[1], &divergence);
-        Ok(Report::new(Record::Positions(record), self.notes.clone()).gated(gate))
+        Ok(Report { gate, ..Report::new(Record::Positions(record), self.notes.clone()) })
     }
 
     /// Each file has a row for every bar, and a column for every combo.

@@ -12,7 +12,7 @@ use crate::report::{self, Columns, Document, OutputFolder, Record, Saved, SideTa
 #[derive(Clone, Debug)]
 pub struct Report {
     pub(super) record: Record,
-    notes: Vec<Note>,
+    pub(super) notes: Vec<Note>,
     pub(super) gate: Result<()>,
     /// The rows of a backtest's table.
     pub(super) top: usize,
@@ -21,10 +21,6 @@ pub struct Report {
 impl Report {
     pub(super) fn new(record: Record, notes: Notes) -> Self {
         Self { record, notes: notes.kept, gate: Ok(()), top: TABLE_ROWS }
-    }
-
-    pub(super) fn gated(self, gate: Result<()>) -> Self {
-        Self { gate, ..self }
     }
 
     fn document(&self) -> Document {

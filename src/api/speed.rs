@@ -46,7 +46,7 @@ impl Ladder {
         check_count("batch", options.batch, MAX_BATCH as usize).and(options.fp32.check_mode())?;
         let (record, notes) = self.measure(0, |it| ladder(it.workload, it.gpu, options, &*self.progress))?;
         let gate = record.verdict();
-        Ok(Report::new(Record::Ladder(record), notes).gated(gate))
+        Ok(Report { gate, ..Report::new(Record::Ladder(record), notes) })
     }
 }
 

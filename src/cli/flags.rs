@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
 use crate::report::OutputFolder;
-use crate::{Backend, Formulation, Lab, Result, Tolerance};
+use crate::{Backend, Formulation, Lab, Result};
 
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
@@ -23,26 +23,6 @@ pub struct DeviceFlags {
 impl DeviceFlags {
     pub fn lab(&self) -> Lab {
         Lab::choosing(self.adapter.as_deref(), self.backend)
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Tolerance of an uncertified mode (exit status 3 past any)")]
-pub struct ToleranceFlags {
-    /// Moved fills, in basis points of all fills
-    #[arg(long, value_name = "BP", value_parser = at_least_zero)]
-    max_moved_bp: Option<f64>,
-    /// The sum over combos of the difference in trades
-    #[arg(long, value_name = "TRADES")]
-    max_count_shift: Option<u64>,
-    /// The worst combo's difference in PnL, in basis points
-    #[arg(long, value_name = "BP", value_parser = at_least_zero)]
-    max_pnl_bp: Option<f64>,
-}
-
-impl ToleranceFlags {
-    pub fn tolerance(&self) -> Tolerance {
-        Tolerance { moved_bp: self.max_moved_bp, count_shift: self.max_count_shift, pnl_bp: self.max_pnl_bp }
     }
 }
 
@@ -76,14 +56,8 @@ pub fn writable(folder: &Path) -> Result<&Path> {
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    Duration::try_from_secs_f64(at_least_zero(text)?).map_err(|_| "expected a shorter time")
-}
-
-fn at_least_zero(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|value: &f64| *value >= 0.0 && value.is_finite())
-        .ok_or("expected a number, zero or more")
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("expected a number, zero or more")
 }
 
 pub fn fp32_mode() -> impl TypedValueParser<Value = Formulation> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::console::Console;
-use super::flags::{self, Builder, OutputFlags, ToleranceFlags};
+use super::flags::{self, Builder, OutputFlags};
 use super::job::JobFlags;
 use crate::{Formulation, Ladder, Result};
 
@@ -27,7 +27,7 @@ pub struct Args {
     #[command(flatten)]
     job: JobFlags,
     #[command(flatten)]
-    tolerance: ToleranceFlags,
+    tolerance: crate::Tolerance,
     #[command(flatten)]
     output: OutputFlags,
 }
@@ -40,7 +40,7 @@ impl Args {
             .maybe(self.batch, Ladder::batch)
             .fp32(self.fp32)
             .budget(self.seconds)
-            .tolerance(self.tolerance.tolerance());
+            .tolerance(self.tolerance);
         let folder = self.output.folder()?;
         console.show_and_save(&job.run()?, self.output.format, folder)
     }

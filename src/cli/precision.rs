@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::console::Console;
-use super::flags::{self, Builder, OutputFlags, ToleranceFlags};
+use super::flags::{self, Builder, OutputFlags};
 use super::job::JobFlags;
 use crate::{Formulation, Precision, Result};
 
@@ -34,7 +34,7 @@ pub struct Args {
     #[command(flatten)]
     job: JobFlags,
     #[command(flatten)]
-    tolerance: ToleranceFlags,
+    tolerance: crate::Tolerance,
     #[command(flatten)]
     output: OutputFlags,
 }
@@ -47,7 +47,7 @@ impl Args {
             .maybe(self.fp32, Precision::fp32)
             .maybe(self.explain.as_ref().map(Option::as_deref), Precision::explain)
             .budget(self.seconds)
-            .tolerance(self.tolerance.tolerance());
+            .tolerance(self.tolerance);
         let folder = self.output.folder()?;
         let report = match &self.positions[..] {
             [reference, candidate, ..] => job.positions()?.compare_files([reference, candidate])?,

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use super::console::Console;
-use super::flags::{self, Builder, Format, OutputFlags, ToleranceFlags};
+use super::flags::{self, Builder, Format, OutputFlags};
 use super::job::JobFlags;
 use crate::{Formulation, GridBuilder, Result, Sweep};
 
@@ -46,7 +46,7 @@ pub struct Args {
     #[command(flatten)]
     job: JobFlags,
     #[command(flatten)]
-    tolerance: ToleranceFlags,
+    tolerance: crate::Tolerance,
     #[command(flatten)]
     output: OutputFlags,
 }
@@ -63,7 +63,7 @@ impl Args {
             .budget(self.seconds)
             .include_setup(self.include_setup)
             .full_per_bar(self.full_per_bar)
-            .tolerance(self.tolerance.tolerance());
+            .tolerance(self.tolerance);
         let (folder, result) = (self.output.folder()?, job.run()?);
         let shown = match self.output.format {
             Format::Table if !self.verbose => console.print(|out| write!(out, "{}", result.report().brief())),

@@ -44,12 +44,13 @@ pub struct Metrics {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Metric {
+    /// The most trades
+    Trades,
     /// Net PnL
     PnlPct,
     /// PnL before fees
     GrossPct,
-    /// The most trades
-    Trades,
+
     /// The share of trades that made money
     WinRate,
     /// Winnings over losses
@@ -69,7 +70,7 @@ pub enum Metric {
 }
 
 impl Metric {
-    /// In the order of results' columns.
+    /// In their own order, which is that of the results' columns.
     pub(crate) const ALL: [Self; 11] = [
         Self::Trades,
         Self::PnlPct,
@@ -165,49 +166,13 @@ pub type BareFigures = [f64; 8];
 impl Metrics {
     #[inline]
     pub(crate) fn bare(&self) -> BareFigures {
-        let &Self {
-            trades,
-            pnl_pct,
-            gross_pct,
-            win_rate,
-            profit_factor,
-            max_drawdown_pct,
-            sharpe,
-            open_pct,
-            ..
-        } = self;
-        let or_nan = |figure: Option<f64>| figure.unwrap_or(f64::NAN);
-        let (win_rate, profit_factor) = (or_nan(win_rate), or_nan(profit_factor));
-        [
-            trades as f64,
-            pnl_pct,
-            gross_pct,
-            win_rate,
-            profit_factor,
-            max_drawdown_pct,
-            or_nan(sharpe),
-            or_nan(open_pct),
-        ]
+        std::array::from_fn(|place| Metric::ALL[place].of(self).unwrap_or(f64::NAN))
     }
 
     #[inline]
     pub(crate) fn from_bare(figures: &BareFigures) -> Self {
-        let [trades, pnl_pct, gross_pct, win_rate, profit_factor, max_drawdown_pct, sharpe, open_pct] =
-            *figures;
-        let present = |figure: f64| (!figure.is_nan()).then_some(figure);
-        Self {
-            trades: trades as u64,
-            pnl_pct,
-            gross_pct,
-            win_rate: present(win_rate),
-            profit_factor: present(profit_factor),
-            max_drawdown_pct,
-            sharpe: present(sharpe),
-            open_pct: present(open_pct),
-            exposure: None,
-            equity_drawdown_pct: None,
-            annual_sharpe: None,
-        }
+        let figure = |metric: Metric| figures.get(metric as usize).copied().filter(|figure| !figure.is_nan());
+        Self::from_figures(figure).expect("a combo that has run has its sums")
     }
 
     pub(crate) fn with_marks_of(self, marked: &Self) -> Self {
@@ -216,6 +181,7 @@ impl Metrics {
     }
 
     /// From each figure's value. `None` without a count of trades.
+    #[inline(always)]
     pub(crate) fn from_figures(figure: impl Fn(Metric) -> Option<f64>) -> Option<Self> {
         Some(Self {
             trades: figure(Metric::Trades)? as u64,

@@ -16,11 +16,7 @@ impl Role {
     pub const ALL: [Self; 3] = [Self::Open, Self::High, Self::Low];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Open => "open",
-            Self::High => "high",
-            Self::Low => "low",
-        }
+        ["open", "high", "low"][self as usize]
     }
 
     pub fn named(name: &str) -> Option<Self> {

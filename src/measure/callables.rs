@@ -60,11 +60,11 @@ pub fn time_callables(
     };
     Ok(FitRecord {
         source: "the caller's own functions".into(),
-        speedup_only: false,
+
         points: batches.iter().zip(samples.chunks(count)).map(point).collect(),
         // The GPU's first run of all starts the device and compiles.
         device_startup_seconds: Some((first_seconds[1] - median(&samples[1])).max(0.0)),
-        advice_combos: None,
         disagreement,
+        ..FitRecord::default()
     })
 }

@@ -28,9 +28,7 @@ pub struct WorkloadLabel {
     pub first_time: String,
     pub last_time: String,
     /// The local time's zone, unless that is UTC or the rows give several offsets.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub day_start: Option<String>,
     /// Tells series apart, whatever their files are called.
     pub mean_close: f64,
@@ -50,7 +48,6 @@ pub struct Machine {
     pub simd: String,
     pub os: String,
     /// The share of its threads' time that other programs took during a measurement.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crowding: Option<f64>,
 }
 

@@ -140,12 +140,16 @@ pub fn require(
 
 /// How far an uncertified mode's fills may be from fp64's. Past any limit, its gate fails.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, next_help_heading = "Tolerance (exit status 3 past any)"))]
 pub struct Tolerance {
     /// Moved fills, in basis points of all fills.
+    #[cfg_attr(feature = "cli", arg(long = "max-moved-bp", value_name = "BP"))]
     pub moved_bp: Option<f64>,
     /// The sum over combos of the difference in trades.
+    #[cfg_attr(feature = "cli", arg(long = "max-count-shift", value_name = "TRADES"))]
     pub count_shift: Option<u64>,
     /// The worst combo's difference in PnL, in basis points.
+    #[cfg_attr(feature = "cli", arg(long = "max-pnl-bp", value_name = "BP"))]
     pub pnl_bp: Option<f64>,
 }
 
@@ -160,22 +164,14 @@ impl Tolerance {
 
     pub(crate) fn check(&self, mode: &str, found: &Divergence) -> Result<()> {
         let limits = [
-            ("moved_bp", "max_moved_bp", self.moved_bp, found.moved_bp),
-            (
-                "count_shift",
-                "max_count_shift",
-                self.count_shift.map(|shift| shift as f64),
-                found.count_shift as f64,
-            ),
-            ("worst_pnl_bp", "max_pnl_bp", self.pnl_bp, found.worst_pnl_bp),
+            ("max_moved_bp", self.moved_bp, found.moved_bp),
+            ("max_count_shift", self.count_shift.map(|shift| shift as f64), found.count_shift as f64),
+            ("max_pnl_bp", self.pnl_bp, found.worst_pnl_bp),
         ];
-        for (figure, name, limit, value) in limits {
+        for (name, limit, value) in limits {
             if let Some(limit) = limit.filter(|&limit| value > limit || limit.is_nan()) {
-                let value = value as f32;
-                return Err(Error::gate(format!(
-                    "{mode} failed the gate: its {figure} of {value} is past {} {limit}",
-                    setting(name)
-                )));
+                let (value, name) = (value as f32, setting(name));
+                return Err(Error::gate(format!("{mode} failed the gate: {value} is past {name} {limit}")));
             }
         }
         Ok(())

@@ -54,7 +54,6 @@ pub struct LadderRecord {
     pub batch: usize,
     pub rungs: Vec<Rung>,
     /// The last bars, on which the engines were gated and their trades counted, unless that was done on all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gated_bars: Option<usize>,
 }
 

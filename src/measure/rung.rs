@@ -16,7 +16,6 @@ pub struct Rung {
     /// Seconds per call.
     pub samples: Vec<f64>,
     /// The share of the work that was timed and then scaled, unless all was timed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timed_share: Option<f64>,
     /// For an uncertified fp32 rung.
     pub inexact: Option<Inexact>,

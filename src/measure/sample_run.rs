@@ -32,7 +32,6 @@ pub struct SampleRun {
     pub preparation_seconds: f64,
     pub engines: BTreeMap<String, Sampled>,
     /// Where the search is one of many.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub whole_job: Option<WholeJob>,
 }
 

@@ -16,7 +16,7 @@ pub const MOST_SIZES: usize = 4096;
 /// Far beyond any real timing, and within what can be squared.
 pub const PLAUSIBLE: std::ops::RangeInclusive<f64> = 1e-15..=1e15;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FitRecord {
     pub source: String,
     /// The table gave only speedups. Each is stored as a CPU time of B and a GPU time of B / S, in no real unit.
@@ -26,7 +26,6 @@ pub struct FitRecord {
     pub device_startup_seconds: Option<f64>,
     pub advice_combos: Option<NonZeroUsize>,
     /// Where functions were timed: how what they return differs, if it does.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub disagreement: Option<String>,
 }
 
@@ -34,14 +33,7 @@ impl FitRecord {
     pub fn read(path: &Path) -> Result<Self> {
         let table = read_numbers(path, &COLUMNS)?;
         let (speedup_only, points) = points(&table).map_err(|error| error.within(&table.name))?;
-        Ok(Self {
-            source: table.name,
-            speedup_only,
-            points,
-            device_startup_seconds: None,
-            advice_combos: None,
-            disagreement: None,
-        })
+        Ok(Self { source: table.name, speedup_only, points, ..Self::default() })
     }
 
     pub fn model(&self) -> Model {

@@ -14,11 +14,6 @@ use crate::measure::ladder::{GPU_SUMS, LadderRecord, ONE_CORE};
 /// The climb on the CPU, from the slowest one-core rung to the fastest rung: `total = engine × orchestration`.
 #[derive(Serialize)]
 pub struct Split {
-    split: Option<Factors>,
-}
-
-#[derive(Serialize)]
-struct Factors {
     slowest: String,
     fastest: String,
     total: f64,
@@ -28,27 +23,21 @@ struct Factors {
 }
 
 impl Split {
-    pub fn of(record: &LadderRecord) -> Self {
-        let factors = || {
-            let is_exact_cpu = |rung: &&Rung| rung.inexact.is_none() && !is_on_device(rung);
-            let timed = || {
-                ordered(record)
-                    .into_iter()
-                    .filter(is_exact_cpu)
-                    .filter_map(|rung| Some((rung, rung.per_second?)))
-            };
-            let (slowest, fastest) = (timed().find(|(rung, _)| rung.threads == 1)?, timed().next_back()?);
-            let orchestration = record.speed(EngineKind::CpuDirect.name())? / record.speed(ONE_CORE)?;
-            let total = fastest.1 / slowest.1;
-            Some(Factors {
-                slowest: slowest.0.name.clone(),
-                fastest: fastest.0.name.clone(),
-                total,
-                engine: total / orchestration,
-                orchestration,
-            })
+    pub fn of(record: &LadderRecord) -> Option<Self> {
+        let is_exact_cpu = |rung: &&Rung| rung.inexact.is_none() && !is_on_device(rung);
+        let timed = || {
+            ordered(record).into_iter().filter(is_exact_cpu).filter_map(|rung| Some((rung, rung.per_second?)))
         };
-        Self { split: factors() }
+        let (slowest, fastest) = (timed().find(|(rung, _)| rung.threads == 1)?, timed().next_back()?);
+        let orchestration = record.speed(EngineKind::CpuDirect.name())? / record.speed(ONE_CORE)?;
+        let total = fastest.1 / slowest.1;
+        Some(Self {
+            slowest: slowest.0.name.clone(),
+            fastest: fastest.0.name.clone(),
+            total,
+            engine: total / orchestration,
+            orchestration,
+        })
     }
 }
 
@@ -132,7 +121,7 @@ pub fn document(record: &LadderRecord) -> Document {
             several(bars, "bar")
         ));
     }
-    if let Some(it) = Split::of(record).split {
+    if let Some(it) = Split::of(record) {
         document.text(format!(
             "From {} to {}: {} = {} engine × {} orchestration. Published, from pandas to 12 processes: {}. {}",
             it.slowest,

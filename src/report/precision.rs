@@ -40,10 +40,11 @@ pub fn colour_of(formulation: Formulation) -> Colour {
 /// A column's name in CSV, its title, and its cell.
 type Column<T> = (&'static str, &'static str, fn(&T) -> Cell);
 
-const DIVERGENCE: [Column<Divergence>; 8] = [
+const DIVERGENCE: [Column<Divergence>; 9] = [
     ("fills", "fp64 fills", |it| Cell::count(it.fills)),
     ("moved", "moved", |it| Cell::count(it.moved)),
     ("moved_bp", "bp of fills", |it| Cell::Number(it.moved_bp, number)),
+    ("extra", "extra", |it| Cell::count(it.extra)),
     ("count_shift", "count shift", |it| Cell::count(it.count_shift)),
     ("count_shift_bp", "bp of trades", |it| Cell::Number(it.count_shift_bp, number)),
     ("worst_pnl_bp", "worst PnL change, bp", |it| Cell::Number(it.worst_pnl_bp, number)),
@@ -51,13 +52,10 @@ const DIVERGENCE: [Column<Divergence>; 8] = [
     ("rechecked", "bars rechecked", |it| Cell::Number(it.rechecked, percent)),
 ];
 
-const EXTRA: Column<Divergence> = ("extra", "extra", |it| Cell::count(it.extra));
-/// In CSV, extra fills have their place among these.
-const FINDINGS: [Column<Findings>; 7] = [
+const FINDINGS: [Column<Findings>; 6] = [
     ("worst_relative_error", "worst relative error", |it| {
         Cell::Number(it.worst_relative_error, |error| format!("{error:.1e}"))
     }),
-    ("extra", "extra fills", |it| Cell::count(it.divergence.extra)),
     ("mean_bars_moved", "mean bars moved", |it| Cell::Number(it.divergence.mean_bars_moved, number)),
     ("most_bars_moved", "most", |it| Cell::count(it.divergence.most_bars_moved)),
     ("best_changed", "best changes", |it| Cell::flag(it.divergence.best_changed)),
@@ -84,7 +82,7 @@ fn by_formulation<'a, T: 'a>(
 /// Of every fp32 mode.
 pub fn divergence_table(modes: &BTreeMap<Formulation, Divergence>) -> Table {
     let untested = Formulation::FP32_MODES.into_iter().filter(|mode| !modes.contains_key(mode));
-    with_untested(fills_table(modes.iter().map(|(&mode, found)| (mode, found))), untested)
+    with_untested(by_formulation(&DIVERGENCE, modes.iter().map(|(&mode, found)| (mode, found))), untested)
 }
 
 /// Adds a row for each, so that none is taken to have passed.
@@ -99,11 +97,6 @@ fn with_untested(mut table: Table, untested: impl Iterator<Item = Formulation>) 
 
 fn untested(record: &PrecisionRecord) -> impl Iterator<Item = Formulation> {
     record.rows.iter().filter(|row| row.findings.is_none()).map(|row| row.formulation)
-}
-
-/// For people, who need extra fills beside moved ones: either changes the PnL.
-fn fills_table<'a>(rows: impl IntoIterator<Item = (Formulation, &'a Divergence)>) -> Table {
-    by_formulation(&[&DIVERGENCE[..2], &[EXTRA], &DIVERGENCE[2..]].concat(), rows)
 }
 
 fn tables(record: &PrecisionRecord) -> [Table; 2] {
@@ -121,10 +114,7 @@ pub fn table(record: &PrecisionRecord) -> Table {
 
 pub fn document(record: &PrecisionRecord) -> Document {
     let mut document = context::introduction(&record.context);
-    let fills =
-        fills_table(record.measured().map(|(formulation, findings)| (formulation, &findings.divergence)));
-    let rest: Vec<_> = FINDINGS.into_iter().filter(|column| column.0 != EXTRA.0).collect();
-    let rest = by_formulation(&rest, record.measured());
+    let [fills, rest] = tables(record);
     document.heading("Fills, against fp64 on the CPU");
     document.table(with_untested(fills, untested(record)));
     legend(record.rows.iter().map(|row| row.formulation), &mut document);

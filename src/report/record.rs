@@ -1,5 +1,6 @@
 //! Result files: what each command stores, and all that can be made from it.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -180,11 +181,18 @@ impl Record {
         match self {
             Self::Sweep(record) => write(out, kind, record, derived),
             Self::Fit(record) => write(out, kind, record, derived),
-            Self::Ladder(record) => write(out, kind, record, ladder::Split::of(record)),
+            Self::Ladder(record) => {
+                write(out, kind, record, BTreeMap::from([("split", ladder::Split::of(record))]))
+            }
             Self::Roofs(record) => write(out, kind, record, derived),
             Self::Precision(record) => write(out, kind, record, derived),
             Self::Positions(record) => write(out, kind, record, derived),
-            Self::Backtest(record) => write(out, kind, record, backtest::PooledRows::of(record)),
+            Self::Backtest(record) => write(
+                out,
+                kind,
+                record,
+                backtest::ranked_table(record).map(|pooled| BTreeMap::from([("pooled", pooled)])),
+            ),
         }
     }
 

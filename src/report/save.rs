@@ -14,8 +14,8 @@ impl Record {
         let mut files: Vec<File> = vec![(name, Box::new(|out| self.write_json(out)))];
         files.extend(self.charts().into_iter().map(|chart| text_file(chart.file, chart.svg)));
         if let Self::Backtest(record) = self {
-            if record.symbols.is_empty() {
-                files.push(("trades.csv".into(), Box::new(|out| backtest::trades_csv(&record.trades, out))));
+            if let Some(trades) = &record.trades {
+                files.push(("trades.csv".into(), Box::new(|out| backtest::trades_csv(trades, out))));
             }
             for (table, name) in
                 [(SideTable::Folds, "folds"), (SideTable::Pooled, "pooled"), (SideTable::Symbols, "symbols")]
@@ -26,26 +26,14 @@ impl Record {
                 files.extend(self.side_table(table).map(file));
             }
         }
-        folder.replace(files, self.optional_files())
-    }
-
-    /// The files that not every run of this kind writes.
-    fn optional_files(&self) -> &'static [&'static str] {
-        match self {
-            Self::Backtest(_) => &[
-                "folds.svg",
-                "folds.csv",
-                "out-of-sample.svg",
-                "equity.svg",
-                "trades.csv",
-                "pooled.csv",
-                "symbols.csv",
-                "symbols.svg",
-                "luck.svg",
-            ],
-            Self::Sweep(_) => &["divergence.svg"],
-            Self::Fit(_) => &["timing.svg", "decomposition.svg"],
-            _ => &[],
-        }
+        let optional = match self {
+            Self::Backtest(_) => {
+                "folds.svg folds.csv out-of-sample.svg equity.svg trades.csv pooled.csv symbols.csv symbols.svg luck.svg"
+            }
+            Self::Sweep(_) => "divergence.svg",
+            Self::Fit(_) => "timing.svg decomposition.svg",
+            _ => "",
+        };
+        folder.replace(files, &optional.split_whitespace().collect::<Vec<_>>())
     }
 }

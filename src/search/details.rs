@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::ledger::Marked;
 
 pub struct Details {
-    pub trades: Trades,
+    pub trades: Option<Trades>,
     pub curves: Option<Curves>,
     pub holding: Holding,
     pub walk_forward: Option<WalkForward>,
@@ -37,10 +37,10 @@ impl Search<'_> {
             self.results.figures.set(rows, marked.iter());
         }
         let terms = workload.terms(best[0]);
-        let (mut trades, mut curves) = (Trades::default(), None);
+        let (mut trades, mut curves) = (None, None);
         if options.traces {
             let journal = journal(engine, workload, best[0])?;
-            trades = Trades::list(series, &journal, terms.fee);
+            trades = Some(Trades::new(series, &journal, terms.fee));
             curves = Some(Curves::trace(series, &[(terms.first_bar..series.bars(), &journal, terms.fee)]));
         }
         let walk_forward = self

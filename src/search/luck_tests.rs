@@ -5,11 +5,8 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, RecordBatch, TimestampSecondArray};
 use rayon::prelude::*;
 
-use super::{SearchJob, SearchOptions, Source};
-use crate::engine::gpu::DeviceHandle;
 use crate::market::random::Random;
-use crate::market::read::{Input, ReadOptions, Universe};
-use crate::{Cancel, Grid};
+use crate::{Backtest, Data, Grid, Input, ReadOptions};
 
 const BARS: usize = 500;
 const OWN_RULE: &str = "sma(2..10:2) > sma(15..45:10)";
@@ -45,17 +42,8 @@ fn table(name: &str, moves: &[f64], is_kept: impl Fn(usize) -> bool) -> Input {
 
 fn p_value(inputs: Vec<Input>, rule: &str, seed: u64) -> f64 {
     let grid = &Grid::builder().long_when(rule).fee(0.0).build().unwrap();
-    let universe =
-        Universe::open(inputs, ReadOptions { columns: grid.columns(), ..ReadOptions::default() }).unwrap();
-    let symbols = universe.symbols().len();
-    let source = &match symbols {
-        1 => Source::One(universe.read(0).unwrap().series.into()),
-        _ => Source::Several(universe.into()),
-    };
-    let options = &SearchOptions { shuffles: 19, seed, ..SearchOptions::default() };
-    let (device, cancel) = (&DeviceHandle::default(), &Cancel::default());
-    let job = SearchJob { source, grid, options, device, cancel, workers: None, progress: &|_, _| () };
-    job.run().unwrap().luck.unwrap().p_value
+    let data = Data::new(inputs, ReadOptions::default()).seed(seed);
+    Backtest::new(data, grid).null(19).run().unwrap().luck().unwrap().p_value
 }
 
 /// No p-value may be much more common than its own size, nor small ones absent.

@@ -31,7 +31,7 @@ pub use driver::Driver;
 pub use job::SearchJob;
 pub use luck::Luck;
 pub use options::{FoldOptions, SearchOptions};
-pub use record::{BacktestRecord, Skipped, SymbolSummary, TradeRow, Trades};
+pub use record::{BacktestRecord, Skipped, SymbolSummary, Trades};
 pub use results::{AxisColumn, ComboResult, Results};
 pub use revisit::{History, elaborate};
 pub use source::Source;

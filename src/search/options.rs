@@ -14,7 +14,7 @@ pub struct FoldOptions {
     pub anchored: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct SearchOptions {
     /// `None` chooses one.
     pub engine: Option<EngineKind>,
@@ -28,21 +28,6 @@ pub struct SearchOptions {
     /// How often the search is run again on shuffled bars, and the seed of their order.
     pub shuffles: usize,
     pub seed: u64,
-}
-
-impl Default for SearchOptions {
-    fn default() -> Self {
-        Self {
-            engine: None,
-            fp32: Formulation::Certified,
-            ranking: Ranking::default(),
-            folds: None,
-            marked_rows: 0,
-            traces: false,
-            shuffles: 0,
-            seed: 0,
-        }
-    }
 }
 
 impl SearchOptions {

@@ -12,7 +12,7 @@ use super::walk_forward::WalkForward;
 use crate::engine::EngineKind;
 use crate::engine::gpu::Formulation;
 use crate::ledger::{Metric, Metrics, Ranking, Reason, Trade};
-use crate::market::{LocalTime, Series};
+use crate::market::Series;
 use crate::measure::Context;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub struct BacktestRecord {
     pub combos: Results,
     /// The best combo's, if they were traced.
     #[serde(skip)]
-    pub trades: Trades,
+    pub trades: Option<Trades>,
     pub best_curves: Option<Curves>,
     /// Over the best combo's bars.
     pub buy_and_hold: Option<Holding>,
@@ -122,7 +122,7 @@ impl BacktestRecord {
             combos: pooled.ranked.with_figures(pooled.every_median(&self.combos, some)),
             chosen_because: None,
             host_work: Vec::new(),
-            trades: Trades::default(),
+            trades: None,
             caveats: Vec::new(),
             best_curves: None,
             buy_and_hold: None,
@@ -188,62 +188,17 @@ impl Holding {
     }
 }
 
-/// A combo's closed trades.
-#[derive(Clone, Debug, Default)]
-pub struct Trades {
-    pub rows: Vec<TradeRow>,
-    /// What shows their times.
-    pub local: LocalTime,
-}
-
+/// One combo's closed trades.
 #[derive(Clone, Debug)]
-pub struct TradeRow {
-    pub side: &'static str,
-    pub entry_time: i64,
-    pub entry_price: f64,
-    pub exit_time: i64,
-    pub exit_price: f64,
-    pub exit_bar: usize,
-    pub gross_pct: f64,
-    pub pnl_pct: f64,
-    pub equity_pct: f64,
-    pub exit_reason: &'static str,
-}
-
-impl TradeRow {
-    pub const COLUMNS: [&str; 10] = [
-        "side",
-        "entry_time",
-        "entry_price",
-        "exit_time",
-        "exit_price",
-        "exit_bar",
-        "gross_pct",
-        "pnl_pct",
-        "equity_pct",
-        "exit_reason",
-    ];
+pub struct Trades {
+    pub series: Series,
+    pub closed: Vec<Trade>,
+    pub fee: f64,
 }
 
 impl Trades {
-    pub fn list(series: &Series, trades: &[Trade], fee: f64) -> Self {
-        let mut gross = 0.0;
-        let row = |(trade, count): (&Trade, u32)| {
-            gross += trade.gain_pct();
-            TradeRow {
-                side: if trade.side > 0.0 { "long" } else { "short" },
-                entry_time: series.shown_time(trade.entry_bar),
-                entry_price: trade.entry_price,
-                exit_time: series.shown_time(trade.exit_bar),
-                exit_price: trade.exit_price,
-                exit_bar: trade.exit_bar,
-                gross_pct: trade.gain_pct(),
-                pnl_pct: trade.gain_pct() - fee,
-                equity_pct: gross - fee * f64::from(count),
-                exit_reason: trade.reason.name(),
-            }
-        };
-        let closed = trades.iter().filter(|trade| trade.reason != Reason::StillOpen);
-        Self { rows: closed.zip(1..).map(row).collect(), local: series.local().clone() }
+    pub fn new(series: &Series, trades: &[Trade], fee: f64) -> Self {
+        let closed = trades.iter().filter(|trade| trade.reason != Reason::StillOpen).cloned().collect();
+        Self { series: series.clone(), closed, fee }
     }
 }

@@ -1,42 +1,34 @@
 //! Every combo's values and figures, on each symbol, held as columns.
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::figures::Figures;
 use crate::ledger::{Metric, Metrics, Ranking};
 use crate::strategy::{Grid, Role, Stop};
 
 /// One combo of a grid, and how it traded.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ComboResult {
     /// Where there are several.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
     /// As it was typed.
     pub timeframe: String,
     /// The first length in the rules, whatever it is called, or 0 if they have none.
     pub length: u32,
     /// The second, unless both sides take `n`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub length2: Option<u32>,
     /// In percent.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_loss: Option<f64>,
     /// In percent.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub take_profit: Option<f64>,
     /// In percent.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub trailing_stop: Option<f64>,
     /// Its value on every axis, by name, where the grid has an axis that the fields above do not name.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parameters: Vec<(String, f64)>,
     /// Whether the series is long enough for all its lines to be defined.
     pub warmed_up: bool,
     /// `None` if it never warmed up.
-    #[serde(flatten)]
     pub metrics: Option<Metrics>,
 }
 

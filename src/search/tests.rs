@@ -28,17 +28,17 @@ fn backtest(workload: &Workload, options: &SearchOptions, device: &DeviceHandle)
 fn on_auto(symbols: u64, is_sabotaged: bool, forecast: auto::Forecast) -> Vec<BacktestRecord> {
     let ((series, grid), cancel) = (job(), Default::default());
     let device = DeviceHandle::new(AdapterChoice { adapter: Some("0".into()), backend: None });
-    if is_sabotaged {
-        // Only the real search has enough bars to meet this, so it comes after the choice.
-        let fault = ["id.x >= invocations()", "id.x >= invocations() || id.x >= 200u"];
-        sabotage(&device.open().unwrap().unwrap(), &Workload::new(&series, &grid).unwrap(), "book", fault);
-    }
     let options =
         SearchOptions { folds: Some(FoldOptions { count: 3, anchored: false }), ..SearchOptions::default() };
     let task = |seed| Task { series: Series::synthetic(5000, seed).unwrap().into(), shuffle: None };
     let tasks: Vec<Task> = (0..symbols).map(task).collect();
     let mut driver = Driver::new(&grid, &options, &device, &cancel, 1_000_000);
     driver.forecast = forecast;
+    if is_sabotaged {
+        assert_eq!(driver.run(&tasks, &|_, _| ()).unwrap()[0].as_ref().unwrap().engine, EngineKind::Gpu);
+        let (gpu, workload) = (device.open().unwrap().unwrap(), Workload::new(&series, &grid).unwrap());
+        sabotage(&gpu, &workload, "book", ["id.x >= invocations()", "id.x >= 1u"]);
+    }
     let records: Vec<_> = driver.run(&tasks, &|_, _| ()).unwrap().into_iter().map(Result::unwrap).collect();
     for (task, record) in tasks.iter().zip(&records) {
         let expected =

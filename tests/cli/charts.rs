@@ -105,7 +105,10 @@ fn a_stored_file_without_curves_draws_what_it_has() {
     for (run, is_recorded) in [("old", true), ("printed", false)] {
         scratch.run(&format!("report {run} --out o")).ok();
         let chart = scratch.chart_text("o/equity.svg");
-        assert!(chart.contains("summed over closed trades") && !chart.contains("no trade"), "{chart}");
+        assert!(
+            chart.contains("sum of the closed trades") == is_recorded && !chart.contains("no trade"),
+            "{chart}"
+        );
         assert_eq!(chart.contains("not recorded"), !is_recorded, "{chart}");
     }
 }

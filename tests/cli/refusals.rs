@@ -17,7 +17,7 @@ fn bad_input_is_refused_with_its_cause() {
         ("backtest --timeframes 5", 2, "not a timeframe"),
         ("backtest --fee nan", 2, "--fee"),
         ("backtest --stop-loss 0", 2, "above zero"),
-        ("backtest --bars 500 --price-column x", 2, "--price-column"),
+        ("backtest --bars 500 --price-column x", 2, "need --data"),
         ("backtest --folds 0", 2, "--folds"),
         ("backtest --engine cpu-direct --timeframes 5x", 2, "only the 1x timeframe"),
         ("backtest --engine cpu-sliding --long-when alma(5)<sma(9)", 2, "cpu-sliding cannot run alma"),

@@ -140,7 +140,7 @@ fn a_stored_job_is_drawn_again_and_replaces_the_files_of_the_run_before() {
 #[test]
 fn the_p_value_counts_the_shuffles_that_were_as_good() {
     let scratch = universe();
-    for (sort, sign) in [("pnl", 1.0), ("drawdown", -1.0)] {
+    for (sort, sign) in [("pnl_pct", 1.0), ("max_drawdown_pct", -1.0)] {
         let run = |seed| {
             scratch
                 .run(&format!(
@@ -149,7 +149,7 @@ fn the_p_value_counts_the_shuffles_that_were_as_good() {
                 .json()
         };
         let found = run(1);
-        let (luck, column) = (&found["luck"], if sign > 0.0 { "pnl_pct" } else { "max_drawdown_pct" });
+        let (luck, column) = (&found["luck"], sort);
         let best =
             list(&found["combos"]).iter().map(|row| sign * number(&row[column])).fold(f64::MIN, f64::max);
         let as_good = list(&luck["null_best"]).iter().filter(|null| sign * number(null) >= best).count();

@@ -9,7 +9,7 @@ use crate::setting::setting;
 
 /// A number format, with the method that computes averages in it.
 #[non_exhaustive]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Formulation {
@@ -20,6 +20,7 @@ pub enum Formulation {
     /// fp32 differences convolved with the collapsed taps
     Delta,
     /// delta, with a wider second stage deciding every bar that its error bound cannot: exactly the fp64 fills
+    #[default]
     Certified,
     /// delta, with the differences stored in f16
     F16,

@@ -11,32 +11,44 @@ use crate::setting::setting;
 
 /// Settles what cannot be inferred from a price file. The default infers everything.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, next_help_heading = "Data"))]
 #[non_exhaustive]
 pub struct ReadOptions {
     /// The column of times: its name, or its number counted from 1.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COLUMN"))]
     pub time_column: Option<String>,
     /// The column of closes: its name, or its number counted from 1.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COLUMN"))]
     pub price_column: Option<String>,
     /// A strftime pattern, an epoch unit (`s`, `ms`, `us`, `ns`), `day-first` or `month-first`.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "FORMAT"))]
     pub time_format: Option<String>,
     /// Other columns of numbers to read besides the close, by name, without regard to case or punctuation.
     ///
     /// `open`, `high` and `low` are found by their role, whatever the file calls them. A name that the file
     /// lacks is no error: the series is then without that column.
+    #[cfg_attr(feature = "cli", arg(skip))]
     pub columns: Vec<String>,
     /// From a file that holds several symbols in a column or a header row: one, a list such as `A,B`, or `all`.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "LIST"))]
     pub symbol: Option<String>,
     /// The column of symbols: its name, its number counted from 1, or `none` where all rows are one series.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "COLUMN"))]
     pub symbol_column: Option<String>,
     /// Builds bars of this duration, such as `1m`, from ticks or finer bars.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
     pub resample: Option<String>,
     /// The text's encoding, such as `shift_jis`, `gbk` or `windows-1251`, unless it is UTF-8 or has a byte-order mark.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "NAME"))]
     pub encoding: Option<String>,
     /// The zone by whose clock candles and days are cut: an IANA name or an offset. The default is the data's own.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "ZONE", allow_hyphen_values = true))]
     pub zone: Option<String>,
     /// The local time from which days and candles count, such as `09:15`. A start after noon opens the next date.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "TIME"))]
     pub day_start: Option<String>,
     /// The spacing of closes that have no times, such as `1d`.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "DURATION"))]
     pub interval: Option<String>,
 }
 

@@ -40,7 +40,6 @@ pub struct SweepRecord {
     pub scaled_batches: BTreeMap<String, Vec<usize>>,
     pub divergence: BTreeMap<Formulation, Divergence>,
     /// Why the modes that it lacks were not tested.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub untested: Option<String>,
     /// The last bars, on which that was found, unless it was found on all.
     pub divergence_bars: Option<usize>,

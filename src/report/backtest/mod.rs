@@ -9,6 +9,6 @@ mod tables;
 mod text;
 
 pub use charts::charts;
-pub use symbols::{PooledRows, folds_table, ranked_table, symbols_table};
+pub use symbols::{folds_table, ranked_table, symbols_table};
 pub use tables::{combo_columns, combos_csv, trade_columns, trades_csv};
 pub use text::{summary, top_document};

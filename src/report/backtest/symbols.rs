@@ -1,6 +1,6 @@
 //! A search of several symbols: the pooled ranking, and a row for each symbol.
 
-use serde::ser::{SerializeMap, SerializeSeq};
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::figures::style;
@@ -92,34 +92,14 @@ pub fn document(record: &BacktestRecord, top: usize) -> Document {
     document
 }
 
-/// The pooled ranking in a result file.
-#[derive(Serialize)]
-pub struct PooledRows<'a> {
-    pooled: Ranked<'a>,
+/// As a result file has the pooled ranking.
+impl Serialize for Table {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.rows.iter().map(|cells| PooledRow(&self.columns, cells)))
+    }
 }
-
-struct Ranked<'a>(&'a BacktestRecord);
 
 struct PooledRow<'a>(&'a [(String, String)], &'a [Cell]);
-
-impl<'a> PooledRows<'a> {
-    pub fn of(record: &'a BacktestRecord) -> Option<Self> {
-        record.pooled().map(|_| Self { pooled: Ranked(record) })
-    }
-}
-
-impl Serialize for Ranked<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut rows = serializer.serialize_seq(None)?;
-        for table in ranked_table(self.0).iter() {
-            table
-                .rows
-                .iter()
-                .try_for_each(|cells| rows.serialize_element(&PooledRow(&table.columns, cells)))?;
-        }
-        rows.end()
-    }
-}
 
 impl Serialize for PooledRow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 
 use super::figures::style;
-use crate::ledger::Metric;
+use crate::ledger::{Metric, Trade};
 use crate::report::columns::{Columns, Values};
 use crate::report::csv;
 use crate::report::document::{Cell, Table};
-use crate::search::{BacktestRecord, Results, TradeRow, Trades};
+use crate::report::units::number;
+use crate::search::{BacktestRecord, Results, Trades};
 
 const COLD: &str = "never warms up";
 
@@ -86,23 +87,16 @@ pub fn combos_csv(record: &BacktestRecord, out: &mut dyn Write) -> io::Result<()
 }
 
 pub fn trades_csv(trades: &Trades, out: &mut dyn Write) -> io::Result<()> {
-    let mut writer = ::csv::Writer::from_writer(out);
-    writer.write_record(TradeRow::COLUMNS)?;
-    for it in &trades.rows {
-        let [entry, exit] = [it.entry_time, it.exit_time].map(|time| trades.local.text(time));
-        let gains = (it.gross_pct, it.pnl_pct, it.equity_pct);
-        writer.serialize((
-            it.side,
-            entry,
-            it.entry_price,
-            exit,
-            it.exit_price,
-            it.exit_bar,
-            gains,
-            it.exit_reason,
-        ))?;
-    }
-    writer.flush()
+    let (names, columns): (Vec<_>, Vec<_>) =
+        trade_columns(trades).into_iter().map(|(name, values)| (Cell::Text(name), values)).unzip();
+    let cell = |values: &Values, row: usize| match values {
+        Values::Whole(values) => Cell::count(values[row]),
+        Values::Number(values) => Cell::Number(values[row], number),
+        Values::Time(times, _) => Cell::Text(trades.series.local().text(times[row])),
+        Values::Label(texts, places) => Cell::text(&texts[places[row] as usize]),
+    };
+    let rows = (0..trades.closed.len()).map(|row| columns.iter().map(|values| cell(values, row)).collect());
+    csv::write(out, [names].into_iter().chain(rows))
 }
 
 /// The same table as [`combos_csv`] writes.
@@ -130,22 +124,28 @@ pub fn combo_columns(record: &BacktestRecord) -> Columns {
     columns(results).into_iter().map(|column| (column.names(results).0.into(), values(column))).collect()
 }
 
-/// The same table as [`trades_csv`] writes.
-pub fn trade_columns(Trades { rows: trades, local }: &Trades) -> Columns {
-    let numbers = |field: fn(&TradeRow) -> f64| Values::Number(trades.iter().map(field).collect());
-    let values = [
-        Values::labels(trades.iter().map(|trade| trade.side)),
-        Values::times(trades.iter().map(|trade| trade.entry_time).collect(), local),
-        numbers(|trade| trade.entry_price),
-        Values::times(trades.iter().map(|trade| trade.exit_time).collect(), local),
-        numbers(|trade| trade.exit_price),
-        Values::Whole(trades.iter().map(|trade| trade.exit_bar as i64).collect()),
-        numbers(|trade| trade.gross_pct),
-        numbers(|trade| trade.pnl_pct),
-        numbers(|trade| trade.equity_pct),
-        Values::labels(trades.iter().map(|trade| trade.exit_reason)),
+pub fn trade_columns(Trades { series, closed, fee }: &Trades) -> Columns {
+    let numbers = |field: &dyn Fn(&Trade) -> f64| Values::Number(closed.iter().map(field).collect());
+    let times = |bar: fn(&Trade) -> usize| {
+        Values::times(closed.iter().map(|trade| series.shown_time(bar(trade))).collect(), series.local())
+    };
+    let equity = closed.iter().zip(1..).scan(0.0, |gross, (trade, count): (_, u32)| {
+        *gross += trade.gain_pct();
+        Some(*gross - fee * f64::from(count))
+    });
+    let columns = [
+        ("side", Values::labels(closed.iter().map(|trade| if trade.side > 0.0 { "long" } else { "short" }))),
+        ("entry_time", times(|trade| trade.entry_bar)),
+        ("entry_price", numbers(&|trade| trade.entry_price)),
+        ("exit_time", times(|trade| trade.exit_bar)),
+        ("exit_price", numbers(&|trade| trade.exit_price)),
+        ("exit_bar", Values::Whole(closed.iter().map(|trade| trade.exit_bar as i64).collect())),
+        ("gross_pct", numbers(&Trade::gain_pct)),
+        ("pnl_pct", numbers(&|trade| trade.gain_pct() - fee)),
+        ("equity_pct", Values::Number(equity.collect())),
+        ("exit_reason", Values::labels(closed.iter().map(|trade| trade.reason.name()))),
     ];
-    TradeRow::COLUMNS.map(String::from).into_iter().zip(values).collect()
+    columns.map(|(name, values)| (name.into(), values)).into()
 }
 
 /// Some of the rows, for a file or for people.

@@ -5,7 +5,7 @@ use super::constraint::Constraint;
 use super::period::Period;
 use super::text::GridText;
 use crate::error::{Error, Result};
-use crate::limits::{MAX_COMBOS, MAX_FAMILY, MAX_PRODUCT, MAX_TIMEFRAMES};
+use crate::limits::{MAX_COMBOS, MAX_FAMILY, MAX_PRODUCT, MAX_TIMEFRAMES, check_count};
 use crate::market::Timeframe;
 
 use crate::setting::setting;
@@ -24,7 +24,7 @@ const DEFAULT_RULE: &str = "hma(n) < hma3(n)";
 #[must_use]
 pub struct GridBuilder {
     text: GridText,
-    has_long_rule: bool,
+    long_when: Option<String>,
     timeframes: Option<String>,
     lengths: Option<String>,
 }
@@ -34,7 +34,7 @@ impl Grid {
     pub fn builder() -> GridBuilder {
         GridBuilder {
             text: GridText { fee: 0.09, ..GridText::default() },
-            has_long_rule: false,
+            long_when: None,
             timeframes: None,
             lengths: None,
         }
@@ -42,101 +42,48 @@ impl Grid {
 }
 
 impl GridBuilder {
-    fn with(mut self, change: impl FnOnce(&mut GridText)) -> Self {
-        change(&mut self.text);
-        self
-    }
-
-    /// When to be long, such as `sma(fast=5..50) > sma(20..200:5) and close > ema(50)@1h`. Without a short rule,
-    /// the position is short otherwise.
-    pub fn long_when(self, rule: &str) -> Self {
-        Self { has_long_rule: true, ..self }.with(|text| text.long_when = rule.into())
-    }
-
-    /// When to be short. The position is flat where neither rule holds, or both do.
-    pub fn short_when(self, rule: &str) -> Self {
-        self.with(|text| text.short_when = Some(rule.into()))
-    }
-
-    /// Keeps the combos for which comparisons of axes and numbers hold, such as `fast < slow and fast > 4`.
-    pub fn keep_where(self, constraint: &str) -> Self {
-        self.with(|text| text.constraint = Some(constraint.into()))
-    }
-
-    /// Multiples of the bar interval or durations, such as `1x,15m,4h,1w,1mo`.
-    pub fn timeframes(self, list: &str) -> Self {
-        Self { timeframes: Some(list.into()), ..self }
-    }
-
-    /// The values of `n` in the rules.
-    pub fn lengths(self, list: &str) -> Self {
-        Self { lengths: Some(list.into()), ..self }
-    }
-
-    /// The positions that may be held.
-    pub fn side(self, side: Side) -> Self {
-        self.with(|text| text.side = side)
-    }
-
-    /// The price at which a change of position fills.
-    pub fn fill(self, fill: Fill) -> Self {
-        self.with(|text| text.fill = fill)
-    }
-
-    /// The prices on which stops are tested.
-    pub fn stops(self, test: StopTest) -> Self {
-        self.with(|text| text.stops = test)
-    }
-
-    /// Losses, in percent, at which a position closes. The list may hold `none`.
-    pub fn stop_loss(self, list: &str) -> Self {
-        self.with(|text| text.stop_loss = Some(list.into()))
-    }
-
-    /// Gains, in percent, at which a position closes. The list may hold `none`.
-    pub fn take_profit(self, list: &str) -> Self {
-        self.with(|text| text.take_profit = Some(list.into()))
-    }
-
-    /// Retreats from the best price since entry, in percent, at which a position closes. The list may hold `none`.
-    pub fn trailing_stop(self, list: &str) -> Self {
-        self.with(|text| text.trailing_stop = Some(list.into()))
-    }
-
-    /// The cost of a trade, in percentage points.
-    pub fn fee(self, fee: f64) -> Self {
-        self.with(|text| (text.fee, text.fees) = (fee, None))
-    }
-
-    /// Several fees, as an axis.
-    pub fn fees(self, list: &str) -> Self {
-        self.with(|text| text.fees = Some(list.into()))
-    }
-
-    /// The bars between a signal and its fill. At 0, a signal fills at its own close.
-    pub fn delay(self, bars: usize) -> Self {
-        self.with(|text| (text.delay, text.delays) = (bars, None))
-    }
-
-    /// Several delays, as an axis.
-    pub fn delays(self, list: &str) -> Self {
-        self.with(|text| text.delays = Some(list.into()))
-    }
-
-    /// Starts trading at the first bar at or after this local date or time, or with `warm` at the first where every
-    /// combo is defined. Earlier bars only warm the rules up.
-    pub fn from(self, time: &str) -> Self {
-        self.with(|text| text.from = Some(time.into()))
-    }
-
-    /// Drops the bars after this local time. A date alone keeps that whole day.
-    pub fn to(self, time: &str) -> Self {
-        self.with(|text| text.to = Some(time.into()))
+    setters! {
+        /// When to be long, such as `sma(fast=5..50) > sma(20..200:5) and close > ema(50)@1h`. Without a short rule,
+        /// the position is short otherwise.
+        long_when(rule: &str).long_when = Some(rule.into());
+        /// When to be short. The position is flat where neither rule holds, or both do.
+        short_when(rule: &str).text.short_when = Some(rule.into());
+        /// Keeps the combos for which comparisons of axes and numbers hold, such as `fast < slow and fast > 4`.
+        keep_where(constraint: &str).text.constraint = Some(constraint.into());
+        /// Multiples of the bar interval or durations, such as `1x,15m,4h,1w,1mo`.
+        timeframes(list: &str).timeframes = Some(list.into());
+        /// The values of `n` in the rules.
+        lengths(list: &str).lengths = Some(list.into());
+        /// The positions that may be held.
+        side(side: Side).text.side = side;
+        /// The price at which a change of position fills.
+        fill(fill: Fill).text.fill = fill;
+        /// The prices on which stops are tested.
+        stops(test: StopTest).text.stops = test;
+        /// Losses, in percent, at which a position closes. The list may hold `none`.
+        stop_loss(list: &str).text.stop_loss = Some(list.into());
+        /// Gains, in percent, at which a position closes. The list may hold `none`.
+        take_profit(list: &str).text.take_profit = Some(list.into());
+        /// Retreats from the best price since entry, in percent, at which a position closes. The list may hold `none`.
+        trailing_stop(list: &str).text.trailing_stop = Some(list.into());
+        /// The cost of a trade, in percentage points.
+        fee(fee: f64).text.fees = Some(fee.to_string());
+        /// Several fees, as an axis.
+        fees(list: &str).text.fees = Some(list.into());
+        /// The bars between a signal and its fill. At 0, a signal fills at its own close.
+        delay(bars: usize).text.delays = Some(bars.to_string());
+        /// Several delays, as an axis.
+        delays(list: &str).text.delays = Some(list.into());
+        /// Starts trading at the first bar at or after this local date or time, or with `warm` at the first where every
+        /// combo is defined. Earlier bars only warm the rules up.
+        from(time: &str).text.from = Some(time.into());
+        /// Drops the bars after this local time. A date alone keeps that whole day.
+        to(time: &str).text.to = Some(time.into());
     }
 
     /// Where no rule is set, takes `1x,5x,15x,60x` and `6..200/16` unless they are set too, as `roofline sweep` does.
     pub fn or_multi(mut self) -> Self {
-        if !self.has_long_rule && self.text.short_when.is_none() {
+        if self.long_when.is_none() && self.text.short_when.is_none() {
             self.timeframes.get_or_insert("1x,5x,15x,60x".into());
             self.lengths.get_or_insert("6..200/16".into());
         }
@@ -144,13 +91,12 @@ impl GridBuilder {
     }
 
     /// Names the [`GivenLine`](crate::GivenLine)s that rules may use. One with a label for each member is an axis.
-    pub fn families(self, families: &[(String, Vec<f64>)]) -> Self {
+    pub fn families(mut self, families: &[(String, Vec<f64>)]) -> Self {
         // A single line matters only where a rule's name for it could pass for a family's.
         let is_like_a_family =
             |name: &str| families.iter().any(|it| !it.1.is_empty() && name_key(&it.0) == name_key(name));
-        self.with(|text| {
-            text.families = families.iter().filter(|it| is_like_a_family(&it.0)).cloned().collect()
-        })
+        self.text.families = families.iter().filter(|it| is_like_a_family(&it.0)).cloned().collect();
+        self
     }
 
     /// Checks the settings and makes the grid.
@@ -161,16 +107,11 @@ impl GridBuilder {
         let (mut text, has_lengths) = (self.text, self.lengths.is_some());
         text.timeframes = self.timeframes.unwrap_or("1x".into());
         text.lengths = self.lengths.unwrap_or("6..200/80".into());
-        if let Some((name, labels)) = text.families.iter().find(|family| family.1.len() > MAX_FAMILY) {
-            return Err(Error::usage(format!(
-                "{name} has {} columns, outside the limit of 1 to {MAX_FAMILY}",
-                labels.len()
-            )));
-        }
-
-        if !self.has_long_rule && text.short_when.is_none() {
-            text.long_when = DEFAULT_RULE.into();
-        }
+        text.long_when =
+            self.long_when.unwrap_or(if text.short_when.is_none() { DEFAULT_RULE } else { "" }.into());
+        let members = text.families.iter().map(|family| family.1.len()).max();
+        check_count("lines", members, MAX_FAMILY)
+            .map_err(|error| error.within("a family has too many columns"))?;
         let (rules, mut names) = text.parse_rules()?;
         names.axes.extend(text.trading_axes()?);
         let product: f64 = names.axes.iter().map(|axis| axis.values.len() as f64).product();

@@ -4,11 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::strategy::trading::{Fill, Side, StopTest};
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct GridText {
     /// Empty where there is only a short rule.
     pub long_when: String,
@@ -20,27 +17,18 @@ pub struct GridText {
     /// The first, where there are several.
     pub fee: f64,
     pub delay: usize,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub short_when: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default", rename = "where")]
+    #[serde(rename = "where")]
     pub constraint: Option<String>,
     /// Where there are several.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub fees: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub delays: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub side: Side,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub fill: Fill,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub stops: StopTest,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub from: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub to: Option<String>,
     /// The columns that hold several lines, each with a label for every line.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub families: Vec<(String, Vec<f64>)>,
 }
 
