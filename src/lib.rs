@@ -51,6 +51,10 @@ mod api;
 #[cfg(feature = "cli")]
 mod cli;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
+
 pub use api::{
     Backtest, BacktestResult, Data, Fit, Job, Lab, Ladder, Note, Page, Positions, Precision, Report, Roofs,
     Sweep, SweepResult,
