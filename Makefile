@@ -27,6 +27,7 @@ portability:
 	scripts/check-minimum-rust
 	scripts/test-arm
 	scripts/test-swiftshader
+	scripts/check-hlsl
 
 bench: driver
 	cargo bench --locked

@@ -9,15 +9,28 @@ use crate::error::{Error, Result};
 ///
 /// [`ErrorKind::Cancelled`]: crate::ErrorKind::Cancelled
 #[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel {
+    own: Arc<AtomicBool>,
+    parent: Option<Arc<AtomicBool>>,
+}
 
 impl Cancel {
     /// Asks them to stop, for good.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.own.store(true, Ordering::Relaxed);
+    }
+
+    /// One that stops with this, and that can also be stopped alone and resumed.
+    pub(crate) fn child(&self) -> Self {
+        Self { own: Arc::default(), parent: Some(Arc::clone(&self.own)) }
+    }
+
+    pub(crate) fn resume(&self) {
+        self.own.store(false, Ordering::Relaxed);
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.load(Ordering::Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
+        let is_set = self.parent.iter().chain([&self.own]).any(|flag| flag.load(Ordering::Relaxed));
+        if is_set { Err(Error::cancelled()) } else { Ok(()) }
     }
 }

@@ -57,6 +57,18 @@ pub fn slice_extent(values: &[f64]) -> (f64, f64) {
     (lows.into_iter().fold(low, smaller), highs.into_iter().fold(high, larger))
 }
 
+/// At most `count` items, each from the middle of an equal part.
+pub fn spread<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+    let count = count.min(items.len());
+    (0..count).map(|index| items[(2 * index + 1) * items.len() / (2 * count)]).collect()
+}
+
+/// At most `count` items, evenly spaced, the first and the last among them.
+pub fn evenly<T: Copy>(items: &[T], count: usize) -> Vec<T> {
+    let count = count.min(items.len());
+    (0..count).map(|index| items[index * (items.len() - 1) / (count - 1).max(1)]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

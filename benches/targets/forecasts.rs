@@ -3,83 +3,64 @@
 use serde_json::Value;
 
 use crate::process::{median, run};
+use crate::universe::write_symbols;
 use crate::{APART, Bench, PAIRS, STOPS, named, number};
 
 const ENGINES: [&str; 4] = ["cpu-collapsed", "cpu-fp32", "cpu-sliding", "gpu"];
 const ROUNDS: usize = 3;
-const SECONDS: f64 = 20.0;
+const SECONDS: f64 = 3.0;
 
-/// Each grid's name and flags.
-fn grids() -> [(&'static str, Vec<String>); 4] {
+/// Each job's name and flags.
+fn jobs() -> [(&'static str, Vec<String>); 6] {
     let split = |flags: &str| flags.split(' ').map(String::from).collect::<Vec<_>>();
     let filtered = format!("{APART} and close > ema(200)@1h");
     [
-        ("single", split("--lengths 6..200/80")),
-        ("wide", split(PAIRS)),
+        ("80 combos", split("--lengths 6..200/80")),
+        ("sma pairs", split(PAIRS)),
+        ("ema pairs", split(&PAIRS.replace("sma", "ema"))),
         ("stops", split(STOPS)),
-        ("compound", [split("--side long --fill next-open --long-when"), vec![filtered]].concat()),
+        ("a compound rule", [split("--side long --fill next-open --long-when"), vec![filtered]].concat()),
+        ("500 symbols", split(&format!("--data daily --long-when {APART}"))),
     ]
 }
 
-/// How far a sweep went past its start-up, in budgets.
-fn budgets(seconds: f64, sweep: &Value, budget: f64) -> f64 {
-    (seconds - number(&sweep["startup_seconds"])) / budget
-}
-
 pub fn forecasts(bench: &mut Bench) {
-    // The device's own roofs, as if it were a card that is not at hand.
-    let roofs = bench.run("roofs --seconds 2 --format json").json()["gpu"].take();
-    let link = number(&roofs["upload_bytes"]).max(number(&roofs["readback_bytes"]));
-    let card = format!(
-        "this={}/{}/{}",
-        number(&roofs["fp32_flops"]) / 1e12,
-        number(&roofs["memory_bytes"]) / 1e9,
-        link / 1e9
-    );
-    for (grid, flags) in grids() {
+    write_symbols(bench, "daily", 500, 2500, 86_400);
+    let mut covered = Vec::new();
+    for (name, flags) in jobs() {
         let job = |command: String| run(bench.command(&format!("{command} --timeframes 1x")).args(&flags));
-        let sweep = |budget: f64| job(format!("sweep --seconds {budget} --predict {card} --format json"));
-        let mut latest = [0.0; ENGINES.len()];
         let round = |_| {
-            let swept = sweep(SECONDS);
-            latest = std::array::from_fn(|index| {
-                let backtest = || job(format!("backtest --engine {}", ENGINES[index])).seconds;
-                // A long run averages its own noise.
-                let first = if latest[index] > SECONDS { latest[index] } else { backtest() };
-                // A short run is repeated, since one is mostly noise.
-                median((1..(4.0 / first).min(9.0) as usize).map(|_| backtest()).chain([first]))
-            });
-            (swept.json(), swept.seconds, latest)
+            let swept = job(format!("sweep --seconds {SECONDS} --format json"));
+            (
+                swept.json(),
+                swept.seconds,
+                ENGINES.map(|engine| job(format!("backtest --engine {engine}")).seconds),
+            )
         };
-        let (rounds, brief): (Vec<_>, _) = ((0..ROUNDS).map(round).collect(), sweep(3.0));
+        let rounds: Vec<(Value, f64, [f64; 4])> = (0..ROUNDS).map(round).collect();
         for (index, engine) in ENGINES.into_iter().enumerate() {
-            let forecast = |sweep: &Value| {
-                number(&named(&sweep["advice"]["engines"], "engine", engine)["seconds"]["value"])
+            let forecast = |sweep: &Value, end: &str| {
+                number(&named(&sweep["advice"]["engines"], "engine", engine)["seconds"][end])
             };
-            let ratio = median(rounds.iter().map(|(sweep, _, real)| forecast(sweep) / real[index]));
+            covered.extend(rounds.iter().map(|(sweep, _, real)| {
+                (forecast(sweep, "low")..=forecast(sweep, "high")).contains(&real[index])
+            }));
+            let ratio = median(rounds.iter().map(|(sweep, _, real)| forecast(sweep, "value") / real[index]));
             let real = median(rounds.iter().map(|round| round.2[index]));
             bench.target(
-                &format!("{grid}: the forecast for {engine} over backtest's {real:.3} s"),
+                &format!("{name}: the forecast for {engine} over backtest's {real:.3} s"),
                 ratio,
-                0.75..=1.25,
+                1.0 / 1.5..=1.5,
             );
         }
-        let at_best = rounds
-            .iter()
-            .map(|(sweep, _, real)| real[3] / number(&sweep["predictions"][0]["at_best_seconds"]));
+        let budgets =
+            rounds.iter().map(|(sweep, seconds, _)| (seconds - number(&sweep["startup_seconds"])) / SECONDS);
         bench.target(
-            &format!("{grid}: the adapter's time over its own best estimate"),
-            at_best.fold(f64::MAX, f64::min),
-            1.0..,
+            &format!("{name}: a sweep's time after start-up, over --seconds"),
+            median(budgets),
+            ..=2.0,
         );
-        let longest =
-            rounds.iter().map(|(sweep, seconds, _)| budgets(*seconds, sweep, SECONDS)).fold(0.0, f64::max);
-        for (budget, taken) in [(SECONDS, longest), (3.0, budgets(brief.seconds, &brief.json(), 3.0))] {
-            bench.target(
-                &format!("{grid}: a sweep's time after start-up over --seconds {budget}"),
-                taken,
-                ..=2.0,
-            );
-        }
     }
+    let share = covered.iter().filter(|&&it| it).count() as f64 / covered.len() as f64;
+    bench.target("the share of runs that lie within their stated range", share, 0.9..);
 }

@@ -3,13 +3,13 @@
 use std::fmt::Write;
 
 use crate::process::{median, medians};
-use crate::{APART, Bench, named, number};
+use crate::{APART, Bench};
 
 const SYMBOLS: usize = 500;
 const BARS: usize = 2500;
 
 /// A folder with a file of bars for each symbol.
-fn write_symbols(bench: &Bench, folder: &str, symbols: usize, bars: usize, seconds_per_bar: usize) {
+pub fn write_symbols(bench: &Bench, folder: &str, symbols: usize, bars: usize, seconds_per_bar: usize) {
     let folder = bench.scratch.path().join(folder);
     std::fs::create_dir_all(&folder).expect("the scratch folder is writable");
     for symbol in 0..symbols {
@@ -37,18 +37,6 @@ pub fn symbols(bench: &mut Bench) {
     let results = (SYMBOLS * 9801 * 8 * size_of::<f64>()) as f64 / 1e6;
     let name = format!("its megabytes besides the {results:.0} of its results");
     bench.target(&name, backtest(bench, "daily").peak_megabytes - results, ..150.0);
-
-    let forecast = |_| {
-        let sweep = bench.run(&format!(
-            "sweep --data daily --timeframes 1x --seconds 10 --format json --long-when {APART}"
-        ));
-        let forecast =
-            number(&named(&sweep.json()["advice"]["engines"], "engine", "cpu-sliding")["seconds"]["value"]);
-        forecast
-            / bench.run(&format!("backtest --data daily --engine cpu-sliding --long-when {APART}")).seconds
-    };
-    let ratio = median((0..3).map(forecast));
-    bench.target("sweep's forecast for that job on cpu-sliding, over its real time", ratio, 0.75..=1.25);
 
     write_symbols(bench, "long", 40, 1_000_000, 60);
     let name = "megabytes for 40 symbols of a million bars, which hold 640";

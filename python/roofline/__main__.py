@@ -5,10 +5,10 @@ import sys
 from roofline import _native
 
 
-def main() -> int:
-    """Runs the command on this process's arguments, and returns its exit status."""
-    return _native.run_command(["roofline", *sys.argv[1:]])
+def main() -> None:
+    """Runs the command on this process's arguments, and ends the process."""
+    _native.run_command(["roofline", *sys.argv[1:]])
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -27,7 +27,7 @@ _LEAST_BARS = 30
 # These never reach the library as keywords.
 _OWN = {"data", "lines", "positions", "threads", "progress", "out", "ray", "function", "arrays", "close"}
 _SWITCHES = {"marked", "anchored", "include_setup", "full_per_bar"}
-_NUMBERS = {"bars", "seed", "top", "min_trades", "folds", "null", "combos", "seconds"}
+_NUMBERS = {"bars", "seed", "top", "min_trades", "folds", "null", "combos", "seconds", "host_cores"}
 _CHOICES = {
     "side": _types.Side,
     "fill": _types.Fill,
@@ -66,6 +66,8 @@ def _value(name: str, value: object, bars: int | None) -> object:
         raise KeywordError(f"{name} {'is True or False' if name in _SWITCHES else 'takes a value'}, not {value!r}")
     if name in _CHOICES and str(value) not in (choices := get_args(_CHOICES[name])):
         raise UsageError(f"{name} is one of {', '.join(choices)}, not {value!r}")
+    if name == "price" and isinstance(value, Mapping):
+        value = [f"{card}={dollars}" for card, dollars in value.items()]
     return value if name in _SWITCHES | _NUMBERS or name.startswith("max_") else text(name, value, bars)
 
 

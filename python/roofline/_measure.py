@@ -127,6 +127,8 @@ def sweep(
     batch: Numbers = None,
     seconds: float = 20.0,
     predict: Names = None,
+    host_cores: int | None = None,
+    price: Names | Mapping[str, float] = None,
     combos: int | None = None,
     null: int | None = None,
     fp32: Mode = "certified",
@@ -159,6 +161,8 @@ def sweep(
         batch: The batch sizes. As text, a bare range doubles.
         seconds: About how long it may take after start-up.
         predict: Cards to estimate the search on, such as `["rtx-4090", "h100"]`.
+        host_cores: Estimates for a machine with this many cores, with each card and without.
+        price: Dollars an hour, such as `{"h100": 2.5, "cpu": 0.4}`, for the cost of the job on each.
         combos: Forecasts a search of this many, in place of the grid's.
     """
     settings, given = _data.prepare(locals())

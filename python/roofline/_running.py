@@ -1,5 +1,6 @@
 """The threads of a call, and its progress."""
 
+import atexit
 import operator
 import sys
 import time
@@ -14,6 +15,9 @@ Progress = bool | Callable[[str, float], object] | None
 _QUIET_SECONDS = 0.5
 _WIDTH = 30
 _MOST_THREADS = 1024
+
+# An interpreter that exits while a driver is starting may crash.
+atexit.register(_native.finish_opening)
 
 
 class _Bar:

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use roofline::{Backtest, Fit, GridBuilder, Ladder, Naming, Precision, Roofs, Sweep};
+use roofline::{Backtest, Fit, GridBuilder, Ladder, Precision, Roofs, Sweep};
 
 use self::data::{Data, Line};
 use self::errors::guarded;
@@ -72,6 +72,8 @@ fn sweep(runner: &Bound<Runner>, keywords: Keywords, data: &Data) -> PyResult<Re
     let job = job
         .maybe(keywords.text("batch")?.as_deref(), Sweep::batches)
         .maybe(keywords.text("predict")?.as_deref(), Sweep::predict)
+        .maybe(keywords.get("host_cores")?, Sweep::host_cores)
+        .maybe(keywords.text("price")?.as_deref(), Sweep::prices)
         .maybe(keywords.get("combos")?, Sweep::combos)
         .maybe(keywords.get("null")?, Sweep::null)
         .maybe(keywords.get("include_setup")?, Sweep::include_setup)
@@ -145,10 +147,8 @@ fn devices<'py>(runner: &Bound<'py, Runner>, keywords: Keywords) -> PyResult<PyC
 }
 
 #[pyfunction]
-fn run_command(py: Python, arguments: Vec<OsString>) -> u8 {
-    let status = py.detach(|| roofline::run_command(arguments));
-    Naming::Keywords.set();
-    status
+fn run_command(py: Python, arguments: Vec<OsString>) {
+    py.detach(|| roofline::run_command(arguments))
 }
 
 #[pymodule]
@@ -156,7 +156,7 @@ mod _native {
     #[pymodule_export]
     use super::{Data, Line, Positions, Report, Runner};
     #[pymodule_export]
-    use super::{backtest, devices, fit, ladder, roofs, run_command, sweep, work};
+    use super::{backtest, devices, fit, ladder, roofs, run_command, sweep, waiting::finish_opening, work};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -45,6 +45,11 @@ pub fn lab(adapter: Option<String>, backend: Option<Backend>) -> Lab {
     })
 }
 
+#[pyfunction]
+pub fn finish_opening() {
+    kept(|Kept { labs, .. }| labs.iter().for_each(|known| known.2.finish_opening()));
+}
+
 /// 0 takes a thread for each core.
 fn pool(threads: usize) -> PyResult<Arc<ThreadPool>> {
     kept(|Kept { pools, .. }| {

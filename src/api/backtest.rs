@@ -117,8 +117,9 @@ fn annotate(record: &BacktestRecord, notes: &mut Notes) {
     }
     record.symbols.iter().flat_map(|symbol| &symbol.warnings).for_each(|warning| notes.warn(warning));
     if let Some(reason) = &record.chosen_because {
-        notes.note(&format!("auto chose {}, in batches of {}: {reason}", record.engine.name(), record.batch));
+        notes.note(&format!("ran on {}, in batches of {}: {reason}", record.engine.name(), record.batch));
     }
+    record.context.adapter.iter().for_each(|adapter| notes.warn_of_software(adapter));
     record.host_work.iter().for_each(|note| notes.note(note));
     if record.audited > 0 {
         let (count, milliseconds) = (record.audited, 1e3 * record.audit_seconds);

@@ -83,6 +83,7 @@ impl<Options: Default> Job<Options> {
         if gpu.is_none() {
             notes.note(no_adapter().message());
         }
+        gpu.iter().for_each(|gpu| notes.warn_of_software(&gpu.label));
         let mut start = Instant::now();
         let source = &self.source(shuffles, &mut notes)?;
         let typical = &typical(source, &self.grid)?;

@@ -20,12 +20,13 @@ pub struct Lab {
 }
 
 impl Lab {
-    /// A lab that uses a hardware GPU if there is one.
+    /// A lab that uses a hardware GPU if there is one. A backtest with no named engine uses them all.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// A lab that uses this adapter: its number in `roofline devices`, or part of its name.
+    /// A lab that uses this adapter: its number in `roofline devices`, or part of its name. A backtest
+    /// shares its work among several, such as `0,1`.
     pub fn on_adapter(adapter: &str) -> Self {
         Self::choosing(Some(adapter), None)
     }
@@ -43,6 +44,12 @@ impl Lab {
     /// No adapter matches the lab's choice.
     pub fn devices(&self) -> Result<Columns> {
         self.device.choice.list().map(|(adapters, chosen)| devices_table(&adapters, chosen).columns())
+    }
+
+    /// Waits for any GPU that `auto` began to open and then did not need. Dropping the last clone does so too. A process
+    /// that exits while a driver is starting may crash.
+    pub fn finish_opening(&self) {
+        self.device.finish_opening();
     }
 
     /// Lays a grid over a series, and runs a job on that.

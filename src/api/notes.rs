@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::engine::gpu::{AdapterLabel, nvidia_remedy};
+
 /// Something that a job said while it ran, such as what was read or which engine was chosen.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -28,6 +30,16 @@ impl Notes {
 
     pub fn note(&mut self, text: &str) {
         self.add(Note { text: text.into(), is_warning: false });
+    }
+
+    /// A software adapter may stand in for a card that lacks Vulkan.
+    pub fn warn_of_software(&mut self, adapter: &AdapterLabel) {
+        adapter
+            .software
+            .then(|| nvidia_remedy(std::slice::from_ref(adapter)))
+            .flatten()
+            .into_iter()
+            .for_each(|remedy| self.warn(&remedy));
     }
 
     pub fn warn(&mut self, text: &str) {

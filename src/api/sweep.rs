@@ -10,7 +10,7 @@ use crate::engine::gpu::Formulation;
 use crate::error::Result;
 use crate::measure::Tolerance;
 use crate::measure::cards::Card;
-use crate::measure::sweep::{SweepOptions, sweep};
+use crate::measure::sweep::{SweepOptions, SweepRecord, sweep};
 use crate::report::Record;
 use crate::search::{SearchJob, SearchOptions};
 use crate::setting::setting;
@@ -28,6 +28,8 @@ pub struct Options {
     batches: Option<String>,
     cards: Option<String>,
     shuffles: usize,
+    host_cores: Option<NonZeroUsize>,
+    prices: Option<String>,
 }
 
 impl Sweep {
@@ -37,6 +39,10 @@ impl Sweep {
         batches(list: &str).options.batches = Some(list.into());
         /// Estimates the search on these cards, as `--predict` does. Without a hardware GPU, three are taken anyway.
         predict(cards: &str).options.cards = Some(cards.into());
+        /// Estimates for a machine with this many cores, with each card and without, in place of this machine.
+        host_cores(cores: NonZeroUsize).options.host_cores = Some(cores);
+        /// Gives the job's cost at these dollars an hour, such as `h100=2.5,cpu=0.4`. `gpu` is the one that is here.
+        prices(list: &str).options.prices = Some(list.into());
         /// Takes about this long after start-up, by sampling where need be. The default is 20 seconds.
         budget(budget: Duration).options.sweep.budget_seconds = budget.as_secs_f64();
         /// Forecasts a search of this many combos, in place of the grid's.
@@ -58,14 +64,24 @@ impl Sweep {
     /// # Errors
     /// A setting is malformed, the prices cannot be read, no combo warms up, or an engine or its gate fails.
     pub fn run(&self) -> Result<SweepResult> {
-        let Options { sweep: ref given, ref batches, ref cards, shuffles } = self.options;
+        let Options { sweep: ref given, ref batches, ref cards, shuffles, host_cores, ref prices } =
+            self.options;
         let batches = batches
             .as_deref()
             .map(values::batches)
             .transpose()
             .map_err(|error| error.within(setting("batch")))?;
-        let cards =
+        let mut cards =
             cards.as_deref().map(Card::list).transpose().map_err(|error| error.within(setting("predict")))?;
+        let mut priced = cards.take().unwrap_or_default();
+        let prices = prices
+            .as_deref()
+            .map(|list| Card::prices(list, &mut priced))
+            .transpose()
+            .map_err(|error| error.within(setting("price")))?
+            .unwrap_or_default();
+        let cards =
+            if priced.is_empty() { host_cores.and(Card::list(Card::TYPICAL).ok()) } else { Some(priced) };
         let mut options = SweepOptions { batches, cards, ..given.clone() };
         let search = &SearchOptions { fp32: options.fp32, shuffles, ..SearchOptions::default() };
         options.check().and(search.check(&self.grid, None))?;
@@ -90,6 +106,9 @@ impl Sweep {
             }
             Ok(record)
         })?;
-        Ok(SweepResult(Report::new(Record::Sweep(record.into()), notes)))
+        Ok(SweepResult(Report::new(
+            Record::Sweep(SweepRecord { host_cores, prices, ..record }.into()),
+            notes,
+        )))
     }
 }

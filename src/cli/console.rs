@@ -104,7 +104,7 @@ impl Console {
 }
 
 /// Skips the exit handlers of GPU drivers, which can crash or hang while their threads are at work.
-fn exit_now(status: i32) -> ! {
+pub fn exit_now(status: i32) -> ! {
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(status) }
 }

@@ -2,7 +2,7 @@
 
 use super::console::Console;
 use super::flags::{DeviceFlags, Format};
-use crate::engine::gpu::no_adapter;
+use crate::engine::gpu::{no_adapter, nvidia_remedy};
 use crate::error::Result;
 use crate::measure::cards::Card;
 use crate::report::{cards_table, devices_table};
@@ -23,6 +23,8 @@ impl Args {
         let (adapters, chosen) = self.device.lab().device().choice.list()?;
         if adapters.is_empty() {
             console.line(&format!("note: {}", no_adapter()));
+        } else if let Some(remedy) = nvidia_remedy(&adapters) {
+            console.line(&format!("warning: {remedy}"));
         }
         let (table, cards) = (devices_table(&adapters, chosen), Card::published());
         console.print(|out| match self.format {

@@ -12,7 +12,7 @@ use crate::{Backend, Formulation, Lab, Result};
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceFlags {
-    /// A number from `roofline devices`, or part of a name [default: a hardware GPU if there is one]
+    /// A number from `roofline devices`, or part of a name. backtest takes several, as in 0,1 [default: a hardware GPU if there is one]
     #[arg(long, value_name = "ADAPTER")]
     adapter: Option<String>,
     /// The graphics API to look in [default: all]
@@ -22,7 +22,10 @@ pub struct DeviceFlags {
 
 impl DeviceFlags {
     pub fn lab(&self) -> Lab {
-        Lab::choosing(self.adapter.as_deref(), self.backend)
+        let lab = Lab::choosing(self.adapter.as_deref(), self.backend);
+        // The program ends without closing its devices, or waiting for one that is still opening.
+        std::mem::forget(lab.clone());
+        lab
     }
 }
 

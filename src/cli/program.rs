@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use super::console::Console;
+use super::console::{Console, exit_now};
 
 use super::{backtest, devices, fit, ladder, precision, report, roofs, sweep};
 use crate::{Error, ErrorKind, Naming, Result};
@@ -42,23 +42,23 @@ enum Command {
     },
 }
 
-/// Runs the `roofline` program on these arguments, the first of which is its name, and returns its exit status.
-pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+/// Runs the `roofline` program on these arguments, the first of which is its name, and ends the process.
+pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ! {
     Naming::Flags.set();
     let cli = Cli::parse_from(arguments);
     let console = Console::new();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).build();
     let pool = pool.map_err(|error| Error::input(format!("the threads would not start: {error}")));
     let Err(error) = pool.and_then(|pool| pool.install(|| run(cli.command, &console))) else {
-        return 0;
+        exit_now(0);
     };
     console.line(&format!("error: {error}"));
-    match error.kind() {
+    exit_now(match error.kind() {
         ErrorKind::Input | ErrorKind::Device => 1,
         ErrorKind::Usage => 2,
         ErrorKind::Gate => 3,
         ErrorKind::Cancelled => 130,
-    }
+    })
 }
 
 fn run(command: Command, console: &Console) -> Result<()> {

@@ -22,6 +22,12 @@ pub struct Args {
     /// [default: rtx-4090,m4-max,h100, unless there is a hardware GPU]
     #[arg(long, value_name = "CARDS")]
     predict: Option<String>,
+    /// Estimate for a machine with this many cores, with each card and without [default: this machine]
+    #[arg(long, value_name = "N")]
+    host_cores: Option<NonZeroUsize>,
+    /// Give the job's cost at these dollars an hour, as in h100=2.5,cpu=0.4. gpu is the one that is here
+    #[arg(long, value_name = "CARD=DOLLARS")]
+    price: Vec<String>,
     /// Forecast a search of this many combos [default: the grid's]
     #[arg(long, value_name = "N")]
     combos: Option<NonZeroUsize>,
@@ -57,6 +63,8 @@ impl Args {
         let job = job
             .maybe(self.batch.as_deref(), Sweep::batches)
             .maybe(self.predict.as_deref(), Sweep::predict)
+            .maybe(self.host_cores, Sweep::host_cores)
+            .maybe(Some(&*self.price.join(",")).filter(|list| !list.is_empty()), Sweep::prices)
             .maybe(self.combos, Sweep::combos)
             .maybe(self.null, Sweep::null)
             .fp32(self.fp32)

@@ -1,5 +1,7 @@
 //! A call: combos go in, an engine finds their comparisons' bits, and the host's ledger books them.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use rayon::prelude::*;
 
 use super::call_books::CallBooks;
@@ -11,6 +13,9 @@ use crate::plan::{Call, Entry, PlacedCombo, Workload, placed_combos};
 
 /// Bounds the bits that wait for a signal's other comparisons.
 const HELD_BITS: usize = 1 << 29;
+/// A CPU engine runs a call for each of this many threads, and two at least.
+const THREADS_PER_CALL: usize = 4;
+const MOST_CALLS_AT_ONCE: usize = 4;
 const DELIVERED: &str = "an engine delivers every comparison's last bar";
 
 /// Runs combos that warm up, and returns what their books come to, in the same order. A repeated combo is computed again.
@@ -54,7 +59,7 @@ pub fn call_in_any_order<'a, B: Book, R: Send>(
     open: impl Fn(Terms<'a>) -> B + Sync,
     close: impl Fn(B) -> R + Sync + Copy,
 ) -> Result<(Closed<R>, Effort)> {
-    let mut effort = Effort::default();
+    let (mut effort, bars) = (Effort::default(), engine.bars(workload));
     if combos.is_empty() {
         return Ok((Closed { results: Vec::new(), slots: Vec::new() }, effort));
     }
@@ -79,19 +84,21 @@ pub fn call_in_any_order<'a, B: Book, R: Send>(
         };
         let books = (
             #[inline(always)]
-            |placed: &PlacedCombo, first_bar| open(workload.terms_from(placed.combo as usize, first_bar)),
+            |placed: &PlacedCombo, first_bar| {
+                open(workload.terms_from(placed.combo as usize, first_bar).within(&bars))
+            },
             close,
         );
         let (mut call_books, mut seconds) =
-            (CallBooks::new(workload, call, starts, &mut unclaimed, books), 0.0);
-        let mut part = timed(&mut seconds, || engine.bitmasks(&call.entries, &mut call_books))?;
+            (CallBooks::new(workload, (call, bars.clone()), starts, &mut unclaimed, books), 0.0);
+        let mut part = timed(&mut seconds, || engine.bitmasks(&call.entries, bars.clone(), &mut call_books))?;
         part.phases.ledger += call_books.seconds;
         if part.phases.kernel == 0.0 {
             part.phases.kernel = seconds - call_books.seconds;
         }
-        if workload.computed_bars().is_empty() {
+        if bars.is_empty() {
             // No block came, and the books must still be closed.
-            let (entries, first_bar) = (0..call.entries.len(), workload.computed_bars().end);
+            let (entries, first_bar) = (0..call.entries.len(), bars.end);
             call_books.take(&Block { entries, first_bar, chunk_words: 1, words: &[] })?;
         }
         effort += part;
@@ -99,4 +106,28 @@ pub fn call_in_any_order<'a, B: Book, R: Send>(
     let mut slots = Vec::with_capacity(combos.len());
     calls().for_each(|call| slots.extend(call.placed_combos.iter().map(|placed| placed.slot)));
     Ok((Closed { results: closed, slots }, effort))
+}
+
+/// Starts calls in order, a few at a time where the engine allows, so that one's planning overlaps another's arithmetic.
+pub fn side_by_side(
+    engine: &mut dyn Engine,
+    calls: usize,
+    call: impl Fn(&mut dyn Engine, usize) -> Result<()> + Sync,
+) -> Result<()> {
+    let next = AtomicUsize::new(0);
+    let drive = |engine: &mut dyn Engine| {
+        let mut indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&index| index < calls);
+        indices
+            .try_for_each(|index| call(engine, index))
+            .inspect_err(|_| next.store(calls, Ordering::Relaxed))
+    };
+    let threads = rayon::current_num_threads();
+    let wanted = threads.div_ceil(THREADS_PER_CALL).clamp(threads.min(2), MOST_CALLS_AT_ONCE).min(calls);
+    let twins: Vec<_> = (0..wanted).filter(|_| wanted > 1).map_while(|_| engine.twin()).collect();
+    if twins.is_empty() {
+        drop(twins);
+        return drive(engine);
+    }
+    twins.into_par_iter().with_max_len(1).try_for_each(|mut twin| drive(&mut *twin))
 }

@@ -1,7 +1,7 @@
 //! The host's side of one call: it hands each comparison's bits to the books of the signals that they complete.
 
 use std::cell::Cell;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -37,6 +37,7 @@ pub struct CallBooks<'a, B, R, Open, Close> {
 struct Shared<'a, Open, Close> {
     workload: &'a Workload<'a>,
     call: &'a Call<'a>,
+    bars: Range<usize>,
     /// The bar from which each entry is defined.
     starts: Vec<u32>,
     /// For each entry. Empty unless it is held.
@@ -65,7 +66,7 @@ impl<'a, B: Send, R, Open, Close> CallBooks<'a, B, R, Open, Close> {
     /// Claims a place for each combo's result.
     pub fn new<'p: 'a>(
         workload: &'a Workload,
-        call: &'a Call,
+        (call, bars): (&'a Call, Range<usize>),
         starts: Vec<u32>,
         unclaimed: &mut &'p mut [Option<R>],
         (open, close): (Open, Close),
@@ -91,7 +92,7 @@ impl<'a, B: Send, R, Open, Close> CallBooks<'a, B, R, Open, Close> {
             Vec::new()
         };
         Self {
-            shared: Shared { workload, call, starts, held, open, close },
+            shared: Shared { workload, call, bars, starts, held, open, close },
             groups,
             open_books: Vec::new(),
             seconds: 0.0,
@@ -109,7 +110,7 @@ impl<'a, B: Send, R, Open, Close> CallBooks<'a, B, R, Open, Close> {
         cuts: &[usize],
         end_bar: usize,
     ) -> (Vec<ThreadShare<'_, 'a, B, R>>, &Shared<'a, Open, Close>) {
-        if self.open_books.is_empty() && end_bar < self.shared.workload.computed_bars().end {
+        if self.open_books.is_empty() && end_bar < self.shared.bars.end {
             self.open_books =
                 (0..self.groups.len()).into_par_iter().with_min_len(1024).map(|_| None).collect();
         }
@@ -198,12 +199,13 @@ impl<'a, R> ComboGroup<'a, R> {
         shared: &Shared<'a, impl Fn(&PlacedCombo, usize) -> B, impl Fn(B) -> R>,
         round: &mut Round,
     ) {
-        let Shared { workload, call, starts, held, open, close } = shared;
-        let (inputs, bars) = (call.inputs(self.signal as usize), workload.computed_bars().end);
+        let Shared { workload, call, bars: traded, starts, held, open, close } = shared;
+        let (inputs, bars) = (call.inputs(self.signal as usize), traded.end);
         let (bitmasks, is_last) =
             (Bitmasks { held, inputs, trigger: self.trigger as usize, bars }, round.end_bar >= bars);
         let start = |clause: usize| starts[inputs[clause] as usize] as usize;
-        let first_bar = || (0..inputs.len()).map(start).fold(workload.earliest_bar(), usize::max);
+        let first_bar =
+            || (0..inputs.len()).map(start).fold(workload.earliest_bar().max(traded.start), usize::max);
         let placed_combos = &call.placed_combos[self.first_combo..][..self.closed.len()];
         // On a short series, storing a book and fetching it again would cost as much as its trades.
         if let ([placed], None, true) = (placed_combos, &books, is_last) {

@@ -11,12 +11,17 @@ use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::Folds;
 use crate::limits::SEARCH_BATCH;
-use crate::plan::{Averaging, Entry, PlanCache};
+use crate::plan::{Averaging, Entry, PlanCache, Workload};
 
 pub trait Engine: Send {
     /// Hands the comparisons' bits to `sink`. Each one's bars come in order, and no later than the same bars of
     /// any comparison after it. Every one must be defined at some bar.
-    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort>;
+    fn bitmasks(&mut self, entries: &[Entry], bars: Range<usize>, sink: Sink) -> Result<Effort>;
+
+    /// The bars that its calls trade.
+    fn bars(&self, workload: &Workload) -> Range<usize> {
+        0..workload.bars()
+    }
 
     /// It computes this many bars at a time, so a bar range should be a multiple of them, and must start at one.
     fn chunk_bars(&self) -> usize {
@@ -46,13 +51,45 @@ pub trait Engine: Send {
     }
 
     /// Books what it can of the combos, without handing their bits to the host.
-    fn book(&mut self, combos: &[usize], folds: Option<&Folds>) -> Result<(Booked, Effort)> {
+    fn book(
+        &mut self,
+        combos: &[usize],
+        folds: Option<&Folds>,
+        _bars: Range<usize>,
+    ) -> Result<(Booked, Effort)> {
         Ok((Booked::none(combos.len(), folds), Effort::default()))
     }
 
     /// Whether [`Self::book`] is worth asking, or else why not. `None` from an engine that never books.
     fn books(&self) -> Option<Result<(), String>> {
         None
+    }
+}
+
+/// An engine whose calls trade only some bars, with the same plan and each line's whole history. They must start one
+/// of its chunks, before [`Workload::bar_range_limit`]. Folds are not cut to them.
+pub struct OnBars<'e>(pub &'e mut dyn Engine, pub Range<usize>);
+
+impl Engine for OnBars<'_> {
+    fn bitmasks(&mut self, entries: &[Entry], bars: Range<usize>, sink: Sink) -> Result<Effort> {
+        self.0.bitmasks(entries, bars, sink)
+    }
+
+    fn bars(&self, _: &Workload) -> Range<usize> {
+        self.1.clone()
+    }
+
+    fn book(
+        &mut self,
+        combos: &[usize],
+        folds: Option<&Folds>,
+        bars: Range<usize>,
+    ) -> Result<(Booked, Effort)> {
+        self.0.book(combos, folds, bars)
+    }
+
+    fn books(&self) -> Option<Result<(), String>> {
+        self.0.books()
     }
 }
 

@@ -16,10 +16,11 @@ mod stopwatch;
 pub mod tests;
 
 pub use booked::Booked;
-pub use bound::expected_uncertain_share;
+pub use call::side_by_side;
+
 #[cfg(test)]
 pub use contract::{Block, Sink};
-pub use contract::{Effort, Engine};
+pub use contract::{Effort, Engine, OnBars};
 pub use cpu::{PerBar, sliding_chunk_bars};
 pub use fp64::{Evaluator, Frame};
 pub use kind::{Check, EngineKind};

@@ -19,13 +19,13 @@ const FEW_COMBOS: usize = 256;
 /// Has the engine book what it can, unless it has `booked` already. Also returns the combos that it left to the host.
 fn book_on_device(
     engine: &mut dyn Engine,
-    (combos, folds): (&[usize], Option<&Folds>),
+    (workload, combos, folds): (&Workload, &[usize], Option<&Folds>),
     booked: Option<Booked>,
 ) -> Result<Option<(Booked, Vec<usize>, Effort)>> {
     let (booked, effort) = match (booked, engine.books()) {
         (Some(booked), _) => (booked, Effort::default()),
         (None, None) => return Ok(None),
-        (None, Some(Ok(()))) => engine.book(combos, folds)?,
+        (None, Some(Ok(()))) => engine.book(combos, folds, engine.bars(workload))?,
         (None, Some(Err(_))) => (Booked::none(combos.len(), folds), Effort::default()),
     };
     let left: Vec<usize> =
@@ -37,12 +37,12 @@ fn book_on_device(
 /// As [`book_on_device`], and books the rest `on_host`.
 fn book_anywhere<T: Send>(
     engine: &mut dyn Engine,
-    (combos, folds): (&[usize], Option<&Folds>),
+    (workload, combos, folds): (&Workload, &[usize], Option<&Folds>),
     booked: Option<Booked>,
     convert: impl Fn(BookedRow) -> T + Sync,
     on_host: impl FnOnce(&mut dyn Engine, &[usize]) -> Result<(Vec<T>, Effort)>,
 ) -> Result<(Vec<T>, Effort)> {
-    let Some((booked, left, mut effort)) = book_on_device(engine, (combos, folds), booked)? else {
+    let Some((booked, left, mut effort)) = book_on_device(engine, (workload, combos, folds), booked)? else {
         return on_host(engine, combos);
     };
     let (rest, host_effort) = on_host(engine, &left)?;
@@ -60,7 +60,7 @@ pub fn totals(
 ) -> Result<(Vec<Totals>, Effort)> {
     book_anywhere(
         engine,
-        (combos, None),
+        (workload, combos, None),
         None,
         |row| Metrics::from_bare(row.figures).into(),
         |engine, combos| call(engine, workload, combos, Account::new, Account::finish),
@@ -89,7 +89,7 @@ pub fn plain_outcomes(
             call(engine, workload, combos, |terms| fold_books(workload, terms, folds), FoldBooks::finish)
         }
     };
-    book_anywhere(engine, (combos, folds), booked, |row| row.outcome(), on_host)
+    book_anywhere(engine, (workload, combos, folds), booked, |row| row.outcome(), on_host)
 }
 
 /// Each combo's figures, and its score in each fold. The mark-to-market figures are always the host's work.
@@ -139,7 +139,7 @@ pub fn bare_figures(
     combos: &[usize],
     booked: Option<Booked>,
 ) -> Result<(Bare, Effort)> {
-    let (on_device, left, mut effort) = match book_on_device(engine, (combos, None), booked)? {
+    let (on_device, left, mut effort) = match book_on_device(engine, (workload, combos, None), booked)? {
         Some((booked, left, effort)) => (Some(booked), left, effort),
         None => Default::default(),
     };
@@ -173,7 +173,7 @@ pub fn positions(
 /// Each comparison's bits, whole.
 pub fn bitmasks(engine: &mut dyn Engine, workload: &Workload, entries: &[Entry]) -> Result<Vec<Vec<u64>>> {
     let mut bitmasks = vec![vec![0; workload.bars().div_ceil(WORD_BITS)]; entries.len()];
-    engine.bitmasks(entries, &mut |block: &Block| {
+    engine.bitmasks(entries, engine.bars(workload), &mut |block: &Block| {
         block.entries.clone().for_each(|entry| block.store(entry, &mut bitmasks[entry]));
         workload.cancel.check()
     })?;
@@ -209,20 +209,19 @@ pub fn contrast_fills(
     workload: &Workload,
     combos: &[usize],
 ) -> Result<Contrast> {
-    let (mut found, mut rechecked, mut bars) = (Vec::new(), 0, 0);
+    let (mut found, mut rechecked, mut bars, traded) = (Vec::new(), 0, 0, candidate.bars(workload));
     for combos in combos.chunks(workload.combos_held_at_once()) {
         let (ours, _) = positions(reference, workload, combos)?;
         let (theirs, effort) = positions(candidate, workload, combos)?;
         rechecked += effort.rechecked;
         let placed_combos = crate::plan::placed_combos(workload, combos);
         let entries = crate::plan::Call::new(workload, &placed_combos).entries;
-        let computed =
-            |entry: &Entry| workload.defined(entry.comparison).len().min(workload.computed_bars().len());
+        let computed = |entry: &Entry| workload.defined(entry.comparison).len().min(traded.len());
         bars += entries.iter().map(computed).sum::<usize>();
         let pairs = (combos, &ours, &theirs).into_par_iter();
-        found.par_extend(
-            pairs.map(|(&combo, ours, theirs)| ComboDivergence::new(ours, theirs, workload.terms(combo))),
-        );
+        found.par_extend(pairs.map(|(&combo, ours, theirs)| {
+            ComboDivergence::new(ours, theirs, workload.terms(combo).within(&traded))
+        }));
     }
     Ok(Contrast { combos: found, rechecked: rechecked as f64 / bars as f64 })
 }

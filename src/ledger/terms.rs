@@ -47,4 +47,10 @@ impl Terms<'_> {
         };
         Exit::first(side, self.set_stops().filter_map(exit))
     }
+
+    /// With only the signals of these bars.
+    #[inline(always)]
+    pub fn within(self, bars: &std::ops::Range<usize>) -> Self {
+        Self { first_bar: self.first_bar.max(bars.start), end: self.end.min(bars.end), ..self }
+    }
 }

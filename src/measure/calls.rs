@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
-use super::sample::{Sample, spread};
-use crate::plan::{Work, Workload, placed_combos};
+use super::sample::Sample;
+use crate::plan::{PlacedCombo, Work, Workload, placed_combos};
 use crate::statistics::mean;
+use crate::statistics::spread;
 
 /// Each sample has about this many times fewer combos than the one before.
 const THINNING: usize = 3;
@@ -14,6 +15,7 @@ const MOST_CALLS: usize = 4;
 /// Signals that share lines are sampled in runs: eight lengths by eight, with their mirror images.
 const RUN_SIGNALS: usize = 128;
 const MOST_RUN_COMBOS: usize = 1024;
+const RUNS: usize = 8;
 
 pub struct Calls {
     /// The fullest first.
@@ -80,19 +82,22 @@ impl Calls {
         let signals = if workload.shares_lines() { RUN_SIGNALS } else { 1 };
         let run = (signals * workload.grid.combos_per_signal()).min(MOST_RUN_COMBOS);
         let ordered: Vec<_> = calls.iter().map(|call| placed_combos(workload, call)).collect();
-        let most_runs = calls.iter().map(Vec::len).max().unwrap_or(0).div_ceil(run);
-        let least_runs = LEAST_COMBOS.div_ceil(run);
-        let fewer = |&runs: &usize| (runs > least_runs).then(|| (runs / THINNING).max(least_runs));
-        let thinned = std::iter::successors(fewer(&most_runs), fewer).map(|kept| {
-            let calls = ordered.iter().map(|placed_combos| {
-                let runs: Vec<_> = placed_combos.chunks(run).collect();
-                let kept = (kept * runs.len()).div_ceil(most_runs);
+        let most = calls.iter().map(Vec::len).max().unwrap_or(0);
+        let fewer = |&combos: &usize| {
+            (combos > run.max(LEAST_COMBOS)).then(|| (combos / THINNING).max(run.max(LEAST_COMBOS)))
+        };
+        let thinned = std::iter::successors(fewer(&most), fewer).map(|kept| {
+            // A few large squares share their lines much as the whole grid does.
+            let run = if workload.shares_lines() { (kept / RUNS / run).max(1) * run } else { run };
+            let thin = |all: &Vec<PlacedCombo>| {
+                let runs: Vec<_> = all.chunks(run).collect();
+                let runs = spread(&runs, (kept * runs.len() / most).max(1));
                 let mut combos: Vec<usize> =
-                    spread(&runs, kept).into_iter().flatten().map(|placed| placed.combo as usize).collect();
+                    runs.concat().iter().map(|placed| placed.combo as usize).collect();
                 combos.sort_unstable();
                 combos
-            });
-            calls.collect()
+            };
+            ordered.iter().map(thin).collect()
         });
         let levels: Vec<_> = [calls].into_iter().chain(thinned).map(Level::new).collect();
         Self { repeats: all.len() as f64 / levels[0].combos() as f64, levels, keeps_combos: true }
@@ -111,9 +116,9 @@ mod tests {
         let workload = Workload::new(&series, &grid).unwrap();
         let job = Calls::search(&workload, 1 << 16);
         assert!(job.levels[0].calls == [workload.warm.clone()] && job.repeats == 1.0);
-        assert_eq!(
-            job.levels.iter().map(|level| level.combos() / 128).collect::<Vec<_>>(),
-            [306, 102, 34, 11, 3, 1]
+        assert!(
+            job.levels.is_sorted_by(|more, fewer| more.combos() > fewer.combos())
+                && job.levels.last().unwrap().combos() <= 128
         );
         let sample = &job.levels[2].calls[0];
         let is_mirrored = |&&combo: &&usize| sample.contains(&(combo % 198 * 198 + combo / 198));

@@ -23,7 +23,7 @@ const PCIE_4: f64 = 2.0 * PCIE_3;
 const PCIE_5: f64 = 4.0 * PCIE_3;
 
 /// A name, then fp32 TFLOP/s, and the GB/s of its memory and of its link, as published.
-const PUBLISHED: [(&str, [f64; 3], &str); 14] = [
+const PUBLISHED: [(&str, [f64; 3], &str); 15] = [
     ("rtx-3060", [12.7, 360.0, PCIE_4], "NVIDIA's specifications of the 12 GB card: cores × boost clock"),
     ("rtx-3090", [35.6, 936.0, PCIE_4], "NVIDIA's Ampere GA102 architecture whitepaper"),
     ("rtx-4060", [15.1, 272.0, PCIE_4 / 2.0], "NVIDIA's specifications: cores × boost clock"),
@@ -42,6 +42,7 @@ const PUBLISHED: [(&str, [f64; 3], &str); 14] = [
     ("l40s", [91.6, 864.0, PCIE_4], "NVIDIA's L40S datasheet"),
     ("a100", [19.5, 2039.0, PCIE_4], "NVIDIA's A100 datasheet, for the 80 GB SXM"),
     ("h100", [67.0, 3350.0, PCIE_5], "NVIDIA's H100 datasheet, for the SXM"),
+    ("h200", [67.0, 4800.0, PCIE_5], "NVIDIA's figures for the SXM, which has the H100's cores"),
 ];
 const LONGEST_NAME: usize = 24;
 
@@ -83,6 +84,29 @@ impl Card {
         } else {
             Ok(cards)
         }
+    }
+
+    /// `name=dollars` with commas between them. A published card that is not among `cards` is added.
+    pub fn prices(text: &str, cards: &mut Vec<Self>) -> Result<Vec<(String, f64)>> {
+        let mut price = |item: &str| {
+            let price = item.split_once('=').and_then(|(name, price)| {
+                Some((name.trim(), price.trim().trim_start_matches('$').parse().ok()?))
+            });
+            let (name, price) = price.filter(|it| (0.0..1e9).contains(&it.1)).ok_or_else(|| {
+                Error::usage(format!(
+                    "{item:?} is not a card with its dollars an hour, as in h100=2.5 or cpu=0.4"
+                ))
+            })?;
+            let is_it = |known: &&str| name_key(known) == name_key(name);
+            if let Some(known) =
+                ["cpu", "gpu"].into_iter().chain(cards.iter().map(|card| &*card.name)).find(is_it)
+            {
+                return Ok((known.into(), price));
+            }
+            cards.push(Self::named(name)?);
+            Ok((cards[cards.len() - 1].name.clone(), price))
+        };
+        text.split(',').map(&mut price).collect()
     }
 
     fn named(typed: &str) -> Result<Self> {

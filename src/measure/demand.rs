@@ -1,12 +1,14 @@
 //! What a job asks of any card: counted on the device's side, and measured on the host's.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::calls::{Calls, Level};
-use super::needs::{Counts, needs};
-use super::trial::Trial;
-use crate::engine::gpu::{GpuEngine, HostOnly};
-use crate::engine::{Engine, EngineKind, timed, totals};
+use super::calls::Calls;
+use super::rounds::seconds_of;
+use super::sampler::Sampler;
+use crate::engine::gpu::{Counts, GpuEngine, HostOnly, needs};
+use crate::engine::{Engine, EngineKind, OnBars, timed, totals};
 use crate::error::Result;
 use crate::plan::{Averaging, Workload};
 use crate::statistics::extent;
@@ -43,42 +45,44 @@ impl<'a> HostShare<'a> {
         })
     }
 
-    pub fn trial<'t>(&self, workload: &'t Workload, job: &'t Calls) -> Trial<'t> {
+    pub fn sampler<'t>(&self, workload: &'t Workload, job: &'t Calls) -> Sampler<'t> {
         // Its cost follows the lines and the combos, as that of running sums does.
-        Trial::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_RANGE_BARS).launching()
+        Sampler::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_RANGE_BARS).launching()
     }
 
-    pub fn call(&self, combos: &[usize]) -> Result<()> {
-        self.host.call(combos).map(drop)
+    pub fn time(&self, calls: &[Vec<usize>], bars: Range<usize>) -> Result<f64> {
+        seconds_of(|| calls.iter().try_for_each(|call| self.host.call(call, bars.clone()).map(drop)))
     }
 
-    /// From a CPU engine's trial of the job, which counts the trades, and the host's own with its times.
+    /// From a CPU engine's sampler of the job, which counts the trades, and the host's own with its times.
     pub fn demand(
         &self,
         workload: &Workload,
         job: &Calls,
-        (cpu_trial, cpu): (&mut Trial, &mut dyn Engine),
-        (trial, seconds): (&mut Trial, &[f64]),
+        (cpu_sampler, cpu): (&mut Sampler, &mut dyn Engine),
+        (sampler, seconds): (&mut Sampler, &[f64]),
     ) -> Result<Demand> {
-        let mut ledger_seconds = 0.0;
-        let [trades, _] = cpu_trial.over_all_bars(|level: &Level| {
-            level.calls.iter().try_fold(0.0, |trades, call| {
-                let (found, effort) = totals(cpu, workload, call)?;
-                ledger_seconds += effort.phases.ledger;
-                Ok(trades + found.iter().map(|totals| totals.trades as f64).sum::<f64>())
-            })
+        let (mut trades, mut booking) = (0.0, 0.0);
+        let share = cpu_sampler.bar_share() / cpu_sampler.combo_scale();
+        cpu_sampler.whole(&mut |calls, bars| {
+            for call in calls.iter().filter(|_| !bars.is_empty()) {
+                let (found, effort) = totals(&mut OnBars(cpu, bars.clone()), workload, call)?;
+                booking += effort.phases.ledger / share;
+                trades += found.iter().map(|totals| totals.trades as f64).sum::<f64>() / share;
+            }
+            Ok(0.0)
         })?;
-        let [link_bytes, _] = trial
-            .over_all_bars(|level| level.calls.iter().map(|call| Ok(self.host.call(call)? as f64)).sum())?;
-        let booking = ledger_seconds / cpu_trial.bar_share() * cpu_trial.combo_scale();
+        let link_bytes = sampler.whole(&mut |calls, bars| {
+            calls.iter().map(|call| Ok(self.host.call(call, bars.clone())? as f64)).sum()
+        })?;
         let mut demand = Demand {
-            link_bytes: link_bytes * trial.cost_scale(),
+            link_bytes,
             host_seconds: extent(seconds.iter().copied()).0 + f64::from(self.host.host_books()) * booking,
             setup_seconds: self.setup_seconds,
             ..Demand::default()
         };
         let (fullest, books) = (&job.levels[0], !self.host.host_books());
-        let trades_per_combo = trades / cpu_trial.level().combos() as f64;
+        let trades_per_combo = trades / job.repeats / fullest.combos() as f64;
         for call in &fullest.calls {
             let counts = Counts { trades: Some(trades_per_combo * call.len() as f64), ..Counts::default() };
             let stages = needs(workload, self.averaging, call, counts);

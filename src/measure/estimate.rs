@@ -10,8 +10,10 @@ use super::model::Line;
 pub const INSTRUCTION_SHARES: [f64; 2] = [0.7, 0.25];
 const BANDWIDTH_SHARES: [f64; 2] = [0.8, 0.4];
 const HOST_FACTORS: [f64; 2] = [1.0, 2.0];
-pub const STARTUP_SECONDS: [f64; 2] = [0.2, 1.0];
+
 pub const CALL_SECONDS: [f64; 2] = [2e-4, 1e-3];
+/// The first was measured, on an H200 with driver 580.
+pub const STARTUP_SECONDS: [f64; 2] = [0.3, 0.6];
 /// No driver opens a device sooner.
 const LEAST_STARTUP_SECONDS: f64 = 0.01;
 
@@ -43,6 +45,18 @@ impl Demand {
             ]
         };
         [parts(0).into_iter().fold(0.0, f64::max), parts(1).into_iter().sum()]
+    }
+
+    /// With a host that is this many times as slow, and this many times the bars. The host's work follows the combos.
+    pub fn scaled(self, host: f64, bars: f64) -> Self {
+        Self {
+            operations: bars * self.operations,
+            instructions: bars * self.instructions,
+            memory_bytes: bars * self.memory_bytes,
+            host_seconds: host * self.host_seconds,
+            setup_seconds: bars * self.setup_seconds,
+            ..self
+        }
     }
 
     /// The likely time of a call by its size, where this is the demand of a call of `batch` combos.
@@ -111,7 +125,7 @@ mod tests {
             );
             assert!([at_best, found.likely_seconds[0], found.likely_seconds[1]].is_sorted());
         }
-        // Two seconds of instructions for 100 combos, after 1.19 s of start-up.
-        assert!((even.estimate(card, [1, 100], 0.5, &[cpu]).wins_from[0] - 0.69 / 0.98).abs() < 1e-12);
+        // Two seconds of instructions for 100 combos, after 1.29 s of start-up.
+        assert!((even.estimate(card, [1, 100], 0.5, &[cpu]).wins_from[0] - 0.79 / 0.98).abs() < 1e-12);
     }
 }

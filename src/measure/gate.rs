@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use crate::bits::{WORD_BITS, word_mask};
-use crate::engine::{Check, Contrast, Engine, EngineKind, PerBar, bitmasks, contrast, sliding_chunk_bars};
+use crate::engine::{
+    Check, Contrast, Engine, EngineKind, OnBars, PerBar, bitmasks, contrast, sliding_chunk_bars,
+};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::plan::{Call, Work, Workload, placed_combos};
@@ -89,8 +91,8 @@ pub fn reference<'a>(
     first_bar: usize,
 ) -> Result<Box<dyn Engine + 'a>> {
     let mut reference = EngineKind::REFERENCE.build(workload, None)?;
-    let check = || require_definitions(&mut *reference, workload, combos, first_bar);
-    workload.on_bar_range(last_bars(workload, first_bar, WORD_BITS), check).map(|()| reference)
+    let engine = &mut OnBars(&mut *reference, last_bars(workload, first_bar, WORD_BITS));
+    require_definitions(engine, workload, combos, first_bar).map(|()| reference)
 }
 
 fn require_definitions(
@@ -189,8 +191,8 @@ mod tests {
     struct Faulty<'a>(Box<dyn Engine + 'a>);
 
     impl Engine for Faulty<'_> {
-        fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
-            self.0.bitmasks(entries, &mut |block: &Block| {
+        fn bitmasks(&mut self, entries: &[Entry], bars: Range<usize>, sink: Sink) -> Result<Effort> {
+            self.0.bitmasks(entries, bars, &mut |block: &Block| {
                 let mut words = block.words.to_vec();
                 words[5] ^= 1;
                 sink.take(&Block { words: &words, entries: block.entries.clone(), ..*block })

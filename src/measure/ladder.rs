@@ -1,6 +1,7 @@
 //! The speed ladder: one workload on every engine.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 use std::time::Instant;
 
 use rayon::ThreadPool;
@@ -9,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use super::calls::Calls;
 use super::crowding::Crowding;
 use super::gate::{self, Allowance};
-use super::rounds::{PLANNED_ROUNDS, interleave, one_thread};
+use super::rounds::{PLANNED_ROUNDS, interleave, one_thread, seconds_of};
 use super::rung::{Inexact, Rung};
 use super::sample::Sample;
 use super::sample_run::UsualSearch;
-use super::trial::{Trial, share_out};
+use super::sampler::{Sampler, share_out};
 use super::{Context, Peers, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Check, Engine, EngineKind, contrast, timed, totals};
+use crate::engine::{Check, Engine, EngineKind, OnBars, contrast, timed, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::limits::SEARCH_BATCH;
@@ -134,8 +135,12 @@ pub fn ladder(
                 }
                 None => kind.build(workload, None)?,
             };
-            let comparison = workload
-                .on_bar_range(bars.clone(), || contrast(reference, &mut *engine, workload, combos))?;
+            let comparison = contrast(
+                &mut OnBars(reference, bars.clone()),
+                &mut OnBars(&mut *engine, bars.clone()),
+                workload,
+                combos,
+            )?;
             rung.trades = Some(comparison.combos.iter().map(|combo| combo.candidate.trades).sum());
             let gated = if kind.description().on_device && options.fp32 != Formulation::Certified {
                 let found = Divergence::new(&comparison.combos, comparison.rechecked);
@@ -168,24 +173,24 @@ pub fn ladder(
     };
     let batch = options.batch.unwrap_or(job_combos.min(SEARCH_BATCH));
     let budget = (options.budget_seconds - start.elapsed().as_secs_f64()).max(options.budget_seconds / 2.0);
-    let trial = |timed_rung: &TimedRung| {
-        Trial::on(workload, job(timed_rung.kind), timed_rung.kind, &*timed_rung.engine)
+    let sampler = |timed_rung: &TimedRung| {
+        Sampler::on(workload, job(timed_rung.kind), timed_rung.kind, &*timed_rung.engine)
     };
-    let (mut trials, mut spent) = (passed.iter().map(trial).collect::<Vec<_>>(), 0.0);
-    let mut run = |subject: usize, call: &[usize]| passed[subject].run(workload, call);
-    timed(&mut spent, || share_out(&mut trials, budget / PLANNED_ROUNDS, &mut run))?;
-    let samples = interleave(trials.len(), budget - spent, progress, |subject| {
-        trials[subject].time(|call| run(subject, call))
+    let (mut samplers, mut spent) = (passed.iter().map(sampler).collect::<Vec<_>>(), 0.0);
+    let mut run = |subject: usize, calls: &[Vec<usize>], bars| passed[subject].run(workload, calls, bars);
+    timed(&mut spent, || share_out(&mut samplers, budget / PLANNED_ROUNDS, &mut run))?;
+    let samples = interleave(samplers.len(), budget - spent, progress, |subject| {
+        samplers[subject].time(&mut |calls, bars| run(subject, calls, bars))
     })?;
-    for ((timed_rung, trial), samples) in passed.iter().zip(&trials).zip(samples) {
+    for ((timed_rung, sampler), samples) in passed.iter().zip(&samplers).zip(samples) {
         let rung = &mut rungs[timed_rung.rung];
         rung.per_second = Some(job_combos as f64 / median(&samples));
         // The host cannot see what the device's own ledger takes, which `roofs` measures.
         let books_itself = matches!(timed_rung.engine.books(), Some(Ok(_)));
         rung.ledger_share = (!books_itself).then(|| timed_rung.ledger_seconds / timed_rung.seconds);
         rung.samples = samples.iter().map(|seconds| seconds * batch as f64 / job_combos as f64).collect();
-        let combo_share = if options.batch.is_some() { 1.0 } else { 1.0 / trial.combo_scale() };
-        rung.timed_share = Some(combo_share * trial.bar_share()).filter(|&share| share < 1.0);
+        let combo_share = if options.batch.is_some() { 1.0 } else { 1.0 / sampler.combo_scale() };
+        rung.timed_share = Some(combo_share * sampler.bar_share()).filter(|&share| share < 1.0);
     }
     Ok(LadderRecord {
         context: context.with_crowding(crowding.share()),
@@ -196,14 +201,17 @@ pub fn ladder(
 }
 
 impl TimedRung<'_> {
-    fn run(&mut self, workload: &Workload, call: &[usize]) -> Result<()> {
-        let Self { engine, one_core, ledger_seconds, seconds, .. } = self;
-        let mut run = || timed(seconds, || totals(&mut **engine, workload, call));
-        let (_, effort) = match one_core {
+    fn run(&mut self, workload: &Workload, calls: &[Vec<usize>], bars: Range<usize>) -> Result<f64> {
+        let engine = &mut OnBars(&mut *self.engine, bars);
+        let mut call = |call: &Vec<usize>| {
+            totals(engine, workload, call).map(|(_, effort)| self.ledger_seconds += effort.phases.ledger)
+        };
+        let mut run = || seconds_of(|| calls.iter().try_for_each(&mut call));
+        let seconds = match &self.one_core {
             Some(pool) => pool.install(run)?,
             None => run()?,
         };
-        *ledger_seconds += effort.phases.ledger;
-        Ok(())
+        self.seconds += seconds;
+        Ok(seconds)
     }
 }

@@ -1,7 +1,7 @@
 //! The experiments. Each returns plain data, and prints nothing.
 
 pub mod callables;
-pub mod calls;
+mod calls;
 pub mod cards;
 mod context;
 mod crowding;
@@ -10,7 +10,7 @@ pub mod estimate;
 mod gate;
 pub mod ladder;
 pub mod model;
-mod needs;
+
 pub mod outlook;
 mod peers;
 pub mod precision;
@@ -19,12 +19,11 @@ mod rounds;
 mod rung;
 mod sample;
 pub mod sample_run;
+mod sampler;
 pub mod sweep;
 pub mod timings;
-mod trial;
 
 pub use context::Context;
 pub use gate::Tolerance;
 pub use peers::Peers;
 pub use rung::Rung;
-pub use sample::{evenly, spread};

@@ -9,13 +9,15 @@ use crate::statistics::{median, median_error};
 
 /// A forecast's range is this many standard errors of its rounds' median, and no less than this share.
 const ERRORS: f64 = 3.0;
-const LEAST_SPREAD: f64 = 0.1;
-/// The least where combos that share work were thinned, so that their sharing had to be counted.
-const THINNED_SPREAD: f64 = 0.5;
+const LEAST_SPREAD: f64 = 0.4;
+/// The least where combos that share work were thinned, a few symbols stand for all, or other cores are assumed.
+const ROUGH_SPREAD: f64 = 0.6;
+/// Starting and ending the program, printing its table, and touching its memory for the first time.
+const PROCESS_SECONDS: f64 = 0.008;
+/// The share of its cores that a search was measured to keep busy, on 16.
+const BUSY_CORES: f64 = 0.76;
 
-/// The least where a few symbols stand for all.
-const SAMPLED_SPREAD: f64 = 0.25;
-
+#[derive(Clone)]
 pub struct Outlook {
     /// Of the search that is forecast, and of the grid that was sampled.
     pub combos: usize,
@@ -30,6 +32,12 @@ pub struct SearchLine {
     startup_seconds: f64,
     /// The share by which it may be off.
     spread: f64,
+}
+
+/// How many times as long the work of some threads takes on this many cores of the same kind.
+pub fn slowness(threads: usize, cores: usize) -> f64 {
+    threads as f64
+        / if cores > threads { (threads as f64).max(BUSY_CORES * cores as f64) } else { cores as f64 }
 }
 
 impl SearchLine {
@@ -65,10 +73,11 @@ impl Outlook {
             let startup_seconds = sample_run.preparation_seconds + startup.get(name).unwrap_or(&0.0);
             // A search that fits the table gets its mark-to-market figures in the one pass.
             let spared = if combos.max(sample_run.combos) <= TABLE_ROWS { seconds } else { 0.0 };
-            let intercept = startup_seconds + (median(&found.table_samples) - spared).max(0.0) + fixed;
+            let intercept =
+                PROCESS_SECONDS + startup_seconds + (median(&found.table_samples) - spared).max(0.0) + fixed;
             let is_thinned =
                 sample_run.shares_work && found.combo_share < 1.0f64.min(SEARCH_BATCH as f64 / measured);
-            let least = if is_thinned { THINNED_SPREAD } else { LEAST_SPREAD };
+            let least = if is_thinned { ROUGH_SPREAD } else { LEAST_SPREAD };
             let spread = (ERRORS * median_error(&found.samples) / seconds).max(least);
             let line = Line { intercept, slope: (seconds - fixed) / measured };
             (name.clone(), SearchLine { line, startup_seconds, spread })
@@ -82,10 +91,19 @@ impl Outlook {
             let once = if name == GPU { device_seconds } else { 0.0 };
             let alone = search.startup_seconds - once + median(&sample_run.engines[name].samples);
             let each = job.samples.get(name).map_or(alone, |samples| median(samples));
-            let line = Line { intercept: once, slope: each / self.measured as f64 };
-            *search = SearchLine { line, startup_seconds: once, spread: search.spread.max(SAMPLED_SPREAD) };
+            let line = Line { intercept: PROCESS_SECONDS + once, slope: each / self.measured as f64 };
+            *search = SearchLine { line, startup_seconds: once, spread: search.spread.max(ROUGH_SPREAD) };
         }
         self
+    }
+
+    /// The CPU alone, on a machine whose search takes this many times as long.
+    pub fn on_host(&self, slowness: f64) -> Self {
+        let scaled = |(name, search): (&str, SearchLine)| {
+            let line = Line { slope: slowness * search.line.slope, ..search.line };
+            (name.into(), SearchLine { line, spread: search.spread.max(ROUGH_SPREAD), ..search })
+        };
+        Self { engines: self.cpus().map(scaled).collect(), ..*self }
     }
 
     pub fn cpus(&self) -> impl Iterator<Item = (&str, SearchLine)> {
@@ -165,8 +183,8 @@ mod tests {
             Outlook::new(&sample_run, &model, &startup, combos).correct(model.advice(combos, &startup))
         };
         for (advice, expected) in [
-            (advice(1000, true, [1.0, 2.0], 1000), [1.5, 5.5, f64::INFINITY]),
-            (advice(10, false, [0.08, 0.1], 1000), [8.5, 4.59, 3.09 / 0.007]),
+            (advice(1000, true, [1.0, 2.0], 1000), [1.508, 5.508, f64::INFINITY]),
+            (advice(10, false, [0.08, 0.1], 1000), [8.508, 4.598, 3.09 / 0.007]),
         ] {
             let found = [advice.engines[0].seconds, advice.engines[1].seconds, advice.gpu_wins_from.unwrap()];
             for (found, expected) in found.into_iter().zip(expected) {

@@ -13,7 +13,7 @@ const LEAST_ROUNDS: usize = 3;
 /// There are fewer only where those would take this many times the budget, and these seconds.
 const OVERRUN: f64 = 1.5;
 const FREE_SECONDS: f64 = 1.0;
-/// A budget is spread over this many, which leaves room for sizing the trials.
+/// A budget is spread over this many, which leaves room for sizing the samplers.
 pub const PLANNED_ROUNDS: f64 = 4.0;
 const SETTLED_ROUNDS: usize = 7;
 const MOST_ROUNDS: usize = 40;
@@ -54,22 +54,23 @@ pub fn interleave(
     Ok(samples)
 }
 
-/// The seconds that `work` takes, and the seconds spent finding out.
-pub fn wall_clock(work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
-    wall_clock_for(LEAST_SECONDS, work)
+pub fn seconds_of(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = Instant::now();
+    work().map(|()| start.elapsed().as_secs_f64())
 }
 
-/// The same, repeating it for at least this many seconds.
-pub fn wall_clock_for(least: f64, mut work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
-    let (start, mut repeats) = (Instant::now(), 0.0);
-    loop {
-        work()?;
-        repeats += 1.0;
-        let seconds = start.elapsed().as_secs_f64();
-        if seconds >= least {
-            return Ok((seconds / repeats, seconds));
-        }
+/// The seconds that `work` takes, and the seconds spent finding out.
+pub fn wall_clock(mut work: impl FnMut() -> Result<()>) -> Result<(f64, f64)> {
+    repeated(LEAST_SECONDS, || seconds_of(&mut work))
+}
+
+/// The same for work that returns its own time, which is repeated for at least this many seconds.
+pub fn repeated(least: f64, mut work: impl FnMut() -> Result<f64>) -> Result<(f64, f64)> {
+    let (mut seconds, mut repeats) = (work()?, 1.0);
+    while seconds < least {
+        (seconds, repeats) = (seconds + work()?, repeats + 1.0);
     }
+    Ok((seconds / repeats, seconds))
 }
 
 pub fn one_thread() -> Result<ThreadPool> {

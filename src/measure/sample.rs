@@ -1,6 +1,7 @@
 //! Which combos are timed, and how they are dealt into calls.
 
 use crate::plan::{Work, Workload};
+use crate::statistics::evenly;
 
 /// A grid is timed whole up to this many combos × bars, which is 256 combos on the default series.
 const MOST_COMBO_BARS: usize = 256 * 150_000;
@@ -41,18 +42,6 @@ impl Sample {
         let mut dealt = self.combos.iter().copied().cycle();
         (0..self.combos.len().div_ceil(batch)).map(|_| dealt.by_ref().take(batch).collect()).collect()
     }
-}
-
-/// At most `count` items, each from the middle of an equal part.
-pub fn spread<T: Copy>(items: &[T], count: usize) -> Vec<T> {
-    let count = count.min(items.len());
-    (0..count).map(|index| items[(2 * index + 1) * items.len() / (2 * count)]).collect()
-}
-
-/// At most `count` items, evenly spaced, the first and the last among them.
-pub fn evenly<T: Copy>(items: &[T], count: usize) -> Vec<T> {
-    let count = count.min(items.len());
-    (0..count).map(|index| items[index * (items.len() - 1) / (count - 1).max(1)]).collect()
 }
 
 #[cfg(test)]

@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::Calls;
 use super::demand::{Demand, HostShare};
-use super::rounds::{PLANNED_ROUNDS, interleave};
-use super::sample::spread;
-use super::trial::{Trial, share_out};
+use super::rounds::{PLANNED_ROUNDS, interleave, seconds_of};
+use super::sampler::{Sampler, share_out};
 use crate::bits::WORD_BITS;
 use crate::engine::gpu::{Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, outcomes, timed};
+use crate::engine::{Engine, EngineKind, OnBars, bare_figures, outcomes, side_by_side, timed};
 use crate::error::Result;
 use crate::limits::{SEARCH_BATCH, TABLE_ROWS};
 use crate::plan::Workload;
 use crate::progress::Progress;
+use crate::statistics::spread;
 
 /// The time of more is better spent on the batch sizes.
 const ENOUGH_ROUNDS: f64 = 5.0;
@@ -70,26 +70,38 @@ pub fn sample_search(
     let blocks: Vec<_> = workload.warm.chunks(TABLE_ROWS / TABLE_BLOCKS).collect();
     let (table, count) =
         (Calls::of(workload, &spread(&blocks, TABLE_BLOCKS).concat(), TABLE_ROWS), engines.len());
-    let (mut trials, job) = (Vec::new(), search.on(EngineKind::Gpu));
-    trials
-        .extend(engines.iter().map(|(kind, engine)| Trial::on(workload, search.on(*kind), *kind, &**engine)));
-    trials.extend(engines.iter().map(|(kind, engine)| Trial::on(workload, &table, *kind, &**engine)));
-    let on_engines = trials.len();
-    trials.extend(host.map(|host| host.trial(workload, job)));
-    let mut run = |trial: usize, call: &[usize]| match host.filter(|_| trial == on_engines) {
-        Some(host) => host.call(call),
-        None => outcomes(&mut *engines[trial % count].1, workload, call, None, trial >= count).map(drop),
+    let (mut samplers, job) = (Vec::new(), search.on(EngineKind::Gpu));
+    samplers.extend(
+        engines.iter().map(|(kind, engine)| Sampler::on(workload, search.on(*kind), *kind, &**engine)),
+    );
+    samplers.extend(engines.iter().map(|(kind, engine)| Sampler::on(workload, &table, *kind, &**engine)));
+    let on_engines = samplers.len();
+    samplers.extend(host.map(|host| host.sampler(workload, job)));
+    let mut run = |sampler: usize, calls: &[Vec<usize>], bars: Range<usize>| match host
+        .filter(|_| sampler == on_engines)
+    {
+        Some(host) => host.time(calls, bars),
+        None => seconds_of(|| {
+            side_by_side(&mut *engines[sampler % count].1, calls.len(), |engine, call| {
+                let engine = &mut OnBars(engine, bars.clone());
+                match sampler < count {
+                    true => bare_figures(engine, workload, &calls[call], None).map(drop),
+                    false => outcomes(engine, workload, &calls[call], None, true).map(drop),
+                }
+            })
+        }),
     };
     let mut spent = 0.0;
-    let round = timed(&mut spent, || share_out(&mut trials, budget / PLANNED_ROUNDS, &mut run))?;
+    let round = timed(&mut spent, || share_out(&mut samplers, budget / PLANNED_ROUNDS, &mut run))?;
     let budget = (budget - spent).min(ENOUGH_ROUNDS * round);
-    let samples =
-        interleave(trials.len(), budget, progress, |trial| trials[trial].time(|call| run(trial, call)))?;
+    let samples = interleave(samplers.len(), budget, progress, |sampler| {
+        samplers[sampler].time(&mut |calls, bars| run(sampler, calls, bars))
+    })?;
     let sampled = |(index, (kind, _)): (usize, &(EngineKind, _))| {
         let sampled = Sampled {
             samples: samples[index].clone(),
-            combo_share: 1.0 / trials[index].combo_scale(),
-            bar_share: trials[index].bar_share(),
+            combo_share: 1.0 / samplers[index].combo_scale(),
+            bar_share: samplers[index].bar_share(),
             table_samples: samples[count + index].clone(),
         };
         (kind.name().to_owned(), sampled)
@@ -98,9 +110,9 @@ pub fn sample_search(
     let demand = host.map(|host| {
         let on_cpu = (0..count).filter(|&index| !engines[index].0.description().on_device);
         let quickest = on_cpu.min_by(|&a, &b| samples[a][0].total_cmp(&samples[b][0])).unwrap_or(0);
-        let (cpu_trials, host_trial) = trials.split_at_mut(on_engines);
-        let cpu = (&mut cpu_trials[quickest], &mut *engines[quickest].1 as &mut dyn Engine);
-        host.demand(workload, job, cpu, (&mut host_trial[0], &samples[on_engines]))
+        let (cpu_samplers, host_sampler) = samplers.split_at_mut(on_engines);
+        let cpu = (&mut cpu_samplers[quickest], &mut *engines[quickest].1 as &mut dyn Engine);
+        host.demand(workload, job, cpu, (&mut host_sampler[0], &samples[on_engines]))
     });
     Ok((found, demand.transpose()?))
 }
@@ -126,19 +138,6 @@ impl UsualSearch {
     }
 }
 
-/// The seconds that one engine would take over a job, from about `allowance` seconds of it.
-pub fn forecast(
-    workload: &Workload,
-    (job, marked): (&Calls, bool),
-    (kind, engine): (EngineKind, &mut dyn Engine),
-    allowance: f64,
-) -> Result<f64> {
-    let mut trial = [Trial::on(workload, job, kind, engine)];
-    let mut run = |call: &[usize]| outcomes(engine, workload, call, None, marked).map(drop);
-    share_out(&mut trial, allowance, |_, call| run(call))?;
-    Ok(trial[0].time(run)?.0)
-}
-
 /// The shortest bar range on which a device launches every kernel.
 pub fn last_word(workload: &Workload) -> Range<usize> {
     let start = workload.bar_range_limit().saturating_sub(WORD_BITS) / WORD_BITS * WORD_BITS;
@@ -149,10 +148,7 @@ pub fn last_word(workload: &Workload) -> Range<usize> {
 pub fn warm_up(workload: &Workload, job: &Calls, engine: &mut dyn Engine) -> Result<f64> {
     // Enough combos for the real plan.
     let level = job.levels.iter().rfind(|level| level.combos() >= 1024).unwrap_or(&job.levels[0]);
-    let mut seconds = [0.0; 2];
-    for seconds in &mut seconds {
-        let mut call = || outcomes(engine, workload, &level.calls[0], None, false);
-        timed(seconds, || workload.on_bar_range(last_word(workload), &mut call))?;
-    }
-    Ok((seconds[0] - seconds[1]).max(0.0))
+    let engine = &mut OnBars(engine, last_word(workload));
+    let mut call = || seconds_of(|| outcomes(engine, workload, &level.calls[0], None, false).map(drop));
+    Ok((call()? - call()?).max(0.0))
 }

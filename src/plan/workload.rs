@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -47,8 +47,7 @@ pub struct Workload<'a> {
     from_bar: usize,
     /// The lag, the fee and the stops, where all combos have the same.
     common_terms: Option<(usize, f64, Stops)>,
-    /// The start and the end of [`Self::computed_bars`].
-    computed: [AtomicUsize; 2],
+
     /// For each kind of stop and each of its values, and the seconds that they took.
     exit_tables: OnceLock<([Vec<Option<ExitTable>>; 3], f64)>,
 }
@@ -117,7 +116,7 @@ impl<'a> Workload<'a> {
             lines,
             from_bar,
             common_terms: (grid.combos_per_signal() == 1).then(|| own_terms(grid.combo(0))),
-            computed: [0, series.bars()].map(AtomicUsize::new),
+
             exit_tables: OnceLock::new(),
         };
         workload.warm = workload.warm_combos(has_every_line);
@@ -185,23 +184,6 @@ impl<'a> Workload<'a> {
 
     pub fn bars(&self) -> usize {
         self.series.bars()
-    }
-
-    /// The bars that engines go over: all of them, except within [`Self::on_bar_range`].
-    #[inline]
-    pub fn computed_bars(&self) -> Range<usize> {
-        self.computed[0].load(Ordering::Relaxed)..self.computed[1].load(Ordering::Relaxed)
-    }
-
-    /// Has the calls in `work` trade these bars alone, with the same plan and with each line's whole history. They
-    /// must start a chunk of the engine, before [`Self::bar_range_limit`]. Folds are not cut to them.
-    pub fn on_bar_range<T>(&self, bars: Range<usize>, work: impl FnOnce() -> T) -> T {
-        let swap = |bars: Range<usize>| {
-            self.computed[0].swap(bars.start, Ordering::Relaxed)
-                ..self.computed[1].swap(bars.end, Ordering::Relaxed)
-        };
-        let before = swap(bars);
-        (work(), swap(before)).0
     }
 
     /// A signal before this bar is filled within the series, whatever its delay.
@@ -282,7 +264,7 @@ impl<'a> Workload<'a> {
     /// No combo's first bar is before this.
     #[inline]
     pub fn earliest_bar(&self) -> usize {
-        self.from_bar.max(self.computed_bars().start)
+        self.from_bar
     }
 
     /// Of a combo that warms up.
@@ -299,7 +281,7 @@ impl<'a> Workload<'a> {
         Terms {
             prices: &self.prices,
             first_bar,
-            end: self.computed_bars().end.min(self.bars() - lag),
+            end: self.bars() - lag,
             lag,
             fee,
             stops,

@@ -8,6 +8,7 @@ use crate::measure::Context;
 use crate::measure::cards::Card;
 use crate::strategy::{Fill, GridText, Side, StopTest};
 
+pub const DRIVER_HELP: &str = "`roofline devices` says what is missing.";
 pub const SOFTWARE: &str = "a software adapter: it runs on the CPU, so its timings say nothing about any GPU";
 
 /// Programs that take less than this share of the cores are ordinary noise.

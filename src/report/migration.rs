@@ -6,7 +6,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 /// Each kind's fields that early files lack, with their values as JSON. `*` stands for every item of a list.
-const ADDED: [(&str, &str, &str); 13] = [
+const ADDED: [(&str, &str, &str); 14] = [
     ("backtest", "host_work", "[]"),
     ("backtest", "audited", "0"),
     ("backtest", "min_trades", "0"),
@@ -20,6 +20,7 @@ const ADDED: [(&str, &str, &str); 13] = [
     ("precision", "explanation/extra", "[]"),
     ("positions", "rounding_only", "false"),
     ("sweep", "scaled_batches", "{}"),
+    ("sweep", "prices", "[]"),
 ];
 
 pub fn migrate(kind: Option<&str>, text: &str) -> serde_json::Result<String> {

@@ -60,7 +60,7 @@ pub fn document(record: &RoofsRecord) -> Document {
     document.heading("Roofs");
     document.table(Table::titled(["roof", "CPU", device], rows));
     if gpu.is_none() {
-        document.text(format!("No GPU adapter was found. {}", crate::engine::gpu::DRIVER_HELP));
+        document.text(format!("No GPU adapter was found. {}", context::DRIVER_HELP));
     }
 
     document.heading("Kernels");

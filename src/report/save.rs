@@ -30,7 +30,7 @@ impl Record {
             Self::Backtest(_) => {
                 "folds.svg folds.csv out-of-sample.svg equity.svg trades.csv pooled.csv symbols.csv symbols.svg luck.svg"
             }
-            Self::Sweep(_) => "divergence.svg",
+            Self::Sweep(_) => "divergence.svg payoff-by-bars.svg",
             Self::Fit(_) => "timing.svg decomposition.svg",
             _ => "",
         };

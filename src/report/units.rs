@@ -56,6 +56,11 @@ pub fn times(value: f64) -> String {
     format!("{}×", short(value))
 }
 
+/// To the cent, or to two digits if that takes more places.
+pub fn dollars(value: f64) -> String {
+    format!("${value:.*}", (1.0 - value.log10().floor()).clamp(2.0, 8.0) as usize)
+}
+
 pub fn two_places(value: f64) -> String {
     format!("{value:.2}")
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::auto::{self, Choice, Forecast};
+use super::auto::{BuildCpu, Sharing, may_use_a_gpu};
 use super::ending::{Ending, conclude, finish_on};
 use super::memory;
 use super::options::SearchOptions;
@@ -13,11 +13,11 @@ use super::record::BacktestRecord;
 use super::results::Results;
 use super::run::Search;
 use crate::cancel::Cancel;
-use crate::engine::EngineKind;
 use crate::engine::gpu::{DeviceHandle, Gpu, GpuEngine, no_adapter};
+use crate::engine::{Engine, EngineKind};
 use crate::error::{ErrorKind, Result};
 use crate::market::{Series, Shuffle};
-use crate::measure::sample_run::forecast;
+
 use crate::plan::{Averaging, PlanCache, Work, Workload};
 use crate::progress::Progress;
 use crate::strategy::Grid;
@@ -40,7 +40,8 @@ pub struct Driver<'a> {
     /// For the series themselves, and for their shuffles.
     options: [SearchOptions; 2],
     device: &'a DeviceHandle,
-    cancel: &'a Cancel,
+    /// It stops with the job, and also to end the calls that another worker has overtaken.
+    stop: Cancel,
     plan_cache: Arc<PlanCache>,
     /// With no figure. A copy is far quicker than new ones.
     blank: OnceLock<Results>,
@@ -48,7 +49,13 @@ pub struct Driver<'a> {
     pub tasks: usize,
     /// Made for the first tasks, and kept for the rest.
     choice: Option<Choice>,
-    pub(super) forecast: Forecast,
+}
+
+enum Choice {
+    /// With the reason, where `auto` chose it.
+    Cpu(Option<&'static str>),
+    Gpu(Arc<Gpu>),
+    Shared(Box<Sharing>),
 }
 
 /// A search, and how it ended if it has.
@@ -59,12 +66,12 @@ impl<'a> Driver<'a> {
         grid: &'a Grid,
         options: &SearchOptions,
         device: &'a DeviceHandle,
-        cancel: &'a Cancel,
+        cancel: &Cancel,
         tasks: usize,
     ) -> Self {
         let shuffled = SearchOptions { marked_rows: 0, traces: false, folds: None, ..options.clone() };
         let (options, plan_cache, blank) = ([options.clone(), shuffled], Arc::default(), OnceLock::new());
-        Self { grid, options, device, cancel, plan_cache, blank, tasks, choice: None, forecast }
+        Self { grid, options, device, stop: cancel.child(), plan_cache, blank, tasks, choice: None }
     }
 
     /// How many series of this length are run together.
@@ -76,7 +83,7 @@ impl<'a> Driver<'a> {
 
     /// A task that its own series fails has that error in its place. Any other error ends the job.
     pub fn run(&mut self, tasks: &[Task], progress: Progress) -> Result<Vec<Result<BacktestRecord>>> {
-        self.cancel.check()?;
+        self.stop.check()?;
         if self.tasks > 1 {
             memory::keep_freed();
         }
@@ -89,7 +96,7 @@ impl<'a> Driver<'a> {
                 let is_own = Workload::outside_columns(real, self.grid).is_empty();
                 Workload::booked_on(if is_own { prices } else { real }, prices, self.grid)
             })
-            .map(|workload| workload.map(|workload| workload.cancelled_by(self.cancel)))
+            .map(|workload| workload.map(|workload| workload.cancelled_by(&self.stop)))
             .collect();
         let (grid, options) = (self.grid, &self.options);
         let blank = (self.tasks > 1).then(|| self.blank.get_or_init(|| Results::new(grid)));
@@ -106,12 +113,14 @@ impl<'a> Driver<'a> {
         if let (None, Some((typical, _))) = (&self.choice, usable.get(usable.len() / 2)) {
             self.choice = Some(self.choose(typical.workload)?);
         }
-        let gpu = self.choice.as_ref().and_then(|choice| choice.gpu.clone());
-        match gpu.map_or(Ok(()), |gpu| run_on_gpu(&gpu, usable)) {
-            Err(error) if error.kind() == ErrorKind::Device && options[0].named_engine().is_none() => {
-                self.choice = Some(Choice::cpu(error.message()));
+        match &self.choice {
+            Some(Choice::Gpu(gpu)) => run_on_gpu(gpu, usable)?,
+            Some(Choice::Shared(sharing)) => {
+                let build: BuildCpu = &|workload| Ok(self.build_cpu(workload)?.1);
+                let searches = usable.into_iter().map(|running| &mut running.0).collect();
+                sharing.run(searches, options[0].engine.is_none().then_some(build), &self.stop, progress)?;
             }
-            outcome => outcome?,
+            _ => {}
         }
         let records: Vec<_> = searches
             .into_par_iter()
@@ -134,41 +143,52 @@ impl<'a> Driver<'a> {
     }
 
     fn choose(&self, typical: &Workload) -> Result<Choice> {
-        match self.options[0].named_engine() {
-            Some(kind) if kind.description().on_device => {
-                Ok(Choice { gpu: Some(self.device.open()?.ok_or_else(no_adapter)?), reason: None })
+        let (device, named) = (self.device, self.options[0].named_engine());
+        let is_list = device.choice.adapter.as_ref().is_some_and(|adapter| adapter.contains(','));
+        let is_asked_for = device.choice.adapter.is_some() || device.choice.backend.is_some();
+        let shared = || Choice::Shared(Sharing::new(device.start_opening(self.grid)).into());
+        Ok(match named {
+            Some(EngineKind::Gpu)
+                if is_list && self.options[0].fp32.is_certified() && device.open_all()?.len() > 1 =>
+            {
+                shared()
             }
-            Some(_) => Ok(Choice::default()),
-            None => {
-                let search = Search::new(
-                    Results::default(),
-                    typical,
-                    &self.options[usize::from(self.tasks > 1)],
-                    &|_, _| (),
-                )?;
-                auto::choose(&search, self.device, self.tasks as f64, self.forecast)
-            }
-        }
+            Some(EngineKind::Gpu) => Choice::Gpu(device.open()?.ok_or_else(no_adapter)?),
+            Some(_) => Choice::Cpu(None),
+            // An adapter that was asked for must exist, even if it goes unused.
+            None if is_asked_for && device.open()?.is_none() => return Err(no_adapter()),
+            None if may_use_a_gpu(typical, self.tasks) => shared(),
+            None => Choice::Cpu(Some("the job is too short to pay for starting a GPU")),
+        })
     }
 
-    /// Runs on the CPU whatever no GPU has.
+    fn build_cpu<'w>(&self, workload: &'w Workload<'w>) -> Result<(EngineKind, Box<dyn Engine + 'w>)> {
+        let named = self.options[0].engine.filter(|&kind| kind != EngineKind::Gpu);
+        let kind = named.unwrap_or_else(|| EngineKind::cheapest(workload, &Work::of_search(workload)).0);
+        let mut engine = kind.build(workload, None)?;
+        if self.tasks > 1 {
+            engine.use_plan_cache(&self.plan_cache);
+        }
+        Ok((kind, engine))
+    }
+
+    /// Runs on the CPU whatever is left.
     fn finish(&self, (mut search, ending): Running, task: &Task) -> Result<BacktestRecord> {
-        let workload = search.workload;
+        let (reason, busiest) = match &self.choice {
+            Some(Choice::Cpu(reason)) => (reason.map(Into::into), None),
+            Some(Choice::Shared(sharing)) => (Some(sharing.describe()), sharing.busiest()),
+            _ => (None, None),
+        };
         let ending = match ending {
             Some(ending) => ending,
             None => {
-                let engine = self.options[0]
-                    .engine
-                    .unwrap_or_else(|| EngineKind::cheapest(workload, &Work::of_search(workload)).0);
-                let mut built = engine.build(workload, None)?;
-                if self.tasks > 1 {
-                    built.use_plan_cache(&self.plan_cache);
-                }
-                Ending { engine, gpu: None, details: search.finish(&mut *built)? }
+                let (kind, mut engine) = self.build_cpu(search.workload)?;
+                let details = search.finish(&mut *engine)?;
+                let engine = if busiest.as_ref().is_some_and(|it| it.1) { EngineKind::Gpu } else { kind };
+                Ending { engine, gpu: busiest.map(|(gpu, _)| (gpu, None)), details }
             }
         };
-        let mut record =
-            conclude(search, ending, self.choice.as_ref().and_then(|choice| choice.reason.clone()))?;
+        let mut record = conclude(search, ending, reason)?;
         if task.shuffle.is_some() {
             record.combos.figures = record.combos.figures.for_ranking(record.ranking());
         }
@@ -176,7 +196,6 @@ impl<'a> Driver<'a> {
     }
 }
 
-/// A failure leaves each search with the results that it has so far.
 fn run_on_gpu(gpu: &Arc<Gpu>, mut searches: Vec<&mut Running>) -> Result<()> {
     let staged = searches
         .par_iter_mut()
@@ -186,7 +205,10 @@ fn run_on_gpu(gpu: &Arc<Gpu>, mut searches: Vec<&mut Running>) -> Result<()> {
     let pairs = engines.iter_mut().zip(searches.iter_mut().map(|running| &mut running.0));
     let short: Vec<_> = pairs.filter(|(engine, search)| search.is_one_plain_call(*engine)).collect();
     if short.len() > 1 {
-        let jobs: Vec<_> = short.iter().map(|(engine, search)| (&**engine, search.folds())).collect();
+        let jobs: Vec<_> = short
+            .iter()
+            .map(|(engine, search)| (&**engine, &search.workload.warm[..], search.folds()))
+            .collect();
         let (booked, _) = GpuEngine::book_together(&jobs)?;
         short
             .into_iter()

@@ -67,7 +67,9 @@ impl SearchJob<'_> {
             Source::One(series) => {
                 driver.run(&[Task { series: Arc::clone(series), shuffle: None }], &progress)?.remove(0)?
             }
-            Source::Several(_) => self.search_symbols(&mut driver, &mut periods, &progress)?,
+            Source::Several(_) => {
+                self.search_symbols(&(0..symbols).collect::<Vec<_>>(), &mut driver, &mut periods, &progress)?
+            }
         };
         if shuffles > 0 {
             record.luck = Some(self.test_luck(&record, &periods, &mut driver, &|doing, done| {
@@ -78,18 +80,19 @@ impl SearchJob<'_> {
     }
 
     /// Also lists the period of each symbol that ran.
-    fn search_symbols(
+    pub(super) fn search_symbols(
         &self,
+        symbols: &[usize],
         driver: &mut Driver,
         periods: &mut Vec<Range<i128>>,
         progress: Progress,
     ) -> Result<BacktestRecord> {
         let names = self.source.symbols();
-        memory::check(names.len(), self.grid.combos())?;
+        memory::check(symbols.len(), self.grid.combos())?;
         let mut results = Results::new(self.grid).with_figures(Figures::default());
         let (mut whole, mut skipped): (Option<BacktestRecord>, Vec<Skipped>) = (None, Vec::new());
-        let (mut waiting, room) = (Vec::new(), names.len() * self.grid.combos());
-        self.each(driver, (0..names.len()).map(|symbol| (symbol, None)), progress, |(symbol, _), found| {
+        let (mut waiting, room) = (Vec::new(), symbols.len() * self.grid.combos());
+        self.each(driver, symbols.iter().map(|&symbol| (symbol, None)), progress, |(symbol, _), found| {
             let symbol = names[symbol].to_owned();
             match found {
                 Err(error) => skipped.push(Skipped { symbol, reason: error.message().into() }),

@@ -18,6 +18,7 @@ mod record;
 mod results;
 mod revisit;
 mod run;
+mod schedule;
 mod source;
 mod stored;
 #[cfg(test)]

@@ -21,7 +21,7 @@ pub struct BacktestRecord {
     pub context: Context,
     pub engine: EngineKind,
     pub fp32: Option<Formulation>,
-    /// Where `auto` chose the engine.
+    /// Why `auto` left it to the CPU, or who ran what.
     pub chosen_because: Option<String>,
     /// What the host did for the `gpu` engine, and why.
     pub host_work: Vec<String>,

@@ -1,17 +1,15 @@
-//! A search in progress. Any engine can take it further, so losing one wastes no work.
+//! A search in progress, whose calls any engine may run.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
-use rayon::prelude::*;
+use std::sync::{Mutex, PoisonError};
 
 use super::audit::Audit;
 use super::options::SearchOptions;
 use super::record::BacktestRecord;
 use super::results::Results;
 use super::walk_forward::Selection;
-use crate::engine::{Bare, Booked, Effort, Engine, bare_figures, outcomes, plain_outcomes};
+use crate::engine::{Bare, Booked, Effort, Engine, bare_figures, outcomes, plain_outcomes, side_by_side};
 use crate::error::{Error, Result};
 use crate::ledger::{Folds, Metric, Outcome};
 use crate::limits::SEARCH_BATCH;
@@ -22,10 +20,6 @@ use crate::setting::setting;
 
 /// Bounds the accounts in memory at once.
 const MOST_ACCOUNTS: usize = 1 << 21;
-/// A CPU engine runs a call for each of this many threads, and two at least.
-const THREADS_PER_CALL: usize = 4;
-const MOST_CALLS_AT_ONCE: usize = 4;
-
 pub struct Search<'a> {
     pub workload: &'a Workload<'a>,
     pub options: &'a SearchOptions,
@@ -132,55 +126,38 @@ impl<'a> Search<'a> {
     }
 
     pub fn run_the_rest(&mut self, engine: &mut dyn Engine) -> Result<()> {
-        let (workload, figures) = (self.workload, &self.results.figures);
-        let is_waiting = |&combo: &usize| figures.get(Metric::Trades, combo).is_none();
-        let waiting: Cow<[usize]> = match self.done {
-            0 => workload.warm[..].into(),
-            done if done == workload.warm.len() => return Ok(()),
-            _ => workload.warm.iter().copied().filter(is_waiting).collect(),
-        };
+        if self.done == self.workload.warm.len() {
+            return Ok(());
+        }
         self.batch = self.batch_for(engine);
-        self.run_calls(engine, &workload.calls(&waiting, self.batch))
+        self.run_calls(engine, &self.workload.calls(&self.workload.warm, self.batch))
     }
 
-    /// Each call's combos are in order. One that fails leaves the search as the others make it.
+    /// Each call's combos are in order.
     pub(super) fn run_calls(&mut self, engine: &mut dyn Engine, calls: &[Cow<[usize]>]) -> Result<()> {
         let (asking, progress, all) = (self.asking(), self.progress, self.workload.warm.len());
-        let (next, search) = (AtomicUsize::new(0), Mutex::new(self));
+        let search = Mutex::new(self);
         let lock = || search.lock().unwrap_or_else(PoisonError::into_inner);
-        let drive = |engine: &mut dyn Engine| {
-            while let Some(combos) = calls.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let done = lock().done;
-                progress("backtesting", done as f64 / all as f64);
-                let found = asking
-                    .ask(engine, combos, None)
-                    .inspect_err(|_| next.store(calls.len(), Ordering::Relaxed))?;
-                lock().keep(combos, found);
-            }
-            Ok(())
-        };
-        if asking.workload.exit_tables_pay {
-            asking.workload.exit_tables();
-        }
-        // One call's planning and copying then overlap another's arithmetic.
-        let threads = rayon::current_num_threads();
-        let wanted =
-            threads.div_ceil(THREADS_PER_CALL).clamp(threads.min(2), MOST_CALLS_AT_ONCE).min(calls.len());
-        let twins: Vec<_> = (0..wanted).filter(|_| wanted > 1).map_while(|_| engine.twin()).collect();
-        if twins.is_empty() {
-            drop(twins);
-            return drive(engine);
-        }
-        twins.into_par_iter().with_max_len(1).try_for_each(|mut twin| drive(&mut *twin))
+        asking.prepare();
+        side_by_side(engine, calls.len(), |engine, call| {
+            let done = lock().done;
+            progress("backtesting", done as f64 / all as f64);
+            asking.ask(engine, &calls[call], None).map(|found| lock().keep(&calls[call], found))
+        })
     }
 
-    fn asking(&self) -> Asking<'a> {
+    /// Where several engines have run it, a combo may have been kept twice.
+    pub(super) fn count_all_as_done(&mut self) {
+        (self.done, self.batch) = (self.workload.warm.len(), self.largest_batch());
+    }
+
+    pub(super) fn asking(&self) -> Asking<'a> {
         let (workload, is_exact) = (self.workload, self.options.fp32.is_certified());
         Asking { workload, folds: self.folds().cloned(), marks_all: self.marks_all(), is_exact }
     }
 
     /// What comes from a CPU engine is kept without the thread pool, since a lock is then held.
-    fn keep(&mut self, combos: &[usize], Found { figures, effort, is_audited }: Found) {
+    pub(super) fn keep(&mut self, combos: &[usize], Found { figures, effort, is_audited }: Found) {
         match figures {
             FoundFigures::Bare(bare) => {
                 self.results.figures.set_all(combos, &bare);
@@ -206,14 +183,14 @@ impl<'a> Search<'a> {
 }
 
 /// What each of a search's calls asks of an engine.
-struct Asking<'a> {
-    workload: &'a Workload<'a>,
-    folds: Option<Folds>,
-    marks_all: bool,
+pub struct Asking<'a> {
+    pub workload: &'a Workload<'a>,
+    pub folds: Option<Folds>,
+    pub marks_all: bool,
     is_exact: bool,
 }
 
-struct Found {
+pub struct Found {
     figures: FoundFigures,
     effort: Effort,
     is_audited: bool,
@@ -225,7 +202,14 @@ enum FoundFigures {
 }
 
 impl Asking<'_> {
-    fn ask(&self, engine: &mut dyn Engine, combos: &[usize], booked: Option<Booked>) -> Result<Found> {
+    /// Builds what the CPU's calls share, before they run side by side.
+    pub fn prepare(&self) {
+        if self.workload.exit_tables_pay {
+            self.workload.exit_tables();
+        }
+    }
+
+    pub fn ask(&self, engine: &mut dyn Engine, combos: &[usize], booked: Option<Booked>) -> Result<Found> {
         let (workload, folds) = (self.workload, self.folds.as_ref());
         let listed = |(found, effort)| (FoundFigures::Outcomes(found), effort);
         let (figures, effort) = match (folds, self.marks_all) {

@@ -2,18 +2,19 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::auto::{BuildCpu, Sharing};
 use super::driver::Task;
 use super::run::Search;
 use super::walk_forward::Selection;
 use super::*;
 use crate::engine::gpu::tests::{sabotage, test_gpu};
-use crate::engine::gpu::{AdapterChoice, DeviceHandle, Formulation, GpuEngine};
+use crate::engine::gpu::{DeviceHandle, Formulation, Gpu, GpuEngine};
 use crate::engine::tests::{Job, seeds};
 use crate::engine::{EngineKind, outcomes};
 use crate::error::Result;
 use crate::ledger::Outcome;
 use crate::plan::{Averaging, Work, Workload};
-use crate::{Backtest, ErrorKind, Grid, Lab, Series};
+use crate::{Backtest, Cancel, ErrorKind, Grid, Lab, Series};
 
 fn job() -> (Series, Grid) {
     (Series::synthetic(5000, 1).unwrap(), Grid::builder().build().unwrap())
@@ -24,68 +25,68 @@ fn backtest(workload: &Workload, options: &SearchOptions, device: &DeviceHandle)
     Driver::new(workload.grid, options, device, &Default::default(), 1).run(&[task], &|_, _| ())?.remove(0)
 }
 
-/// Runs some series of a job so long that `auto` tries the adapter, and holds their results to the CPU's.
-fn on_auto(symbols: u64, is_sabotaged: bool, forecast: auto::Forecast) -> Vec<BacktestRecord> {
-    let ((series, grid), cancel) = (job(), Default::default());
-    let device = DeviceHandle::new(AdapterChoice { adapter: Some("0".into()), backend: None });
+/// Runs five series on these GPUs, and on a CPU that is held back for as long as `holds` says. Every result and fold
+/// must be that of the CPU alone.
+fn shared(gpus: Vec<Gpu>, holds: Option<fn(&Sharing) -> bool>, sabotaged: usize) -> Result<Sharing> {
+    let (grid, stop) = (job().1, Cancel::default().child());
     let options =
         SearchOptions { folds: Some(FoldOptions { count: 3, anchored: false }), ..SearchOptions::default() };
-    let task = |seed| Task { series: Series::synthetic(5000, seed).unwrap().into(), shuffle: None };
-    let tasks: Vec<Task> = (0..symbols).map(task).collect();
-    let mut driver = Driver::new(&grid, &options, &device, &cancel, 1_000_000);
-    driver.forecast = forecast;
-    if is_sabotaged {
-        assert_eq!(driver.run(&tasks, &|_, _| ()).unwrap()[0].as_ref().unwrap().engine, EngineKind::Gpu);
-        let (gpu, workload) = (device.open().unwrap().unwrap(), Workload::new(&series, &grid).unwrap());
-        sabotage(&gpu, &workload, "book", ["id.x >= invocations()", "id.x >= 1u"]);
-    }
-    let records: Vec<_> = driver.run(&tasks, &|_, _| ()).unwrap().into_iter().map(Result::unwrap).collect();
-    for (task, record) in tasks.iter().zip(&records) {
-        let expected =
-            backtest(&Workload::new(&task.series, &grid).unwrap(), &options, &DeviceHandle::default())
-                .unwrap();
+    let series: Vec<_> = (0..5).map(|seed| Series::synthetic(5000, seed).unwrap()).collect();
+    let workloads: Vec<_> =
+        series.iter().map(|it| Workload::new(it, &grid).unwrap().cancelled_by(&stop)).collect();
+    gpus[..sabotaged]
+        .iter()
+        .for_each(|gpu| sabotage(gpu, &workloads[0], "book", ["id.x >= invocations()", "id.x >= 1u"]));
+    let sharing = Sharing::new(Arc::new(Ok(gpus.into_iter().map(Arc::new).collect()).into()));
+    let build: BuildCpu = &|workload| {
+        while holds.is_some_and(|holds| holds(&sharing)) {
+            stop.check()?;
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        EngineKind::CpuSliding.build(workload, None)
+    };
+    let start = |workload| Search::new(Results::new(&grid), workload, &options, &|_, _| ()).unwrap();
+    let mut searches: Vec<_> = workloads.iter().map(start).collect();
+    sharing.run(searches.iter_mut().collect(), holds.and(Some(build)), &stop, &|_, _| ())?;
+    for mut search in searches {
+        let expected = backtest(search.workload, &options, &DeviceHandle::default()).unwrap();
         for row in 0..expected.combos.len() {
             let [found, expected] =
-                [record, &expected].map(|record| Outcome::from(record.combos.metrics(row).unwrap()));
+                [&search.results, &expected.combos].map(|it| Outcome::from(it.metrics(row).unwrap()));
             assert_eq!(found.difference(&expected), None);
         }
-        let chosen = |record: &BacktestRecord| {
-            record
-                .walk_forward
-                .as_ref()
-                .unwrap()
-                .folds
-                .iter()
-                .map(|fold| fold.combo_index)
-                .collect::<Vec<_>>()
-        };
-        assert_eq!(chosen(record), chosen(&expected));
+        let walk = search.finish(&mut *EngineKind::CpuSliding.build(search.workload, None)?)?.walk_forward;
+        let [found, expected] = [walk, expected.walk_forward]
+            .map(|it| it.unwrap().folds.iter().map(|fold| fold.combo_index).collect::<Vec<_>>());
+        assert_eq!(found, expected);
+        search.check_audit(None)?;
     }
-    records
-}
-
-const GPU_WINS: auto::Forecast = |_, _, (kind, _), _| Ok(if kind == EngineKind::Gpu { 0.1 } else { 1.0 });
-
-#[test]
-fn auto_takes_a_faster_gpu_and_not_a_slower_one() {
-    let Some(_) = test_gpu() else { return };
-    for (forecast, is_taken) in [(GPU_WINS, true), (|_, _, _, _| Ok(1.0), false)] {
-        let record = on_auto(1, false, forecast).remove(0);
-        assert_eq!([record.engine == EngineKind::Gpu, record.audited > 0], [is_taken; 2]);
-        assert!(record.chosen_because.unwrap().contains("forecast"));
-    }
+    Ok(sharing)
 }
 
 #[test]
-fn auto_finishes_one_symbol_or_many_on_the_cpu_if_the_gpu_fails() {
-    let Some(_) = test_gpu() else { return };
-    for record in [1, 5].into_iter().flat_map(|symbols| on_auto(symbols, true, GPU_WINS)) {
-        let reason = record.chosen_because.unwrap();
-        assert!(
-            record.engine != EngineKind::Gpu && reason.ends_with("without writing its results"),
-            "{reason}"
-        );
+fn auto_keeps_what_a_gpu_runs_and_never_waits_for_a_stalled_cpu() {
+    let Some(gpu) = test_gpu() else { return };
+    let sharing = shared(vec![gpu], Some(|_| true), 0).unwrap();
+    assert!(sharing.busiest().unwrap().1 && sharing.describe().ends_with("ran 100%"));
+}
+
+#[test]
+fn auto_finishes_many_symbols_on_the_cpu_if_the_gpu_fails() {
+    let Some(gpu) = test_gpu() else { return };
+    let sharing = shared(vec![gpu], Some(|sharing| !sharing.describe().contains("failed")), 1).unwrap();
+    assert!(sharing.busiest().is_none() && sharing.describe().ends_with("without writing its results"));
+}
+
+#[test]
+fn two_gpus_give_the_results_of_one_and_the_job_fails_only_if_both_do() {
+    let two = || Vec::from_iter(test_gpu().into_iter().chain(test_gpu()));
+    if two().is_empty() {
+        return;
     }
+    assert!(shared(two(), None, 0).unwrap().busiest().unwrap().1);
+    assert!(shared(two(), None, 1).unwrap().busiest().unwrap().1);
+    assert_eq!(shared(two(), None, 2).err().unwrap().kind(), ErrorKind::Device);
 }
 
 #[test]
@@ -267,7 +268,8 @@ fn series_that_share_a_plan_keep_their_own_results() {
         });
         assert!(found.iter().zip(&expected).all(|(found, expected)| found.difference(expected).is_none()));
         let sliding = &mut *EngineKind::CpuSliding.build(&workload, None).unwrap();
-        let idle = workload.on_bar_range(0..0, || crate::engine::totals(sliding, &workload, &workload.warm));
+        let idle =
+            crate::engine::totals(&mut crate::engine::OnBars(sliding, 0..0), &workload, &workload.warm);
         assert!(idle.unwrap().0.iter().all(|totals| totals.trades == 0));
     }
 }
@@ -287,8 +289,10 @@ fn short_series_share_submissions_and_keep_their_own_results() {
         .iter()
         .map(|it| GpuEngine::staged(&gpu, it, Formulation::Certified, Averaging::Cheapest).unwrap())
         .collect();
-    let (booked, effort) =
-        GpuEngine::book_together(&engines.iter().map(|it| (it, None)).collect::<Vec<_>>()).unwrap();
+    let (booked, effort) = GpuEngine::book_together(
+        &engines.iter().zip(&workloads).map(|(engine, it)| (engine, &it.warm[..], None)).collect::<Vec<_>>(),
+    )
+    .unwrap();
     assert!((1..=4).contains(&effort.submissions), "{}", effort.submissions);
     for (workload, booked) in workloads.iter().zip(booked) {
         let reference = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::driver::Driver;
-use super::job::{SearchJob, SymbolShuffle};
+use super::job::SearchJob;
 use super::options::SearchOptions;
 use super::source::Source;
 use crate::engine::{EngineKind, timed};
 use crate::error::Result;
 use crate::market::{Series, Shuffle};
 use crate::measure::sample_run::{SampleRun, WholeJob};
-use crate::measure::spread;
 use crate::plan::Workload;
+use crate::statistics::spread;
 use crate::statistics::{mean, median};
 use crate::strategy::Grid;
 
@@ -82,13 +82,19 @@ impl SearchJob<'_> {
                 SearchOptions { fp32: SearchOptions::default().fp32, ..options }
             };
             let mut driver = Driver::new(self.grid, &options, self.device, self.cancel, searches);
-            let part = |(turn, &symbol): (usize, &usize)| -> SymbolShuffle {
-                let shuffle =
-                    Shuffle { seed: options.seed, number: turn, cuts: (symbols > 1).then(Vec::new) };
-                (symbol, (shuffles > 0).then_some(shuffle))
+            let (some, mut seconds): (Vec<usize>, _) =
+                (typical.usable.iter().copied().cycle().take(count).collect(), 0.0);
+            let shuffled = |(number, &symbol): (usize, &usize)| {
+                (symbol, Some(Shuffle { seed: options.seed, number, cuts: (symbols > 1).then(Vec::new) }))
             };
-            let (parts, mut seconds) = (typical.usable.iter().cycle().take(count).enumerate().map(part), 0.0);
-            timed(&mut seconds, || self.each(&mut driver, parts, &|_, _| (), |_, found| found.map(drop)))?;
+            timed(&mut seconds, || match shuffles {
+                0 => self
+                    .search_symbols(&some, &mut driver, &mut Vec::new(), &|_, _| ())
+                    .map(|record| drop(record.of_medians(Some(&[])))),
+                _ => self.each(&mut driver, some.iter().enumerate().map(shuffled), &|_, _| (), |_, found| {
+                    found.map(drop)
+                }),
+            })?;
             samples.entry(kind.name().into()).or_default().push(seconds / count as f64);
         }
         Ok(WholeJob { symbols, shuffles, searches, samples })

@@ -124,7 +124,7 @@ fn notes_name_the_engine_and_the_audit() {
     let lists = Scratch::new().run("backtest --bars 2000 --long-when sma(5,9)<sma(9) --lengths 3").ok();
     assert!(lists.stderr.contains("--lengths is not used"));
     lists.says("1 combo with no trade");
-    assert!(auto.stderr.contains("auto chose cpu-fp32, in batches of 80"));
+    assert!(auto.stderr.contains("ran on cpu-fp32, in batches of 80"));
     if !skips_gpu() {
         let ema = Scratch::new()
             .run("backtest --bars 2000 --long-when ema(9)<hma(20) --engine gpu --format csv")

@@ -63,3 +63,21 @@ fn a_file_name_with_markup_stays_text() {
     let page = scratch.read("o/report.html");
     assert!(page.contains("&lt;b&gt;&amp;") && !page.contains("<script") && !page.contains("<b>"));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_nvidia_card_without_vulkan_gets_its_own_remedy() {
+    use std::os::unix::fs::PermissionsExt;
+    let scratch = Scratch::new();
+    scratch.write(
+        "bin/nvidia-smi",
+        "#!/bin/sh\necho 'GPU 0: NVIDIA H200 (UUID: GPU-1)'\necho '  MIG 1g.18gb Device 0'\n",
+    );
+    std::fs::set_permissions(scratch.path("bin/nvidia-smi"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    for arguments in ["devices", "backtest --bars 500 --engine gpu"] {
+        let mut command = scratch.command(arguments);
+        let ran =
+            Ran::from(command.env("PATH", scratch.path("bin")).env("WGPU_BACKEND", "noop").output().unwrap());
+        assert!(ran.stderr.contains("split with MIG") && !ran.stderr.contains("mesa"), "{}", ran.stderr);
+    }
+}

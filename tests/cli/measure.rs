@@ -59,7 +59,9 @@ fn with_no_adapter_a_sweep_measures_the_cpu_half() {
             "sweep {SMALL} --batch 1..4 --include-setup --verbose --long-when sma(2..9)>ema(n) --stop-loss 1,2"
         ))
         .ok();
-    ran.says("mesa-vulkan-drivers").says("inside every call");
+    assert!(
+        ran.says("`roofline devices` says").says("inside every call").stderr.contains("mesa-vulkan-drivers")
+    );
     let stored: Value = serde_json::from_str(&scratch.read("o/sweep.json")).unwrap();
     assert!(
         stored["adapter"].is_null()
@@ -238,4 +240,25 @@ fn every_measuring_command_takes_a_compound_rule() {
         .json();
         assert!(found["workload"]["long_when"].as_str().unwrap().contains("rsi(14)"), "{command}");
     }
+}
+
+#[test]
+fn estimates_follow_the_hosts_cores_and_are_priced() {
+    let scratch = Scratch::new();
+    let sweep = format!("sweep {SMALL} --threads 1 --host-cores 64 --price H200=3.6 --price cpu=$0.36");
+    let ran = scratch.run_without_adapter(&sweep).ok();
+    for start in ["64 cores alone", "h200"] {
+        let row = ran.stdout.lines().find(|line| line.trim_start().starts_with(start)).unwrap();
+        assert!(row.contains("estimate") && row.contains(" to $"), "{row}");
+    }
+    let stored: Value = serde_json::from_str(&scratch.read("o/sweep.json")).unwrap();
+    // At a thousandth of a dollar a second, and with 0.3 s to start.
+    let least = number(&stored["predictions"][0]["likely_seconds"][0]);
+    assert!(
+        least > 0.3
+            && ran.stdout.contains(&format!("${:.*} to", if least < 1.0 { 5 } else { 4 }, least / 1000.0))
+    );
+    assert!(scratch.chart_text("o/payoff.svg").contains("64 cores alone"));
+    assert!(scratch.chart_text("o/payoff-by-bars.svg").contains("best CPU engine on 64 cores"));
+    scratch.run("sweep --price h100").fails(2, "dollars an hour");
 }

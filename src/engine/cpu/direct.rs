@@ -53,7 +53,7 @@ impl Engine for Direct<'_> {
         self.cells.chunk_bars
     }
 
-    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+    fn bitmasks(&mut self, entries: &[Entry], bars: Range<usize>, sink: Sink) -> Result<Effort> {
         let Self { workload, frames, padded, reach, cells } = self;
         // Every timeframe is the bars themselves, so the one that reaches furthest serves all.
         let timeframe = (0..frames.len()).max_by_key(|&timeframe| workload.reach(timeframe)).unwrap_or(0);
@@ -76,11 +76,8 @@ impl Engine for Direct<'_> {
                 form: Form::Collapsed(timeframe, gaps),
             };
             let refiner = Refiner::new(workload, frames, entries, group);
-            effort.rechecked += cells.run(
-                refiner.group.members.clone(),
-                workload.computed_bars(),
-                sink,
-                |member, bars, words| {
+            effort.rechecked +=
+                cells.run(refiner.group.members.clone(), bars.clone(), sink, |member, bars, words| {
                     SCRATCH.with_borrow_mut(|[gaps, inner, pass]| {
                         let ((window, sides), gaps) =
                             (&passes[member], simd::at_least(gaps, bars.len() + SLACK));
@@ -93,8 +90,7 @@ impl Engine for Direct<'_> {
                         let error = (window + 16) as f64 * ROUNDING * MOST_WEIGHT * highest;
                         words_from_gaps(&refiner, member, bars, (gaps, Estimate { lead: 0.0, error }), words)
                     })
-                },
-            )?;
+                })?;
         }
         Ok(effort)
     }

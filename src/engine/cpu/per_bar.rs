@@ -1,6 +1,7 @@
 //! `cpu-per-bar`: both sides of each comparison from their definitions at every bar. It shares no arithmetic with
 //! the fast engines, but for the exact stage that decides what its own rounding cannot.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -60,8 +61,8 @@ impl Plain<'_> {
 }
 
 impl Engine for PerBar<'_> {
-    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
-        let (workload, frames, computed) = (self.workload, &self.frames, self.workload.computed_bars());
+    fn bitmasks(&mut self, entries: &[Entry], computed: Range<usize>, sink: Sink) -> Result<Effort> {
+        let (workload, frames) = (self.workload, &self.frames);
         let first_bar = self.first_bar.max(computed.start);
         let bars =
             if first_bar < computed.end { first_bar / WORD_BITS * WORD_BITS..computed.end } else { 0..0 };

@@ -1,5 +1,6 @@
 //! What `cpu-collapsed`, `cpu-fp32` and `cpu-sliding` share: all but the way in which a convolution's values are found.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::cells::{BLOCK_COMPARISONS, Cells};
@@ -53,8 +54,8 @@ impl<M: Method> Engine for Vectorised<'_, M> {
         self.plan_cache.as_deref()
     }
 
-    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
-        let (mut effort, bars) = (Effort::default(), self.workload.computed_bars());
+    fn bitmasks(&mut self, entries: &[Entry], bars: Range<usize>, sink: Sink) -> Result<Effort> {
+        let mut effort = Effort::default();
         let grouping = Grouping::new(self.workload, BLOCK_COMPARISONS, self.shared.most_rows);
         let kept = self.plan_cache().and_then(|plan_cache| plan_cache.groups(grouping, entries));
         for group in kept.unwrap_or_else(|| grouping.groups(entries).collect()) {

@@ -1,19 +1,25 @@
 //! Lists the adapters and chooses one.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use futures::executor::block_on;
 
 use super::device::Gpu;
 use super::label::AdapterLabel;
+use super::nvidia::nvidia_remedy;
 use crate::error::{Error, Result};
 use crate::setting::setting;
 
-pub const DRIVER_HELP: &str = "Install your GPU's Vulkan, Metal or DX12 driver. On Debian or Ubuntu, \
+const DRIVER_HELP: &str = "Install your GPU's Vulkan, Metal or DX12 driver. On Debian or Ubuntu, \
     `apt-get install mesa-vulkan-drivers libvulkan1` gives drivers for AMD and Intel, and a software adapter.";
 
+fn driver_help() -> String {
+    nvidia_remedy(&[]).unwrap_or(DRIVER_HELP.into())
+}
+
 pub fn no_adapter() -> Error {
-    Error::device(format!("no GPU adapter was found. {DRIVER_HELP}"))
+    Error::device(format!("no GPU adapter was found. {}", driver_help()))
 }
 
 /// A graphics API.
@@ -31,7 +37,7 @@ pub enum Backend {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AdapterChoice {
-    /// A number from the list, or part of a name.
+    /// A number from the list or part of a name, or several with commas.
     pub adapter: Option<String>,
     pub backend: Option<Backend>,
 }
@@ -60,49 +66,76 @@ impl AdapterChoice {
     /// The adapters, and the position of the one that would be used.
     pub fn list(&self) -> Result<(Vec<AdapterLabel>, Option<usize>)> {
         let labels: Vec<_> = self.adapters().iter().map(AdapterLabel::of).collect();
-        let chosen = self.position(&labels)?;
+        let chosen = self.positions(&labels)?.first().copied();
         Ok((labels, chosen))
     }
 
-    pub fn has_hardware(&self) -> bool {
-        self.list().is_ok_and(|(labels, chosen)| chosen.is_some_and(|chosen| !labels[chosen].software))
-    }
-
-    /// `None` where there is no adapter and none was asked for.
-    pub fn open(&self) -> Result<Option<Gpu>> {
-        let start = Instant::now();
-        let Some(adapter) = self.find()? else { return Ok(None) };
-        let mut gpu = Gpu::open(&adapter, adapter.limits(), wgpu::Features::all())?;
-        gpu.open_seconds = start.elapsed().as_secs_f64();
-        Ok(Some(gpu))
-    }
-
-    pub(super) fn find(&self) -> Result<Option<wgpu::Adapter>> {
-        let mut adapters = self.adapters();
+    /// Opens the adapters that were asked for. Where none was, `all` takes every hardware GPU, and else the first adapter
+    /// of any kind. `first` is used again if it is open already.
+    pub fn open(&self, all: bool, first: Option<Arc<Gpu>>) -> Result<Vec<Arc<Gpu>>> {
+        let (start, adapters) = (Instant::now(), self.adapters());
         let labels: Vec<_> = adapters.iter().map(AdapterLabel::of).collect();
-        Ok(self.position(&labels)?.map(|position| adapters.swap_remove(position)))
+        let mut places = self.positions(&labels)?;
+        if all && self.adapter.is_none() {
+            // Each backend lists the same cards again.
+            places = (0..labels.len())
+                .filter(|&place| !labels[place].software && labels[place].backend == labels[0].backend)
+                .collect();
+            if places.is_empty() {
+                let remedy = nvidia_remedy(&labels).map(|remedy| format!(". {remedy}"));
+                return Err(Error::device(format!("there is no hardware GPU{}", remedy.unwrap_or_default())));
+            }
+        }
+        let open = |&place: &usize| {
+            let mut gpu = Gpu::open(&adapters[place], adapters[place].limits(), wgpu::Features::all())?;
+            gpu.open_seconds = start.elapsed().as_secs_f64();
+            Ok(Arc::new(gpu))
+        };
+        let others = places.iter().take(if all { usize::MAX } else { 1 }).skip(usize::from(first.is_some()));
+        first.map(Ok).into_iter().chain(others.map(open)).collect()
     }
 
-    fn position(&self, labels: &[AdapterLabel]) -> Result<Option<usize>> {
+    #[cfg(test)]
+    pub(super) fn find(&self) -> Result<Option<wgpu::Adapter>> {
+        Ok(self.list()?.1.map(|place| self.adapters().swap_remove(place)))
+    }
+
+    fn positions(&self, labels: &[AdapterLabel]) -> Result<Vec<usize>> {
         if let Some(backend) = self.backend.filter(|_| labels.is_empty()) {
-            return Err(Error::device(format!("the {backend:?} backend has no adapter here. {DRIVER_HELP}")));
+            return Err(Error::device(format!(
+                "the {backend:?} backend has no adapter here. {}",
+                driver_help()
+            )));
         }
         let Some(wanted) = &self.adapter else {
-            return Ok((!labels.is_empty()).then_some(0));
+            return Ok((0..labels.len().min(1)).collect());
         };
+        // A name may hold a comma.
+        let mut places: Vec<usize> = match Self::position(wanted, labels) {
+            Ok(place) => vec![place],
+            Err(_) => {
+                wanted.split(',').map(|one| Self::position(one.trim(), labels)).collect::<Result<_>>()?
+            }
+        };
+        let mut seen = std::collections::HashSet::new();
+        places.retain(|&place| seen.insert(place));
+        Ok(places)
+    }
+
+    fn position(wanted: &str, labels: &[AdapterLabel]) -> Result<usize> {
         let by_number = wanted.trim().parse().ok().filter(|&number: &usize| number < labels.len());
         // A short number is a position alone: "1" is in too many names.
         let may_be_a_name = wanted.trim().len() > 2 || wanted.trim().parse::<usize>().is_err();
         let named = |label: &AdapterLabel| {
             may_be_a_name && label.name.to_lowercase().contains(&wanted.to_lowercase())
         };
-        by_number.or_else(|| labels.iter().position(named)).map(Some).ok_or_else(|| {
+        by_number.or_else(|| labels.iter().position(named)).ok_or_else(|| {
             let known: Vec<_> = labels
                 .iter()
                 .enumerate()
                 .map(|(number, it)| format!("number {number}, {}", it.name))
                 .collect();
-            let known = if known.is_empty() { format!("none. {DRIVER_HELP}") } else { known.join("; ") };
+            let known = if known.is_empty() { format!("none. {}", driver_help()) } else { known.join("; ") };
             Error::device(format!(
                 "no adapter matches {} {wanted:?}; this machine has {known}",
                 setting("adapter")

@@ -66,6 +66,7 @@ impl<'a> Books<'a> {
         units: GainUnits,
         (combos, pass): (&'a [usize], Pass),
         folds: Option<&'a Folds>,
+        first_bar: usize,
     ) -> Self {
         let (workload, grid, count) = (setup.workload, setup.workload.grid, pass.slots.len());
         let combo = |place: usize| grid.combo(combos[pass.slots[place] as usize]);
@@ -91,7 +92,7 @@ impl<'a> Books<'a> {
             bitmasks: [NONE; 2],
             fee: units.gain(combo.fee()),
             tables: Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)]),
-            first_bar: workload.earliest_bar() as u32,
+            first_bar: workload.earliest_bar().max(first_bar) as u32,
         };
         let (terms, circuit) = (own_terms(combo(0)), &workload.circuit);
         let describe = |task: usize| {

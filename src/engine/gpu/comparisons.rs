@@ -11,7 +11,6 @@ use crate::error::Result;
 use crate::plan::{self, Capacity, Needs};
 
 pub struct Comparisons<'a> {
-    setup: &'a SeriesSetup<'a>,
     pub stages: Vec<Stage<'a>>,
     /// Those of the comparisons, and any of gates after them.
     bitmasks: usize,
@@ -27,7 +26,7 @@ impl<'a> Comparisons<'a> {
         let most = |amount: fn(&Stage<'a>) -> usize| stages.iter().map(amount).max().unwrap_or(0);
         let needs = Needs { rows: most(Stage::rows), bitmasks, taps: most(Stage::most_taps) };
         let slice_bars = setup.capacity.slice_bars(needs, setup.workload.bars());
-        Self { setup, stages, bitmasks, recurrences: states as usize, slice_bars }
+        Self { stages, bitmasks, recurrences: states as usize, slice_bars }
     }
 
     /// Forgets which bitmasks the host must decide, and the state of every `until`.
@@ -43,7 +42,7 @@ impl<'a> Comparisons<'a> {
     /// Makes room, and then has `visit` record each slice of the bars that are traded.
     pub fn run(
         &mut self,
-        resident: &Resident,
+        (resident, traded): (&Resident, Range<usize>),
         executor: &mut dyn Executor,
         mut visit: impl FnMut(&mut Self, Slicing, &mut dyn Executor) -> Result<()>,
     ) -> Result<()> {
@@ -59,7 +58,7 @@ impl<'a> Comparisons<'a> {
         commands.extend([self.clear_header(), Command::Clear(Area::States, states)]);
         executor.replay(commands)?;
 
-        let (traded, bitmasks) = (self.setup.workload.computed_bars(), self.header() as u32);
+        let bitmasks = self.header() as u32;
         let history: Range<usize> =
             0..if self.stages.iter().any(Stage::has_recurrences) { traded.start } else { 0 };
         resident.each_slice(history, most_bars, |segment, bars| {

@@ -1,5 +1,6 @@
 //! `gpu`: the whole backtest on the device, in passes that each go over the series once.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::device::Gpu;
@@ -131,13 +132,13 @@ impl<'a> GpuEngine<'a> {
         Ok(Self { gpu, resident, profile: None })
     }
 
-    /// As [`Engine::book`] for all the combos of several series, at least one, in shared submissions.
-    pub fn book_together(jobs: &[(&Self, Option<&Folds>)]) -> Result<(Vec<Booked>, Effort)> {
+    /// As [`Engine::book`] for combos of several series, at least one, in shared submissions.
+    pub fn book_together(jobs: &[(&Self, &[usize], Option<&Folds>)]) -> Result<(Vec<Booked>, Effort)> {
         let first = jobs[0].0;
         let mut executor = DeviceExecutor::new(first.gpu, None, &first.resident.setup.workload.cancel)?;
-        let jobs = jobs
-            .iter()
-            .map(|(engine, folds)| (&engine.resident, &engine.resident.setup.workload.warm[..], *folds));
+        let jobs = jobs.iter().map(|&(engine, combos, folds)| {
+            (&engine.resident, combos, folds, 0..engine.resident.setup.workload.bars())
+        });
         passes::book(&mut executor, &jobs.collect::<Vec<_>>())
     }
 
@@ -176,15 +177,20 @@ impl Engine for GpuEngine<'_> {
         Some(self.resident.setup.ledger.map(drop).map_err(Into::into))
     }
 
-    fn book(&mut self, combos: &[usize], folds: Option<&Folds>) -> Result<(Booked, Effort)> {
+    fn book(
+        &mut self,
+        combos: &[usize],
+        folds: Option<&Folds>,
+        bars: Range<usize>,
+    ) -> Result<(Booked, Effort)> {
         let (resident, mut executor) = self.executor()?;
-        let (mut booked, effort) = passes::book(&mut executor, &[(resident, combos, folds)])?;
+        let (mut booked, effort) = passes::book(&mut executor, &[(resident, combos, folds, bars)])?;
         Ok((booked.remove(0), effort))
     }
 
-    fn bitmasks(&mut self, entries: &[Entry], sink: Sink) -> Result<Effort> {
+    fn bitmasks(&mut self, entries: &[Entry], bars: Range<usize>, sink: Sink) -> Result<Effort> {
         let (resident, mut executor) = self.executor()?;
-        passes::bitmasks(&mut executor, resident, entries, sink)
+        passes::bitmasks(&mut executor, resident, entries, bars, sink)
     }
 }
 
@@ -208,14 +214,14 @@ impl<'a> HostOnly<'a> {
     }
 
     /// Returns the bytes that would cross the link.
-    pub fn call(&self, combos: &[usize]) -> Result<usize> {
+    pub fn call(&self, combos: &[usize], bars: Range<usize>) -> Result<usize> {
         let workload = self.0.setup.workload;
         let mut meter = Meter::new(&workload.cancel);
         if self.host_books() {
             let entries = Call::new(workload, &placed_combos(workload, combos)).entries;
-            passes::bitmasks(&mut meter, &self.0, &entries, &mut |_: &Block| Ok(()))?;
+            passes::bitmasks(&mut meter, &self.0, &entries, bars, &mut |_: &Block| Ok(()))?;
         } else {
-            std::hint::black_box(passes::book(&mut meter, &[(&self.0, combos, None)])?);
+            std::hint::black_box(passes::book(&mut meter, &[(&self.0, combos, None, bars)])?);
         }
         Ok(meter.link_bytes)
     }

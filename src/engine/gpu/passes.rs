@@ -28,8 +28,8 @@ const MOST_READ_BITMASKS: usize = 512;
 /// Passes are prepared this many at a time, on as many threads.
 const PREPARED_TOGETHER: usize = 8;
 
-/// A series, and the combos to book on it.
-pub type Booking<'a> = (&'a Resident<'a>, &'a [usize], Option<&'a Folds>);
+/// A series, and the combos to book on these of its bars.
+pub type Booking<'a> = (&'a Resident<'a>, &'a [usize], Option<&'a Folds>, Range<usize>);
 
 struct Prepared<'a> {
     job: usize,
@@ -42,9 +42,9 @@ struct Prepared<'a> {
 pub fn book(executor: &mut dyn Executor, jobs: &[Booking]) -> Result<(Vec<Booked>, Effort)> {
     let mut phases = Phases::default();
     let keys: Vec<Vec<Key>> = timed(&mut phases.taps, || {
-        jobs.par_iter().map(|(resident, combos, _)| resident.setup.workload.keys(combos)).collect()
+        jobs.par_iter().map(|(resident, combos, ..)| resident.setup.workload.keys(combos)).collect()
     });
-    let squares = jobs.iter().zip(&keys).enumerate().flat_map(|(job, ((resident, _, folds), keys))| {
+    let squares = jobs.iter().zip(&keys).enumerate().flat_map(|(job, ((resident, _, folds, _), keys))| {
         let SeriesSetup { workload, capacity, ledger, .. } = &resident.setup;
         let most = if ledger.is_ok() { capacity.most_books(workload, accounts_per_combo(*folds)) } else { 0 };
         Key::squares(keys, most).map(move |keys| (job, keys))
@@ -81,14 +81,14 @@ pub fn book(executor: &mut dyn Executor, jobs: &[Booking]) -> Result<(Vec<Booked
 }
 
 fn prepare<'a>(jobs: &[Booking<'a>], job: usize, mut pass: Pass) -> Prepared<'a> {
-    let (Resident { setup, .. }, combos, folds) = jobs[job];
+    let (Resident { setup, .. }, combos, folds, ref bars) = jobs[job];
     let family = &setup.workload.families[0];
     let has_bitmasks = !pass.is_bare || family.has_average && !setup.formulation.is_certified();
     let bitmasks = if has_bitmasks { bitmask_count(&pass, &setup.workload.circuit) } else { 0 };
     let (stages, units) = (std::mem::take(&mut pass.stages), setup.ledger.expect("the device books"));
     let (comparisons, books) = rayon::join(
         || Comparisons::new(setup, stages, bitmasks, false),
-        || Books::new(setup, units, (combos, pass), folds),
+        || Books::new(setup, units, (combos, pass), folds, bars.start),
     );
     Prepared { job, comparisons, books, has_bitmasks }
 }
@@ -97,7 +97,7 @@ impl<'a> Prepared<'a> {
     fn run(self, jobs: &[Booking], executor: &mut dyn Executor) -> Result<(usize, Books<'a>)> {
         let Self { job, mut comparisons, mut books, has_bitmasks } = self;
         executor.replay(books.begin())?;
-        comparisons.run(jobs[job].0, executor, |comparisons, slicing, executor| {
+        comparisons.run((jobs[job].0, jobs[job].3.clone()), executor, |comparisons, slicing, executor| {
             let mut commands = Vec::new();
             if has_bitmasks {
                 commands = comparisons.record_bitmasks(slicing);
@@ -120,6 +120,7 @@ pub fn bitmasks(
     executor: &mut dyn Executor,
     resident: &Resident,
     entries: &[Entry],
+    traded: Range<usize>,
     sink: Sink,
 ) -> Result<Effort> {
     let (setup, mut phases) = (&resident.setup, Phases::default());
@@ -139,7 +140,7 @@ pub fn bitmasks(
             let (entries, chunk_words) = (start..start + pass.len(), strips_for(bars.len()) / 2);
             sink.take(&Block { entries, first_bar: bars.start, chunk_words, words: &words })
         };
-        comparisons.run(resident, executor, |comparisons, slicing, executor| {
+        comparisons.run((resident, traded.clone()), executor, |comparisons, slicing, executor| {
             let (mut commands, first) = (comparisons.record_bitmasks(slicing), 4 * comparisons.header());
             let words = first..first + 4 * pass.len() * strips_for(slicing.bars.len());
             commands.push(Command::Read(vec![(Area::Bitmasks, 0..4 * pass.len()), (Area::Bitmasks, words)]));

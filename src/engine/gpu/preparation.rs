@@ -1,23 +1,9 @@
-//! Opens a device and compiles a search's kernels while the host is still reading its prices.
+//! Which kernels to compile for a search before its prices are known.
 
-use super::handle::DeviceHandle;
 use super::kernel::{self, Kernel, Options};
 use super::lines::kernels;
 use crate::plan::{Averaging, Method, families};
 use crate::strategy::{Circuit, Grid, Stop, Term};
-
-impl DeviceHandle {
-    /// Runs `work` meanwhile. A failure here is left for whatever needs the device to find again.
-    pub fn while_preparing<T>(&self, grid: &Grid, work: impl FnOnce() -> T) -> T {
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                let gpu = self.open().ok().flatten()?;
-                gpu.compile_all(likely_kernels(grid).into_iter()).ok()
-            });
-            work()
-        })
-    }
-}
 
 /// Those that a certified search of the grid will most likely run. Any other is compiled when it is needed.
 pub(super) fn likely_kernels(grid: &Grid) -> Vec<(&'static Kernel, Options)> {

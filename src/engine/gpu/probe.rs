@@ -38,34 +38,40 @@ impl GpuEngine<'_> {
         let (mut comparisons, mut values) =
             (Comparisons::new(setup, vec![plan], 1, true), vec![Vec::new(); count]);
         let closes = setup.workload.series.closes();
-        comparisons.run(resident, &mut executor, |comparisons, slicing, executor| {
-            let mut commands = comparisons.record_bitmasks(slicing);
-            let stage = &comparisons.stages[0];
-            let [rows, wides, ..] = stage.reservations(slicing.most_bars);
-            commands.push(Command::Read([rows, wides].map(|(area, bytes)| (area, 0..bytes)).into()));
-            executor.replay(commands)?;
-            executor.flush()?;
-            let (layout, [real_scale, wide_scale]) = (stage.layout(slicing.most_bars), stage.scales());
-            let [row_stride, quad_stride, strip_stride] =
-                [layout.row, layout.quad, layout.strip].map(|it| it as usize);
-            executor.receive(&mut |parts| {
-                let (reals, wides): (_, &[Wide]) =
-                    (stage.format().decode(parts[0]), bytemuck::cast_slice(parts[1]));
-                for (row, values) in values.iter_mut().enumerate() {
-                    let is_wide = stage.plan.rows.get(row).is_some_and(|it| it.method != Method::Convolution);
-                    values.extend(closes[slicing.bars.clone()].iter().enumerate().map(|(bar, close)| {
-                        if is_wide && stage.is_certified() {
-                            let close = (close * wide_scale) as i64;
-                            return (from_wide(wides[bar * quad_stride + row]) - close) as f64 / wide_scale;
-                        }
-                        let quad =
-                            row * row_stride + bar % STRIP / 4 * quad_stride + bar / STRIP * strip_stride;
-                        reals[4 * quad + bar % 4] / real_scale
-                            - f64::from(setup.formulation.uses_levels()) * close
-                    }));
-                }
-            })
-        })?;
+        comparisons.run(
+            (resident, 0..setup.workload.bars()),
+            &mut executor,
+            |comparisons, slicing, executor| {
+                let mut commands = comparisons.record_bitmasks(slicing);
+                let stage = &comparisons.stages[0];
+                let [rows, wides, ..] = stage.reservations(slicing.most_bars);
+                commands.push(Command::Read([rows, wides].map(|(area, bytes)| (area, 0..bytes)).into()));
+                executor.replay(commands)?;
+                executor.flush()?;
+                let (layout, [real_scale, wide_scale]) = (stage.layout(slicing.most_bars), stage.scales());
+                let [row_stride, quad_stride, strip_stride] =
+                    [layout.row, layout.quad, layout.strip].map(|it| it as usize);
+                executor.receive(&mut |parts| {
+                    let (reals, wides): (_, &[Wide]) =
+                        (stage.format().decode(parts[0]), bytemuck::cast_slice(parts[1]));
+                    for (row, values) in values.iter_mut().enumerate() {
+                        let is_wide =
+                            stage.plan.rows.get(row).is_some_and(|it| it.method != Method::Convolution);
+                        values.extend(closes[slicing.bars.clone()].iter().enumerate().map(|(bar, close)| {
+                            if is_wide && stage.is_certified() {
+                                let close = (close * wide_scale) as i64;
+                                return (from_wide(wides[bar * quad_stride + row]) - close) as f64
+                                    / wide_scale;
+                            }
+                            let quad =
+                                row * row_stride + bar % STRIP / 4 * quad_stride + bar / STRIP * strip_stride;
+                            reals[4 * quad + bar % 4] / real_scale
+                                - f64::from(setup.formulation.uses_levels()) * close
+                        }));
+                    }
+                })
+            },
+        )?;
         Ok(values)
     }
 }

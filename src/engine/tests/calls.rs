@@ -1,7 +1,7 @@
 //! Whole calls.
 
 use crate::engine::gpu::tests::test_gpu;
-use crate::engine::{EngineKind, totals};
+use crate::engine::{EngineKind, OnBars, totals};
 use crate::market::Series;
 use crate::market::random::Random;
 use crate::plan::Workload;
@@ -58,8 +58,7 @@ fn a_bar_range_books_what_a_job_over_its_period_does() {
         let engine = &mut *kind.build(&workload, gpu.as_ref()).unwrap();
         // Across the end of the device's first segment.
         let [start, end] = [250_000, 270_000].map(|bar: usize| bar.next_multiple_of(engine.chunk_bars()));
-        let (found, effort) =
-            workload.on_bar_range(start..end, || totals(engine, &workload, &workload.warm)).unwrap();
+        let (found, effort) = totals(&mut OnBars(engine, start..end), &workload, &workload.warm).unwrap();
         for (combo, found) in found.iter().enumerate() {
             let last = end - 1 + whole.combo(combo).lag();
             let period = grid().from(&time(start)).to(&time(last)).build().unwrap();
@@ -70,8 +69,8 @@ fn a_bar_range_books_what_a_job_over_its_period_does() {
             assert!(found.trades == expected.trades && found.trades > 100, "{kind:?}, {combo}");
             assert!((found.pnl_pct() - expected.pnl_pct()).abs() < 1e-6 && effort.left_to_host == 0);
         }
-        let (none, _) = workload.on_bar_range(0..0, || totals(engine, &workload, &workload.warm)).unwrap();
-        assert!(none.iter().all(|totals| totals.trades == 0) && workload.computed_bars() == (0..320_000));
+        let (none, _) = totals(&mut OnBars(engine, 0..0), &workload, &workload.warm).unwrap();
+        assert!(none.iter().all(|totals| totals.trades == 0));
     }
 }
 

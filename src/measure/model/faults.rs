@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::line::{LineFit, best_line};
-use crate::measure::sample::evenly;
+use crate::statistics::evenly;
 
 /// A smaller residual is ordinary noise.
 const TOLERATED: f64 = 0.1;

@@ -11,12 +11,13 @@ pub use explain::{Explain, Explanation, MovedFill};
 
 use super::crowding::Crowding;
 use super::rounds::{interleave, wall_clock};
-use super::sample::{Sample, evenly};
+use super::sample::Sample;
 use super::{Context, Tolerance, gate};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::{Contrast, EngineKind, Evaluator, Frame, contrast, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
+use crate::statistics::evenly;
 
 use crate::plan::Workload;
 use crate::progress::Progress;

@@ -1,10 +1,10 @@
 //! One call on the device, taken apart.
 
 use super::record::{GpuCall, KernelPlace};
-use crate::engine::gpu::{GpuEngine, GpuRoofs, Profile};
+use crate::engine::gpu::{Counts, GpuEngine, GpuRoofs, Needs, Profile, needs};
 use crate::engine::{Effort, Engine, EngineKind, Phases, timed, totals};
 use crate::error::Result;
-use crate::measure::needs::{Counts, Needs, needs};
+
 use crate::measure::rounds::one_thread;
 use crate::plan::{Averaging, Work, Workload};
 

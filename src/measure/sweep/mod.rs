@@ -22,7 +22,7 @@ use super::sample::Sample;
 use super::sample_run::{Engines, SampleRun, UsualSearch, last_word, sample_search};
 use super::{Context, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Check, Engine, EngineKind, contrast, contrast_fills, positions, totals};
+use crate::engine::{Check, Engine, EngineKind, OnBars, contrast, contrast_fills, positions, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::plan::{Averaging, Work, Workload};
@@ -149,11 +149,16 @@ pub fn sweep(
         per_bar_start = allowance.per_bar_start(workload, &sample.combos[..per_bar_combos]);
     }
     let sizing = |doing: &str, share| progress(doing, SAMPLE_RUN_SHARE + (1.0 - SAMPLE_RUN_SHARE) * share);
-    let run = |engines: &mut Engines, index: usize, call: &[usize]| match options.include_setup {
-        true => {
-            totals(&mut *bench.build(engines[index].0, Averaging::Convolution)?, workload, call).map(drop)
-        }
-        false => totals(&mut *engines[index].1, workload, call).map(drop),
+    let run = |engines: &mut Engines, index: usize, call: &[usize], bars| {
+        let mut own = options
+            .include_setup
+            .then(|| bench.build(engines[index].0, Averaging::Convolution))
+            .transpose()?;
+        let engine: &mut dyn Engine = match &mut own {
+            Some(engine) => &mut **engine,
+            None => &mut *engines[index].1,
+        };
+        totals(&mut OnBars(engine, bars), workload, call).map(drop)
     };
     let sizes = Sizes {
         workload,
@@ -183,6 +188,8 @@ pub fn sweep(
         untested: gpu.and(Formulation::Level.untested(workload)),
         divergence_bars,
         advice_combos: options.combos,
+        host_cores: None,
+        prices: Vec::new(),
         sample_run: Some(SampleRun {
             combos: workload.warm.len(),
             shares_work: workload.shares_work(),
@@ -210,11 +217,9 @@ impl<'a> Bench<'a> {
             self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
         {
             let (workload, engine) = (self.workload, &mut GpuEngine::convolving(gpu, self.workload, mode)?);
-            workload.on_bar_range(last_word(workload), || {
-                positions(engine, workload, &sample.combos)?;
-                let lone = &sample.combos[..usize::from(mode == self.options.fp32)];
-                totals(engine, workload, lone).map(drop)
-            })?;
+            let engine = &mut OnBars(engine, last_word(workload));
+            positions(engine, workload, &sample.combos)?;
+            totals(engine, workload, &sample.combos[..usize::from(mode == self.options.fp32)])?;
         }
         Ok(())
     }
@@ -243,11 +248,11 @@ impl<'a> Bench<'a> {
         let first_bar =
             if self.options.per_bar_whole { 0 } else { allowance.per_bar_start(workload, combos) };
         let reference = &mut *gate::reference(workload, combos, first_bar)?;
+        let reference = &mut OnBars(reference, bars.clone());
         let is_exact = |kind: EngineKind| !kind.description().on_device || self.options.fp32.is_certified();
         let is_held = |kind: EngineKind| kind.description().check == Check::Reference && is_exact(kind);
         for (kind, engine) in engines.iter_mut().filter(|(kind, _)| is_held(*kind)) {
-            let found = workload
-                .on_bar_range(bars.clone(), || contrast(reference, &mut **engine, workload, combos))?;
+            let found = contrast(reference, &mut OnBars(&mut **engine, bars.clone()), workload, combos)?;
             gate::require_exact(kind.name(), workload, combos, &found)?;
         }
         for (gpu, mode) in
@@ -262,8 +267,7 @@ impl<'a> Bench<'a> {
             progress(&format!("comparing the fills of {}", mode.name()), 0.0);
             let engine = &mut GpuEngine::convolving(gpu, workload, mode)?;
             let contrast = if mode == Formulation::Certified { contrast } else { contrast_fills };
-            let comparison =
-                workload.on_bar_range(bars.clone(), || contrast(reference, engine, workload, combos))?;
+            let comparison = contrast(reference, &mut OnBars(engine, bars.clone()), workload, combos)?;
             let found = Divergence::new(&comparison.combos, comparison.rechecked);
             if mode == Formulation::Certified {
                 gate::require_exact("gpu", workload, combos, &comparison)?;

@@ -1,8 +1,8 @@
 //! Times `cpu-per-bar`, which is too slow for even one chunk of bars, on the last few.
 
-use crate::engine::{PerBar, totals};
+use crate::engine::{OnBars, PerBar, totals};
 use crate::error::Result;
-use crate::measure::rounds::wall_clock_for;
+use crate::measure::rounds::seconds_of;
 use crate::measure::sample::Sample;
 use crate::plan::Workload;
 
@@ -46,16 +46,14 @@ impl<'a> PerBarTimer<'a> {
         // A batch past the sample only repeats it, and this engine's cost is too high to pay again.
         let repeats = (batch as f64 / size as f64).max(1.0);
         calls[0].truncate(size);
-        let mut pass = || {
-            wall_clock_for(0.0, || {
-                calls.iter().try_for_each(|call| totals(&mut self.engine, workload, call).map(drop))
-            })
+        let mut pass = |bars| {
+            let engine = &mut OnBars(&mut self.engine, bars);
+            seconds_of(|| calls.iter().try_for_each(|call| totals(engine, workload, call).map(drop)))
         };
-        let (sampled, spent) = pass()?;
+        let sampled = pass(0..workload.bars())?;
         // A call over no bars shows the fixed cost, which must not be scaled with the rest.
-        let (fixed, also_spent) =
-            if self.first_bar > 0 { workload.on_bar_range(0..0, pass)? } else { (0.0, 0.0) };
+        let fixed = if self.first_bar > 0 { pass(0..0)? } else { 0.0 };
         let scaled = sampled + (self.scale - 1.0) * (sampled - fixed).max(0.0);
-        Ok((self.mix * repeats * scaled / calls.len() as f64, spent + also_spent))
+        Ok((self.mix * repeats * scaled / calls.len() as f64, sampled + fixed))
     }
 }

@@ -12,8 +12,8 @@ use crate::measure::cards::Card;
 use crate::measure::context::Context;
 use crate::measure::demand::Demand;
 use crate::measure::estimate::Estimate;
-use crate::measure::model::{Model, Point, Roles};
-use crate::measure::outlook::Outlook;
+use crate::measure::model::{Line, Model, Point, Roles};
+use crate::measure::outlook::{Outlook, slowness};
 use crate::measure::sample_run::SampleRun;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,6 +47,10 @@ pub struct SweepRecord {
     #[serde(rename = "rehearsal")]
     pub sample_run: Option<SampleRun>,
     pub prospects: Option<Prospects>,
+    /// Of the machine that a card would sit in, if that is not this one.
+    pub host_cores: Option<NonZeroUsize>,
+    /// Dollars an hour, by card, `cpu` or `gpu`.
+    pub prices: Vec<(String, f64)>,
 }
 
 /// What estimates are made from.
@@ -84,18 +88,30 @@ impl SweepRecord {
         })
     }
 
-    pub fn estimates(&self, outlook: &Outlook) -> Vec<Estimate> {
+    fn host_slowness(&self) -> Option<f64> {
+        self.host_cores.map(|cores| slowness(self.context.machine.threads, cores.get()))
+    }
+
+    /// The CPU alone, on the machine that a card would sit in. `None` if that is this one.
+    pub fn host_outlook(&self, outlook: &Outlook) -> Option<Outlook> {
+        self.host_slowness().map(|slowness| outlook.on_host(slowness))
+    }
+
+    /// For a series with this many times the bars.
+    pub fn estimates(&self, outlook: &Outlook, bars: f64) -> Vec<Estimate> {
         let Some((prospects, sample_run)) = self.prospects.as_ref().zip(self.sample_run.as_ref()) else {
             return Vec::new();
         };
         let sizes = [outlook.combos, outlook.measured];
-        let cpus: Vec<_> = outlook.cpus().map(|(_, cpu)| cpu.line).collect();
-        let mut demand = prospects.search;
+        let (host, preparation) = (self.host_outlook(outlook), bars * sample_run.preparation_seconds);
+        let longer = |line: Line| Line { intercept: bars * line.intercept, slope: bars * line.slope };
+        let cpus: Vec<_> = host.as_ref().unwrap_or(outlook).cpus().map(|(_, cpu)| longer(cpu.line)).collect();
+        let mut demand = prospects.search.scaled(self.host_slowness().unwrap_or(1.0), bars);
         if sample_run.whole_job.is_some() {
             // Every series is loaded and set up, and not only a first one.
-            demand.host_seconds += sample_run.preparation_seconds + demand.setup_seconds;
+            demand.host_seconds += self.host_slowness().unwrap_or(1.0) * (preparation + demand.setup_seconds);
         }
-        let estimate = |card| demand.estimate(card, sizes, sample_run.preparation_seconds, &cpus);
+        let estimate = |card| demand.estimate(card, sizes, preparation, &cpus);
         prospects.cards.iter().map(estimate).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Times every engine at every batch size.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::per_bar::PerBarTimer;
 use crate::engine::{EngineKind, timed};
@@ -9,10 +10,10 @@ use crate::limits::SEARCH_BATCH;
 use crate::measure::calls::Calls;
 use crate::measure::demand::{Demand, HostShare};
 use crate::measure::model::Point;
-use crate::measure::rounds::{PLANNED_ROUNDS, interleave};
+use crate::measure::rounds::{PLANNED_ROUNDS, interleave, seconds_of};
 use crate::measure::sample::Sample;
 use crate::measure::sample_run::Engines;
-use crate::measure::trial::{Trial, share_out};
+use crate::measure::sampler::{Sampler, share_out};
 use crate::plan::Workload;
 use crate::progress::Progress;
 
@@ -23,7 +24,7 @@ const RESOLVING_GROWTH: f64 = 8.0;
 const OTHERS_SHARE: f64 = 0.8;
 
 /// Makes one call on an engine.
-pub type Run<'r, 'a> = &'r dyn Fn(&mut Engines<'a>, usize, &[usize]) -> Result<()>;
+pub type Run<'r, 'a> = &'r dyn Fn(&mut Engines<'a>, usize, &[usize], Range<usize>) -> Result<()>;
 
 pub struct Sizes<'a> {
     pub workload: &'a Workload<'a>,
@@ -64,44 +65,48 @@ impl Sizes<'_> {
     ) -> Result<Timings> {
         let Self { workload, sample, batches, .. } = *self;
         let jobs: Vec<Calls> = batches.iter().map(|&batch| Calls::call(workload, sample, batch)).collect();
-        let of_job = |job| engines.iter().map(move |(kind, it)| Trial::on(workload, job, *kind, &**it));
-        let mut trials: Vec<Trial> = jobs.iter().flat_map(of_job).collect();
-        let (count, on_engines, largest) = (engines.len(), trials.len(), batches.len() - 2);
-        trials.extend(host.map(|host| host.trial(workload, &jobs[largest])));
-        let mut run = |trial: usize, call: &[usize]| match host.filter(|_| trial == on_engines) {
-            Some(host) => host.call(call),
-            None => run(engines, trial % count, call),
+        let of_job = |job| engines.iter().map(move |(kind, it)| Sampler::on(workload, job, *kind, &**it));
+        let mut samplers: Vec<Sampler> = jobs.iter().flat_map(of_job).collect();
+        let (count, on_engines, largest) = (engines.len(), samplers.len(), batches.len() - 2);
+        samplers.extend(host.map(|host| host.sampler(workload, &jobs[largest])));
+        let mut run = |sampler: usize, calls: &[Vec<usize>], bars: Range<usize>| match host
+            .filter(|_| sampler == on_engines)
+        {
+            Some(host) => host.time(calls, bars),
+            None => seconds_of(|| {
+                calls.iter().try_for_each(|call| run(engines, sampler % count, call, bars.clone()))
+            }),
         };
         let (mut per_bar, mut spent) =
             (PerBarTimer::new(workload, sample, self.per_bar_combos, self.per_bar_start), 0.0);
         timed(&mut spent, || {
-            share_out(&mut trials, OTHERS_SHARE * self.budget_seconds / PLANNED_ROUNDS, &mut run)
+            share_out(&mut samplers, OTHERS_SHARE * self.budget_seconds / PLANNED_ROUNDS, &mut run)
         })?;
-        let first_per_bar = trials.len();
+        let first_per_bar = samplers.len();
         let samples =
             interleave(first_per_bar + batches.len(), self.budget_seconds - spent, progress, |subject| {
-                match trials.get_mut(subject) {
-                    Some(trial) => trial.time(|call| run(subject, call)),
+                match samplers.get_mut(subject) {
+                    Some(sampler) => sampler.time(&mut |calls, bars| run(subject, calls, bars)),
                     None => per_bar.time(batches[subject - first_per_bar]),
                 }
             })?;
 
-        let name = |trial: usize| engines[trial % count].0.name().to_owned();
+        let name = |sampler: usize| engines[sampler % count].0.name().to_owned();
         let point = |(size, &batch): (usize, &usize)| {
             let per_bar = (EngineKind::CpuPerBar.name().to_owned(), samples[first_per_bar + size].clone());
             let others =
-                (size * count..(size + 1) * count).map(|trial| (name(trial), samples[trial].clone()));
+                (size * count..(size + 1) * count).map(|sampler| (name(sampler), samples[sampler].clone()));
             Point::new(batch, others.chain([per_bar]).collect())
         };
         let (points, mut scaled) =
             (batches.iter().enumerate().map(point).collect(), BTreeMap::<_, Vec<_>>::new());
-        for trial in (0..(largest + 1) * count).filter(|&trial| trials[trial].bar_share() < 1.0) {
-            scaled.entry(name(trial)).or_default().push(batches[trial / count]);
+        for sampler in (0..(largest + 1) * count).filter(|&sampler| samplers[sampler].bar_share() < 1.0) {
+            scaled.entry(name(sampler)).or_default().push(batches[sampler / count]);
         }
         let demand = host.map(|host| {
-            let (cpu_trials, host_trial) = trials.split_at_mut(on_engines);
-            let cpu = (&mut cpu_trials[largest * count], &mut *engines[0].1 as _);
-            host.demand(workload, &jobs[largest], cpu, (&mut host_trial[0], &samples[on_engines]))
+            let (cpu_samplers, host_sampler) = samplers.split_at_mut(on_engines);
+            let cpu = (&mut cpu_samplers[largest * count], &mut *engines[0].1 as _);
+            host.demand(workload, &jobs[largest], cpu, (&mut host_sampler[0], &samples[on_engines]))
         });
         Ok(Timings { points, scaled, demand: demand.transpose()? })
     }

@@ -117,7 +117,8 @@ impl Canvas {
     fn legend(&mut self, keys: &[Key]) {
         let mut x = WIDTH;
         for Key(colour, label) in keys {
-            let width = 34.0 + text_width(label, TEXT) * 0.92;
+            // Wide enough for DejaVu Sans, which stands in where there is no Helvetica.
+            let width = 38.0 + text_width(label, TEXT) * 1.04;
             if x + width > WIDTH {
                 (x, self.top) = (MARGIN, self.top + 22.0);
             }

@@ -1,14 +1,14 @@
 //! A sweep's first screen: how long the search takes, what a card might do, the split and the divergence.
 
 use super::study::Study;
-use crate::engine::gpu::DRIVER_HELP;
 use crate::measure::estimate::{Estimate, INSTRUCTION_SHARES, STARTUP_SECONDS};
 use crate::measure::model::GPU;
-use crate::measure::outlook::Outlook;
+use crate::measure::outlook::{Outlook, SearchLine};
 use crate::measure::sample_run::WholeJob;
 use crate::measure::sweep::SweepRecord;
+use crate::report::context::DRIVER_HELP;
 use crate::report::document::{Cell, Document, Table};
-use crate::report::units::{count, duration, factor, roughly, several, short, span};
+use crate::report::units::{count, dollars, duration, factor, roughly, several, short};
 
 /// Nobody would buy or rent a card to shorten a search of fewer seconds.
 const FAST_ENOUGH: f64 = 5.0;
@@ -20,6 +20,10 @@ pub(super) fn winning_sizes(estimate: &Estimate) -> String {
         [low, f64::INFINITY] => format!("past {} combos, if ever", roughly(low)),
         [low, high] => format!("past {}–{} combos", roughly(low), roughly(high)),
     }
+}
+
+pub(super) fn host_text(record: &SweepRecord) -> String {
+    record.host_cores.map_or("this machine".into(), |cores| several(cores.get(), "core"))
 }
 
 fn whole_job(record: &SweepRecord) -> Option<&WholeJob> {
@@ -79,49 +83,71 @@ impl Study<'_> {
                 }));
             }
         }
+        if let Some(alone) = self.host.as_ref().map(|host| host.best_cpu().1.seconds(outlook.combos)) {
+            text += &format!(
+                " Cards are estimated beside {}, which alone would take about {}.",
+                host_text(record),
+                duration(alone.value)
+            );
+        }
         text
     }
 
     pub(super) fn describe_search(&self, record: &SweepRecord, outlook: &Outlook, document: &mut Document) {
-        let measured = |(name, label): (&str, &str)| {
-            let (time, search) =
-                (outlook.engines.get(name)?.seconds(outlook.combos), outlook.gpu_wins_from());
-            let wins = search.filter(|_| name == GPU).map(|size| match size.value {
-                f64::INFINITY => "at no size".into(),
-                size => format!("past {} combos", roughly(size)),
-            });
-            let cells = [
-                Cell::text(label),
-                Cell::text("forecast"),
-                Cell::text(span(time, duration)),
-                Cell::EMPTY,
-                Cell::EMPTY,
+        let row = |[label, payer]: [&str; 2], basis: &str, likely: [f64; 2], rest: [Cell; 3]| {
+            let price = record.prices.iter().rfind(|price| price.0 == payer).map(|price| price.1 / 3600.0);
+            let cost = price
+                .map(|price| format!("{} to {}", dollars(price * likely[0]), dollars(price * likely[1])));
+            let time = format!("{} to {}", duration(likely[0]), duration(likely[1]));
+            [label, basis, &time]
+                .map(Cell::text)
+                .into_iter()
+                .chain(rest)
+                .chain([Cell::text(cost.unwrap_or_default())])
+                .collect()
+        };
+        let ends = |search: SearchLine| {
+            let time = search.seconds(outlook.combos);
+            [time.low, time.high]
+        };
+        let ((name, cpu), none) = (outlook.best_cpu(), || [Cell::EMPTY; 3]);
+        let mut rows =
+            vec![row([name, if self.host.is_some() { "" } else { "cpu" }], "forecast", ends(cpu), none())];
+        if let Some((&gpu, size)) = outlook.engines.get(GPU).zip(outlook.gpu_wins_from()) {
+            let wins = if size.value.is_finite() {
+                format!("past {} combos", roughly(size.value))
+            } else {
+                "at no size".into()
+            };
+            rows.push(row(
+                [self.device(), GPU],
+                "forecast",
+                ends(gpu),
+                [Cell::EMPTY, Cell::EMPTY, Cell::text(wins)],
+            ));
+        }
+        let host = host_text(record);
+        rows.extend(self.host.iter().map(|alone| {
+            row([&format!("{host} alone"), "cpu"], "estimate", ends(alone.best_cpu().1), none())
+        }));
+        rows.extend(self.estimates.iter().map(|it| {
+            let rest = [
+                Cell::Number(it.at_best_seconds, duration),
+                Cell::text(it.bound_by),
+                Cell::text(winning_sizes(it)),
             ];
-            Some(cells.into_iter().chain([Cell::text(wins.unwrap_or_default())]).collect())
-        };
-        let estimated = |estimate: &Estimate| {
-            let [low, high] = estimate.likely_seconds.map(duration);
-            vec![
-                Cell::text(&estimate.card),
-                Cell::text("estimate"),
-                Cell::text(format!("{low} to {high}")),
-                Cell::Number(estimate.at_best_seconds, duration),
-                Cell::text(estimate.bound_by),
-                Cell::text(winning_sizes(estimate)),
-            ]
-        };
-        let engines = [(outlook.best_cpu().0, outlook.best_cpu().0), (GPU, self.device())];
-        let rows = engines.into_iter().filter_map(measured).chain(self.estimates.iter().map(estimated));
+            row([&it.card; 2], "estimate", it.likely_seconds, rest)
+        }));
         document.heading(format!("A {}, start-up included", job_text(record, outlook)));
-        document
-            .table(Table::titled(["on", "basis", "likely time", "at best", "bound by", "pays off"], rows));
+        document.table(Table::titled(
+            ["on", "basis", "likely time", "at best", "bound by", "pays off", "cost"],
+            rows,
+        ));
         if !self.estimates.is_empty() {
             let [most, least] = INSTRUCTION_SHARES.map(|share| 100.0 * share);
             let [quick, slow] = STARTUP_SECONDS.map(short);
-            document.text(format!(
-                "A forecast is timed here. An estimate sets counted work against a card's peaks, and assumes {least:.0}% to {most:.0}% \
-                 of its instruction rate, {quick} to {slow} s to start it, and this machine as its host."
-            ));
+            document.text(format!("A forecast is timed here. An estimate sets counted work against a card's published peaks, with {host} as its host."));
+            document.text(format!("Measured on an H200: {quick} s to start. Assumed: up to {slow} s for that, and {least:.0}% to {most:.0}% of a card's instruction rate."));
         }
         if let Some(job) = whole_job(record) {
             document.text(format!(

@@ -75,7 +75,7 @@ impl Study<'_> {
         };
         let timing = (!self.speedup_only()).then(|| self.timing());
         let payoff = self.outlook.as_ref().map(|outlook| self.payoff(outlook));
-        [payoff, Some(self.speedup()), self.decomposition(), timing, divergence]
+        [payoff, self.payoff_by_bars(), Some(self.speedup()), self.decomposition(), timing, divergence]
             .into_iter()
             .flatten()
             .collect()

@@ -1,12 +1,12 @@
 //! The chart of a search's time by its size, on the CPU and on each card.
 
-use super::answer::winning_sizes;
+use super::answer::{host_text, winning_sizes};
 use super::charts::{across, middle};
-use super::study::Study;
+use super::study::{Study, Timings};
 use crate::limits::MAX_COMBOS;
 use crate::measure::model::{GPU, Line};
 use crate::measure::outlook::Outlook;
-use crate::report::chart::colour::{self, GREY, INK};
+use crate::report::chart::colour::{self, GREY, INK, ORANGE};
 use crate::report::chart::{Anchor, Chart, Key, Mark, Plot, Scale, Stroke};
 use crate::report::units::{count, roughly, short_seconds};
 
@@ -19,8 +19,12 @@ impl Study<'_> {
         let gpu = outlook.engines.get(GPU).map(|gpu| (GPU, self.device(), gpu.line));
         let mut timed: Vec<_> = cpus.into_iter().chain(gpu).collect();
         timed.dedup();
-        let lines =
-            timed.iter().map(|it| it.2).chain(self.estimates.iter().flat_map(|estimate| estimate.lines));
+        let alone = self.host.as_ref().map(|host| host.best_cpu_at(x.at(1.0)).1.line);
+        let lines = timed
+            .iter()
+            .map(|it| it.2)
+            .chain(alone)
+            .chain(self.estimates.iter().flat_map(|estimate| estimate.lines));
         let y = Scale::log(
             "time, start-up included",
             lines.flat_map(|it| [0.0, 1.0].map(|end| it.at(x.at(end)))),
@@ -48,6 +52,14 @@ impl Study<'_> {
             plot.marks.push(Mark::Line(points(&plot, &likely), Stroke::dashed(colour)));
             plot.marks.push(Mark::SideLabel(likely(plot.x.at(1.0)), estimate.card.clone(), colour));
         }
+        if let (Some(line), Timings::Sweep(record)) = (alone, self.source) {
+            plot.marks.push(Mark::Line(points(&plot, &|size| line.at(size)), Stroke::dashed(ORANGE)));
+            plot.marks.push(Mark::SideLabel(
+                line.at(plot.x.at(1.0)),
+                format!("{} alone", host_text(record)),
+                ORANGE,
+            ));
+        }
         for (name, label, line) in timed {
             let (colour, measured, line): (_, _, Line) =
                 (colour::of_engine(name), outlook.measured as f64, line);
@@ -70,7 +82,7 @@ impl Study<'_> {
             .fold(f64::INFINITY, f64::min);
         if soonest.is_finite() {
             let (at, label) = (
-                (soonest, outlook.best_cpu_at(soonest).1.line.at(soonest)),
+                (soonest, self.host.as_ref().unwrap_or(outlook).best_cpu_at(soonest).1.line.at(soonest)),
                 format!("by estimate, a card wins from about {} combos", roughly(soonest)),
             );
             let (beside, anchor) =
@@ -80,5 +92,46 @@ impl Study<'_> {
             plot.marks.extend(plot.x.holds(soonest).then_some(Mark::Label(foot, label, INK, anchor)));
         }
         plot.draw("payoff.svg")
+    }
+
+    /// The size of search from which each card pays off, by the length of the series.
+    pub(super) fn payoff_by_bars(&self) -> Option<Chart> {
+        let (Timings::Sweep(record), Some(outlook), [_, ..]) =
+            (self.source, &self.outlook, &self.estimates[..])
+        else {
+            return None;
+        };
+        let bars = record.context.workload.bars as f64;
+        let x = Scale::log("bars in the series", [bars / 30.0, bars * 30.0, 1e4, 1e7], count);
+        let estimates: Vec<_> =
+            across(&x).map(|length| (length, record.estimates(outlook, length / bars))).collect();
+        let sizes = [10, MAX_COMBOS, outlook.combos].map(|size| size as f64);
+        let y = Scale::log("combos in the search", sizes, count);
+        let method = format!(
+            "Above its line a card beats the best CPU engine on {}. Lines are estimates from each card's peaks, \
+not measurements, and bands are their likely ranges.",
+            host_text(record)
+        );
+        let mut plot =
+            Plot::new(self.caption("Over how many combos and bars does a GPU pay off?", &method), x, y);
+        for (index, card) in self.estimates.iter().enumerate() {
+            let ranges = || estimates.iter().map(|(length, all)| (*length, all[index].wins_from));
+            let (colour, within) =
+                (colour::of_card(index), |size: f64| size.clamp(plot.y.at(0.0), plot.y.at(1.0)));
+            let band = ranges().map(|(length, [low, high])| (length, within(low), within(high))).collect();
+            let line = ranges().map(|(length, [low, high])| (length, (low * high).sqrt())).collect();
+            plot.keys.push(Key(colour, format!("{}, estimate", card.card)));
+            plot.marks.extend([Mark::Band(band, colour), Mark::Line(line, Stroke::dashed(colour))]);
+        }
+        let here = (bars, outlook.combos as f64);
+        let corner = |share: f64| (plot.x.at(share), plot.y.at(share.min(0.93)));
+        let labels = [
+            (here, "this search", Anchor::Middle),
+            (corner(0.02), "the CPU wins", Anchor::Start),
+            (corner(0.98), "the card wins", Anchor::End),
+        ];
+        plot.marks.push(Mark::Dots(vec![here], ORANGE));
+        plot.marks.extend(labels.map(|(at, text, anchor)| Mark::Label(at, text.into(), INK, anchor)));
+        Some(plot.draw("payoff-by-bars.svg"))
     }
 }

@@ -25,6 +25,8 @@ pub struct Study<'a> {
     /// Where the search itself was sampled.
     pub(super) outlook: Option<Outlook>,
     pub(super) estimates: Vec<Estimate>,
+    /// The CPU alone, where the cards are estimated in another machine.
+    pub(super) host: Option<Outlook>,
 }
 
 /// The derived figures in a result file.
@@ -55,15 +57,23 @@ impl<'a> Study<'a> {
             Some(outlook) => Some(outlook.correct(from_calls(outlook.combos))),
             None => record.advice_combos.map(|combos| from_calls(combos.get())),
         };
-        let estimates = outlook.iter().flat_map(|outlook| record.estimates(outlook)).collect();
-        Self { source: Timings::Sweep(record), model, advice, outlook, estimates }
+        let estimates = outlook.iter().flat_map(|outlook| record.estimates(outlook, 1.0)).collect();
+        let host = outlook.as_ref().and_then(|outlook| record.host_outlook(outlook));
+        Self { source: Timings::Sweep(record), model, advice, outlook, estimates, host }
     }
 
     pub fn of_fit(record: &'a FitRecord) -> Self {
         let model = record.model();
         let combos = record.advice_combos.filter(|_| !record.speedup_only);
         let advice = combos.map(|combos| model.advice(combos.get(), &record.startup_seconds()));
-        Self { source: Timings::Table(record), model, advice, outlook: None, estimates: Vec::new() }
+        Self {
+            source: Timings::Table(record),
+            model,
+            advice,
+            outlook: None,
+            estimates: Vec::new(),
+            host: None,
+        }
     }
 
     /// On the whole search where that was sampled, and else on batch sizes.

@@ -1,7 +1,7 @@
 //! The answer, in plain words.
 
-use crate::engine::gpu::DRIVER_HELP;
 use crate::measure::model::{GPU, Model};
+use crate::report::context::DRIVER_HELP;
 use crate::report::units::{at_least_one, factor, span};
 
 /// Judges `device` against the best CPU engine.

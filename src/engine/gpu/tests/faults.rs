@@ -35,7 +35,9 @@ fn a_device_lost_between_calls_or_during_one_is_an_error() {
             Ok(())
         };
         assert_fault(
-            engine.bitmasks(&Call::new(workload, &placed_combos).entries, lose_it).unwrap_err(),
+            engine
+                .bitmasks(&Call::new(workload, &placed_combos).entries, 0..workload.bars(), lose_it)
+                .unwrap_err(),
             "failed",
         );
     });

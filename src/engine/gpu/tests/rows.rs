@@ -70,7 +70,9 @@ fn worst_shares(gpu: &Gpu, series: &Series, grid: &Grid, step: usize) -> [f64; 2
             }
         })
     };
-    Comparisons::new(&resident.setup, stages, 1, false).run(resident, &mut executor, visit).unwrap();
+    Comparisons::new(&resident.setup, stages, 1, false)
+        .run((resident, 0..resident.setup.workload.bars()), &mut executor, visit)
+        .unwrap();
     worst
 }
 

@@ -40,7 +40,7 @@ fn no_row_crosses_the_link() {
         let (series, grid) =
             (Series::synthetic(bars, 1).unwrap(), Grid::builder().long_when(rule).build().unwrap());
         let workload = Workload::new(&series, &grid).unwrap();
-        HostOnly::new(&workload, Averaging::Cheapest).unwrap().call(&workload.warm).unwrap()
+        HostOnly::new(&workload, Averaging::Cheapest).unwrap().call(&workload.warm, 0..bars).unwrap()
     };
     for rule in [
         "ema(2..40) > hma(2..40)",

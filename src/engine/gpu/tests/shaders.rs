@@ -23,6 +23,19 @@ fn translate(source: &str, entry_point: &str, capabilities: Capabilities, consta
     let written = hlsl::Writer::new(&mut text, &options, &pipeline).write(&module, &info, None).unwrap();
     assert!(written.entry_point_names[0].is_ok() && text.contains("numthreads"));
 
+    // `scripts/check-hlsl` sets this. DX12 has no fp64.
+    if let Some(dxc) =
+        std::env::var_os("ROOFLINE_DXC").filter(|_| !capabilities.contains(Capabilities::FLOAT64))
+    {
+        let (scratch, name) = (tempfile::tempdir().unwrap(), written.entry_point_names[0].as_ref().unwrap());
+        std::fs::write(scratch.path().join("kernel.hlsl"), &text).unwrap();
+        let flags =
+            ["-T", "cs_6_2", "-HV", "2018", "-enable-16bit-types", "-E", name, "-Fo", "out", "kernel.hlsl"];
+        let compiled =
+            std::process::Command::new(dxc).args(flags).current_dir(scratch.path()).output().unwrap();
+        assert!(compiled.status.success(), "{entry_point}: {}", String::from_utf8_lossy(&compiled.stderr));
+    }
+
     // Metal has no fp64.
     if !capabilities.contains(Capabilities::FLOAT64) {
         let options = msl::Options { lang_version: (2, 1), ..Default::default() };

@@ -1,7 +1,6 @@
 //! What the best combo of the pooled ranking makes on each symbol.
 
 use crate::ledger::Metric;
-use crate::measure::evenly;
 use crate::report::backtest::figures::style;
 use crate::report::backtest::symbols::pooled_best;
 use crate::report::chart::colour::{BLUE, INK, RED};
@@ -9,6 +8,7 @@ use crate::report::chart::{Chart, Mark, Plot, Scale};
 use crate::report::context;
 use crate::report::units::{percent, several, short, two_places};
 use crate::search::BacktestRecord;
+use crate::statistics::evenly;
 
 const MOST_BARS: usize = 120;
 

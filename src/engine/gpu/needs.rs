@@ -4,13 +4,13 @@ use std::f64::consts::PI;
 
 use rayon::prelude::*;
 
-use super::sample::spread;
-use crate::engine::expected_uncertain_share;
+use crate::engine::bound::expected_uncertain_share;
 use crate::plan::instructions::*;
 use crate::plan::{
     Averaging, BAR_INSTRUCTIONS, Capacity, DeviceLimits, Key, MOST_CHUNK_BARS, Method, Pair, Pass, Planner,
     STRIP, Stage, Workload,
 };
+use crate::statistics::spread;
 
 /// What the method needs, in 32-bit operations. A trade is a 64-bit product and a square of six each, and ten 64-bit
 /// sums or comparisons of two. A refined tap is a product, a difference and a sum.
