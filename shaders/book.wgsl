@@ -3,34 +3,15 @@
 struct Following {
     tasks: Tasks,
     booking: Booking,
-    // What the two bitmasks are XORed with, and whether long and short may be held.
-    masks: vec2<u32>,
-    allowed: vec2<u32>,
-    bitmasks: u32,
-    strips: u32,
+    signals: Signals,
 }
 
 @group(0) @binding(0) var<uniform> given: Following;
-@group(0) @binding(31) var<storage, read> signals: array<u32>;
-
-var<private> masks: vec2<u32>;
-var<private> allowed: vec2<u32>;
-
-// The bars that are long, and those that are short.
-fn wanted(starts: vec2<u32>, strip: u32) -> vec2<u32> {
-    let holds = vec2(signals[starts.x + strip], signals[starts.y + strip]) ^ masks;
-    return holds & ~holds.yx & allowed;
-}
-
-fn position_at(sides: vec2<u32>, bit: u32) -> u32 {
-    return ((sides.x >> bit) & 1u) | (((sides.y >> bit) & 1u) << 1u);
-}
 
 fn summarise(bars: vec2<u32>) -> Summary {
-    let starts = given.bitmasks + combo.bitmasks * given.strips;
     var strip = bars.x / 32u;
     let last_strip = (bars.y - 1u) / 32u;
-    var sides = wanted(starts, strip);
+    var sides = wanted(strip);
     var turns = sides ^ (sides << vec2(1u));
     var changes = (turns.x | turns.y) & (0xfffffffeu << (bars.x % 32u));
     var progress = starting(position_at(sides, bars.x % 32u));
@@ -40,7 +21,7 @@ fn summarise(bars: vec2<u32>) -> Summary {
         while (changes == 0u) & (strip < last_strip) {
             strip++;
             let before = sides >> vec2(31u);
-            sides = wanted(starts, strip);
+            sides = wanted(strip);
             turns = sides ^ ((sides << vec2(1u)) | before);
             changes = turns.x | turns.y;
         }
@@ -60,9 +41,7 @@ fn book(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= invocations() {
         return;
     }
-    take_up(combos[task_of(id.x)]);
-    masks = given.masks;
-    allowed = given.allowed;
+    take_up_signal(task_of(id.x));
     let bars = bars_of(part_of(id.x));
     if bars.x < bars.y {
         summaries[summary_place(task_of(id.x), part_of(id.x))] = summarise(bars);

@@ -7,7 +7,7 @@ struct Crossing {
     slice: Slice,
     rows: Rows,
     band: Band,
-    // The fee and the stops of all the combos. A pair's bitmasks are its combos' places.
+    // The fee, the size and the stops of all the combos. A pair's bitmasks are its combos' places.
     terms: Combo,
     // Where the comparison fails, and where it holds.
     positions: vec2<u32>,
@@ -72,7 +72,7 @@ fn book_pairs(@builtin(global_invocation_id) id: vec3<u32>) {
     take_pair(task_of(id.x));
     // Through a value of the invocation's own, so that no branch on the stops depends on `given` alone.
     let tables = select(given.terms.tables, vec3(NONE), pair.bitmask == NONE);
-    take_up(Combo(vec2(NONE), given.terms.fee, tables, max(pair.first_bar, given.terms.first_bar)));
+    take_up(Combo(vec2(NONE), given.terms.fee, tables, max(pair.first_bar, given.terms.first_bar), given.terms.stake, vec2(0u)));
     positions = given.positions;
     let bars = bars_of(part_of(id.x));
     if bars.x < bars.y {

@@ -2,7 +2,7 @@
 // src/engine/gpu/layout.rs has each struct's twin. Places count the elements of the array that they are in.
 //
 // A kernel's parameters are the uniform `given`. A binding's number tells its buffer: the pass's table from 10,
-// the series from 20, the lookup table at 28, and the scratch from 30.
+// the series from 20, the lookup table from 28, and the scratch from 30.
 //
 // Never branch on `given` alone: Mesa's software driver would compile the kernel anew for every dispatch.
 

@@ -20,7 +20,8 @@ struct Booking {
     // A trade wins or loses from this size on, and one that passes it by less than `tolerance` may not have.
     decisive: Wide,
     tolerance: u32,
-    padding: u32,
+    // The bits that a logarithm loses when it is added up.
+    growth_shift: u32,
 }
 
 struct Combo {
@@ -29,6 +30,9 @@ struct Combo {
     // For each kind of stop, its table or `NONE`.
     tables: vec3<u32>,
     first_bar: u32,
+    // 100 over the size, as a gain. A trade multiplies the balance by this plus its net gain, over this.
+    stake: Wide,
+    padding: vec2<u32>,
 }
 
 struct Fill {
@@ -42,8 +46,11 @@ struct Stats {
     trades: u32,
     wins: u32,
     unsure: u32,
-    padding: u32,
-    equity: Wide,
+    // The high half of the worst net gain, from which the host tells ruin.
+    worst: i32,
+    pnl: Wide,
+    // These four are logarithms of the balance.
+    growth: Wide,
     peak: Wide,
     trough: Wide,
     drawdown: Wide,
@@ -92,6 +99,7 @@ const SHORT = 2u;
 override STOPS: bool = false;
 
 @group(0) @binding(10) var<storage, read> combos: array<Combo>;
+// The table of logarithms comes first, in the same form.
 @group(0) @binding(24) var<storage, read> fills: array<Fill>;
 // Three numbers for each entry bar: the moment of its exit, and its gain.
 @group(0) @binding(25) var<storage, read> exits: array<u32>;
@@ -105,6 +113,28 @@ var<private> losing_below: Wide;
 var<private> winning_above: Wide;
 var<private> unsure_below: Wide;
 var<private> table_starts: vec3<u32>;
+var<private> stake_logarithm: Wide;
+
+// 2⁵⁶ times the natural logarithm of a number from 2³² up, less a constant.
+fn logarithm(value: Wide) -> Wide {
+    let zeros = countLeadingZeros(high_half(value)) % 32u;
+    let mantissa = raised(value, zeros);
+    // It has a reciprocal that leaves the mantissa at 1 − y, with y under 2⁻¹⁰, and the logarithm of 1 over that.
+    let entry = fills[extractBits(high_half(mantissa), 21u, 10u)];
+    let by = low_half(entry.reciprocal);
+    let y = subtract(joined(0u, 1u << 31u), add(product(high_half(mantissa), by), joined(rough_high(low_half(mantissa), by), 0u)));
+    let short = low_half(lowered(y, 21u));
+    let square = product(short, short);
+    // y + y²/2 + y³(1/3 + y/4)
+    let rest = rough_high(high_half(square), rough_high(short, 0x55555555u + (short >> 12u)));
+    let series = add(add(y, lowered(square, 22u)), joined(2u * rest, 0u));
+    return subtract(entry.price, add(lowered(series, 7u), multiple_of(joined(0xf7d1cf7au, 0xb17217u), zeros)));
+}
+
+// That of the factor by which this gain multiplies the balance. It is only some number near ruin.
+fn growth_of(gain: Wide) -> Wide {
+    return subtract(logarithm(add(combo.stake, gain)), stake_logarithm);
+}
 
 fn take_up(own: Combo) {
     booking = given.booking;
@@ -113,6 +143,7 @@ fn take_up(own: Combo) {
     winning_above = subtract(booking.decisive, joined(1u, 0u));
     unsure_below = add(booking.decisive, joined(booking.tolerance, 0u));
     table_starts = booking.exits + 6u * booking.side_exits * combo.tables;
+    stake_logarithm = logarithm(combo.stake);
 }
 
 // Of two stops at one moment, the price reaches the better level first.
@@ -154,10 +185,12 @@ fn with_trade(before: Stats, gain: Wide) -> Stats {
     stats.unsure = select(stats.unsure, 1u, is_win & is_less(net, unsure_below));
     stats.won = add(stats.won, select(Wide(), net, is_win));
     stats.lost = subtract(stats.lost, select(Wide(), net, is_less(net, losing_below)));
-    stats.equity = add(stats.equity, net);
-    let fall = subtract(stats.peak, stats.equity);
-    stats.peak = select(stats.peak, stats.equity, is_negative(fall));
-    stats.trough = lesser(stats.trough, stats.equity);
+    stats.pnl = add(stats.pnl, net);
+    stats.worst = min(stats.worst, signed_high_half(net));
+    stats.growth = add(stats.growth, shifted(growth_of(net), booking.growth_shift));
+    let fall = subtract(stats.peak, stats.growth);
+    stats.peak = select(stats.peak, stats.growth, is_negative(fall));
+    stats.trough = lesser(stats.trough, stats.growth);
     stats.drawdown = greater(stats.drawdown, fall);
     // Inverting the bits is one unit short of negating, and cheaper.
     let size = vec2(low_half(gain), high_half(gain)) ^ vec2(bitcast<u32>(signed_high_half(gain) >> 31u));

@@ -3,16 +3,13 @@
 struct Merging {
     tasks: Tasks,
     booking: Booking,
+    windows: Windows,
     last_close: Wide,
     chunks: u32,
     // The bits that a chunk's sums lose when they are merged.
     coarsening: u32,
-    // Among the accounts, after the whole series': the current window's, and where a window that ends here is kept.
-    window: u32,
-    closed: u32,
-    // Whether the window starts afresh here, and whether the series ends here.
-    opens_window: u32,
     ends_series: u32,
+    padding: u32,
 }
 
 @group(0) @binding(0) var<uniform> given: Merging;
@@ -21,15 +18,16 @@ struct Merging {
 // `later` is in a chunk's finer unit.
 fn appended(before: Stats, later: Stats) -> Stats {
     let bits = given.coarsening;
-    let trough = add(before.equity, shifted(later.trough, bits));
+    let trough = add(before.growth, shifted(later.trough, bits));
     let dropped = joined((low_half(later.large_squares) << 1u) << (31u - 2u * bits), 0u);
     return Stats(
         before.trades + later.trades,
         before.wins + later.wins,
         before.unsure | later.unsure,
-        0u,
-        add(before.equity, shifted(later.equity, bits)),
-        greater(before.peak, add(before.equity, shifted(later.peak, bits))),
+        min(before.worst, later.worst),
+        add(before.pnl, shifted(later.pnl, bits)),
+        add(before.growth, shifted(later.growth, bits)),
+        greater(before.peak, add(before.growth, shifted(later.peak, bits))),
         lesser(before.trough, trough),
         greater(greater(before.drawdown, shifted(later.drawdown, bits)), subtract(before.peak, trough)),
         add(before.won, shifted(later.won, bits)),
@@ -60,7 +58,6 @@ fn with_chunk(before: Account, start: u32, summary: Summary) -> Account {
     return account;
 }
 
-// A task's first part is the whole series' account, and its second the window's.
 @compute @workgroup_size(GROUP_SIZE)
 fn merge(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= invocations() {
@@ -68,26 +65,20 @@ fn merge(@builtin(global_invocation_id) id: vec3<u32>) {
     }
     let task = task_of(id.x);
     take_up(combos[task]);
-    let is_window = part_of(id.x) == 1u;
-    let at = task + select(0u, given.window, is_window);
-    var account = Account();
-    if !is_window | (given.opens_window == 0u) {
-        account = accounts[at];
-    }
+    var account = accounts[account_place(id.x)];
     for (var chunk = 0u; chunk < given.chunks; chunk++) {
         let bars = bars_of(chunk);
         if bars.x < bars.y {
             account = with_chunk(account, bars.x, summaries[summary_place(task, chunk)]);
         }
     }
-    accounts[at] = account;
     let end = (booking.moment & ~(BAR_MOMENTS - 1u)) + BAR_MOMENTS * booking.end;
     let was_stopped = account.hold.stop < end;
-    if select((given.ends_series != 0u) & was_stopped, given.closed != NONE, is_window) {
+    if closes_window(id.x) | ((given.ends_series != 0u) & was_stopped) {
         // A position that is kept tells the host that no stop ended it.
         account.stats = closed(account, given.last_close, end);
         account.hold.position = select(account.hold.position, FLAT, was_stopped);
-        accounts[task + select(0u, given.closed, is_window)] = account;
     }
+    accounts[account_place(id.x)] = account;
     stamp(id.x, invocations());
 }

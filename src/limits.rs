@@ -18,6 +18,8 @@ pub const MAX_BATCH: u32 = 1 << 20;
 pub const SEARCH_BATCH: usize = 1 << 16;
 /// The combos in a search's table, unless another number is asked for. Their mark-to-market figures take another pass.
 pub const TABLE_ROWS: usize = 100;
+/// The share of the balance that a position may take.
+pub const SIZES: std::ops::RangeInclusive<f64> = 0.0001..=100.0;
 pub const MAX_CARDS: usize = 16;
 pub const MAX_TIMEFRAMES: usize = 64;
 pub const MAX_FOLDS: usize = 200;

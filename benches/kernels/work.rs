@@ -50,6 +50,7 @@ pub fn costs(variant: &Variant, code: &Listing) -> Option<Vec<Cost>> {
         "ema_strips" => per_turn("candle", EMA_SCAN),
         "rsi_strips" => per_turn("candle", RSI_SCAN),
         "merge" if !options.has_stops => per_turn("chunk", MERGE),
+        "mark_to_market" if !options.has_stops => per_turn("event", MARKED_EVENT),
         "enclose" => Some(vec![cost(code.whole().len() as f64, "strip", ENCLOSED_STRIP)]),
         "gate_and" => Some(vec![cost(code.whole().len() as f64, "strip", GATE_STRIP)]),
         "book" => {

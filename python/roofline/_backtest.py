@@ -102,7 +102,7 @@ class Backtest(Result):
             return _tables.frame(self._report.trades(runner, self._row(row)), self._zone)
 
     def equity(self, row: SupportsIndex) -> pd.DataFrame:
-        """A combo's `position` and `equity_pct` at each `close`, by time, from the first bar at which it trades."""
+        """A combo's `position` and its return so far, `equity_pct`, at each `close`, by time, from its first bar."""
         with running(self._threads) as runner:
             return _tables.frame(self._report.equity(runner, self._row(row)), self._zone).set_index("time")
 
@@ -143,17 +143,21 @@ def backtest(
     lines: Mapping[str, object] | None = None,
     positions: object = None,
     fee: Numbers = 0.09,
+    size: Numbers = 1,
     fill: Fill = "close",
     delay: Numbers = 0,
     stop_loss: Numbers = None,
     take_profit: Numbers = None,
     trailing_stop: Numbers = None,
     stops: Stops = "close",
-    sort: Figure = "pnl_pct",
+    sort: Figure = "return_pct",
+    plateau: bool = False,
     min_trades: int = 1,
     marked: bool = False,
     top: int = 10,
     folds: int | None = None,
+    train: Duration = None,
+    test: Duration = None,
     anchored: bool = False,
     null: int | None = None,
     engine: Engine = "auto",
@@ -192,10 +196,13 @@ def backtest(
         lines: Columns for the rules, by name, with a value for each row of `data`. A DataFrame or a 2-D array is a
             family of lines, and so an axis.
         positions: Signals to book in place of rules: -1, 0 or 1, or booleans, with a column for each combo.
-        fee: The cost of a trade, in percent. A list of fees, delays or stops is a further axis.
-        marked: Gives every combo its exposure, equity drawdown and annual Sharpe ratio.
+        fee: The cost of a trade, in percent. A list of fees, sizes, delays or stops is a further axis.
+        size: The share of the balance that a position takes. More than 1 is leverage.
+        plateau: Ranks each combo by the median of its neighbours in the grid.
+        marked: Gives every combo its exposure, equity drawdown, and Sharpe, Sortino and Calmar ratios.
         top: The rows that the result shows of itself. `combos` has all of them.
         folds: Walks forward, choosing a combo on each block, or with `anchored` on all so far, to score on the next.
+        train: Walks forward by the calendar, choosing on this much time, such as `"2y"`, to score on the next `test`.
         null: Tests for luck, by running the search again on this many shuffles.
         ray: Spreads the symbols and the shuffles over the Ray cluster that this process has joined.
         threads: The default is one for each core.
@@ -203,8 +210,8 @@ def backtest(
         out: A folder to save the result in.
     """
     settings, given = _data.prepare(locals())
-    if anchored and folds is None:
-        raise UsageError("anchored needs folds")
+    if anchored and folds is None and train is None:
+        raise UsageError("anchored needs folds, or train and test")
     with (
         running(threads, progress) as runner,
         _ray.Workers(settings, given.families, threads) if ray else nullcontext() as workers,

@@ -26,7 +26,7 @@ _Result = TypeVar("_Result")
 _LEAST_BARS = 30
 # These never reach the library as keywords.
 _OWN = {"data", "lines", "positions", "threads", "progress", "out", "ray", "function", "arrays", "close"}
-_SWITCHES = {"marked", "anchored", "include_setup", "full_per_bar"}
+_SWITCHES = {"marked", "plateau", "anchored", "include_setup", "full_per_bar"}
 _NUMBERS = {"bars", "seed", "top", "min_trades", "folds", "null", "combos", "seconds", "host_cores"}
 _CHOICES = {
     "side": _types.Side,

@@ -77,6 +77,7 @@ def precision(
     close: object = None,
     positions: tuple[object, object] | None = None,
     fee: Numbers = 0.09,
+    size: Numbers = 1,
     fill: Fill = "close",
     delay: Numbers = 0,
     stop_loss: Numbers = None,

@@ -24,6 +24,9 @@ Backend = Literal["vulkan", "metal", "dx12"]
 Mode = Literal["level", "delta", "certified"]
 Engine = Literal["auto", "cpu-per-bar", "cpu-direct", "cpu-collapsed", "cpu-fp32", "cpu-sliding", "gpu"]
 Figure = Literal[
+    "return_pct",
+    "cagr_pct",
+    "log_return",
     "pnl_pct",
     "gross_pct",
     "trades",
@@ -35,4 +38,6 @@ Figure = Literal[
     "exposure",
     "equity_drawdown_pct",
     "annual_sharpe",
+    "sortino",
+    "calmar",
 ]

@@ -80,6 +80,7 @@ impl<'py> Keywords<'py> {
             .maybe(self.text("from_")?.as_deref(), GridBuilder::from)
             .maybe(self.text("to")?.as_deref(), GridBuilder::to)
             .maybe(self.text("fee")?.as_deref(), GridBuilder::fees)
+            .maybe(self.text("size")?.as_deref(), GridBuilder::sizes)
             .maybe(self.text("delay")?.as_deref(), GridBuilder::delays)
             .maybe(self.text("stop_loss")?.as_deref(), GridBuilder::stop_loss)
             .maybe(self.text("take_profit")?.as_deref(), GridBuilder::take_profit)

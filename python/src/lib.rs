@@ -32,6 +32,9 @@ fn backtest_job(runner: &Bound<Runner>, keywords: &Keywords, data: &Data) -> PyR
         .maybe(keywords.get("marked")?, Backtest::marked)
         .maybe(keywords.get("top")?, Backtest::top)
         .maybe(keywords.get("folds")?, Backtest::folds)
+        .maybe(keywords.text("train")?.as_deref(), Backtest::train)
+        .maybe(keywords.text("test")?.as_deref(), Backtest::test)
+        .maybe(keywords.get("plateau")?, Backtest::plateau)
         .maybe(keywords.get("anchored")?, Backtest::anchored)
         .maybe(keywords.get("null")?, Backtest::null))
 }

@@ -8,11 +8,14 @@ use super::notes::Notes;
 use super::report::Report;
 use crate::engine::EngineKind;
 use crate::engine::gpu::Formulation;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ledger::Metric;
 use crate::limits::{MAX_COMBOS, TABLE_ROWS, check_count};
 use crate::report::Record;
-use crate::search::{self, BacktestRecord, Driver, Fold, FoldOptions, SearchJob, SearchOptions, Workers};
+use crate::search::{
+    self, BacktestRecord, Calendar, Cut, Driver, Fold, FoldOptions, SearchJob, SearchOptions, Workers,
+};
+use crate::setting::setting;
 
 const NOTED_SYMBOLS: usize = 3;
 
@@ -23,6 +26,8 @@ pub type Backtest = Job<Options>;
 pub struct Options {
     search: SearchOptions,
     folds: Option<usize>,
+    train: Option<String>,
+    test: Option<String>,
     anchored: bool,
     top: Option<usize>,
     has_table: bool,
@@ -35,15 +40,21 @@ impl Backtest {
         engine(engine: EngineKind).options.search.engine = Some(engine);
         /// Runs the GPU in this mode: level, delta or, by default, certified.
         fp32(mode: Formulation).options.search.fp32 = mode;
-        /// Also works out every combo's mark-to-market figures, which take a pass over the bars.
+        /// Also works out every combo's mark-to-market figures, such as the annual Sharpe ratio.
         marked(marked: bool).options.search.marked_rows = if marked { usize::MAX } else { 0 };
-        /// The figure by which combos are ranked, and chosen in each fold. The default is net PnL.
+        /// The figure by which combos are ranked, and chosen in each fold. The default is the return.
         sort(metric: Metric).options.search.ranking.sort = metric;
+        /// Ranks each combo by the median of its neighbours in the grid, so that a plateau beats a spike.
+        plateau(plateau: bool).options.search.ranking.plateau = plateau;
         /// A combo with fewer trades ranks last, and no fold chooses it. The default is 1.
         min_trades(trades: u64).options.search.ranking.min_trades = trades;
         /// Cuts the series into `folds + 1` blocks, chooses the best combo on each, and scores it on the next.
         folds(folds: usize).options.folds = Some(folds);
-        /// Has each fold choose on all blocks so far, instead of the last.
+        /// Walks forward by the calendar: each fold chooses on this much time, such as `2y`. It needs [`Self::test`].
+        train(time: &str).options.train = Some(time.into());
+        /// The time that each of those folds is scored on, such as `6mo`.
+        test(time: &str).options.test = Some(time.into());
+        /// Has each fold choose on all the bars so far.
         anchored(anchored: bool).options.anchored = anchored;
         /// Tests for luck, by running the whole search again on this many shuffles of the bars.
         null(shuffles: usize).options.search.shuffles = shuffles;
@@ -58,11 +69,21 @@ impl Backtest {
     }
 
     fn search_options(&self) -> Result<(SearchOptions, usize)> {
-        let Options { ref search, folds, anchored, top, has_table, .. } = self.options;
+        let Options { ref search, folds, ref train, ref test, anchored, top, has_table, .. } = self.options;
+        let cut = match (folds, train, test) {
+            (None, Some(train), Some(test)) => Some(Cut::Calendar(Calendar::parse(train, test)?)),
+            (count, None, None) => count.map(Cut::Blocks),
+            _ => {
+                let [folds, train, test] = ["folds", "train", "test"].map(setting);
+                return Err(Error::usage(format!(
+                    "to walk forward, give either {folds}, or both {train} and {test}"
+                )));
+            }
+        };
         check_count("top", top.map(|top| top.min(MAX_COMBOS)), MAX_COMBOS)?;
         let top = top.unwrap_or(TABLE_ROWS);
         let options = SearchOptions {
-            folds: folds.map(|count| FoldOptions { count, anchored }),
+            folds: cut.map(|cut| FoldOptions { cut, anchored }),
             marked_rows: search.marked_rows.max(if has_table { top } else { 0 }),
             seed: self.data.seed_or_default(),
             ..search.clone()

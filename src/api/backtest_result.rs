@@ -100,11 +100,11 @@ impl BacktestResult {
     /// A row's closed trades, with the columns of `trades.csv`. It is run again, so its file must be unchanged.
     pub fn trades(&self, row: usize) -> Result<Columns> {
         self.revisit(row, |series, history| {
-            report::trade_columns(&Trades::new(series, &history.trades, history.fee))
+            report::trade_columns(&Trades::new(series, &history.trades, history.stake))
         })
     }
 
-    /// The same for its `position` and `equity_pct` at each `time` and `close`, from its first bar.
+    /// The same for its `position` and `equity_pct`, the return so far, at each `time` and `close`, from its first bar.
     pub fn equity(&self, row: usize) -> Result<Columns> {
         self.revisit(row, |series, history| {
             let (sides, equity) = history.marks(series.closes());

@@ -11,7 +11,7 @@ use super::job::JobFlags;
 use crate::text::listed;
 use crate::{Backtest, BacktestResult, EngineKind, Error, Formulation, Metric, Result};
 
-/// Run a grid, and print each combo's trades and PnL
+/// Run a grid, and print each combo's return, drawdown and trades
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  roofline backtest --lengths 6,9,14 --timeframes 1x,15m\n  \
     roofline backtest --data prices.csv --long-when 'sma(fast=5..50) > sma(slow=20..200:5)' --where 'fast < slow' \\\n    \
@@ -25,22 +25,31 @@ pub struct Args {
     #[arg(long, value_name = "MODE", default_value = "certified", value_parser = flags::fp32_mode())]
     fp32: Formulation,
     /// The figure by which combos are ranked, and chosen in each fold
-    #[arg(long, value_name = "FIGURE", value_enum, default_value_t = Metric::PnlPct)]
+    #[arg(long, value_name = "FIGURE", value_enum, default_value_t = Metric::ReturnPct)]
     sort: Metric,
+    /// Rank each combo by the median of its neighbours in the grid, so that a plateau beats a spike
+    #[arg(long)]
+    plateau: bool,
     /// A combo with fewer trades ranks last, and no fold chooses it
     #[arg(long, value_name = "N", default_value_t = 1)]
     min_trades: u64,
-    /// Work out exposure, equity drawdown and annual Sharpe for every combo, not only for the table's
+    /// Work out exposure, equity drawdown, and the Sharpe, Sortino and Calmar ratios for every combo, not only for the table's
     #[arg(long)]
     marked: bool,
     /// Combos in the table. CSV and JSON give all of them
     #[arg(long, value_name = "N", default_value_t = crate::limits::TABLE_ROWS)]
     top: usize,
     /// Walk forward: choose the best combo on each of N blocks, and score it on the next
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", group = "walk")]
     folds: Option<usize>,
-    /// Choose on all blocks so far, instead of the last
-    #[arg(long, requires = "folds")]
+    /// Walk forward by the calendar: choose on this much time, such as 2y
+    #[arg(long, value_name = "TIME", group = "walk", requires = "test")]
+    train: Option<String>,
+    /// Score each of those choices on this much time, such as 6mo
+    #[arg(long, value_name = "TIME", requires = "train")]
+    test: Option<String>,
+    /// Choose on all the bars so far
+    #[arg(long, requires = "walk")]
     anchored: bool,
     /// Test for luck: run the whole search again on N shuffles of the bars, and see how often its best is as good
     #[arg(long, value_name = "N")]
@@ -60,7 +69,7 @@ pub struct Args {
 struct Choice(Option<EngineKind>);
 
 fn engine() -> impl TypedValueParser<Value = Choice> {
-    let auto = PossibleValue::new("auto").help("The one that should finish first");
+    let auto = PossibleValue::new("auto").help("The quickest CPU engine, and for a long job every GPU too");
     let named = EngineKind::value_variants().iter().filter_map(ValueEnum::to_possible_value);
     PossibleValuesParser::new([auto].into_iter().chain(named))
         .map(|name| Choice(EngineKind::from_str(&name, false).ok()))
@@ -77,6 +86,9 @@ impl Args {
             .marked(self.marked)
             .top(self.top)
             .maybe(self.folds, Backtest::folds)
+            .maybe(self.train.as_deref(), Backtest::train)
+            .maybe(self.test.as_deref(), Backtest::test)
+            .plateau(self.plateau)
             .anchored(self.anchored)
             .maybe(self.null, Backtest::null)
             .with_table(self.format == Format::Table)

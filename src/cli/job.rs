@@ -66,6 +66,9 @@ struct TradingFlags {
     /// The cost of a trade, slippage included, in percentage points
     #[arg(long, value_name = "LIST", default_value = "0.09", allow_hyphen_values = true)]
     fee: String,
+    /// The share of the balance that a position takes. More than 1 is leverage
+    #[arg(long, value_name = "LIST", default_value = "1", allow_hyphen_values = true)]
+    size: String,
     /// The price at which a change of position fills
     #[arg(long, value_enum, default_value_t)]
     fill: Fill,
@@ -113,6 +116,7 @@ impl JobFlags {
             .fill(trading.fill)
             .stops(trading.stops)
             .fees(&trading.fee)
+            .sizes(&trading.size)
             .delays(&trading.delay);
         Ok(console.follow(Job::new(data.data(), &defaults(grid).build()?).lab(&device.lab())))
     }

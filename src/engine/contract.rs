@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::booked::Booked;
+use super::booked::{Booked, Wanted};
 use super::stopwatch::Phases;
 use crate::bits::WORD_BITS;
 use crate::error::Result;
-use crate::ledger::Folds;
+
 use crate::limits::SEARCH_BATCH;
 use crate::plan::{Averaging, Entry, PlanCache, Workload};
 
@@ -51,13 +51,8 @@ pub trait Engine: Send {
     }
 
     /// Books what it can of the combos, without handing their bits to the host.
-    fn book(
-        &mut self,
-        combos: &[usize],
-        folds: Option<&Folds>,
-        _bars: Range<usize>,
-    ) -> Result<(Booked, Effort)> {
-        Ok((Booked::none(combos.len(), folds), Effort::default()))
+    fn book(&mut self, combos: &[usize], wanted: Wanted, _bars: Range<usize>) -> Result<(Booked, Effort)> {
+        Ok((Booked::none(combos.len(), wanted), Effort::default()))
     }
 
     /// Whether [`Self::book`] is worth asking, or else why not. `None` from an engine that never books.
@@ -79,13 +74,8 @@ impl Engine for OnBars<'_> {
         self.1.clone()
     }
 
-    fn book(
-        &mut self,
-        combos: &[usize],
-        folds: Option<&Folds>,
-        bars: Range<usize>,
-    ) -> Result<(Booked, Effort)> {
-        self.0.book(combos, folds, bars)
+    fn book(&mut self, combos: &[usize], wanted: Wanted, bars: Range<usize>) -> Result<(Booked, Effort)> {
+        self.0.book(combos, wanted, bars)
     }
 
     fn books(&self) -> Option<Result<(), String>> {

@@ -15,7 +15,7 @@ mod stopwatch;
 #[cfg(test)]
 pub mod tests;
 
-pub use booked::Booked;
+pub use booked::{Booked, Wanted};
 pub use call::side_by_side;
 
 #[cfg(test)]
@@ -25,7 +25,7 @@ pub use cpu::{PerBar, sliding_chunk_bars};
 pub use fp64::{Evaluator, Frame};
 pub use kind::{Check, EngineKind};
 pub use requests::{
-    Bare, Contrast, bare_figures, bitmasks, contrast, contrast_fills, journal, outcomes, plain_outcomes,
-    positions, totals,
+    Bare, Contrast, bare_figures, bitmasks, contrast, contrast_fills, host_outcomes, journal,
+    marks_on_device, outcomes, positions, totals,
 };
 pub use stopwatch::{Phases, timed};

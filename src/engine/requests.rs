@@ -2,31 +2,39 @@
 
 use rayon::prelude::*;
 
-use super::booked::{Booked, BookedRow};
+use super::booked::{Booked, BookedRow, Wanted};
 use super::call::{Closed, call, call_in_any_order};
 use super::contract::{Block, Effort, Engine};
 use crate::bits::WORD_BITS;
 use crate::error::Result;
 use crate::ledger::{
-    Account, BareFigures, ComboDivergence, FoldBooks, Folds, Journal, Marked, Marks, Metrics, Outcome,
-    Positions, Stats, Summary, Terms, Totals, Trade, WindowBooks,
+    Account, BareFigures, ComboDivergence, FoldBooks, Journal, Marked, Marks, Metrics, Outcome, Positions,
+    Stats, Summary, Totals, Trade, WindowBooks,
 };
 use crate::plan::{Entry, Workload};
 
-/// Up to this many, keeping every combo's windows costs less than computing the folds' choices again.
-const FEW_COMBOS: usize = 256;
+/// A device follows each account's equity in one invocation. With fewer combos on more bars, it would be mostly idle.
+const LEAST_MARKED_COMBOS: usize = 512;
+const MOST_MARKED_BARS: usize = 1 << 18;
+
+/// Whether an engine that books its own combos also marks them to market.
+pub fn marks_on_device(workload: &Workload) -> bool {
+    workload.warm.len() >= LEAST_MARKED_COMBOS || workload.bars() <= MOST_MARKED_BARS
+}
 
 /// Has the engine book what it can, unless it has `booked` already. Also returns the combos that it left to the host.
 fn book_on_device(
     engine: &mut dyn Engine,
-    (workload, combos, folds): (&Workload, &[usize], Option<&Folds>),
+    (workload, combos, wanted): (&Workload, &[usize], Wanted),
     booked: Option<Booked>,
 ) -> Result<Option<(Booked, Vec<usize>, Effort)>> {
     let (booked, effort) = match (booked, engine.books()) {
         (Some(booked), _) => (booked, Effort::default()),
         (None, None) => return Ok(None),
-        (None, Some(Ok(()))) => engine.book(combos, folds, engine.bars(workload))?,
-        (None, Some(Err(_))) => (Booked::none(combos.len(), folds), Effort::default()),
+        (None, Some(Ok(()))) if !wanted.is_marked || marks_on_device(workload) => {
+            engine.book(combos, wanted, engine.bars(workload))?
+        }
+        (None, Some(_)) => (Booked::none(combos.len(), wanted), Effort::default()),
     };
     let left: Vec<usize> =
         booked.rows().zip(combos).filter(|(row, _)| row.is_none()).map(|(_, &combo)| combo).collect();
@@ -37,12 +45,12 @@ fn book_on_device(
 /// As [`book_on_device`], and books the rest `on_host`.
 fn book_anywhere<T: Send>(
     engine: &mut dyn Engine,
-    (workload, combos, folds): (&Workload, &[usize], Option<&Folds>),
+    (workload, combos, wanted): (&Workload, &[usize], Wanted),
     booked: Option<Booked>,
     convert: impl Fn(BookedRow) -> T + Sync,
     on_host: impl FnOnce(&mut dyn Engine, &[usize]) -> Result<(Vec<T>, Effort)>,
 ) -> Result<(Vec<T>, Effort)> {
-    let Some((booked, left, mut effort)) = book_on_device(engine, (workload, combos, folds), booked)? else {
+    let Some((booked, left, mut effort)) = book_on_device(engine, (workload, combos, wanted), booked)? else {
         return on_host(engine, combos);
     };
     let (rest, host_effort) = on_host(engine, &left)?;
@@ -60,9 +68,9 @@ pub fn totals(
 ) -> Result<(Vec<Totals>, Effort)> {
     book_anywhere(
         engine,
-        (workload, combos, None),
+        (workload, combos, Wanted::default()),
         None,
-        |row| Metrics::from_bare(row.figures).into(),
+        |row| Metrics::from_row(row.figures).into(),
         |engine, combos| call(engine, workload, combos, Account::new, Account::finish),
     )
 }
@@ -71,46 +79,39 @@ fn outcome<T: Summary>(account: Account<T>) -> Outcome {
     account.metrics().into()
 }
 
-fn fold_books<'a>(workload: &Workload, terms: Terms<'a>, folds: &'a Folds) -> FoldBooks<'a> {
-    FoldBooks::new(terms, folds, workload.warm.len() <= FEW_COMBOS)
-}
-
-/// As [`outcomes`] without the mark-to-market figures, where the device may have `booked` some of the combos already.
-pub fn plain_outcomes(
-    engine: &mut dyn Engine,
-    workload: &Workload,
-    combos: &[usize],
-    folds: Option<&Folds>,
-    booked: Option<Booked>,
-) -> Result<(Vec<Outcome>, Effort)> {
-    let on_host = |engine: &mut dyn Engine, combos: &[usize]| match folds {
-        None => call(engine, workload, combos, Account::<Stats>::new, outcome),
-        Some(folds) => {
-            call(engine, workload, combos, |terms| fold_books(workload, terms, folds), FoldBooks::finish)
-        }
-    };
-    book_anywhere(engine, (workload, combos, folds), booked, |row| row.outcome(), on_host)
-}
-
-/// Each combo's figures, and its score in each fold. The mark-to-market figures are always the host's work.
+/// Each combo's figures, and its score in each fold. The device may have `booked` some of the combos already.
 pub fn outcomes(
     engine: &mut dyn Engine,
     workload: &Workload,
     combos: &[usize],
-    folds: Option<&Folds>,
-    marked: bool,
+    wanted: Wanted,
+    booked: Option<Booked>,
 ) -> Result<(Vec<Outcome>, Effort)> {
-    match (folds, marked) {
-        (_, false) => plain_outcomes(engine, workload, combos, folds, None),
+    let on_host = |engine: &mut dyn Engine, combos: &[usize]| host_outcomes(engine, workload, combos, wanted);
+    book_anywhere(engine, (workload, combos, wanted), booked, |row| row.outcome(), on_host)
+}
+
+/// The same from the engine's bitmasks, which for a few combos is quicker than a device's own books.
+pub fn host_outcomes(
+    engine: &mut dyn Engine,
+    workload: &Workload,
+    combos: &[usize],
+    wanted: Wanted,
+) -> Result<(Vec<Outcome>, Effort)> {
+    match (wanted.folds, wanted.is_marked) {
+        (None, false) => call(engine, workload, combos, Account::<Stats>::new, outcome),
         (None, true) => call(engine, workload, combos, Account::<Marked>::new, outcome),
+        (Some(folds), false) => {
+            call(engine, workload, combos, |terms| FoldBooks::new(terms, folds), FoldBooks::finish)
+        }
         (Some(folds), true) if folds.ranking.sort.is_marked() => {
             call(engine, workload, combos, |terms| WindowBooks::new(terms, folds), WindowBooks::finish)
         }
         (Some(folds), true) => {
-            let open = |terms| (fold_books(workload, terms, folds), Account::<Marks>::new(terms));
+            let open = |terms| (FoldBooks::new(terms, folds), Account::<Marks>::new(terms));
             call(engine, workload, combos, open, |(folds, marks)| {
                 let outcome = folds.finish();
-                Outcome { metrics: outcome.metrics.with_marks_of(&marks.metrics()), ..outcome }
+                Outcome { metrics: outcome.metrics.with_marks(marks.figures()), ..outcome }
             })
         }
     }
@@ -132,17 +133,18 @@ impl Bare {
     }
 }
 
-/// As [`plain_outcomes`] with no fold.
+/// As [`outcomes`] with nothing more wanted.
 pub fn bare_figures(
     engine: &mut dyn Engine,
     workload: &Workload,
     combos: &[usize],
     booked: Option<Booked>,
 ) -> Result<(Bare, Effort)> {
-    let (on_device, left, mut effort) = match book_on_device(engine, (workload, combos, None), booked)? {
-        Some((booked, left, effort)) => (Some(booked), left, effort),
-        None => Default::default(),
-    };
+    let (on_device, left, mut effort) =
+        match book_on_device(engine, (workload, combos, Wanted::default()), booked)? {
+            Some((booked, left, effort)) => (Some(booked), left, effort),
+            None => Default::default(),
+        };
     let (on_host, host_effort) = call_in_any_order(
         engine,
         workload,

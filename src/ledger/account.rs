@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::book::Book;
 use super::chunk::Chunk;
-use super::metrics::Metrics;
+use super::marked::Marks;
+use super::metrics::{MarkedFigures, Metrics};
 use super::prices::{Moment, Phase};
 use super::stops::Exit;
 use super::tally::{Stats, Summary, Tally};
@@ -16,6 +17,8 @@ use super::workspace::Workspace;
 #[derive(Clone)]
 pub struct Account<'a, T> {
     terms: Terms<'a>,
+    /// The first close that its figures cover.
+    first_close: usize,
     end: usize,
     /// Where the wanted position last changed.
     entry: usize,
@@ -29,14 +32,21 @@ impl<'a, T: Tally> Account<'a, T> {
     #[inline(always)]
     pub fn new(terms: Terms<'a>) -> Self {
         let tally = T::new(&terms, terms.first_bar..terms.prices.closes.len());
-        Self { terms, end: terms.end, entry: terms.first_bar, side: None, tally }
+        Self {
+            terms,
+            first_close: terms.first_bar,
+            end: terms.end,
+            entry: terms.first_bar,
+            side: None,
+            tally,
+        }
     }
 
     /// Its first fill is at the first of these bars.
     #[inline(always)]
     pub fn over(terms: Terms<'a>, fills: Range<usize>) -> Self {
         let (entry, end) = (fills.start - terms.lag, fills.end - terms.lag);
-        Self { terms, end, entry, side: None, tally: T::new(&terms, fills) }
+        Self { terms, first_close: fills.start, end, entry, side: None, tally: T::new(&terms, fills) }
     }
 
     /// The result, in which the last position is a trade only if a stop closed it.
@@ -105,16 +115,24 @@ impl<T: Summary> Account<'_, T> {
     /// As [`Self::finish`].
     #[inline(always)]
     pub fn metrics(self) -> Metrics {
-        let terms = self.terms;
-        self.finish().metrics(&terms)
+        let (terms, closes) = (self.terms, self.first_close..self.terms.prices.closes.len());
+        self.finish().metrics(&terms, closes)
     }
 
     /// As [`Self::close_out`].
     #[inline(always)]
     pub fn window_metrics(self) -> (Metrics, bool) {
-        let terms = self.terms;
+        let (terms, closes) = (self.terms, self.first_close..self.end + self.terms.lag);
         let (tally, was_forced) = self.close_out();
-        (Metrics { open_pct: None, ..tally.metrics(&terms) }, was_forced)
+        (Metrics { open_pct: None, ..tally.metrics(&terms, closes) }, was_forced)
+    }
+}
+
+impl Account<'_, Marks> {
+    /// As [`Self::finish`].
+    pub fn figures(self) -> MarkedFigures {
+        let terms = self.terms;
+        self.finish().figures(&terms)
     }
 }
 
@@ -123,7 +141,7 @@ impl Account<'_, Stats> {
     /// first trades all make the same ones, so those are booked once.
     #[inline(always)]
     pub(super) fn follow_together(
-        accounts: &mut [&mut Self],
+        accounts: &mut [Self],
         bars: &Range<usize>,
         chunk: &Chunk,
         workspace: &mut Workspace,
@@ -141,7 +159,7 @@ impl Account<'_, Stats> {
             if let Some(opened) = account.advance(chunk, changes.clone(), differ) {
                 let terms = &account.terms;
                 account.tally.append(
-                    common.get_or_insert_with(|| Stats::of(workspace.gains(chunk, terms, opened), terms.fee)),
+                    common.get_or_insert_with(|| Stats::of(workspace.gains(chunk, terms, opened), terms)),
                 );
             }
         }

@@ -1,117 +1,75 @@
-//! The equity at every close: the PnL so far, plus the open position's gain.
+//! The mark-to-market figures. Their cost follows the trades and the days, since few closes could matter.
 
 use std::ops::Range;
 
-use super::metrics::Metrics;
+use super::days::Days;
+use super::equity::{Span, Stake};
+use super::metrics::{MarkedFigures, Metrics};
 use super::prices::EXTENT_BARS;
-use super::rounding::Scatter;
 use super::run::Run;
 use super::tally::{Stats, Summary, Tally};
 use super::terms::Terms;
 use super::trade::{Reason, Trade};
-use crate::market::Timing;
-use crate::market::time::DAY;
 use crate::statistics::{larger, smaller};
 
-const YEAR: f64 = 365.25 * DAY as f64;
-/// What a day's change may be off by, for each point of the equity's range, with room for annualising.
-const EQUITY_ROUNDING: f64 = 2e-12;
 /// Trades whose equity is bounded together.
 const BUNDLE: usize = 8;
+/// After a fall to this share of the peak, the drawdown is 100% to the last digit.
+const WIPED_OUT: f64 = 1e-20;
+/// Keeps the share of the peak clear of the numbers that are slow to multiply.
+const LEAST_SHARE: f64 = 1e-200;
 
-/// Bars over which the equity is `base + slope · (close − entry_price)`.
-pub struct Span {
-    pub bars: Range<usize>,
-    base: f64,
-    slope: f64,
-    entry_price: f64,
-}
-
-impl Span {
-    #[inline(always)]
-    pub fn equity(&self, close: f64) -> f64 {
-        self.base + self.slope * (close - self.entry_price)
-    }
-}
-
-/// Turns trades, which come in order, into spans.
+/// The equity against its peak so far.
 #[derive(Clone, Copy)]
-pub struct Marking {
-    next_bar: usize,
-    gross: f64,
-    fees: f64,
-    trades: f64,
+struct Fall {
+    balance_of_peak: f64,
+    least_of_peak: f64,
+    is_ruined: bool,
 }
 
-impl Marking {
-    pub fn from_bar(next_bar: usize) -> Self {
-        Self { next_bar, gross: 0.0, fees: 0.0, trades: 0.0 }
-    }
-
-    fn pnl(&self) -> f64 {
-        self.gross - self.fees
-    }
-
-    /// The flat bars from the last trade up to this bar.
-    pub fn flat_until(&self, bar: usize) -> Span {
-        Span { bars: self.next_bar..bar, base: self.pnl(), slope: 0.0, entry_price: 0.0 }
-    }
-
-    /// The flat bars before a trade, and then its own.
+impl Fall {
+    /// Whether the balance times a factor within these bounds could be a peak, ruin, or the end of the deepest fall.
     #[inline(always)]
-    pub fn spans(&mut self, trade: &Trade, fee: f64) -> [Span; 2] {
-        let flat = self.flat_until(trade.entry_bar);
-        let slope = 100.0 * trade.side / trade.entry_price;
-        let held = Span {
-            bars: trade.entry_bar..trade.exit_bar,
-            base: flat.base,
-            slope,
-            entry_price: trade.entry_price,
-        };
-        self.next_bar = trade.exit_bar;
-        if trade.reason != Reason::StillOpen {
-            self.book(trade.gain_pct(), 1, fee);
+    fn could_matter(&self, lowest: f64, highest: f64) -> bool {
+        (self.balance_of_peak * highest > 1.0) | (self.balance_of_peak * lowest <= self.least_of_peak)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, factors: impl Iterator<Item = f64>) {
+        let (mut peak, mut least) = (1.0, self.least_of_peak);
+        for factor in factors {
+            let level = self.balance_of_peak * factor;
+            peak = larger(peak, level);
+            if level <= least * peak {
+                (least, self.is_ruined) = (level / peak, self.is_ruined | (factor == 0.0));
+            }
         }
-        [flat, held]
+        if peak > 1.0 {
+            self.balance_of_peak /= peak;
+        }
+        self.least_of_peak = if least < WIPED_OUT { 0.0 } else { least };
     }
 
     #[inline(always)]
-    fn book(&mut self, gross: f64, trades: usize, fee: f64) {
-        (self.gross, self.trades) = (self.gross + gross, self.trades + trades as f64);
-        self.fees = fee * self.trades;
+    fn book(&mut self, factor: f64) {
+        self.balance_of_peak = larger(self.balance_of_peak * factor, LEAST_SHARE);
+        self.is_ruined |= factor == 0.0;
     }
 }
 
-/// What the figures that take a pass over the bars are made from.
+/// What those figures are made from.
 #[derive(Clone)]
 pub struct Marks {
     bars: Range<usize>,
-    marking: Marking,
+    /// The bar after the last trade.
+    next_bar: usize,
     held_closes: usize,
-    peak: f64,
-    drawdown: f64,
+    fall: Fall,
     /// A place in [`Prices::day_ends`](super::Prices::day_ends), and the bar that it holds.
     next_day: (usize, usize),
-    daily: Changes,
-}
-
-/// Welford's running mean and scatter of a level's changes.
-#[derive(Clone, Copy, Default)]
-struct Changes {
-    level: f64,
-    count: f64,
-    mean: f64,
-    scatter: f64,
-}
-
-impl Changes {
-    fn add(&mut self, level: f64) {
-        let change = level - std::mem::replace(&mut self.level, level);
-        let surprise = change - self.mean;
-        self.count += 1.0;
-        self.mean += surprise / self.count;
-        self.scatter += surprise * (change - self.mean);
-    }
+    /// The balance over the equity at the end of the day before.
+    today: f64,
+    days: Days,
 }
 
 impl Marks {
@@ -122,82 +80,82 @@ impl Marks {
     }
 
     #[inline(always)]
-    fn take(&mut self, equities: impl Iterator<Item = f64>) {
-        let (mut peak, mut drawdown) = (self.peak, self.drawdown);
-        for equity in equities {
-            peak = larger(peak, equity);
-            drawdown = larger(drawdown, peak - equity);
-        }
-        (self.peak, self.drawdown) = (peak, drawdown);
-    }
-
-    /// Whether an equity within these bounds could be a peak, or the end of the deepest fall. Most cannot.
-    #[inline(always)]
-    fn could_matter(&self, lowest: f64, highest: f64) -> bool {
-        (highest > self.peak) | (self.peak - lowest > self.drawdown)
+    fn book(&mut self, factor: f64) {
+        self.fall.book(factor);
+        self.today *= factor;
     }
 
     #[inline(always)]
     fn mark(&mut self, trade: &Trade, terms: &Terms) {
-        let [flat, held] = self.marking.spans(trade, terms.fee);
-        if !flat.bars.is_empty() {
-            self.observe(&flat, terms);
+        if self.next_bar < trade.entry_bar {
+            self.observe(&Span::flat(self.next_bar..trade.entry_bar), terms);
         }
-        self.observe(&held, terms);
+        self.observe(&Span::held(trade, terms.size), terms);
+        self.next_bar = trade.exit_bar;
+        if trade.reason != Reason::StillOpen {
+            self.book(Stake::of(terms).factor(trade.gain_pct()));
+        }
     }
 
     /// Marks a bundle of a run's trades, one by one only if some close could matter.
     #[inline(always)]
-    fn mark_bundle(&mut self, run: &Run, first: usize, gains: &[f64; BUNDLE], terms: &Terms) {
-        let (bars, gross) = (run.bars(first..first + BUNDLE), sum(*gains));
+    fn mark_bundle(&mut self, run: &Run, first: usize, factors: [f64; BUNDLE], terms: &Terms) {
+        let bars = run.bars(first..first + BUNDLE);
         let blocks = &terms.prices.extents()
             [bars.start / EXTENT_BARS..=(bars.end.max(bars.start + 1) - 1) / EXTENT_BARS];
         let (low, high) =
             blocks.iter().fold(blocks[0], |all, block| (smaller(block.0, all.0), larger(block.1, all.1)));
-        // The PnL rises by no more than its wins and falls by no more than its losses. An open gain is within the range.
-        let (net, size) =
-            (gross - BUNDLE as f64 * terms.fee, sum(gains.map(|gain| (gain - terms.fee).abs())));
-        let (middle, reach) = (self.marking.pnl() + net / 2.0, size / 2.0 + 100.0 * (high - low) / low);
-        if self.could_matter(middle - reach, middle + reach) {
+        // The balance rises by no more than its wins and falls by no more than its losses. An open gain is within the range.
+        let (wins, losses) =
+            (product(factors.map(|it| larger(it, 1.0))), product(factors.map(|it| smaller(it, 1.0))));
+        let reach = terms.size * (high - low) / low;
+        if self.fall.could_matter(losses * (1.0 - reach), wins * (1.0 + reach)) {
             return (first..first + BUNDLE).for_each(|place| self.mark(&run.trade(place), terms));
         }
-        let (mut marking, mut place) = (self.marking, first);
-        while self.next_day.1 < bars.end {
-            while run.bars(place..place + 1).end <= self.next_day.1 {
-                marking.book(gains[place - first], 1, terms.fee);
-                place += 1;
-            }
-            let [flat, held] = { marking }.spans(&run.trade(place), terms.fee);
-            self.end_day(if self.next_day.1 < held.bars.start { &flat } else { &held }, terms);
+        self.fall.book(wins * losses);
+        self.next_bar = bars.end;
+        if self.next_day.1 >= bars.end {
+            self.today *= wins * losses;
+            return;
         }
-        self.marking.book(gross, BUNDLE, terms.fee);
-        self.marking.next_bar = bars.end;
+        for (place, factor) in (first..).zip(factors) {
+            while self.next_day.1 < run.bars(place..place + 1).end {
+                let held = Span::held(&run.trade(place), terms.size);
+                self.end_day(&if self.next_day.1 < held.bars.start { Span::flat(0..0) } else { held }, terms);
+            }
+            self.today *= factor;
+        }
     }
 
     /// The drawdown is at least that of some of a run's closes, and knowing so early spares a look at most others.
     fn sample(&mut self, run: &Run, terms: &Terms) {
-        let (peak, mut marking) = (self.peak, self.marking);
-        let bundles = run.gains.as_chunks::<BUNDLE>().0;
-        let pairs = bundles.iter().zip((BUNDLE..run.gains.len()).step_by(BUNDLE));
-        self.take(pairs.filter_map(|(gains, next)| {
-            marking.book(sum(*gains), BUNDLE, terms.fee);
-            let [_, held] = { marking }.spans(&run.trade(next), terms.fee);
-            (!held.bars.is_empty()).then(|| held.equity(terms.prices.closes[held.bars.start]))
-        }));
-        self.peak = peak;
+        let (mut fall, stake) = (self.fall, Stake::of(terms));
+        for (gains, next) in
+            run.gains.as_chunks::<BUNDLE>().0.iter().zip((BUNDLE..run.gains.len()).step_by(BUNDLE))
+        {
+            fall.book(product(gains.map(|gain| stake.factor(gain))));
+            // The balance tells when that close is worth fetching.
+            if fall.could_matter(1.0, 1.0) {
+                let held = Span::held(&run.trade(next), terms.size);
+                fall.take(
+                    terms.prices.closes[held.bars.clone()].first().map(|&it| held.factor(it)).into_iter(),
+                );
+            }
+        }
+        self.fall.least_of_peak = fall.least_of_peak;
     }
 
     #[inline(always)]
     fn observe(&mut self, span: &Span, terms: &Terms) {
         let closes = terms.prices.closes;
-        let end = if span.slope == 0.0 { span.bars.end.min(span.bars.start + 1) } else { span.bars.end };
+        let end = if span.side == 0.0 { span.bars.end.min(span.bars.start + 1) } else { span.bars.end };
         let (mut start, extents) = (span.bars.start, terms.prices.extents());
         while start < end {
             let (block_end, (low, high)) =
                 ((start / EXTENT_BARS + 1) * EXTENT_BARS, extents[start / EXTENT_BARS]);
-            let (one, other) = (span.equity(low), span.equity(high));
-            if self.could_matter(smaller(one, other), larger(one, other)) {
-                self.take(closes[start..end.min(block_end)].iter().map(|&close| span.equity(close)));
+            let (one, other) = (span.factor(low), span.factor(high));
+            if self.fall.could_matter(smaller(one, other), larger(one, other)) {
+                self.fall.take(closes[start..end.min(block_end)].iter().map(|&close| span.factor(close)));
             }
             start = block_end;
         }
@@ -210,9 +168,26 @@ impl Marks {
     #[inline(always)]
     fn end_day(&mut self, span: &Span, terms: &Terms) {
         let (place, end) = self.next_day;
-        self.daily.add(span.equity(terms.prices.closes[end]));
+        let factor = span.factor(terms.prices.closes[end]);
+        self.days.add(self.today * factor - 1.0);
+        self.today = 1.0 / factor;
         self.next_day =
             if end + 1 == self.bars.end { (place, usize::MAX) } else { self.day(place + 1, terms) };
+    }
+
+    pub fn figures(&self, terms: &Terms) -> MarkedFigures {
+        let mut whole = self.clone();
+        whole.observe(&Span::flat(self.next_bar..self.bars.end), terms);
+        let (exposure, years) =
+            (self.held_closes as f64 / self.bars.len() as f64, terms.prices.years(&self.bars));
+        match whole.fall {
+            Fall { is_ruined: true, .. } => MarkedFigures::ruined(exposure),
+            Fall { least_of_peak, .. } => MarkedFigures {
+                exposure,
+                drawdown_pct: 100.0 * (1.0 - least_of_peak),
+                ratios: whole.days.ratios(years),
+            },
+        }
     }
 }
 
@@ -222,13 +197,13 @@ impl Tally for Marks {
     fn new(terms: &Terms, bars: Range<usize>) -> Self {
         let first_day = terms.prices.day_ends().partition_point(|&end| (end as usize) < bars.start);
         let mut marks = Self {
-            marking: Marking::from_bar(bars.start),
+            next_bar: bars.start,
             bars,
             held_closes: 0,
-            peak: 0.0,
-            drawdown: 0.0,
+            fall: Fall { balance_of_peak: 1.0, least_of_peak: 1.0, is_ruined: false },
             next_day: (0, 0),
-            daily: Changes::default(),
+            today: 1.0,
+            days: Days::default(),
         };
         marks.next_day = marks.day(first_day, terms);
         marks
@@ -243,40 +218,24 @@ impl Tally for Marks {
 
     fn note_run(&mut self, run: &Run, terms: &Terms) {
         self.held_closes += run.held_closes();
+        if self.fall.is_ruined {
+            // Nothing else can change, so the days are passed over.
+            self.next_day.1 = usize::MAX;
+            return;
+        }
         self.sample(run, terms);
-        let (bundles, count) = (run.gains.as_chunks().0, run.gains.len());
+        let (bundles, count, stake) = (run.gains.as_chunks().0, run.gains.len(), Stake::of(terms));
         for (bundle, gains) in bundles.iter().enumerate() {
-            self.mark_bundle(run, bundle * BUNDLE, gains, terms);
+            self.mark_bundle(run, bundle * BUNDLE, gains.map(|gain| stake.factor(gain)), terms);
         }
         (bundles.len() * BUNDLE..count).for_each(|place| self.mark(&run.trade(place), terms));
     }
 }
 
-/// In pairs, so that the additions need not wait for each other.
+/// In pairs, so that the steps need not wait for each other.
 #[inline(always)]
-fn sum([a, b, c, d, e, f, g, h]: [f64; BUNDLE]) -> f64 {
-    ((a + e) + (c + g)) + ((b + f) + (d + h))
-}
-
-impl Summary for Marks {
-    /// The other figures are those of no trade.
-    fn metrics(&self, terms: &Terms) -> Metrics {
-        let (mut whole, series, bars) = (self.clone(), terms.prices.series, &self.bars);
-        whole.observe(&self.marking.flat_until(bars.end), terms);
-        let duration = series.times()[bars.end - 1].abs_diff(series.times()[bars.start]) as f64;
-        let years = (duration + series.interval() as f64) / YEAR;
-        let Changes { count, mean, scatter, .. } = whole.daily;
-        let daily_ratio = Scatter { count, mean, scatter }
-            .ratio(0.0, EQUITY_ROUNDING * (1.0 + whole.peak + whole.drawdown));
-        Metrics {
-            exposure: Some(self.held_closes as f64 / bars.len() as f64),
-            equity_drawdown_pct: Some(whole.drawdown),
-            annual_sharpe: daily_ratio
-                .filter(|_| series.local().timing != Timing::Unknown)
-                .map(|ratio| ratio * (count / years).sqrt()),
-            ..Stats::default().figures()
-        }
-    }
+fn product([a, b, c, d, e, f, g, h]: [f64; BUNDLE]) -> f64 {
+    ((a * e) * (c * g)) * ((b * f) * (d * h))
 }
 
 /// All the figures.
@@ -284,16 +243,17 @@ impl Summary for Marks {
 pub struct Marked(Stats, Marks);
 
 impl Marked {
-    /// The figures of a long position held from the first bar's close.
+    /// The figures of the whole balance held long from the first bar's close.
     pub fn holding(terms: &Terms) -> Metrics {
-        let (closes, entry_bar) = (terms.prices.closes, terms.first_bar);
+        let (closes, entry_bar, terms) =
+            (terms.prices.closes, terms.first_bar, &Terms { size: 1.0, ..*terms });
         let (entry_price, exit_bar, exit_price) = (closes[entry_bar], closes.len(), closes[closes.len() - 1]);
         let mut marked = Self::new(terms, entry_bar..exit_bar);
         marked.note(
             &Trade { side: 1.0, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::StillOpen },
             terms,
         );
-        marked.metrics(terms)
+        marked.metrics(terms, entry_bar..exit_bar)
     }
 }
 
@@ -319,7 +279,7 @@ impl Tally for Marked {
 }
 
 impl Summary for Marked {
-    fn metrics(&self, terms: &Terms) -> Metrics {
-        self.0.figures().with_marks_of(&self.1.metrics(terms))
+    fn metrics(&self, terms: &Terms, bars: Range<usize>) -> Metrics {
+        self.0.metrics(terms, bars).with_marks(self.1.figures(terms))
     }
 }

@@ -1,16 +1,18 @@
 //! The prices at which positions fill and stop.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use crate::error::Result;
 use crate::market::time::DAY;
-use crate::market::{Series, Span};
+use crate::market::{Series, Span, Timing};
 use crate::serial::Serial;
 use crate::setting::setting;
 use crate::statistics::{larger, slice_extent, smaller};
 use crate::strategy::Fill;
 
 pub const EXTENT_BARS: usize = 64;
+const YEAR: f64 = 365.25 * DAY as f64;
 
 /// What happens within a bar, in the order in which it is taken to happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +98,20 @@ impl<'a> Prices<'a> {
             Some([_, highs, lows]) if side > 0.0 => [lows, highs],
             Some([_, highs, lows]) => [highs, lows],
         }
+    }
+
+    /// The time that some bars cover. NaN where they have no times.
+    #[inline(always)]
+    pub fn years(&self, bars: &Range<usize>) -> f64 {
+        let (series, times) = (self.series, self.series.times());
+        let duration = times[bars.end - 1].abs_diff(times[bars.start]) as f64 + series.interval() as f64;
+        if series.local().timing == Timing::Unknown { f64::NAN } else { duration * (1.0 / YEAR) }
+    }
+
+    /// The local days that some bars touch.
+    pub fn days(&self, bars: &Range<usize>) -> usize {
+        let day_of = |bar: usize| self.day_ends().partition_point(|&end| (end as usize) < bar);
+        1 + day_of(bars.end - 1) - day_of(bars.start)
     }
 
     /// Each local day's last bar.

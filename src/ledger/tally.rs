@@ -6,15 +6,17 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x4};
 use fearless_simd_macros::simd;
 
+use super::growth::{Growth, factor};
 use super::metrics::Metrics;
 use super::rounding::Scatter;
 use super::run::Run;
 use super::terms::Terms;
 use super::trade::{Journal, Reason, Trade};
-use crate::statistics::{larger, smaller};
 
 /// A trade wins or loses only by more than this, so that rounding decides neither.
 pub const DECISIVE: f64 = 1e-9;
+/// A lane whose balance moves further than this is booked again, trade by trade.
+const LANE_RANGE: f64 = 1e30;
 
 pub trait Tally: Send {
     /// Whether it wants [`Self::note_run`].
@@ -35,7 +37,8 @@ pub trait Tally: Send {
 
 /// A tally that knows a combo's figures.
 pub trait Summary: Tally {
-    fn metrics(&self, terms: &Terms) -> Metrics;
+    /// Of an account over these closes.
+    fn metrics(&self, terms: &Terms, bars: Range<usize>) -> Metrics;
 }
 
 /// The trade count and PnL alone, which is what a timed call returns.
@@ -81,33 +84,16 @@ pub struct Stats {
     won: f64,
     lost: f64,
     squared_gains: f64,
-    curve: Curve,
+    /// The size over 100.
+    rate: f64,
+    growth: Growth,
     open_gain: f64,
-}
-
-/// The PnL over a run of trades, from zero.
-#[derive(Clone, Copy, Debug, Default)]
-struct Curve {
-    end: f64,
-    peak: f64,
-    trough: f64,
-    drawdown: f64,
-}
-
-impl Curve {
-    #[inline(always)]
-    fn append(&mut self, later: Self) {
-        let lowest = self.end + later.trough;
-        self.drawdown = larger(larger(self.drawdown, later.drawdown), self.peak - lowest);
-        (self.peak, self.trough) = (larger(self.peak, self.end + later.peak), smaller(self.trough, lowest));
-        self.end += later.end;
-    }
 }
 
 impl Tally for Stats {
     #[inline]
     fn new(terms: &Terms, bars: Range<usize>) -> Self {
-        Self { totals: Totals::new(terms, bars), ..Self::default() }
+        Self { totals: Totals::new(terms, bars), rate: 0.01 * terms.size, ..Self::default() }
     }
 
     #[inline(always)]
@@ -128,10 +114,10 @@ impl Tally for Stats {
     }
 }
 
-/// Each lane books a quarter of the gains, since the equity's peaks and falls depend on their order.
+/// Each lane books a quarter of the gains, since the balance's peaks and falls depend on their order.
 #[simd]
 fn book_quarters<S: Simd>(simd: S, gains: &[f64], stats: &mut Stats) {
-    let (fee, zero) = (stats.totals.fee, f64x4::splat(simd, 0.0));
+    let (fee, zero, one) = (stats.totals.fee, f64x4::splat(simd, 0.0), f64x4::splat(simd, 1.0));
     let (short, long_lanes) = (gains.len() / 4, gains.len() % 4);
     let start = |lane: usize| lane * short + lane.min(long_lanes);
     let quarter = |lane: usize| &gains[start(lane)..][..short];
@@ -141,10 +127,11 @@ fn book_quarters<S: Simd>(simd: S, gains: &[f64], stats: &mut Stats) {
         lost: zero,
         gross: zero,
         squared: zero,
-        equity: zero,
-        peak: zero,
-        trough: zero,
-        deepest: zero,
+        rate: f64x4::splat(simd, stats.rate),
+        product: one,
+        trough: one,
+        of_peak: one,
+        least_of_peak: one,
     };
     for (((&a, &b), &c), &d) in quarter(0).iter().zip(quarter(1)).zip(quarter(2)).zip(quarter(3)) {
         let gain = f64x4::load_array(simd, [a, b, c, d]);
@@ -154,16 +141,22 @@ fn book_quarters<S: Simd>(simd: S, gains: &[f64], stats: &mut Stats) {
     let is_long = f64x4::load_array(simd, [0.0, 1.0, 2.0, 3.0]).simd_lt(long_lanes as f64);
     let gain = f64x4::load_array(simd, [gains[start(1) - 1], gains[start(2) - 1], gains[start(3) - 1], 0.0]);
     sums.add(is_long.select(gain, zero), is_long.select(gain - fee, zero));
-    let mut curve = stats.curve;
-    for lane in 0..4 {
-        curve.append(Curve {
-            end: sums.equity[lane],
-            peak: sums.peak[lane],
-            trough: sums.trough[lane],
-            drawdown: sums.deepest[lane],
-        });
+    if (sums.trough.simd_gt(1.0 / LANE_RANGE) & sums.product.simd_lt(LANE_RANGE)).all_true() {
+        let mut growth = stats.growth;
+        for lane in 0..4 {
+            growth.append(&Growth {
+                power: 0.0,
+                product: sums.product[lane],
+                trough: sums.trough[lane],
+                of_peak: sums.of_peak[lane],
+                least_of_peak: sums.least_of_peak[lane],
+            });
+        }
+        stats.growth = growth;
+    } else {
+        gains.iter().for_each(|gain| stats.growth.append(&Growth::of_trade(factor(stats.rate, gain - fee))));
     }
-    (stats.curve, stats.wins) = (curve, stats.wins + sums.wins.reduce_sum() as u64);
+    stats.wins += sums.wins.reduce_sum() as u64;
     stats.totals.trades += gains.len() as u64;
     stats.totals.gross += sums.gross.reduce_sum();
     stats.won += sums.won.reduce_sum();
@@ -177,10 +170,11 @@ struct Quarters<S: Simd> {
     lost: f64x4<S>,
     gross: f64x4<S>,
     squared: f64x4<S>,
-    equity: f64x4<S>,
-    peak: f64x4<S>,
+    rate: f64x4<S>,
+    product: f64x4<S>,
     trough: f64x4<S>,
-    deepest: f64x4<S>,
+    of_peak: f64x4<S>,
+    least_of_peak: f64x4<S>,
 }
 
 impl<S: Simd> Quarters<S> {
@@ -191,15 +185,18 @@ impl<S: Simd> Quarters<S> {
         self.won += wins.select(net, zero);
         self.lost += net.simd_lt(-DECISIVE).select(net, zero);
         (self.gross, self.squared) = (self.gross + gain, gain.mul_add(gain, self.squared));
-        self.equity += net;
-        (self.peak, self.trough) = (self.peak.max(self.equity), self.trough.min(self.equity));
-        self.deepest = self.deepest.max(self.peak - self.equity);
+        // Ruin needs no test here, since it leaves the trough at zero or below.
+        let factor = self.rate * net + 1.0;
+        self.product *= factor;
+        self.trough = self.trough.min(self.product);
+        self.of_peak = (self.of_peak * factor).min(1.0);
+        self.least_of_peak = self.least_of_peak.min(self.of_peak);
     }
 }
 
 impl Stats {
-    pub(super) fn of(gains: &[f64], fee: f64) -> Self {
-        let mut stats = Self { totals: Totals { fee, ..Totals::default() }, ..Self::default() };
+    pub(super) fn of(gains: &[f64], terms: &Terms) -> Self {
+        let mut stats = Self::new(terms, 0..0);
         stats.add(gains);
         stats
     }
@@ -212,7 +209,7 @@ impl Stats {
         self.won += f64::from(net > DECISIVE) * net;
         self.lost -= f64::from(net < -DECISIVE) * net;
         self.squared_gains += gain * gain;
-        self.curve.append(Curve { end: net, peak: net, trough: net, drawdown: 0.0 });
+        self.growth.append(&Growth::of_trade(factor(self.rate, net)));
     }
 
     /// Adds the trades that came next.
@@ -224,20 +221,20 @@ impl Stats {
         self.won += later.won;
         self.lost += later.lost;
         self.squared_gains += later.squared_gains;
-        self.curve.append(later.curve);
+        self.growth.append(&later.growth);
     }
 }
 
 impl Summary for Stats {
     #[inline(always)]
-    fn metrics(&self, _: &Terms) -> Metrics {
-        self.figures()
+    fn metrics(&self, terms: &Terms, bars: Range<usize>) -> Metrics {
+        self.figures(terms.prices.years(&bars))
     }
 }
 
 impl Stats {
     #[inline(always)]
-    pub fn figures(&self) -> Metrics {
+    fn figures(&self, years: f64) -> Metrics {
         let (count, gross, pnl_pct) = (self.totals.trades as f64, self.totals.gross, self.totals.pnl_pct());
         let scatter = self.squared_gains - gross * gross / count;
         Metrics {
@@ -246,13 +243,12 @@ impl Stats {
             gross_pct: gross,
             win_rate: (count > 0.0).then(|| self.wins as f64 / count),
             profit_factor: (self.lost > 0.0).then(|| self.won / self.lost),
-            max_drawdown_pct: self.curve.drawdown,
+            max_drawdown_pct: self.growth.drawdown_pct(),
             sharpe: Scatter { count, mean: pnl_pct / count, scatter }.of_trades(self.squared_gains),
             open_pct: Some(self.open_gain),
-            exposure: None,
-            equity_drawdown_pct: None,
-            annual_sharpe: None,
+            ..Metrics::NO_TRADE
         }
+        .with_return(self.growth.logarithm(factor(self.rate, self.open_gain)), years)
     }
 }
 
@@ -279,26 +275,48 @@ mod tests {
     use super::*;
     use crate::Metric;
 
+    /// Over two years, with a fee of 1.
+    fn sized(gains: &[f64], size: f64, at_once: usize) -> Metrics {
+        let totals = Totals { fee: 1.0, ..Totals::default() };
+        let mut stats = Stats { totals, rate: 0.01 * size, ..Stats::default() };
+        gains.chunks(at_once).for_each(|gains| stats.add(gains));
+        stats.figures(2.0)
+    }
+
     fn metrics(gains: &[f64]) -> Metrics {
-        let mut stats = Stats { totals: Totals { fee: 1.0, ..Totals::default() }, ..Stats::default() };
-        gains.chunks(4).for_each(|gains| stats.add(gains));
-        stats.figures()
+        sized(gains, 1.0, 4)
     }
 
     #[test]
     fn metrics_by_hand() {
         // After the fee: 4, −2, 1, −5, 7.
-        let expected = Metrics {
-            trades: 5,
-            pnl_pct: 5.0,
-            gross_pct: 10.0,
-            win_rate: Some(0.6),
-            profit_factor: Some(12.0 / 7.0),
-            max_drawdown_pct: 6.0,
-            sharpe: Some(1.0 / 22.5f64.sqrt()),
-            ..metrics(&[])
-        };
-        assert_eq!(metrics(&[5.0, -1.0, 2.0, -4.0, 8.0]), expected);
+        let found = sized(&[5.0, -1.0, 2.0, -4.0, 8.0], 2.0, 4);
+        assert_eq!((found.trades, found.pnl_pct, found.gross_pct), (5, 5.0, 10.0));
+        assert_eq!(
+            [found.win_rate, found.profit_factor, found.sharpe],
+            [0.6, 12.0 / 7.0, 1.0 / 22.5f64.sqrt()].map(Some)
+        );
+        let balance: f64 = 1.08 * 0.96 * 1.02 * 0.9 * 1.14;
+        for (found, share) in [
+            (found.return_pct, balance - 1.0),
+            (found.cagr_pct.unwrap(), balance.sqrt() - 1.0),
+            (found.max_drawdown_pct, 1.0 - 0.96 * 1.02 * 0.9),
+        ] {
+            assert!((found - 100.0 * share).abs() < 1e-12, "{found}");
+        }
+    }
+
+    #[test]
+    fn no_run_of_losses_underflows_and_ruin_is_for_good() {
+        for at_once in [1, 7, 12_000] {
+            let halved = sized(&[-49.0; 50_000], 1.0, at_once);
+            assert!((halved.log_return / 0.5f64.ln() - 50_000.0).abs() < 1e-6 && halved.return_pct == -100.0);
+            let back = sized(&[[-49.0; 5000], [101.0; 5000]].concat(), 1.0, at_once);
+            assert!(back.return_pct.abs() < 1e-8 && back.max_drawdown_pct == 100.0);
+            let ruined = sized(&[9.0, -60.0, -60.0, 900.0, 9.0, 9.0, 9.0, 9.0, 9.0], 2.0, at_once);
+            assert_eq!((ruined.return_pct, ruined.max_drawdown_pct), (-100.0, 100.0));
+            assert!(Metric::ReturnPct.score(&ruined) < Metric::ReturnPct.score(&halved));
+        }
     }
 
     #[test]

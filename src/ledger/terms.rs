@@ -17,6 +17,8 @@ pub struct Terms<'a> {
     /// The bars from a signal to its fill.
     pub lag: usize,
     pub fee: f64,
+    /// The share of the balance that a position takes.
+    pub size: f64,
     pub stops: Stops,
     /// A table for each stop that is set, where the workload has them.
     pub tables: Option<[Option<&'a ExitTable>; 3]>,

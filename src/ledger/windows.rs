@@ -1,58 +1,14 @@
 //! The windows on which a walk-forward test chooses, all booked from one pass over the positions.
 
-use std::ops::Range;
-
 use super::account::Account;
 use super::book::Book;
 use super::chunk::Chunk;
+use super::folds::Folds;
 use super::marked::Marked;
-use super::metrics::{Metrics, Ranking};
-use super::tally::Stats;
+use super::metrics::Metrics;
+use super::tally::{Stats, Summary};
 use super::terms::Terms;
 use super::workspace::Workspace;
-
-/// `folds + 1` blocks of the bars at which fills happen. Fold `j` chooses on block `j`, or on all up to it, and
-/// scores on block `j + 1`.
-#[derive(Clone, Debug)]
-pub struct Folds {
-    edges: Vec<usize>,
-    pub anchored: bool,
-    pub ranking: Ranking,
-}
-
-impl Folds {
-    /// Blocks differ in size by one bar at most. `None` if one would have fewer than two.
-    pub fn new(bars: Range<usize>, folds: usize, anchored: bool, ranking: Ranking) -> Option<Self> {
-        let blocks = folds + 1;
-        let edges = (0..=blocks).map(|edge| bars.start + edge * bars.len() / blocks).collect();
-        (bars.len() >= 2 * blocks).then_some(Self { edges, anchored, ranking })
-    }
-
-    pub fn count(&self) -> usize {
-        self.edges.len() - 2
-    }
-
-    pub fn in_sample(&self, fold: usize) -> Range<usize> {
-        self.edges[if self.anchored { 0 } else { fold }]..self.edges[fold + 1]
-    }
-
-    pub fn out_of_sample(&self, fold: usize) -> Range<usize> {
-        self.block(fold + 1)
-    }
-
-    /// In and out of sample.
-    pub fn windows(&self, fold: usize) -> [Range<usize>; 2] {
-        [self.in_sample(fold), self.out_of_sample(fold)]
-    }
-
-    pub fn block(&self, block: usize) -> Range<usize> {
-        self.edges[block]..self.edges[block + 1]
-    }
-
-    fn score(&self, (metrics, was_forced): (Metrics, bool)) -> Option<f64> {
-        self.ranking.window_score(&metrics, was_forced)
-    }
-}
 
 /// What a search needs of a combo.
 #[derive(Clone, Debug)]
@@ -60,85 +16,62 @@ pub struct Outcome {
     pub metrics: Metrics,
     /// For each fold, where it has enough trades in sample.
     pub scores: Vec<Option<f64>>,
-    /// Each fold's figures in and out of sample, if they were kept.
-    pub windows: Vec<[Metrics; 2]>,
 }
 
 impl From<Metrics> for Outcome {
     fn from(metrics: Metrics) -> Self {
-        Self { metrics, scores: Vec::new(), windows: Vec::new() }
+        Self { metrics, scores: Vec::new() }
     }
 }
 
-/// One combo's accounts: the whole series, and the window that the next fold chooses on.
+fn score(folds: &Folds, window: Account<impl Summary>) -> Option<f64> {
+    let (metrics, was_forced) = window.window_metrics();
+    folds.ranking.window_score(&metrics, was_forced)
+}
+
+/// One combo's accounts.
 pub struct FoldBooks<'a> {
     folds: &'a Folds,
     terms: Terms<'a>,
-    whole: Account<'a, Stats>,
-    window: Account<'a, Stats>,
-    /// The current block, where the windows are kept and it is not the window itself.
-    block: Option<Box<Account<'a, Stats>>>,
-    blocks_closed: usize,
+    /// The whole series', and then those of the windows that are open.
+    accounts: Vec<Account<'a, Stats>>,
+    period: usize,
     scores: Vec<Option<f64>>,
-    windows: Option<Vec<[Metrics; 2]>>,
 }
 
 impl<'a> FoldBooks<'a> {
-    pub fn new(terms: Terms<'a>, folds: &'a Folds, keeps_windows: bool) -> Self {
-        let window = Account::over(terms, folds.block(0));
-        Self {
-            folds,
-            terms,
-            whole: Account::new(terms),
-            block: (keeps_windows && folds.anchored).then(|| Box::new(window.clone())),
-            window,
-            blocks_closed: 0,
-            scores: Vec::with_capacity(folds.count()),
-            windows: keeps_windows.then(|| Vec::with_capacity(folds.count())),
-        }
+    pub fn new(terms: Terms<'a>, folds: &'a Folds) -> Self {
+        let accounts = vec![Account::new(terms), Account::over(terms, folds.in_sample(0))];
+        Self { folds, terms, accounts, period: 0, scores: Vec::with_capacity(folds.count()) }
     }
 
-    pub fn finish(self) -> Outcome {
-        Outcome {
-            metrics: self.whole.metrics(),
-            scores: self.scores,
-            windows: self.windows.unwrap_or_default(),
-        }
+    pub fn finish(mut self) -> Outcome {
+        Outcome { metrics: self.accounts.swap_remove(0).metrics(), scores: self.scores }
     }
 
-    /// A block ends one fold's sample, and is what the fold before scores on.
-    fn close_block(&mut self, end: usize) {
-        let (sample, next) = (self.window.clone().window_metrics(), || Account::over(self.terms, end..end));
-        if let Some(before) = self.windows.as_mut().and_then(|windows| windows.last_mut()) {
-            before[1] = self.block.as_deref().map_or(sample, |block| block.clone().window_metrics()).0;
+    fn end_period(&mut self) {
+        let (folds, ended) = (self.folds, &self.folds.periods()[self.period]);
+        if ended.closes_window {
+            let goes_on = folds.extends(ended.open.start + 1);
+            self.scores
+                .push(score(folds, if goes_on { self.accounts[1].clone() } else { self.accounts.remove(1) }));
         }
-        if self.blocks_closed < self.folds.count() {
-            self.scores.push(self.folds.score(sample));
-            self.windows.iter_mut().for_each(|windows| windows.push([sample.0; 2]));
-        }
-        match &mut self.block {
-            Some(block) => **block = next(),
-            None if !self.folds.anchored => self.window = next(),
-            None => {}
-        }
-        self.blocks_closed += 1;
+        self.period += 1;
+        let opened = folds.periods().get(self.period).map_or(0..0, |next| ended.open.end..next.open.end);
+        let fresh = opened.filter(|&fold| !folds.extends(fold));
+        self.accounts.extend(fresh.map(|fold| Account::over(self.terms, folds.in_sample(fold))));
     }
 }
 
 impl Book for FoldBooks<'_> {
     fn follow(&mut self, chunk: &Chunk, workspace: &mut Workspace) {
-        while self.blocks_closed <= self.folds.count() {
-            let fills = self.folds.block(self.blocks_closed);
-            let bars = fills.start - self.terms.lag..fills.end - self.terms.lag;
-            let accounts: &mut [_] = match &mut self.block {
-                Some(block) => &mut [&mut self.whole, &mut self.window, block],
-                None => &mut [&mut self.whole, &mut self.window],
-            };
-            Account::follow_together(accounts, &bars, chunk, workspace);
+        while let Some(period) = self.folds.periods().get(self.period) {
+            let bars = period.fills.start - self.terms.lag..period.fills.end - self.terms.lag;
+            Account::follow_together(&mut self.accounts, &bars, chunk, workspace);
             if chunk.bars.end < bars.end {
                 return;
             }
-            self.close_block(fills.end);
+            self.end_period();
         }
     }
 }
@@ -157,7 +90,7 @@ impl<'a> WindowBooks<'a> {
 
     pub fn finish(self) -> Outcome {
         let (whole, windows) = self.accounts;
-        let scores = windows.into_iter().map(|window| self.folds.score(window.window_metrics()));
+        let scores = windows.into_iter().map(|window| score(self.folds, window));
         Outcome { scores: scores.collect(), ..whole.metrics().into() }
     }
 }

@@ -99,7 +99,8 @@ impl Calls {
             };
             ordered.iter().map(thin).collect()
         });
-        let levels: Vec<_> = [calls].into_iter().chain(thinned).map(Level::new).collect();
+        let mut levels: Vec<_> = [calls].into_iter().chain(thinned).map(Level::new).collect();
+        levels.dedup_by_key(|level| level.combos());
         Self { repeats: all.len() as f64 / levels[0].combos() as f64, levels, keeps_combos: true }
     }
 }

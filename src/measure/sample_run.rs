@@ -7,17 +7,21 @@ use serde::{Deserialize, Serialize};
 
 use super::calls::Calls;
 use super::demand::{Demand, HostShare};
-use super::rounds::{PLANNED_ROUNDS, interleave, seconds_of};
+use super::rounds::{interleave, seconds_of};
 use super::sampler::{Sampler, share_out};
 use crate::bits::WORD_BITS;
 use crate::engine::gpu::{Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, OnBars, bare_figures, outcomes, side_by_side, timed};
+use crate::engine::{
+    Engine, EngineKind, OnBars, Wanted, bare_figures, host_outcomes, outcomes, side_by_side, timed,
+};
 use crate::error::Result;
 use crate::limits::{SEARCH_BATCH, TABLE_ROWS};
 use crate::plan::Workload;
 use crate::progress::Progress;
 use crate::statistics::spread;
 
+/// The budget is spread over this many rounds. A small sample misleads more than a noisy one does.
+const SIZED_ROUNDS: f64 = 2.0;
 /// The time of more is better spent on the batch sizes.
 const ENOUGH_ROUNDS: f64 = 5.0;
 const TABLE_BLOCKS: usize = 4;
@@ -75,7 +79,7 @@ pub fn sample_search(
         engines.iter().map(|(kind, engine)| Sampler::on(workload, search.on(*kind), *kind, &**engine)),
     );
     samplers.extend(engines.iter().map(|(kind, engine)| Sampler::on(workload, &table, *kind, &**engine)));
-    let on_engines = samplers.len();
+    let (on_engines, marked) = (samplers.len(), Wanted { folds: None, is_marked: true });
     samplers.extend(host.map(|host| host.sampler(workload, job)));
     let mut run = |sampler: usize, calls: &[Vec<usize>], bars: Range<usize>| match host
         .filter(|_| sampler == on_engines)
@@ -86,13 +90,16 @@ pub fn sample_search(
                 let engine = &mut OnBars(engine, bars.clone());
                 match sampler < count {
                     true => bare_figures(engine, workload, &calls[call], None).map(drop),
-                    false => outcomes(engine, workload, &calls[call], None, true).map(drop),
+                    false if workload.warm.len() > TABLE_ROWS => {
+                        host_outcomes(engine, workload, &calls[call], marked).map(drop)
+                    }
+                    false => outcomes(engine, workload, &calls[call], marked, None).map(drop),
                 }
             })
         }),
     };
     let mut spent = 0.0;
-    let round = timed(&mut spent, || share_out(&mut samplers, budget / PLANNED_ROUNDS, &mut run))?;
+    let round = timed(&mut spent, || share_out(&mut samplers, budget / SIZED_ROUNDS, &mut run))?;
     let budget = (budget - spent).min(ENOUGH_ROUNDS * round);
     let samples = interleave(samplers.len(), budget, progress, |sampler| {
         samplers[sampler].time(&mut |calls, bars| run(sampler, calls, bars))
@@ -149,6 +156,8 @@ pub fn warm_up(workload: &Workload, job: &Calls, engine: &mut dyn Engine) -> Res
     // Enough combos for the real plan.
     let level = job.levels.iter().rfind(|level| level.combos() >= 1024).unwrap_or(&job.levels[0]);
     let engine = &mut OnBars(engine, last_word(workload));
-    let mut call = || seconds_of(|| outcomes(engine, workload, &level.calls[0], None, false).map(drop));
+    // A grid that fits the table is marked to market in its one pass.
+    let wanted = Wanted { folds: None, is_marked: workload.warm.len() <= TABLE_ROWS };
+    let mut call = || seconds_of(|| outcomes(engine, workload, &level.calls[0], wanted, None).map(drop));
     Ok((call()? - call()?).max(0.0))
 }

@@ -165,6 +165,7 @@ pub fn share_out(
     let warmed =
         |(index, sampler): (usize, &mut Sampler)| time(index, sampler).and_then(|_| time(index, sampler));
     let mut costs: Vec<f64> = samplers.iter_mut().enumerate().map(warmed).collect::<Result<_>>()?;
+    let overruns: Vec<f64> = costs.iter().map(|cost| (cost - allowance).max(0.0)).collect();
     loop {
         let grown = |(index, sampler): (usize, &Sampler)| {
             sampler.larger().map(|size| (index, size, costs[index] * sampler.growth(size)))
@@ -174,7 +175,10 @@ pub fn share_out(
         else {
             break;
         };
-        if costs.iter().sum::<f64>() - costs[index] + most > allowance * samplers.len() as f64 {
+        // One whose smallest sample overruns its share must not starve the others.
+        let taken =
+            |(other, &cost): (usize, &f64)| if other == index { most } else { cost - overruns[other] };
+        if costs.iter().enumerate().map(taken).sum::<f64>() > allowance * samplers.len() as f64 {
             break;
         }
         samplers[index].size = size;

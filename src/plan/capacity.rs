@@ -96,9 +96,12 @@ pub struct Capacity {
 impl Capacity {
     /// The sizes, in bytes, of what the shaders declare.
     pub const LIST_HEADER: usize = 1088;
-    pub const SUMMARY: usize = 96;
-    pub const ACCOUNT: usize = 112;
+    pub const SUMMARY: usize = 104;
+    pub const ACCOUNT: usize = 120;
+    pub const EQUITY: usize = 136;
     pub const STEP: usize = 64;
+    /// The entries of the table of logarithms, each as large as a fill.
+    pub const LOGARITHMS: usize = 1024;
     /// The quads of a row's strip.
     pub const QUADS: usize = 10;
     /// A lookup table reaches this many candles further back than any window.
@@ -148,8 +151,11 @@ impl Capacity {
         let frames = history_strips
             .iter()
             .map(|strips| (STRIP * strips + bars + WORD_BITS) * (real + 8) + bars * (real + 1) + 160);
-        let segment_bytes =
-            frames.sum::<usize>() + 8 * bars + fill_bars * (16 + 24 * workload.stop_values()) + 64;
+        let segment_bytes = frames.sum::<usize>()
+            + 8 * bars
+            + fill_bars * (16 + 24 * workload.stop_values())
+            + lag_span.map_or(0, |_| 16 * Self::LOGARITHMS)
+            + 64;
         let lines = timeframes.flat_map(|timeframe| workload.lines(timeframe));
         let mut longest = BTreeMap::new();
         for line in lines {
@@ -175,7 +181,8 @@ impl Capacity {
             invocations((scratch_bytes / 8).max(binding.min(1 << 16)).saturating_sub(Self::LIST_HEADER) / 8);
         let all_bytes =
             (segment_bytes + lookups.clone().sum::<usize>()) * workload.bars().div_ceil(segment_bars);
-        let largest_buffer = lookups.fold(segment_bytes, usize::max);
+        // Marking to market takes two extents and a day's end for each bar.
+        let largest_buffer = lookups.fold(segment_bytes.max(36 * fill_bars), usize::max);
         let capacity = Self {
             limits,
             segment_bars,
@@ -223,7 +230,9 @@ impl Capacity {
     /// The combos that a pass may book, each with this many accounts. Zero if not even one's fit.
     pub fn most_books(&self, workload: &Workload, accounts: usize) -> usize {
         let bitmasks = workload.circuit.clauses.len() + workload.circuit.gates.len();
-        (self.scratch_bytes / (accounts * Self::ACCOUNT)).min(self.most_bitmasks / bitmasks).min(MOST_BOOKS)
+        (self.scratch_bytes / (accounts * Self::ACCOUNT.max(Self::EQUITY)))
+            .min(self.most_bitmasks / bitmasks)
+            .min(MOST_BOOKS)
     }
 
     /// Before the bitmasks lie three numbers for each: whether the host must decide it, and two carries of an `until`.

@@ -26,11 +26,13 @@ pub const SCANNED_STRIP: f64 = 256.0;
 /// For each bar of a pair that is decided by its wide values.
 pub const REFINED_BAR: f64 = 74.0;
 
-pub const TRADE: f64 = 132.0;
-pub const STOPPED_TRADE: f64 = 231.0;
+pub const TRADE: f64 = 194.0;
+pub const STOPPED_TRADE: f64 = 294.0;
 /// For each strip of a combo that is booked from bitmasks.
 pub const BOOKED_STRIP: f64 = 34.0;
 /// For each strip of a gate.
 pub const GATE_STRIP: f64 = 81.0;
 /// For each chunk of a combo.
-pub const MERGE: f64 = 270.0;
+pub const MERGE: f64 = 339.0;
+/// For each event of an account that is marked to market, with a trade, a day's end and one turn of each loop.
+pub const MARKED_EVENT: f64 = 900.0;

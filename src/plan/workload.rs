@@ -12,7 +12,7 @@ use super::family::{Family, Standing, families};
 use super::operands::Operands;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
-use crate::ledger::{ExitTable, Prices, Terms};
+use crate::ledger::{ExitTable, Prices, Stake, Terms};
 
 use crate::market::{Candles, Series, Timing};
 use crate::setting::setting;
@@ -46,7 +46,7 @@ pub struct Workload<'a> {
     lines: Vec<Line>,
     from_bar: usize,
     /// The lag, the fee and the stops, where all combos have the same.
-    common_terms: Option<(usize, f64, Stops)>,
+    common_terms: Option<(usize, Stake, Stops)>,
 
     /// For each kind of stop and each of its values, and the seconds that they took.
     exit_tables: OnceLock<([Vec<Option<ExitTable>>; 3], f64)>,
@@ -276,7 +276,7 @@ impl<'a> Workload<'a> {
     #[inline(always)]
     pub fn terms_from(&self, combo: usize, first_bar: usize) -> Terms<'_> {
         let combo = self.grid.combo(combo);
-        let (lag, fee, stops) = self.common_terms.unwrap_or_else(|| own_terms(combo));
+        let (lag, Stake { fee, size }, stops) = self.common_terms.unwrap_or_else(|| own_terms(combo));
         let tables = self.exit_tables.get().filter(|_| self.exit_tables_pay);
         Terms {
             prices: &self.prices,
@@ -284,6 +284,7 @@ impl<'a> Workload<'a> {
             end: self.bars() - lag,
             lag,
             fee,
+            size,
             stops,
             tables: tables.map(|(tables, _)| {
                 Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)].as_ref())
@@ -344,8 +345,8 @@ impl<'a> Workload<'a> {
     }
 }
 
-fn own_terms(combo: Combo) -> (usize, f64, Stops) {
-    (combo.lag(), combo.fee(), combo.stops())
+fn own_terms(combo: Combo) -> (usize, Stake, Stops) {
+    (combo.lag(), Stake { fee: combo.fee(), size: combo.size() }, combo.stops())
 }
 
 fn columns<'a>(series: &'a Series, grid: &Grid) -> Result<Vec<(&'a [f64], usize)>> {

@@ -66,6 +66,7 @@ pub fn trading(grid: &GridText) -> String {
         fee if fee == "0" => "no fee".into(),
         fee => format!("a fee of {fee}% a trade"),
     });
+    parts.extend(grid.sizes.as_ref().map(|sizes| format!("positions of {sizes} times the balance")));
     parts.join("; ")
 }
 

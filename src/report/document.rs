@@ -103,6 +103,16 @@ impl Table {
         self.rows.iter().any(|row| matches!(row[column], Cell::Number(..)))
     }
 
+    /// In characters, on a terminal.
+    pub(super) fn width(&self) -> usize {
+        let width = |column: usize| {
+            let texts =
+                self.rows.iter().map(|row| row[column].shown()).chain([self.columns[column].1.clone()]);
+            2 + texts.map(|text| text.chars().count()).max().unwrap_or(0)
+        };
+        self.filled_columns().into_iter().map(width).sum()
+    }
+
     /// The columns in which something is written.
     pub(super) fn filled_columns(&self) -> Vec<usize> {
         (0..self.columns.len())

@@ -6,7 +6,8 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 /// Each kind's fields that early files lack, with their values as JSON. `*` stands for every item of a list.
-const ADDED: [(&str, &str, &str); 14] = [
+const ADDED: [(&str, &str, &str); 15] = [
+    ("backtest", "plateau", "false"),
     ("backtest", "host_work", "[]"),
     ("backtest", "audited", "0"),
     ("backtest", "min_trades", "0"),
@@ -23,10 +24,10 @@ const ADDED: [(&str, &str, &str); 14] = [
     ("sweep", "prices", "[]"),
 ];
 
-pub fn migrate(kind: Option<&str>, text: &str) -> serde_json::Result<String> {
+pub fn migrate(format: u64, kind: Option<&str>, text: &str) -> serde_json::Result<String> {
     let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(text)?;
     // They may be millions, and the order of each one's fields is that of the axes.
-    let combos = fields.remove("combos");
+    let mut combos = fields.remove("combos").map(to_raw_value).transpose()?;
     let mut file = serde_json::to_value(fields)?;
     for (_, path, value) in ADDED.iter().filter(|added| Some(added.0) == kind) {
         add(&mut file, path, &serde_json::from_str(value)?);
@@ -38,11 +39,30 @@ pub fn migrate(kind: Option<&str>, text: &str) -> serde_json::Result<String> {
         );
         file["caveats"] = json!([caveat]);
     }
+    if format == 1 && kind == Some("backtest") {
+        let caveat = "this result was saved in format 1, so its PnL, drawdowns, Sharpe ratios and curves are sums of percentages. Run it again for an account that compounds.";
+        file["caveats"] =
+            [json!(caveat)].iter().chain(file["caveats"].as_array().into_iter().flatten()).cloned().collect();
+        for figure in ["return_pct", "log_return"] {
+            for path in ["walk_forward", "symbols/*/walk_forward"] {
+                ["in_sample", "out_of_sample"].iter().for_each(|window| {
+                    add(&mut file, &format!("{path}/folds/*/{window}/{figure}"), &Value::Null)
+                });
+            }
+        }
+        // An axis could have the name of a figure that came later.
+        let renamed =
+            |text: String, name: &str| text.replace(&format!("\"{name}\":"), &format!("\"{name}_\":"));
+        let later = ["return_pct", "cagr_pct", "log_return", "sortino", "calmar"];
+        combos = combos
+            .map(|it| RawValue::from_string(later.into_iter().fold(it.get().into(), renamed)))
+            .transpose()?;
+    }
     if file["best_curves"].is_null() && file["best_equity"].get(0).is_some() {
         file["best_curves"] = closed_trade_curves(serde_json::from_value(file["best_equity"].take())?);
     }
     let mut fields: BTreeMap<String, Box<RawValue>> = serde_json::from_str(&file.to_string())?;
-    fields.extend(combos.map(to_raw_value).transpose()?.map(|combos| ("combos".into(), combos)));
+    fields.extend(combos.map(|combos| ("combos".into(), combos)));
     serde_json::to_string(&fields)
 }
 

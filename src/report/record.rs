@@ -23,7 +23,7 @@ use crate::measure::timings::{FitRecord, PLAUSIBLE};
 use crate::search::BacktestRecord;
 
 /// Raise this when a stored field changes its meaning, and convert the older form in `migration.rs`.
-pub(super) const FORMAT: u64 = 1;
+pub(super) const FORMAT: u64 = 2;
 
 /// A table that some reports have besides their main one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -200,8 +200,9 @@ impl Record {
         read_with(path, Self::parse)
     }
 
-    fn parse(kind: Option<&str>, text: &str) -> Result<Self> {
-        let text = &migration::migrate(kind, text).map_err(damaged)?;
+    fn parse(header: &Header, text: &str) -> Result<Self> {
+        let kind = header.kind.as_deref();
+        let text = &migration::migrate(header.format, kind, text).map_err(damaged)?;
         let record = match kind {
             Some("sweep") => Self::Sweep(parse_json(text)?),
             Some("fit") => Self::Fit(parse_json(text)?),
@@ -227,18 +228,17 @@ pub fn read_versioned<T: DeserializeOwned>(path: &Path) -> Result<T> {
     read_with(path, |_, text| parse_json(text))
 }
 
-/// `parse` gets the file's kind and its text.
-fn read_with<T>(path: &Path, parse: impl FnOnce(Option<&str>, &str) -> Result<T>) -> Result<T> {
+fn read_with<T>(path: &Path, parse: impl FnOnce(&Header, &str) -> Result<T>) -> Result<T> {
     let read = || {
         let bytes = std::fs::read(path).map_err(|error| Error::input(error.to_string()))?;
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let Header { format, kind } = parse_json(&text)?;
+        let header @ Header { format, .. } = parse_json(&text)?;
         if format > FORMAT {
             return Err(Error::input(format!(
                 "it has format {format}, and this roofline reads up to {FORMAT}; install a newer one"
             )));
         }
-        parse(kind.as_deref(), &text)
+        parse(&header, &text)
     };
     read().map_err(|error| error.within(path.display()))
 }

@@ -62,7 +62,7 @@ pub fn dollars(value: f64) -> String {
 }
 
 pub fn two_places(value: f64) -> String {
-    format!("{value:.2}")
+    if (1e9..f64::INFINITY).contains(&value.abs()) { format!("{value:.2e}") } else { format!("{value:.2}") }
 }
 
 /// Of a share from 0 to 1.

@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use crate::engine::{Engine, EngineKind, outcomes};
+use crate::engine::{Engine, EngineKind, Wanted, host_outcomes};
 use crate::error::{Error, Result};
-use crate::ledger::{Folds, Metric, Outcome, tolerance};
+use crate::ledger::{Metric, Outcome, tolerance};
 use crate::market::random::Random;
 use crate::plan::{Work, Workload};
 use crate::setting::setting;
@@ -47,7 +47,7 @@ impl Audit {
     pub fn check(
         &mut self,
         workload: &Workload,
-        folds: Option<&Folds>,
+        wanted: Wanted,
         reference: Option<&mut dyn Engine>,
     ) -> Result<()> {
         let (start, sample) = (Instant::now(), std::mem::take(&mut self.sample));
@@ -56,8 +56,8 @@ impl Audit {
             return Ok(());
         }
         let (kind, _) = EngineKind::cheapest_in_fp64(workload, &Work::of_call(workload, &combos));
-        let is_marked = folds.is_some_and(|folds| folds.ranking.sort.is_marked());
-        let run = |engine: &mut dyn Engine| outcomes(engine, workload, &combos, folds, is_marked);
+
+        let run = |engine: &mut dyn Engine| host_outcomes(engine, workload, &combos, wanted);
         let (expected, _) = match reference.filter(|_| kind == EngineKind::REFERENCE) {
             Some(engine) => run(engine)?,
             None => run(&mut *kind.build(workload, None)?)?,
@@ -84,19 +84,20 @@ impl Outcome {
     pub(crate) fn difference(&self, expected: &Self) -> Option<String> {
         let is_marked = [self, expected].iter().all(|outcome| outcome.metrics.exposure.is_some());
         let metrics = Metric::ALL.into_iter().filter(|metric| is_marked || !metric.is_marked());
-        let figures =
-            metrics.map(|metric| (metric.name(), metric.of(&self.metrics), metric.of(&expected.metrics)));
+        let agree =
+            |[a, b]: [Option<f64>; 2]| a == b || a.zip(b).is_some_and(|(a, b)| (a - b).abs() <= tolerance(b));
+        let both = [&self.metrics, &expected.metrics];
+        let differs = |metric: &Metric| {
+            !agree(both.map(|it| if metric.compounds() { Some(metric.score(it)) } else { metric.of(it) }))
+        };
+        let figures = metrics.filter(differs).map(|metric| (metric.name(), both.map(|it| metric.of(it))));
         let scores = self
             .scores
             .iter()
             .zip(&expected.scores)
-            .map(|(&found, &expected)| ("a fold's score", found, expected));
+            .map(|(&found, &expected)| ("a fold's score", [found, expected]));
+        let (name, [found, expected]) = figures.chain(scores.filter(|it| !agree(it.1))).next()?;
         let text = |value: Option<f64>| value.map_or("absent".into(), |value| value.to_string());
-        let agree = |a: Option<f64>, b: Option<f64>| {
-            a == b || a.zip(b).is_some_and(|(a, b)| (a - b).abs() <= tolerance(b))
-        };
-        let (name, found, expected) =
-            figures.chain(scores).find(|&(_, found, expected)| !agree(found, expected))?;
         Some(format!("{name} is {}, and {}", text(found), text(expected)))
     }
 }

@@ -279,10 +279,10 @@ impl Round<'_, '_> {
             // Short series share submissions.
             let are_short = calls.len() > 1
                 && calls.len() == combos.len()
-                && calls.iter().all(|call| !self.searches[call.0].0.marks_all);
+                && calls.iter().all(|call| self.searches[call.0].0.suits_a_device());
             let jobs: Vec<_> = calls
                 .iter()
-                .map(|(place, call)| (&engines[place], &**call, self.searches[*place].0.folds.as_ref()))
+                .map(|(place, call)| (&engines[place], &**call, self.searches[*place].0.wanted()))
                 .collect();
             let mut booked =
                 if are_short { GpuEngine::book_together(&jobs)?.0 } else { Vec::new() }.into_iter();

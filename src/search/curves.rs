@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::{Marking, Trade, gain};
+use crate::ledger::{Span, Stake, Trade, gain};
 use crate::market::Series;
 use crate::market::time::SECOND;
 use crate::statistics::{larger, slice_extent};
 
 /// A curve keeps the lowest and the highest point in each of this many runs of bars, and its two ends.
 const RUNS: usize = 500;
+/// JSON has no infinity.
+const HIGHEST_EQUITY: f64 = 1e300;
 
-/// A place on the [`TimeAxis`], and percentage points.
+/// A place on the [`TimeAxis`], and a percentage.
 pub type Curve = Vec<(f64, f64)>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,9 +31,9 @@ pub enum TimeAxis {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Curves {
     pub axis: TimeAxis,
-    /// Marked at every close.
+    /// The return so far, marked at every close.
     pub equity: Curve,
-    /// Its fall from its peak so far.
+    /// The equity's fall from its peak so far.
     pub drawdown: Curve,
     /// The gain of a long position held over the same bars, without a fee.
     pub buy_and_hold: Curve,
@@ -57,16 +59,18 @@ fn keep_extremes(curve: &mut Curve, time: impl Fn(usize) -> f64, values: &[f64])
 }
 
 impl Curves {
-    /// Over consecutive windows, each with its trades and their fee. The equity goes on from one to the next.
-    pub(super) fn trace(series: &Series, windows: &[(Range<usize>, &[Trade], f64)]) -> Self {
+    /// Over consecutive windows, each with its trades and their terms. The equity goes on from one to the next.
+    pub(super) fn trace(series: &Series, windows: &[(Range<usize>, &[Trade], Stake)]) -> Self {
         let (closes, bars) = (series.closes(), windows[0].0.start..windows[windows.len() - 1].0.end);
-        let (mut spans, mut level) = (Vec::new(), 0.0);
-        for (window, trades, fee) in windows {
-            let (mut marking, base) = (Marking::from_bar(window.start), level);
-            spans.extend(trades.iter().flat_map(|trade| marking.spans(trade, *fee)).map(|span| (base, span)));
-            spans.push((base, marking.flat_until(window.end)));
-            spans.retain(|(_, span)| !span.bars.is_empty());
-            level = spans.last().map_or(level, |(base, span)| base + span.equity(closes[span.bars.end - 1]));
+        let (mut spans, mut balance) = (Vec::new(), 1.0);
+        for (window, trades, stake) in windows {
+            // A fold that a gap in the series left out is flat.
+            let covered = spans.last().map_or(window.start, |(_, span): &(f64, Span)| span.bars.end);
+            spans.extend(stake.spans(covered..window.start, &[], balance));
+            spans.extend(stake.spans(window.clone(), trades, balance));
+            balance = spans
+                .last()
+                .map_or(balance, |(balance, span)| balance * span.factor(closes[span.bars.end - 1]));
         }
         let local = series.local();
         let axis = match (local.is_dated(), local.is_utc()) {
@@ -74,7 +78,8 @@ impl Curves {
             (true, true) => TimeAxis::Utc,
             (true, false) => TimeAxis::Local,
         };
-        let (mut curves, mut values, mut peak) = (Self { axis, ..Self::default() }, Vec::new(), 0.0);
+        let (mut curves, mut peak) = (Self { axis, ..Self::default() }, 1.0);
+        let (mut values, mut falls) = (Vec::new(), Vec::new());
         for run in runs(bars.clone()) {
             let (start, first) = (run.start, spans.partition_point(|(_, span)| span.bars.end <= run.start));
             let times = |place: usize| match axis {
@@ -82,16 +87,17 @@ impl Curves {
                 _ => local.wall(series.times()[start + place]) as f64 / SECOND as f64,
             };
             values.clear();
-            for (base, span) in spans[first..].iter().take_while(|(_, span)| span.bars.start < run.end) {
-                let within = span.bars.start.max(run.start)..span.bars.end.min(run.end);
-                values.extend(closes[within].iter().map(|&close| base + span.equity(close)));
+            falls.clear();
+            for (balance, span) in spans[first..].iter().take_while(|(_, span)| span.bars.start < run.end) {
+                for &close in &closes[span.bars.start.max(run.start)..span.bars.end.min(run.end)] {
+                    let equity = (balance * span.factor(close)).min(HIGHEST_EQUITY);
+                    peak = larger(peak, equity);
+                    values.push(100.0 * (equity - 1.0));
+                    falls.push(100.0 * (1.0 - equity / peak));
+                }
             }
             keep_extremes(&mut curves.equity, times, &values);
-            for level in &mut values {
-                peak = larger(peak, *level);
-                *level = peak - *level;
-            }
-            keep_extremes(&mut curves.drawdown, times, &values);
+            keep_extremes(&mut curves.drawdown, times, &falls);
             values
                 .iter_mut()
                 .zip(&closes[run])

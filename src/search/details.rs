@@ -4,9 +4,9 @@ use super::curves::Curves;
 use super::record::{Holding, Trades};
 use super::run::Search;
 use super::walk_forward::WalkForward;
-use crate::engine::{Engine, journal, outcomes};
+use crate::engine::{Engine, Wanted, host_outcomes, journal};
 use crate::error::Result;
-use crate::ledger::Marked;
+use crate::ledger::{Marked, Stake};
 
 pub struct Details {
     pub trades: Option<Trades>,
@@ -27,12 +27,11 @@ impl Search<'_> {
         let (workload, options, series) = (self.workload, self.options, self.workload.series);
         let best = self.results.best(options.ranking, marked_rows.max(1));
         for rows in best[..marked_rows.min(best.len())].chunks(self.largest_batch()) {
-            let (found, _) = outcomes(engine, workload, rows, None, true)?;
+            let (found, _) = host_outcomes(engine, workload, rows, Wanted { folds: None, is_marked: true })?;
             // The other figures stay as they were ranked.
-            let marked = found
-                .iter()
-                .zip(rows)
-                .filter_map(|(found, &row)| Some(self.results.metrics(row)?.with_marks_of(&found.metrics)));
+            let marked = found.iter().zip(rows).filter_map(|(found, &row)| {
+                Some(self.results.metrics(row)?.with_marks(found.metrics.marks()?))
+            });
             let marked: Vec<_> = marked.collect();
             self.results.figures.set(rows, marked.iter());
         }
@@ -40,9 +39,11 @@ impl Search<'_> {
         let (mut trades, mut curves) = (None, None);
         if options.traces {
             let journal = journal(engine, workload, best[0])?;
-            trades = Some(Trades::new(series, &journal, terms.fee));
-            curves = Some(Curves::trace(series, &[(terms.first_bar..series.bars(), &journal, terms.fee)]));
+            trades = Some(Trades::new(series, &journal, Stake::of(&terms)));
+            curves =
+                Some(Curves::trace(series, &[(terms.first_bar..series.bars(), &journal, Stake::of(&terms))]));
         }
+        self.selection.iter_mut().for_each(|selection| selection.choose_plateaus(&self.results));
         let walk_forward = self
             .selection
             .as_ref()

@@ -203,11 +203,11 @@ fn run_on_gpu(gpu: &Arc<Gpu>, mut searches: Vec<&mut Running>) -> Result<()> {
         .map(|(search, _)| GpuEngine::staged(gpu, search.workload, search.options.fp32, Averaging::Cheapest));
     let mut engines = staged.collect::<Result<Vec<_>>>()?;
     let pairs = engines.iter_mut().zip(searches.iter_mut().map(|running| &mut running.0));
-    let short: Vec<_> = pairs.filter(|(engine, search)| search.is_one_plain_call(*engine)).collect();
+    let short: Vec<_> = pairs.filter(|(engine, search)| search.is_one_call(*engine)).collect();
     if short.len() > 1 {
         let jobs: Vec<_> = short
             .iter()
-            .map(|(engine, search)| (&**engine, &search.workload.warm[..], search.folds()))
+            .map(|(engine, search)| (&**engine, &search.workload.warm[..], search.wanted()))
             .collect();
         let (booked, _) = GpuEngine::book_together(&jobs)?;
         short

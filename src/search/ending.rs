@@ -43,6 +43,7 @@ pub fn conclude(
         batch: search.batch,
         sort: options.ranking.sort,
         min_trades: options.ranking.min_trades,
+        plateau: options.ranking.plateau,
         combos: search.results,
         trades: details.trades,
         best_curves: details.curves,
@@ -59,10 +60,8 @@ pub fn conclude(
 fn host_booking(search: &Search, obstacle: Option<String>) -> Option<String> {
     let (left, all) = (search.left_to_host, search.workload.warm.len());
     match obstacle {
-        _ if search.marks_all() => Some(
-            "the host booked every combo from the device's bits, since the table, or a flag, asks for the mark-to-market figures of all".into(),
-        ),
         Some(obstacle) => Some(format!("the host booked this job from the device's bits, since {obstacle}")),
+        None if !search.asking().suits_a_device() => Some("the host booked this job from the device's bits, which is quicker for marking so few combos to market on so many bars".into()),
         None => (left > 0).then(|| {
             format!("the host booked {left} of {all} combos, whose figures the device could not prove exact")
         }),

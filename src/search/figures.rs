@@ -160,51 +160,61 @@ impl Figures {
     /// `None` for a combo that never warmed up.
     #[inline]
     pub fn rank(&self, ranking: Ranking, row: usize) -> Option<Rank> {
-        let (trades, pnl_pct) = (self.get(Metric::Trades, row)?, self.get(Metric::PnlPct, row)?);
-        Some((
-            trades >= ranking.min_trades as f64,
-            ranking.sort.score_of(self.get(ranking.sort, row), pnl_pct),
-        ))
+        let trades = self.get(Metric::Trades, row)?;
+        Some((trades >= ranking.min_trades as f64, ranking.sort.score_of(|metric| self.get(metric, row))))
     }
 
-    /// The best of those that warmed up, best first. Of those that are equal but for rounding, the first is.
-    pub fn best(&self, ranking: Ranking, count: usize) -> Vec<usize> {
-        let mut rows = Vec::new();
-        for has_enough in [true, false] {
-            let score = |row: usize| {
-                self.rank(ranking, row).filter(|rank| rank.0 == has_enough).map(|rank| (rank.1, row))
-            };
-            let (wanted, all) = (count - rows.len(), (0..self.rows).into_par_iter().with_min_len(1 << 14));
-            if wanted == 0 {
-                break;
-            }
-            if wanted == 1 {
-                let Some(top) = all.clone().filter_map(score).map(|it| it.0).reduce_with(larger) else {
-                    continue;
-                };
-                let least = ranking.sort.least_equal(top);
-                rows.extend(all.filter_map(score).find_first(|it| it.0 >= least).map(|it| it.1));
-                continue;
-            }
-            let mut scores: Vec<(f64, usize)> = all.filter_map(score).collect();
-            let best_first = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0);
-            if wanted < scores.len() {
-                let least =
-                    ranking.sort.least_equal(scores.select_nth_unstable_by(wanted - 1, best_first).1.0);
-                scores.retain(|it| it.0 >= least);
-            }
-            scores.par_sort_unstable_by(best_first);
-            ranking.sort.order_ties(&mut scores);
-            rows.extend(scores.into_iter().take(wanted).map(|it| it.1));
-        }
-        rows
+    /// `None` too for one with too few trades.
+    pub fn score(&self, ranking: Ranking, row: usize) -> Option<f64> {
+        self.rank(ranking, row).and_then(|(has_enough, score)| has_enough.then_some(score))
     }
+}
+
+/// The best of the rows that have a rank, best first. Of those that are equal but for rounding, the first is.
+pub fn best(
+    all_rows: usize,
+    sort: Metric,
+    count: usize,
+    rank: impl Fn(usize) -> Option<Rank> + Sync,
+) -> Vec<usize> {
+    let mut rows = Vec::new();
+    for has_enough in [true, false] {
+        let score = |row: usize| rank(row).filter(|rank| rank.0 == has_enough).map(|rank| (rank.1, row));
+        let (wanted, all) = (count - rows.len(), (0..all_rows).into_par_iter().with_min_len(1 << 14));
+        if wanted == 0 {
+            break;
+        }
+        if wanted == 1 {
+            let Some(top) = all.clone().filter_map(score).map(|it| it.0).reduce_with(larger) else {
+                continue;
+            };
+            let least = sort.least_equal(top);
+            rows.extend(all.filter_map(score).find_first(|it| it.0 >= least).map(|it| it.1));
+            continue;
+        }
+        let mut scores: Vec<(f64, usize)> = all.filter_map(score).collect();
+        let best_first = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0);
+        if wanted < scores.len() {
+            let least = sort.least_equal(scores.select_nth_unstable_by(wanted - 1, best_first).1.0);
+            scores.retain(|it| it.0 >= least);
+        }
+        scores.par_sort_unstable_by(best_first);
+        sort.order_ties(&mut scores);
+        rows.extend(scores.into_iter().take(wanted).map(|it| it.1));
+    }
+    rows
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::market::random::Random;
+
+    impl Figures {
+        fn best(&self, ranking: Ranking, count: usize) -> Vec<usize> {
+            best(self.rows, ranking.sort, count, |row| self.rank(ranking, row))
+        }
+    }
 
     #[test]
     fn a_figure_that_some_parts_lack_keeps_its_rows() {
@@ -222,7 +232,10 @@ mod tests {
         let pnl = vec![1.0, 5.0 - 2e-12, 5.0, 5.0 + 1e-11, 5.1, 1.0 + 1e-13];
         let figures = Figures::from_columns(6, [(Metric::Trades, vec![1.0; 6]), (Metric::PnlPct, pnl)]);
         for count in 1..=6 {
-            assert_eq!(figures.best(Ranking::default(), count), [4, 1, 2, 3, 0, 5][..count]);
+            assert_eq!(
+                figures.best(Ranking { sort: Metric::PnlPct, ..Ranking::default() }, count),
+                [4, 1, 2, 3, 0, 5][..count]
+            );
         }
     }
 
@@ -232,7 +245,7 @@ mod tests {
         for sort in Metric::ALL.repeat(50) {
             let mut column = || (0..9).map(|_| [f64::NAN, -1.0, 0.0, 1.0, 2.0][random.below(5)]).collect();
             let figures = Figures::from_columns(9, Metric::ALL.map(|metric| (metric, column())));
-            let ranking = Ranking { sort, min_trades: 2 };
+            let ranking = Ranking { sort, min_trades: 2, plateau: false };
             assert_eq!(figures.best(ranking, 1).first(), figures.best(ranking, 9).first(), "{figures:?}");
         }
     }

@@ -134,8 +134,8 @@ impl SearchJob<'_> {
         let is_kept = |&symbol: &usize| record.skipped.iter().all(|skipped| skipped.symbol != names[symbol]);
         let kept: Vec<usize> = (0..names.len()).filter(is_kept).collect();
         let top = |figures: &Figures| match kept.len() {
-            1 => top_score(figures, ranking),
-            _ => top_score(&medians(figures, combos, ranking.metrics(), None), ranking),
+            1 => top_score(&record.combos, figures, ranking),
+            _ => top_score(&record.combos, &medians(figures, combos, ranking.metrics(), None), ranking),
         };
         let (seed, cuts) = (self.options.seed, (kept.len() > 1).then(|| Shuffle::cuts(periods)));
         let shuffles = (0..self.options.shuffles).map(|number| Shuffle { seed, number, cuts: cuts.clone() });
@@ -151,8 +151,11 @@ impl SearchJob<'_> {
             }
             Ok(())
         })?;
-        let real =
-            top_score(&record.pooled().map_or(&record.combos, |pooled| &pooled.ranked).figures, ranking);
+        let real = top_score(
+            &record.combos,
+            &record.pooled().map_or(&record.combos, |pooled| &pooled.ranked).figures,
+            ranking,
+        );
         Ok(Luck::new(ranking, real, &scores, seed, outside))
     }
 

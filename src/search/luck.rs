@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::figures::Figures;
+use super::results::Results;
 use crate::ledger::Ranking;
 
 /// How the best combo compares with the best on shuffled bars.
@@ -22,8 +23,9 @@ pub struct Luck {
 }
 
 /// The score of the best combo, if any has enough trades and a figure.
-pub fn top_score(figures: &Figures, ranking: Ranking) -> Option<f64> {
-    let (has_enough, score) = figures.rank(ranking, *figures.best(ranking, 1).first()?)?;
+pub fn top_score(combos: &Results, figures: &Figures, ranking: Ranking) -> Option<f64> {
+    let (has_enough, score) =
+        combos.rank_in(figures, ranking, *combos.best_of(figures, ranking, 1).first()?)?;
     (has_enough && score > f64::NEG_INFINITY).then_some(score)
 }
 

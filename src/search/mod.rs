@@ -2,6 +2,7 @@
 
 mod audit;
 mod auto;
+mod calendar;
 mod curves;
 mod details;
 mod driver;
@@ -12,6 +13,7 @@ mod luck;
 #[cfg(test)]
 mod luck_tests;
 mod memory;
+mod neighbours;
 mod options;
 mod pooled;
 mod record;
@@ -27,11 +29,13 @@ mod walk_forward;
 mod whole_job;
 mod workers;
 
+pub use calendar::Calendar;
 pub use curves::{Curves, TimeAxis};
 pub use driver::Driver;
 pub use job::SearchJob;
 pub use luck::Luck;
-pub use options::{FoldOptions, SearchOptions};
+pub use neighbours::median_score;
+pub use options::{Cut, FoldOptions, SearchOptions};
 pub use record::{BacktestRecord, Skipped, SymbolSummary, Trades};
 pub use results::{AxisColumn, ComboResult, Results};
 pub use revisit::{History, elaborate};

@@ -1,5 +1,6 @@
 //! How a search is run, apart from its grid.
 
+use super::calendar::Calendar;
 use crate::engine::EngineKind;
 use crate::engine::gpu::Formulation;
 use crate::error::{Error, Result};
@@ -10,8 +11,15 @@ use crate::strategy::Grid;
 
 #[derive(Clone, Copy, Debug)]
 pub struct FoldOptions {
-    pub count: usize,
+    pub cut: Cut,
     pub anchored: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Cut {
+    /// Into equal blocks, for this many folds.
+    Blocks(usize),
+    Calendar(Calendar),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,14 +46,15 @@ impl SearchOptions {
 
     /// Refuses what no series could mend, so that none need be built first. The bar interval may be known.
     pub fn check(&self, grid: &Grid, interval: Option<i64>) -> Result<()> {
-        check_count("folds", self.folds.map(|folds| folds.count), MAX_FOLDS)?;
+        if let Some(FoldOptions { cut: Cut::Blocks(count), .. }) = self.folds {
+            check_count("folds", Some(count), MAX_FOLDS)?;
+        }
         check_count("null", Some(self.shuffles).filter(|&count| count > 0), MAX_SHUFFLES)?;
         self.fp32.check_mode()?;
         if self.folds.is_some() && self.ranking.sort == crate::Metric::OpenPct {
-            return Err(Error::usage(format!(
-                "{} cannot choose by open_pct, since a window books its last position",
-                setting("folds")
-            )));
+            return Err(Error::usage(
+                "folds cannot choose by open_pct, since a window books its last position",
+            ));
         }
         let Some(kind) = self.engine else { return Ok(()) };
         if self.fp32 != Formulation::Certified && !kind.description().on_device {

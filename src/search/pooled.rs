@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::figures::Figures;
 use super::results::Results;
-use crate::ledger::{DECISIVE, Metric, Ranking};
+use crate::ledger::{DECISIVE, Metric, Ranking, WIPED_OUT_PCT};
 
 /// Neighbouring combos are gathered together, since their figures share cache lines. A power of two would put a
 /// combo's in few of the cache's sets.
@@ -27,7 +27,7 @@ pub struct Pooled {
 impl Pooled {
     pub fn new(results: &Results, ranking: Ranking) -> Self {
         let mut counts = vec![[0; 2]; results.combos()];
-        for symbol in results.figures.column(Metric::PnlPct).chunks(results.combos().max(1)) {
+        for symbol in results.figures.column(results.gain()).chunks(results.combos().max(1)) {
             for ([warm, winning], pnl) in counts.iter_mut().zip(symbol) {
                 (*warm, *winning) = (*warm + u32::from(!pnl.is_nan()), *winning + u32::from(*pnl > DECISIVE));
             }
@@ -88,7 +88,17 @@ pub fn medians(
         );
         (metric, medians)
     };
-    Figures::from_columns(combos, metrics.map(pool))
+    let mut columns: Vec<_> = metrics.map(pool).collect();
+    // Between two symbols, the middle logarithm would rank otherwise than the middle return that is shown.
+    let returns =
+        columns.iter().find(|it| it.0 == Metric::ReturnPct).map(|it| it.1.clone()).unwrap_or_default();
+    let logarithms = columns.iter_mut().filter(|it| it.0 == Metric::LogReturn).flat_map(|it| &mut it.1);
+    for (logarithm, shown) in
+        logarithms.zip(returns).filter(|it| (WIPED_OUT_PCT..f64::INFINITY).contains(&it.1))
+    {
+        *logarithm = (0.01 * shown).ln_1p();
+    }
+    Figures::from_columns(combos, columns)
 }
 
 /// Whole numbers are selected twice as fast as floats. This is its own inverse.

@@ -11,7 +11,7 @@ use super::results::Results;
 use super::walk_forward::WalkForward;
 use crate::engine::EngineKind;
 use crate::engine::gpu::Formulation;
-use crate::ledger::{Metric, Metrics, Ranking, Reason, Trade};
+use crate::ledger::{Metric, Metrics, Ranking, Reason, Stake, Trade};
 use crate::market::Series;
 use crate::measure::Context;
 
@@ -34,6 +34,7 @@ pub struct BacktestRecord {
     pub sort: Metric,
 
     pub min_trades: u64,
+    pub plateau: bool,
     pub combos: Results,
     /// The best combo's, if they were traced.
     #[serde(skip)]
@@ -101,7 +102,12 @@ impl SymbolSummary {
 
 impl BacktestRecord {
     pub fn ranking(&self) -> Ranking {
-        Ranking { sort: self.sort, min_trades: self.min_trades }
+        Ranking { sort: self.sort, min_trades: self.min_trades, plateau: self.plateau }
+    }
+
+    /// Whether its figures and curves are sums of percentages, as in a stored result that has no return.
+    pub fn is_summed(&self) -> bool {
+        self.combos.gain() == Metric::PnlPct
     }
 
     /// `None` for one series.
@@ -173,8 +179,11 @@ impl BacktestRecord {
 pub struct Holding {
     pub first_time: String,
     pub gain_pct: f64,
+    pub cagr_pct: Option<f64>,
     pub equity_drawdown_pct: f64,
     pub annual_sharpe: Option<f64>,
+    pub sortino: Option<f64>,
+    pub calmar: Option<f64>,
 }
 
 impl Holding {
@@ -184,6 +193,9 @@ impl Holding {
             gain_pct: metrics.open_pct.unwrap_or(0.0),
             equity_drawdown_pct: metrics.equity_drawdown_pct.unwrap_or(0.0),
             annual_sharpe: metrics.annual_sharpe,
+            sortino: metrics.sortino,
+            calmar: metrics.calmar,
+            cagr_pct: metrics.cagr_pct,
         }
     }
 }
@@ -193,12 +205,12 @@ impl Holding {
 pub struct Trades {
     pub series: Series,
     pub closed: Vec<Trade>,
-    pub fee: f64,
+    pub stake: Stake,
 }
 
 impl Trades {
-    pub fn new(series: &Series, trades: &[Trade], fee: f64) -> Self {
+    pub fn new(series: &Series, trades: &[Trade], stake: Stake) -> Self {
         let closed = trades.iter().filter(|trade| trade.reason != Reason::StillOpen).cloned().collect();
-        Self { series: series.clone(), closed, fee }
+        Self { series: series.clone(), closed, stake }
     }
 }

@@ -1,8 +1,11 @@
 //! Every combo's values and figures, on each symbol, held as columns.
 
+use std::sync::{Arc, OnceLock};
+
 use rayon::prelude::*;
 
-use super::figures::Figures;
+use super::figures::{self, Figures, Rank};
+use super::neighbours::Neighbours;
 use crate::ledger::{Metric, Metrics, Ranking};
 use crate::strategy::{Grid, Role, Stop};
 
@@ -46,6 +49,11 @@ impl AxisColumn {
     pub fn value(&self, row: usize) -> Option<f64> {
         Some(self.values[row % self.values.len()]).filter(|value| value.is_finite())
     }
+
+    /// The value of a combo on an axis that varies. A stop that is not set lies past all others.
+    pub(super) fn step(&self, combo: usize) -> f64 {
+        self.values[combo].min(f64::INFINITY)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -57,6 +65,8 @@ pub struct Results {
     pub(super) timeframe: Vec<u8>,
     pub axes: Vec<AxisColumn>,
     pub figures: Figures,
+    /// Listed when a ranking first asks, once for all copies.
+    pub(super) neighbours: Arc<OnceLock<Neighbours>>,
 }
 
 impl Results {
@@ -79,6 +89,7 @@ impl Results {
             axes: axes.collect(),
             figures: Figures::new(grid.combos()),
             symbols: Vec::new(),
+            neighbours: Arc::default(),
         }
     }
 
@@ -86,7 +97,14 @@ impl Results {
     pub(super) fn with_figures(&self, figures: Figures) -> Self {
         let (timeframes, timeframe, axes) =
             (self.timeframes.clone(), self.timeframe.clone(), self.axes.clone());
-        Self { symbols: Vec::new(), timeframes, timeframe, axes, figures }
+        Self {
+            symbols: Vec::new(),
+            timeframes,
+            timeframe,
+            axes,
+            figures,
+            neighbours: Arc::clone(&self.neighbours),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -123,7 +141,32 @@ impl Results {
 
     /// The best of those that warmed up, best first. Of equals, the first in the grid is.
     pub fn best(&self, ranking: Ranking, count: usize) -> Vec<usize> {
-        self.figures.best(ranking, count)
+        self.best_of(&self.figures, ranking, count)
+    }
+
+    /// The same by other figures of the same combos.
+    pub(super) fn best_of(&self, figures: &Figures, ranking: Ranking, count: usize) -> Vec<usize> {
+        figures::best(figures.rows(), ranking.sort, count, |row| self.rank_in(figures, ranking, row))
+    }
+
+    /// `None` for a combo that never warmed up.
+    pub fn rank(&self, ranking: Ranking, row: usize) -> Option<Rank> {
+        self.rank_in(&self.figures, ranking, row)
+    }
+
+    #[inline]
+    pub(super) fn rank_in(&self, figures: &Figures, ranking: Ranking, row: usize) -> Option<Rank> {
+        let own = figures.rank(ranking, row)?;
+        if !ranking.plateau {
+            return Some(own);
+        }
+        let combo = row % self.combos();
+        Some((own.0, self.plateau_score(combo, |other| figures.score(ranking, row - combo + other))))
+    }
+
+    /// The figure that says what a combo made. Sums are all that some stored results have.
+    pub fn gain(&self) -> Metric {
+        if self.has(Metric::ReturnPct) { Metric::ReturnPct } else { Metric::PnlPct }
     }
 
     /// In words, such as `5m, length 20, stop_loss 1`.

@@ -6,7 +6,7 @@ use super::run::Search;
 use crate::engine::gpu::{DeviceHandle, Formulation, GpuEngine, no_adapter};
 use crate::engine::{Engine, EngineKind, journal};
 use crate::error::Result;
-use crate::ledger::{Marking, Reason, Trade};
+use crate::ledger::{Reason, Stake, Trade};
 use crate::plan::{Work, Workload};
 
 /// Every exact engine gives the same trades, so only an inexact mode needs its own again.
@@ -44,7 +44,7 @@ pub fn elaborate(
 pub struct History {
     /// With any position that is still open.
     pub trades: Vec<Trade>,
-    pub fee: f64,
+    pub stake: Stake,
     pub first_bar: usize,
 }
 
@@ -58,22 +58,21 @@ impl History {
     ) -> Result<Self> {
         let trades = with_engine(workload, (options, device), |engine| journal(engine, workload, combo))?;
         let terms = workload.terms(combo);
-        Ok(Self { trades, fee: terms.fee, first_bar: terms.first_bar })
+        Ok(Self { trades, stake: Stake::of(&terms), first_bar: terms.first_bar })
     }
 
     pub fn closed_trades(&self) -> usize {
         self.trades.iter().filter(|trade| trade.reason != Reason::StillOpen).count()
     }
 
-    /// The side that is held and the equity, at each close from the first bar.
+    /// The side that is held and the return so far, in percent, at each close from the first bar.
     pub fn marks(&self, closes: &[f64]) -> (Vec<i64>, Vec<f64>) {
-        let mut marking = Marking::from_bar(self.first_bar);
-        let sided = |trade: &Trade| [0, trade.side as i64].into_iter().zip(marking.spans(trade, self.fee));
-        let mut spans: Vec<_> = self.trades.iter().flat_map(sided).collect();
-        spans.push((0, marking.flat_until(closes.len())));
-        spans
-            .iter()
-            .flat_map(|(side, span)| span.bars.clone().map(|bar| (*side, span.equity(closes[bar]))))
-            .unzip()
+        let spans = self.stake.spans(self.first_bar..closes.len(), &self.trades, 1.0);
+        let marks = spans.iter().flat_map(|(balance, span)| {
+            closes[span.bars.clone()]
+                .iter()
+                .map(move |&close| (span.side as i64, 100.0 * (balance * span.factor(close) - 1.0)))
+        });
+        marks.unzip()
     }
 }

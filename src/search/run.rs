@@ -9,9 +9,11 @@ use super::options::SearchOptions;
 use super::record::BacktestRecord;
 use super::results::Results;
 use super::walk_forward::Selection;
-use crate::engine::{Bare, Booked, Effort, Engine, bare_figures, outcomes, plain_outcomes, side_by_side};
+use crate::engine::{
+    Bare, Booked, Effort, Engine, Wanted, bare_figures, marks_on_device, outcomes, side_by_side,
+};
 use crate::error::{Error, Result};
-use crate::ledger::{Folds, Metric, Outcome};
+use crate::ledger::{Folds, Outcome};
 use crate::limits::SEARCH_BATCH;
 use crate::market::Timing;
 use crate::plan::Workload;
@@ -43,7 +45,7 @@ impl<'a> Search<'a> {
         options: &'a SearchOptions,
         progress: Progress<'a>,
     ) -> Result<Self> {
-        if options.ranking.sort == Metric::AnnualSharpe && workload.series.local().timing == Timing::Unknown {
+        if options.ranking.sort.is_annual() && workload.series.local().timing == Timing::Unknown {
             return Err(Error::input(format!(
                 "{} has no times, and so no annual figure to rank by; give the bars' spacing with {}",
                 workload.series.name(),
@@ -86,8 +88,12 @@ impl<'a> Search<'a> {
     }
 
     /// Whether a device could book all of it in one call.
-    pub fn is_one_plain_call(&self, engine: &dyn Engine) -> bool {
-        self.done == 0 && self.batch_for(engine) == self.workload.warm.len() && !self.marks_all()
+    pub fn is_one_call(&self, engine: &dyn Engine) -> bool {
+        self.done == 0 && self.batch_for(engine) == self.workload.warm.len() && self.asking().suits_a_device()
+    }
+
+    pub fn wanted(&self) -> Wanted<'_> {
+        Wanted { folds: self.folds(), is_marked: self.marks_all() }
     }
 
     /// Whether every combo gets its mark-to-market figures, in the same pass as the others.
@@ -97,17 +103,17 @@ impl<'a> Search<'a> {
 
     /// The largest call whose accounts the host can hold.
     pub fn largest_batch(&self) -> usize {
-        let folds = self.selection.as_ref().map_or(0, |selection| selection.folds.count());
-        let accounts = 2 + if self.options.ranking.sort.is_marked() { 4 * folds } else { folds / 8 };
+        let (folds, open) = self.folds().map_or((0, 1), |folds| (folds.count(), folds.most_open()));
+        let accounts = 1 + open + if self.options.ranking.sort.is_marked() { 4 * folds } else { folds / 8 };
         (MOST_ACCOUNTS / accounts).min(SEARCH_BATCH).min(self.workload.warm.len())
     }
 
     /// A device that keeps the accounts itself takes more, so that it computes each line fewer times.
     pub fn batch_for(&self, engine: &dyn Engine) -> usize {
         let most = match self.folds() {
-            _ if self.marks_all() || engine.books() != Some(Ok(())) => return self.largest_batch(),
-            Some(folds) => MOST_ACCOUNTS / (2 + folds.count() / 8),
-            None => usize::MAX,
+            _ if engine.books() != Some(Ok(())) => return self.largest_batch(),
+            None if !self.marks_all() => usize::MAX,
+            folds => MOST_ACCOUNTS / (2 + folds.map_or(0, Folds::count) / 8),
         };
         most.min(engine.most_combos()).min(self.workload.warm.len())
     }
@@ -122,7 +128,8 @@ impl<'a> Search<'a> {
 
     /// Checks the results that await their audit, with this `cpu-collapsed` where that is the cheapest.
     pub fn check_audit(&mut self, reference: Option<&mut dyn Engine>) -> Result<()> {
-        self.audit.check(self.workload, self.selection.as_ref().map(|selection| &selection.folds), reference)
+        let asking = self.asking();
+        self.audit.check(self.workload, asking.wanted(), reference)
     }
 
     pub fn run_the_rest(&mut self, engine: &mut dyn Engine) -> Result<()> {
@@ -202,6 +209,14 @@ enum FoundFigures {
 }
 
 impl Asking<'_> {
+    pub fn wanted(&self) -> Wanted<'_> {
+        Wanted { folds: self.folds.as_ref(), is_marked: self.marks_all }
+    }
+
+    pub fn suits_a_device(&self) -> bool {
+        !self.marks_all || marks_on_device(self.workload)
+    }
+
     /// Builds what the CPU's calls share, before they run side by side.
     pub fn prepare(&self) {
         if self.workload.exit_tables_pay {
@@ -210,15 +225,12 @@ impl Asking<'_> {
     }
 
     pub fn ask(&self, engine: &mut dyn Engine, combos: &[usize], booked: Option<Booked>) -> Result<Found> {
-        let (workload, folds) = (self.workload, self.folds.as_ref());
-        let listed = |(found, effort)| (FoundFigures::Outcomes(found), effort);
-        let (figures, effort) = match (folds, self.marks_all) {
-            (_, true) => listed(outcomes(engine, workload, combos, folds, true)?),
-            (Some(_), false) => listed(plain_outcomes(engine, workload, combos, folds, booked)?),
-            (None, false) => {
-                let (bare, effort) = bare_figures(engine, workload, combos, booked)?;
-                (FoundFigures::Bare(bare), effort)
-            }
+        let (figures, effort) = if self.folds.is_some() || self.marks_all {
+            let (found, effort) = outcomes(engine, self.workload, combos, self.wanted(), booked)?;
+            (FoundFigures::Outcomes(found), effort)
+        } else {
+            let (bare, effort) = bare_figures(engine, self.workload, combos, booked)?;
+            (FoundFigures::Bare(bare), effort)
         };
         Ok(Found { figures, effort, is_audited: self.is_exact && engine.books().is_some() })
     }

@@ -107,6 +107,12 @@ impl<'de> Visitor<'de> for &mut Reader {
                 results.timeframes.resize(results.timeframes.len().max(place + 1), text.into());
                 results.timeframe.push(place.try_into().map_err(|_| unlike())?);
             } else if let Some(metric) = Metric::ALL.into_iter().find(|metric| metric.name() == name) {
+                // JSON has no infinity, and these two are never absent.
+                let number = match metric {
+                    Metric::ReturnPct if value.is_null() => Some(f64::INFINITY),
+                    Metric::LogReturn if value.is_null() => Some(f64::NEG_INFINITY),
+                    _ => number,
+                };
                 if let Some(number) = Some(number.ok_or_else(unlike)?).filter(|number| !number.is_nan()) {
                     results.figures.put(metric, row, number);
                 }

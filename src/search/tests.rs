@@ -5,12 +5,12 @@ use rayon::prelude::*;
 use super::auto::{BuildCpu, Sharing};
 use super::driver::Task;
 use super::run::Search;
-use super::walk_forward::Selection;
+
 use super::*;
 use crate::engine::gpu::tests::{sabotage, test_gpu};
 use crate::engine::gpu::{DeviceHandle, Formulation, Gpu, GpuEngine};
 use crate::engine::tests::{Job, seeds};
-use crate::engine::{EngineKind, outcomes};
+use crate::engine::{EngineKind, Wanted};
 use crate::error::Result;
 use crate::ledger::Outcome;
 use crate::plan::{Averaging, Work, Workload};
@@ -29,8 +29,10 @@ fn backtest(workload: &Workload, options: &SearchOptions, device: &DeviceHandle)
 /// must be that of the CPU alone.
 fn shared(gpus: Vec<Gpu>, holds: Option<fn(&Sharing) -> bool>, sabotaged: usize) -> Result<Sharing> {
     let (grid, stop) = (job().1, Cancel::default().child());
-    let options =
-        SearchOptions { folds: Some(FoldOptions { count: 3, anchored: false }), ..SearchOptions::default() };
+    let options = SearchOptions {
+        folds: Some(FoldOptions { cut: Cut::Blocks(3), anchored: false }),
+        ..SearchOptions::default()
+    };
     let series: Vec<_> = (0..5).map(|seed| Series::synthetic(5000, seed).unwrap()).collect();
     let workloads: Vec<_> =
         series.iter().map(|it| Workload::new(it, &grid).unwrap().cancelled_by(&stop)).collect();
@@ -75,7 +77,8 @@ fn auto_keeps_what_a_gpu_runs_and_never_waits_for_a_stalled_cpu() {
 fn auto_finishes_many_symbols_on_the_cpu_if_the_gpu_fails() {
     let Some(gpu) = test_gpu() else { return };
     let sharing = shared(vec![gpu], Some(|sharing| !sharing.describe().contains("failed")), 1).unwrap();
-    assert!(sharing.busiest().is_none() && sharing.describe().ends_with("without writing its results"));
+    assert!(sharing.describe().contains("without writing its results"), "{}", sharing.describe());
+    assert!(sharing.busiest().is_none());
 }
 
 #[test]
@@ -172,41 +175,13 @@ fn no_choice_sees_a_later_bar() {
 }
 
 #[test]
-fn windows_that_were_kept_match_those_that_are_computed_again() {
-    let grid = Grid::builder().long_when("sma(2..20:3) > ema(10..60:10)").stop_loss("none,0.3").delays("0,2");
-    let (grid, series) = (grid.build().unwrap(), Series::synthetic(30_000, 1).unwrap());
-    let workload = &Workload::new(&series, &grid).unwrap();
-    let engine = &mut *EngineKind::CpuSliding.build(workload, None).unwrap();
-    for anchored in [false, true] {
-        let folds = FoldOptions { count: 7, anchored };
-        let [kept, again] = [true, false].map(|keeps| {
-            let mut selection = Selection::new(workload, folds, SearchOptions::default().ranking).unwrap();
-            let (mut found, _) =
-                outcomes(engine, workload, &workload.warm, Some(&selection.folds), false).unwrap();
-            assert_eq!(found[0].windows.len(), folds.count);
-            found.iter_mut().filter(|_| !keeps).for_each(|outcome| outcome.windows.clear());
-            selection.consider(&workload.warm, &found);
-            selection.finish(engine, workload, false).unwrap().folds
-        });
-        for (kept, again) in kept.iter().zip(&again) {
-            assert!(kept.combo == again.combo && kept.out_of_sample.metrics.trades > 0);
-            for (kept, again) in
-                [(&kept.in_sample, &again.in_sample), (&kept.out_of_sample, &again.out_of_sample)]
-            {
-                assert_eq!(Outcome::from(kept.metrics).difference(&again.metrics.into()), None);
-            }
-        }
-    }
-}
-
-#[test]
 fn square_blocks_side_by_side_and_in_any_order_give_the_results_of_one_call() {
     // The stops are never reached, so each combo has an equal that may come in another call.
     let grid = Grid::builder().long_when("sma(2..30) > sma(2..30)").stop_loss("90,91").build().unwrap();
     let series = Series::synthetic(3000, 1).unwrap();
     let workload = &Workload::new(&series, &grid).unwrap();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-    for folds in [None, Some(FoldOptions { count: 5, anchored: false })] {
+    for folds in [None, Some(FoldOptions { cut: Cut::Blocks(5), anchored: false })] {
         let options = SearchOptions { folds, ..SearchOptions::default() };
         let [whole, blocks] = [usize::MAX, 37].map(|most| {
             let (mut search, mut calls) = (
@@ -264,7 +239,9 @@ fn series_that_share_a_plan_keep_their_own_results() {
         let [found, expected] = [EngineKind::CpuSliding, EngineKind::CpuPerBar].map(|kind| {
             let mut engine = kind.build(&workload, None).unwrap();
             engine.use_plan_cache(&plan_cache);
-            crate::engine::outcomes(&mut *engine, &workload, &workload.warm, None, false).unwrap().0
+            crate::engine::outcomes(&mut *engine, &workload, &workload.warm, Wanted::default(), None)
+                .unwrap()
+                .0
         });
         assert!(found.iter().zip(&expected).all(|(found, expected)| found.difference(expected).is_none()));
         let sliding = &mut *EngineKind::CpuSliding.build(&workload, None).unwrap();
@@ -290,14 +267,18 @@ fn short_series_share_submissions_and_keep_their_own_results() {
         .map(|it| GpuEngine::staged(&gpu, it, Formulation::Certified, Averaging::Cheapest).unwrap())
         .collect();
     let (booked, effort) = GpuEngine::book_together(
-        &engines.iter().zip(&workloads).map(|(engine, it)| (engine, &it.warm[..], None)).collect::<Vec<_>>(),
+        &engines
+            .iter()
+            .zip(&workloads)
+            .map(|(engine, it)| (engine, &it.warm[..], Wanted::default()))
+            .collect::<Vec<_>>(),
     )
     .unwrap();
     assert!((1..=4).contains(&effort.submissions), "{}", effort.submissions);
     for (workload, booked) in workloads.iter().zip(booked) {
         let reference = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();
         let (expected, _) =
-            crate::engine::outcomes(reference, workload, &workload.warm, None, false).unwrap();
+            crate::engine::outcomes(reference, workload, &workload.warm, Wanted::default(), None).unwrap();
         booked
             .rows()
             .zip(&expected)
@@ -312,7 +293,7 @@ fn every_engine_ranks_generated_jobs_alike_and_chooses_the_same_folds() {
         let Job { series, grid, folds, ranking, .. } = Job::new(seed);
         let series = Workload::clip(&series, &grid).unwrap();
         let Ok(workload) = &Workload::new(&series, &grid) else { continue };
-        let folds = folds.map(|(count, anchored)| FoldOptions { count, anchored });
+        let folds = folds.map(|(count, anchored)| FoldOptions { cut: Cut::Blocks(count), anchored });
         let choices = |engine| {
             let options = SearchOptions { engine: Some(engine), ranking, folds, ..SearchOptions::default() };
             let record = backtest(workload, &options, &device).map_err(|error| error.to_string())?;

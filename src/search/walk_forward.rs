@@ -6,13 +6,18 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::curves::Curves;
-use super::options::FoldOptions;
+use super::options::{Cut, FoldOptions};
+use super::results::Results;
 use crate::engine::{Engine, positions};
 use crate::error::{Error, Result};
-use crate::ledger::{Account, Folds, Journal, Marked, Metrics, Outcome, Positions, Ranking, Stats, Terms};
-
+use crate::ledger::{
+    Account, Folds, Journal, Marked, Metrics, Outcome, Positions, Ranking, Stake, Stats, Terms,
+};
 use crate::plan::Workload;
 use crate::setting::setting;
+
+/// To choose plateaus, every combo's score in every fold is kept.
+const MOST_KEPT_SCORES: usize = 1 << 28;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WalkForward {
@@ -55,8 +60,11 @@ pub struct FoldWindow {
 
 pub struct Selection {
     pub folds: Folds,
+    anchored: bool,
     /// For each fold, those that may yet be chosen, in the grid's order. Their scores rise, but only by rounding.
     contenders: Vec<Vec<Leader>>,
+    /// Each fold's of every combo, until plateaus are chosen. NaN is absent.
+    scores: Vec<Vec<f64>>,
 }
 
 /// A combo that a fold may choose.
@@ -64,7 +72,7 @@ pub struct Selection {
 struct Leader {
     combo: usize,
     score: f64,
-    /// In and out of sample, if the search kept them.
+    /// In and out of sample, if they are known.
     windows: Option<[Metrics; 2]>,
 }
 
@@ -76,32 +84,63 @@ impl Selection {
         };
         let bars =
             workload.warm.par_iter().with_min_len(1024).map(first_fill).max().unwrap_or(0)..workload.bars();
-        let folds = Folds::new(bars.clone(), options.count, options.anchored, ranking).ok_or_else(|| {
-            let (count, has) = (options.count, bars.len());
-            let needs = 2 * (count + 1);
-            Error::input(format!(
-                "{} {count} needs {needs} bars on which every combo is defined, and the series has {has} after the longest warm-up",
-                setting("folds")
-            ))
-        })?;
-        Ok(Self { contenders: vec![Vec::new(); folds.count()], folds })
+        let folds = match options.cut {
+            Cut::Calendar(calendar) => Folds::new(calendar.windows(workload.series, bars, options.anchored)?, workload.bars(), ranking),
+            Cut::Blocks(count) => Folds::of_blocks(bars.clone(), count, options.anchored, ranking).ok_or_else(|| {
+                let (has, needs) = (bars.len(), 2 * (count + 1));
+                Error::input(format!(
+                    "{} {count} needs {needs} bars on which every combo is defined, and the series has {has} after the longest warm-up",
+                    setting("folds")
+                ))
+            })?,
+        };
+        let (kept, combos) = (if ranking.plateau { folds.count() } else { 0 }, workload.grid.combos());
+        if kept * combos > MOST_KEPT_SCORES {
+            return Err(Error::usage(format!(
+                "with {}, combos times folds may be at most {MOST_KEPT_SCORES}",
+                setting("plateau")
+            )));
+        }
+        let (contenders, scores) =
+            (vec![Vec::new(); folds.count()], (0..kept).map(|_| vec![f64::NAN; combos]).collect());
+        Ok(Self { folds, anchored: options.anchored, contenders, scores })
+    }
+
+    pub fn consider(&mut self, combos: &[usize], outcomes: &[Outcome]) {
+        for (&combo, outcome) in combos.iter().zip(outcomes) {
+            for (fold, score) in outcome.scores.iter().enumerate() {
+                match (*score, self.scores.get_mut(fold)) {
+                    (Some(score), Some(kept)) => kept[combo] = score,
+                    (Some(score), None) => self.contend(fold, combo, score),
+                    (None, _) => {}
+                }
+            }
+        }
+    }
+
+    /// Once every combo has been considered. It does nothing unless the ranking is by plateau.
+    pub fn choose_plateaus(&mut self, combos: &Results) {
+        for (fold, scores) in std::mem::take(&mut self.scores).iter().enumerate() {
+            let score = |combo: usize| Some(scores[combo]).filter(|score| !score.is_nan());
+            for combo in (0..scores.len()).filter(|&combo| score(combo).is_some()) {
+                self.contend(fold, combo, combos.plateau_score(combo, score));
+            }
+        }
     }
 
     /// Of combos that equal the best but for rounding, the first in the grid leads, on any engine and in any order.
-    pub fn consider(&mut self, combos: &[usize], outcomes: &[Outcome]) {
-        let sort = self.folds.ranking.sort;
-        for (&combo, outcome) in combos.iter().zip(outcomes) {
-            for (fold, (contenders, score)) in self.contenders.iter_mut().zip(&outcome.scores).enumerate() {
-                let Some(score) = *score else { continue };
-                let least = sort.least_equal(contenders.last().map_or(score, |best| best.score.max(score)));
-                if score < least || contenders.iter().any(|it| it.combo < combo && it.score >= score) {
-                    continue;
-                }
-                contenders.retain(|it| it.score >= least && (it.combo < combo || it.score > score));
-                let place = contenders.partition_point(|it| it.combo < combo);
-                contenders
-                    .insert(place, Leader { combo, score, windows: outcome.windows.get(fold).copied() });
-            }
+    #[inline]
+    fn contend(&mut self, fold: usize, combo: usize, score: f64) {
+        let contenders = &mut self.contenders[fold];
+        let least = self
+            .folds
+            .ranking
+            .sort
+            .least_equal(contenders.last().map_or(score, |best| best.score.max(score)));
+        if score >= least && !contenders.iter().any(|it| it.combo < combo && it.score >= score) {
+            contenders.retain(|it| it.score >= least && (it.combo < combo || it.score > score));
+            let place = contenders.partition_point(|it| it.combo < combo);
+            contenders.insert(place, Leader { combo, score, windows: None });
         }
     }
 
@@ -118,7 +157,7 @@ impl Selection {
         self.contenders = walk.folds.iter().map(|fold| Vec::from_iter(leader(fold))).collect();
     }
 
-    /// Computes a chosen combo's positions again where its windows were not kept, or its trades are traced.
+    /// Computes a chosen combo's positions again where its windows are not known, or its trades are traced.
     pub fn finish(&self, engine: &mut dyn Engine, workload: &Workload, traces: bool) -> Result<WalkForward> {
         let leaders = self.leaders().flatten().filter(|leader| traces || leader.windows.is_none());
         let mut chosen: Vec<usize> = leaders.map(|leader| leader.combo).collect();
@@ -141,11 +180,11 @@ impl Selection {
             });
         }
         let blocks = booked.iter().enumerate().map(|(fold, (leader, trades))| {
-            let fee = leader.map_or(0.0, |leader| workload.terms(leader.combo).fee);
-            (self.folds.out_of_sample(fold), &trades[..], fee)
+            let stake = leader.map_or(Stake::WHOLE, |leader| Stake::of(&workload.terms(leader.combo)));
+            (self.folds.out_of_sample(fold), &trades[..], stake)
         });
         Ok(WalkForward {
-            anchored: self.folds.anchored,
+            anchored: self.anchored,
             stitched: traces.then(|| Curves::trace(workload.series, &blocks.collect::<Vec<_>>())),
             folds: booked.iter().enumerate().map(|(fold, it)| self.report(workload, fold, it.0)).collect(),
         })
@@ -160,9 +199,8 @@ impl Selection {
     }
 
     fn report(&self, workload: &Workload, fold: usize, leader: Option<Leader>) -> Fold {
-        let flat = Metrics { open_pct: None, ..Stats::default().figures() };
         let (windows, figures) =
-            (self.folds.windows(fold), leader.and_then(|it| it.windows).unwrap_or([flat; 2]));
+            (self.folds.windows(fold), leader.and_then(|it| it.windows).unwrap_or([Metrics::NO_TRADE; 2]));
         let [in_sample, out_of_sample] = [0, 1].map(|which| FoldWindow {
             first_bar: windows[which].start,
             bars: windows[which].len(),

@@ -67,14 +67,19 @@ impl SearchJob<'_> {
     pub fn time_sample(&self, typical: &Typical, sample_run: &SampleRun, budget: f64) -> Result<WholeJob> {
         let (symbols, shuffles) = (self.source.symbols().len(), self.options.shuffles);
         let searches = (typical.usable_share * symbols as f64).round() as usize * (1 + shuffles);
-        let allowance = budget / (ROUNDS * sample_run.engines.len()) as f64;
-        let affordable = |kind: EngineKind| {
+        let allowance = budget / sample_run.engines.len() as f64;
+        // A few searches would be mostly the cost of the first, so there are further rounds only after a full one.
+        let affordable = |(round, kind): (usize, EngineKind)| {
             let alone =
                 median(&sample_run.engines.get(kind.name())?.samples) + sample_run.preparation_seconds;
-            Some((kind, ((allowance / alone) as usize).min(MOST_TIMED).min(searches))).filter(|it| it.1 > 1)
+            let all = (allowance / alone) as usize;
+            let count = all.min(MOST_TIMED).min(searches);
+            (count > 1 && (round + 1) * count <= all).then_some((kind, count))
         };
         let mut samples = BTreeMap::<String, Vec<f64>>::new();
-        for (kind, count) in (0..ROUNDS).flat_map(|_| EngineKind::ALL).filter_map(affordable) {
+        for (kind, count) in
+            (0..ROUNDS).flat_map(|round| EngineKind::ALL.map(|kind| (round, kind))).filter_map(affordable)
+        {
             let options = SearchOptions { engine: Some(kind), ..self.options.clone() };
             let options = if kind.description().on_device {
                 options

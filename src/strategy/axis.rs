@@ -13,6 +13,7 @@ pub enum Role {
     Member,
     Delay,
     Fee,
+    Size,
     /// `none` is infinite.
     Stop(Stop),
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::error::{Error, Result};
-use crate::limits::{MAX_BATCH, MAX_COMBOS, MAX_LENGTH, PRICES};
+use crate::limits::{MAX_BATCH, MAX_COMBOS, MAX_LENGTH, PRICES, SIZES};
 
 const FORMS: &str = "write 6,9,14 or 6..200 or 6..200:2 (a step) or 6..200/80 (a count)";
 
@@ -31,6 +31,18 @@ pub fn stops(text: &str) -> Result<Vec<f64>> {
 
 pub fn fees(text: &str) -> Result<Vec<f64>> {
     Domain::new("fee", Least::Any, f64::MAX).parse(&text.replace('%', ""))
+}
+
+pub fn sizes(text: &str) -> Result<Vec<f64>> {
+    let sizes = Domain::new("size", Least::Any, f64::MAX).parse(text)?;
+    match sizes.iter().find(|size| !SIZES.contains(size)) {
+        Some(size) => Err(Error::usage(format!(
+            "{size} is not between {} and {}; a size is a share of the balance, such as 0.5 for half",
+            SIZES.start(),
+            SIZES.end()
+        ))),
+        None => Ok(sizes),
+    }
 }
 
 pub fn delays(text: &str) -> Result<Vec<f64>> {

@@ -146,7 +146,7 @@ fn closes_without_times_have_no_annual_figure_until_their_spacing_is_given() {
     };
     assert!(
         sharpe("bare.csv").is_null()
-            && scratch.read("o/trades.csv").contains(",bar ")
+            && !scratch.read("o/trades.csv").contains("1970-")
             && !scratch.chart_text("o/equity.svg").contains("1970")
     );
     assert!(sharpe("days.csv").is_number() && sharpe("bare.csv --interval 1d") == sharpe("days.csv"));

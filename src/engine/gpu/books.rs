@@ -6,25 +6,24 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::command::{Command, Dispatch, Inputs};
+use super::gains::{Course, GainUnits};
 use super::gates::{Gates, bitmask_of};
 use super::kernel::{self, Options};
-use super::layout::{Account, Booking, Combo, Crossing, Following, Merging, NONE, Packed};
-use super::scales::GainUnits;
+use super::layout::{Account, Booking, Combo, Crossing, Equity, Following, Merging, NONE, Packed, Signals};
+use super::marking;
+use super::periods::{Period, periods};
 use super::scratch::Area;
 use super::segment::strips_for;
 use super::setup::SeriesSetup;
 use super::sizer::Cost;
 use super::stage::{PAIR_COST, Slicing, Stage};
 use super::upload::Upload;
-use crate::engine::booked::Booked;
-use crate::ledger::{Folds, Metrics, gain};
+use crate::engine::booked::{Booked, Wanted};
+use crate::ledger::{Folds, Stake, gain};
 use crate::plan::instructions::{BOOKED_STRIP, MERGE, STOPPED_TRADE, TRADE};
-use crate::plan::{Capacity, MOST_CHUNK_BARS, NO_BITMASK, Pass, STRIP};
+use crate::plan::{Capacity, NO_BITMASK, Pass, STRIP};
 use crate::strategy::{self, Stop};
 
-/// Enough invocations to fill a large GPU.
-const WANTED_CHUNKS: usize = 1 << 17;
-const LEAST_CHUNK_BARS: usize = 1024;
 const THREAD_COMBOS: usize = 2048;
 const LONG: u32 = 1;
 const SHORT: u32 = 2;
@@ -35,7 +34,7 @@ pub struct Books<'a> {
     /// The caller's, and the pass over some of them.
     combos: &'a [usize],
     pass: Pass,
-    folds: Option<&'a Folds>,
+    wanted: Wanted<'a>,
     /// Where there are several lags, each task's place in the pass. Those with one lag are together.
     order: Vec<u32>,
     lags: Vec<(usize, Range<u32>)>,
@@ -48,16 +47,9 @@ pub struct Books<'a> {
     chunks: usize,
 }
 
-/// The accounts of each combo: the whole series', each fold's once it is closed, and the open window's.
+/// The accounts of each combo: the whole series', and each fold's.
 pub fn accounts_per_combo(folds: Option<&Folds>) -> usize {
-    1 + folds.map_or(0, |folds| folds.count() + 1)
-}
-
-/// Some bars of a slice, within one of the folds' blocks or outside them all.
-struct Period {
-    merging: Merging,
-    /// The accounts that each combo has open.
-    accounts: usize,
+    1 + folds.map_or(0, Folds::count)
 }
 
 impl<'a> Books<'a> {
@@ -65,7 +57,7 @@ impl<'a> Books<'a> {
         setup: &'a SeriesSetup,
         units: GainUnits,
         (combos, pass): (&'a [usize], Pass),
-        folds: Option<&'a Folds>,
+        wanted: Wanted<'a>,
         first_bar: usize,
     ) -> Self {
         let (workload, grid, count) = (setup.workload, setup.workload.grid, pass.slots.len());
@@ -93,6 +85,8 @@ impl<'a> Books<'a> {
             fee: units.gain(combo.fee()),
             tables: Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)]),
             first_bar: workload.earliest_bar().max(first_bar) as u32,
+            stake: units.gain(100.0 / combo.size()),
+            padding: [0; 2],
         };
         let (terms, circuit) = (own_terms(combo(0)), &workload.circuit);
         let describe = |task: usize| {
@@ -116,7 +110,7 @@ impl<'a> Books<'a> {
             units,
             combos,
             pass,
-            folds,
+            wanted,
             order,
             lags,
             table: Upload::new(table.0),
@@ -130,9 +124,24 @@ impl<'a> Books<'a> {
         self.pass.slots.len()
     }
 
+    /// The accounts, and those of them that are marked to market, with their bytes.
+    fn areas(&self) -> [(Area, usize); 2] {
+        let accounts = accounts_per_combo(self.wanted.folds);
+        [
+            (Area::Accounts, accounts * self.count() * Capacity::ACCOUNT),
+            (Area::Equities, self.marked(accounts) * self.count() * Capacity::EQUITY),
+        ]
+    }
+
+    /// Of a combo's accounts, those that are marked to market. Windows are only where the folds choose by that.
+    fn marked(&self, accounts: usize) -> usize {
+        let marks_windows = self.wanted.folds.is_some_and(|folds| folds.ranking.sort.is_marked());
+        usize::from(self.wanted.is_marked) * if marks_windows { accounts } else { 1 }
+    }
+
     pub fn begin(&self) -> Vec<Command> {
-        let bytes = accounts_per_combo(self.folds) * self.count() * Capacity::ACCOUNT;
-        vec![Command::Reserve(Area::Accounts, bytes), Command::Clear(Area::Accounts, bytes)]
+        let areas = self.areas().into_iter().filter(|area| area.1 > 0);
+        areas.flat_map(|(area, bytes)| [Command::Reserve(area, bytes), Command::Clear(area, bytes)]).collect()
     }
 
     /// Books a slice whose bitmasks are written.
@@ -144,20 +153,24 @@ impl<'a> Books<'a> {
             let mut chunks = 0;
             for period in self.periods(slicing, *lag, tasks.len()) {
                 let (booking, width) = (period.merging.booking, period.merging.chunks as usize);
-                let following = Following {
+                let signals = Signals {
                     masks: circuit.outputs.map(|wire| wire.mask() as u32),
                     allowed: circuit.allowed.map(|allowed| if allowed { NONE } else { 0 }),
                     bitmasks: slicing.bitmasks,
                     strips: strips_for(slicing.bars.len()) as u32,
-                    ..Following::default()
+                    ..Signals::default()
                 };
+                if self.wanted.is_marked {
+                    let marked = (&period, self.marked(period.accounts));
+                    marking::record((self.setup, slicing.segment, &inputs), marked, signals, tasks, commands);
+                }
                 let cost = self.cost(booking, Cost::fixed(BOOKED_STRIP), 1);
                 for tasks in runs(tasks.clone(), self.setup.capacity.summaries / width) {
                     self.book(&period, (tasks.clone(), &inputs), commands, |booking| {
                         let kernel = (kernel::BOOK, self.setup.options());
                         Dispatch::new(
                             kernel,
-                            Following { booking, ..following },
+                            Following { booking, signals, ..Following::default() },
                             &inputs,
                             (tasks, width),
                             cost,
@@ -248,93 +261,63 @@ impl<'a> Books<'a> {
         ]);
     }
 
-    /// A slice's bars, cut where their fills pass from one of the folds' blocks to the next. Few tasks get many
-    /// chunks, so that even one spreads over the device.
-    fn periods(&self, Slicing { segment, bars, .. }: Slicing, lag: usize, tasks: usize) -> Vec<Period> {
-        let (workload, capacity, count) = (self.setup.workload, &self.setup.capacity, self.count() as u32);
-        let mut blocks = vec![(0..workload.bars(), None)];
-        if let Some(folds) = self.folds {
-            blocks[0].0.end = folds.block(0).start;
-            blocks.extend((0..folds.count()).map(|fold| (folds.block(fold), Some(fold))));
-            blocks.push((folds.block(folds.count()).start..workload.bars(), None));
-        }
-        let (first_fill, (decisive, tolerance)) = (bars.start + lag, self.units.decisive());
-        let within = (first_fill - segment.first_fill) as u32;
-        let period = |(fills, fold): (Range<usize>, Option<usize>)| {
-            let part = Some(fills.start.max(first_fill)..fills.end.min(bars.end + lag))
-                .filter(|it| !it.is_empty())?;
-            let wanted = part.len() * tasks / WANTED_CHUNKS.min(capacity.summaries);
-            let chunks = part.len().div_ceil(wanted.clamp(LEAST_CHUNK_BARS, MOST_CHUNK_BARS));
-            let restarts = fold == Some(0) || self.folds.is_some_and(|folds| !folds.anchored);
-            let booking = Booking {
-                first_bar: bars.start as u32,
-                start: (part.start - first_fill) as u32,
-                end: (part.end - first_fill) as u32,
-                chunk_bars: part.len().div_ceil(chunks).next_multiple_of(STRIP) as u32,
-                fills: segment.fills + within,
-                exits: segment.exits + 3 * within,
-                moment: workload.prices.fill_moment(first_fill).0,
-                side_exits: capacity.fill_bars as u32,
-                hundred: self.units.gain(100.0),
-                decisive,
-                tolerance,
-                ..Booking::default()
-            };
-            let merging = Merging {
-                booking,
-                last_close: self.setup.scales.wide_price(workload.prices.closes[part.end - 1]),
-                chunks: chunks as u32,
-                coarsening: self.units.coarsening(),
-                window: (accounts_per_combo(self.folds) as u32 - 1) * count,
-                closed: fold.filter(|_| part.end == fills.end).map_or(NONE, |fold| (1 + fold as u32) * count),
-                opens_window: (restarts && part.start == fills.start).into(),
-                ends_series: (part.end == workload.bars()).into(),
-                ..Merging::default()
-            };
-            Some(Period { merging, accounts: 1 + usize::from(fold.is_some()) })
-        };
-        blocks.into_iter().filter_map(period).collect()
+    fn periods(&self, slicing: Slicing, lag: usize, tasks: usize) -> Vec<Period> {
+        periods((self.setup, &self.units, self.wanted.folds), slicing, lag, [tasks, self.count()])
     }
 
     /// Asks for each combo's accounts and, if it `has_bitmasks`, for which of those the host must decide.
     pub fn end(&self, has_bitmasks: bool) -> Command {
-        let accounts = (1 + self.folds.map_or(0, Folds::count)) * self.count() * Capacity::ACCOUNT;
-        let flags = if has_bitmasks { 4 * self.pass.starts.len() } else { 0 };
-        Command::Read(vec![(Area::Accounts, 0..accounts), (Area::Bitmasks, 0..flags)])
+        let flags = (Area::Bitmasks, if has_bitmasks { 4 * self.pass.starts.len() } else { 0 });
+        Command::Read(self.areas().into_iter().chain([flags]).map(|(area, bytes)| (area, 0..bytes)).collect())
     }
 
     /// Adds each combo's figures, where the device is sure of them.
     pub fn decode(&self, received: &[&[u8]], booked: &mut Booked) {
         let (count, workload, pass) = (self.count(), self.setup.workload, &self.pass);
-        let (accounts, flags): (&[Account], &[u32]) =
-            (bytemuck::cast_slice(received[0]), bytemuck::cast_slice(received[1]));
+        let accounts: &[Account] = bytemuck::cast_slice(received[0]);
+        let (equities, flags): (&[Equity], &[u32]) =
+            (bytemuck::cast_slice(received[1]), bytemuck::cast_slice(received[2]));
         let place = |task: usize| self.order.get(task).map_or(task, |&place| place as usize);
         let terms = |place: usize| {
             let combo = workload.grid.combo(self.combos[pass.slots[place] as usize]);
-            (combo.fee(), combo.lag())
+            (Stake { fee: combo.fee(), size: combo.size() }, combo.lag())
         };
         let (common, prices) = ((workload.grid.combos_per_signal() == 1).then(|| terms(0)), &workload.prices);
         let decode = |task: usize, scores: &mut [f64]| {
-            let (fee, lag) = common.unwrap_or_else(|| terms(place(task)));
-            let inputs = || pass.inputs(pass.signal(place(task)), workload.circuit.clauses.len());
-            (flags.is_empty() || inputs().iter().all(|&bitmask| flags[bitmask as usize] == 0))
-                .then_some(())?;
-            let figures = |account: &Account| self.units.figures(&account.stats, fee, self.chunks);
+            let (stake, lag) = common.unwrap_or_else(|| terms(place(task)));
+            let inputs = pass.inputs(pass.signal(place(task)), workload.circuit.clauses.len());
+            (flags.is_empty() || inputs.iter().all(|&bitmask| flags[bitmask as usize] == 0)).then_some(())?;
+            let figures = |at: usize, bars: Range<usize>, open_pct| {
+                let course = Course { stake, chunks: self.chunks, open_pct, years: prices.years(&bars) };
+                let metrics = self.units.figures(&accounts[at].stats, course)?;
+                let Some(equity) = equities.get(at) else { return Some(metrics) };
+                Some(metrics.with_marks(self.units.marks(
+                    equity,
+                    &metrics,
+                    course,
+                    [bars.len(), prices.days(&bars)],
+                )?))
+            };
+            for (fold, score) in scores.iter_mut().enumerate() {
+                let (at, folds) = ((1 + fold) * count + task, self.wanted.folds?);
+                let window = figures(at, folds.in_sample(fold), None)?;
+                *score =
+                    folds.ranking.window_score(&window, accounts[at].hold.position != 0).unwrap_or(f64::NAN);
+            }
             let hold = accounts[task].hold;
             let open_gain = |side| {
                 gain(side, prices.fills[hold.entry as usize + lag], prices.closes[workload.bars() - 1]) + 0.0
             };
-            let open_pct = Some(match hold.position {
+            let open_pct = match hold.position {
                 LONG => open_gain(1.0),
                 SHORT => open_gain(-1.0),
                 _ => 0.0,
-            });
-            for (fold, score) in scores.iter_mut().enumerate() {
-                let account = &accounts[(1 + fold) * count + task];
-                let found = self.folds?.ranking.window_score(&figures(account)?, account.hold.position != 0);
-                *score = found.unwrap_or(f64::NAN);
-            }
-            Some(Metrics { open_pct, ..figures(&accounts[task])? }.bare())
+            };
+            let first_bar = inputs
+                .iter()
+                .map(|&bitmask| pass.starts[bitmask as usize])
+                .fold(self.terms.first_bar, u32::max);
+            figures(task, (first_bar as usize).min(workload.bars() - 1)..workload.bars(), Some(open_pct))
         };
         booked.append((0..count).map(|task| pass.slots[place(task)]), decode);
     }

@@ -11,11 +11,11 @@ use super::passes;
 use super::profile::Profile;
 use super::resident::Resident;
 use super::setup::SeriesSetup;
-use crate::engine::booked::Booked;
+use crate::engine::booked::{Booked, Wanted};
 use crate::engine::contract::{Block, Effort, Engine, Sink};
 use crate::engine::cpu::{Collapsed, Vectorised};
 use crate::error::{Error, Result};
-use crate::ledger::Folds;
+
 use crate::limits::SEARCH_BATCH;
 use crate::plan::{Averaging, Call, DeviceLimits, Entry, Workload, placed_combos};
 use crate::strategy::{Average, Clause, Indicator};
@@ -133,11 +133,11 @@ impl<'a> GpuEngine<'a> {
     }
 
     /// As [`Engine::book`] for combos of several series, at least one, in shared submissions.
-    pub fn book_together(jobs: &[(&Self, &[usize], Option<&Folds>)]) -> Result<(Vec<Booked>, Effort)> {
+    pub fn book_together(jobs: &[(&Self, &[usize], Wanted)]) -> Result<(Vec<Booked>, Effort)> {
         let first = jobs[0].0;
         let mut executor = DeviceExecutor::new(first.gpu, None, &first.resident.setup.workload.cancel)?;
-        let jobs = jobs.iter().map(|&(engine, combos, folds)| {
-            (&engine.resident, combos, folds, 0..engine.resident.setup.workload.bars())
+        let jobs = jobs.iter().map(|&(engine, combos, wanted)| {
+            (&engine.resident, combos, wanted, 0..engine.resident.setup.workload.bars())
         });
         passes::book(&mut executor, &jobs.collect::<Vec<_>>())
     }
@@ -177,14 +177,9 @@ impl Engine for GpuEngine<'_> {
         Some(self.resident.setup.ledger.map(drop).map_err(Into::into))
     }
 
-    fn book(
-        &mut self,
-        combos: &[usize],
-        folds: Option<&Folds>,
-        bars: Range<usize>,
-    ) -> Result<(Booked, Effort)> {
+    fn book(&mut self, combos: &[usize], wanted: Wanted, bars: Range<usize>) -> Result<(Booked, Effort)> {
         let (resident, mut executor) = self.executor()?;
-        let (mut booked, effort) = passes::book(&mut executor, &[(resident, combos, folds, bars)])?;
+        let (mut booked, effort) = passes::book(&mut executor, &[(resident, combos, wanted, bars)])?;
         Ok((booked.remove(0), effort))
     }
 
@@ -221,7 +216,7 @@ impl<'a> HostOnly<'a> {
             let entries = Call::new(workload, &placed_combos(workload, combos)).entries;
             passes::bitmasks(&mut meter, &self.0, &entries, bars, &mut |_: &Block| Ok(()))?;
         } else {
-            std::hint::black_box(passes::book(&mut meter, &[(&self.0, combos, None, bars)])?);
+            std::hint::black_box(passes::book(&mut meter, &[(&self.0, combos, Wanted::default(), bars)])?);
         }
         Ok(meter.link_bytes)
     }

@@ -288,7 +288,7 @@ impl<'a> DeviceExecutor<'a> {
             }),
             10..20 => inputs.table.buffer().as_entire_binding(),
             20..28 => inputs.segment.buffer().as_entire_binding(),
-            28 => inputs.lookup.as_ref().expect("the kernel has its table").buffer().as_entire_binding(),
+            28..30 => inputs.lookup.as_ref().expect("the kernel has its table").buffer().as_entire_binding(),
             _ => self.scratch.get(Area::at_binding(binding)).as_entire_binding(),
         })?;
         self.filling.steps.push(Step::Dispatch { kernel, compiled, bindings, size });

@@ -121,12 +121,13 @@ kernels! {
     COMPARE = "compare" { options: &[Choice::Numbers] } from PAIRS;
     GATE_AND = "gate_and" from GATES;
     GATE_UNTIL = "gate_until" from GATES;
-    BOOK = "book" { files: shaders!("ledger", "book") } from LEDGER;
+    BOOK = "book" { files: shaders!("ledger", "signals", "book") } from LEDGER;
     BOOK_PAIRS = "book_pairs" {
         files: shaders!("slice", "rows", "pairs", "ledger", "book_pairs"),
         options: &[Choice::Stops, Choice::Mirrors]
     } from LEDGER;
-    MERGE = "merge" { files: shaders!("ledger", "merge") } from LEDGER;
+    MERGE = "merge" { files: shaders!("ledger", "windows", "merge") } from LEDGER;
+    MARK_TO_MARKET = "mark_to_market" { files: shaders!("ledger", "signals", "windows", "lines/float", "equity") } from LEDGER;
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

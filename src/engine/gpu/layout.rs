@@ -20,6 +20,13 @@ pub fn from_wide([low, high]: Wide) -> i64 {
     i64::from(high) << 32 | i64::from(low)
 }
 
+/// The mantissa's halves, the exponent and padding, as in `float.wgsl`.
+pub type Float = [u32; 4];
+
+pub fn from_float([low, high, exponent, _]: Float) -> f64 {
+    from_wide([low, high]) as f64 * 2f64.powi((exponent as i32 - 0x2000_0000).max(-1000))
+}
+
 /// Declares structs, and lists each one's size and its fields' offsets for the test that compares them with WGSL's.
 macro_rules! twins {
     ($(struct $name:ident { $($field:ident: $kind:ty),* $(,)? })*) => {
@@ -84,24 +91,32 @@ twins! {
 
     struct Booking {
         first_combo: u32, combos: u32, first_bar: u32, start: u32, end: u32, chunk_bars: u32, fills: u32,
-        exits: u32, moment: u32, side_exits: u32, hundred: Wide, decisive: Wide, tolerance: u32, padding: u32,
+        exits: u32, moment: u32, side_exits: u32, hundred: Wide, decisive: Wide, tolerance: u32,
+        growth_shift: u32,
     }
-    struct Following { tasks: Tasks, booking: Booking, masks: [u32; 2], allowed: [u32; 2], bitmasks: u32, strips: u32 }
+    struct Signals { masks: [u32; 2], allowed: [u32; 2], bitmasks: u32, strips: u32, padding: [u32; 2] }
+    struct Windows { stride: u32, first: u32, closes_first: u32, padding: u32 }
+    struct Following { tasks: Tasks, booking: Booking, signals: Signals }
     struct Crossing {
         tasks: Tasks, booking: Booking, slice: Slice, rows: Rows, band: Band, terms: Combo, positions: [u32; 2],
         padding: [u32; 2],
     }
     struct Merging {
-        tasks: Tasks, booking: Booking, last_close: Wide, chunks: u32, coarsening: u32, window: u32, closed: u32,
-        opens_window: u32, ends_series: u32,
+        tasks: Tasks, booking: Booking, windows: Windows, last_close: Wide, chunks: u32, coarsening: u32,
+        ends_series: u32, padding: u32,
     }
-    struct Combo { bitmasks: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32 }
+    struct Marking { tasks: Tasks, booking: Booking, signals: Signals, windows: Windows, leaves: u32, days: u32 }
+    struct Combo { bitmasks: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32, stake: Wide, padding: [u32; 2] }
     struct Stats {
-        trades: u32, wins: u32, unsure: u32, padding: u32, equity: Wide, peak: Wide, trough: Wide, drawdown: Wide,
-        won: Wide, lost: Wide, large_squares: Wide, small_squares: Wide,
+        trades: u32, wins: u32, unsure: u32, worst: i32, pnl: Wide, growth: Wide, peak: Wide, trough: Wide,
+        drawdown: Wide, won: Wide, lost: Wide, large_squares: Wide, small_squares: Wide,
     }
     struct Hold { position: u32, entry: u32, stop: u32, padding: u32, reciprocal: Wide, stop_gain: Wide }
     struct Account { stats: Stats, hold: Hold }
+    struct Equity {
+        hold: Hold, fall: Wide, drawdown: Wide, today: Wide, wanted: u32, held_closes: u32, worst: i32, unsure: u32,
+        rises: Float, falls: Float, rising_squares: Float, falling_squares: Float,
+    }
 }
 
 /// Reorders whole strips of values into eight banks of quads.

@@ -12,9 +12,9 @@ use crate::plan::{
 };
 use crate::statistics::spread;
 
-/// What the method needs, in 32-bit operations. A trade is a 64-bit product and a square of six each, and ten 64-bit
-/// sums or comparisons of two. A refined tap is a product, a difference and a sum.
-const TRADE_OPERATIONS: f64 = 32.0;
+/// What the method needs, in 32-bit operations. A trade is a 64-bit product and a square of six each, a logarithm of
+/// twelve, and twelve 64-bit sums or comparisons of two. A refined tap is a product, a difference and a sum.
+const TRADE_OPERATIONS: f64 = 48.0;
 const REFINED_TAP_OPERATIONS: f64 = 10.0;
 /// A pair's strip compares the four ends of two envelopes. If they meet, each bar is a subtraction and a test.
 const PAIR_OPERATIONS: f64 = 4.0;

@@ -14,12 +14,12 @@ use super::scratch::Area;
 use super::segment::strips_for;
 use super::setup::SeriesSetup;
 use crate::bits::WORD_BITS;
-use crate::engine::booked::Booked;
+use crate::engine::booked::{Booked, Wanted};
 use crate::engine::contract::{Block, Effort, Sink};
 use crate::engine::fp64::Refiner;
 use crate::engine::stopwatch::{Phases, timed};
 use crate::error::Result;
-use crate::ledger::Folds;
+
 use crate::plan::{Entry, Grouping, Key, Pass};
 
 /// Where bits come back, a pass has at most this many bitmasks, so that the host books one slice while the device
@@ -29,7 +29,7 @@ const MOST_READ_BITMASKS: usize = 512;
 const PREPARED_TOGETHER: usize = 8;
 
 /// A series, and the combos to book on these of its bars.
-pub type Booking<'a> = (&'a Resident<'a>, &'a [usize], Option<&'a Folds>, Range<usize>);
+pub type Booking<'a> = (&'a Resident<'a>, &'a [usize], Wanted<'a>, Range<usize>);
 
 struct Prepared<'a> {
     job: usize,
@@ -44,9 +44,10 @@ pub fn book(executor: &mut dyn Executor, jobs: &[Booking]) -> Result<(Vec<Booked
     let keys: Vec<Vec<Key>> = timed(&mut phases.taps, || {
         jobs.par_iter().map(|(resident, combos, ..)| resident.setup.workload.keys(combos)).collect()
     });
-    let squares = jobs.iter().zip(&keys).enumerate().flat_map(|(job, ((resident, _, folds, _), keys))| {
+    let squares = jobs.iter().zip(&keys).enumerate().flat_map(|(job, ((resident, _, wanted, _), keys))| {
         let SeriesSetup { workload, capacity, ledger, .. } = &resident.setup;
-        let most = if ledger.is_ok() { capacity.most_books(workload, accounts_per_combo(*folds)) } else { 0 };
+        let most =
+            if ledger.is_ok() { capacity.most_books(workload, accounts_per_combo(wanted.folds)) } else { 0 };
         Key::squares(keys, most).map(move |keys| (job, keys))
     });
     let squares: Vec<(usize, &[Key])> = squares.collect();
@@ -81,14 +82,15 @@ pub fn book(executor: &mut dyn Executor, jobs: &[Booking]) -> Result<(Vec<Booked
 }
 
 fn prepare<'a>(jobs: &[Booking<'a>], job: usize, mut pass: Pass) -> Prepared<'a> {
-    let (Resident { setup, .. }, combos, folds, ref bars) = jobs[job];
+    let (Resident { setup, .. }, combos, wanted, ref bars) = jobs[job];
     let family = &setup.workload.families[0];
-    let has_bitmasks = !pass.is_bare || family.has_average && !setup.formulation.is_certified();
+    let has_bitmasks =
+        !pass.is_bare || wanted.is_marked || family.has_average && !setup.formulation.is_certified();
     let bitmasks = if has_bitmasks { bitmask_count(&pass, &setup.workload.circuit) } else { 0 };
     let (stages, units) = (std::mem::take(&mut pass.stages), setup.ledger.expect("the device books"));
     let (comparisons, books) = rayon::join(
         || Comparisons::new(setup, stages, bitmasks, false),
-        || Books::new(setup, units, (combos, pass), folds, bars.start),
+        || Books::new(setup, units, (combos, pass), wanted, bars.start),
     );
     Prepared { job, comparisons, books, has_bitmasks }
 }

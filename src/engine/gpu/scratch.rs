@@ -19,13 +19,14 @@ pub enum Area {
     Marks,
     Steps,
     States,
+    Equities,
     Parameters,
 }
 
 impl Area {
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 11] = {
         use Area::*;
-        [Rows, Bitmasks, Control, Summaries, Accounts, Wides, Marks, Steps, States, Parameters]
+        [Rows, Bitmasks, Control, Summaries, Accounts, Wides, Marks, Steps, States, Equities, Parameters]
     };
 
     pub fn at_binding(binding: u32) -> Self {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::gains::LOGARITHMS;
 use super::kernel::Format;
 use super::layout::{Convolving, NONE, Note, Packed, Slice, Spreading, Wide, banks};
 use super::lookup::{Finals, own_moves};
@@ -32,6 +33,8 @@ pub struct Segment {
     pub exits: u32,
     /// By timeframe and method. Each is made when it is first needed.
     lookups: BTreeMap<(usize, Method), OnceLock<Arc<Upload>>>,
+    /// The same for what marking to market reads.
+    pub closes: OnceLock<Arc<Upload>>,
 }
 
 /// Its candles, and the parameters that say where it lies in the segment.
@@ -120,6 +123,7 @@ impl SeriesSetup<'_> {
 
         let (format, mut packed) = (self.formulation.format(), Packed::default());
         let (mut timeframes, mut closes) = (Vec::new(), None);
+        packed.push(if self.ledger.is_ok() { &LOGARITHMS[..] } else { &[] });
         for (frame, ((values, leads), (notes, finals))) in self.frames.iter().zip(parts) {
             let mut push_quads = |format: Format, bytes: &[u8]| {
                 (packed.align(format.quad_bytes()), packed.0.extend_from_slice(bytes)).0
@@ -161,6 +165,7 @@ impl SeriesSetup<'_> {
             fills,
             exits: first_exit,
             lookups,
+            closes: OnceLock::new(),
         };
         // Where every clause may be one convolution, the sums may never be needed.
         let may_convolve = self.capacity.limits.averaging != Averaging::Sums

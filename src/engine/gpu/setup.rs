@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::formulation::Formulation;
+use super::gains::GainUnits;
 use super::kernel::Options;
 use super::recurrence::Recurrence;
-use super::scales::{GainUnits, Scales};
+use super::scales::Scales;
 use super::units::Units;
 use crate::engine::fp64::Frame;
 use crate::ledger::ExitTable;

@@ -59,7 +59,7 @@ impl GpuEngine<'_> {
             for _ in 0..TRIALS {
                 let mut seconds = 0.0;
                 timed(&mut seconds, || match self.resident.setup.ledger {
-                    Ok(_) => self.book(&sample, None, 0..workload.bars()).map(drop),
+                    Ok(_) => self.book(&sample, Default::default(), 0..workload.bars()).map(drop),
                     Err(_) => self.bitmasks(&entries, 0..workload.bars(), &mut |_: &Block| Ok(())).map(drop),
                 })?;
                 if seconds < best.0 {

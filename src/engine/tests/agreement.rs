@@ -7,8 +7,8 @@ use super::scenarios::{Style, all_positions, assert_same};
 use crate::bits::WORD_BITS;
 use crate::engine::gpu::tests::{test_gpu, varied_gpus};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, bitmasks, outcomes};
-use crate::ledger::tests::plain;
+use crate::engine::{Engine, EngineKind, Wanted, bitmasks, outcomes};
+use crate::ledger::tests::{plain, some_folds};
 use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason, gain};
 use crate::market::Series;
 use crate::market::random::Random;
@@ -94,12 +94,15 @@ fn plain_outcome(
 
 /// Beside a bad tick, figures reach the billions, of which fp64 itself holds no millionths.
 fn scaled_down(outcome: &Outcome, expected: &Outcome) -> Outcome {
-    let size = expected.metrics.gross_pct.abs().max(expected.metrics.equity_drawdown_pct.unwrap_or(0.0));
+    let size = expected.metrics.gross_pct.abs();
     let scaled = |value: f64, expected: Option<f64>| {
         let own = expected.filter(|it| it.is_finite()).unwrap_or(0.0).abs();
         value / (size.max(own) / 1e4).max(1.0)
     };
-    let figure = |metric: Metric| Some(scaled(metric.of(&outcome.metrics)?, metric.of(&expected.metrics)));
+    let figure = |metric: Metric| {
+        let found = metric.of(&outcome.metrics)?;
+        Some(if metric.compounds() { found } else { scaled(found, metric.of(&expected.metrics)) })
+    };
     Outcome {
         metrics: Metrics { trades: outcome.metrics.trades, ..Metrics::from_figures(figure).unwrap() },
         scores: outcome
@@ -108,7 +111,6 @@ fn scaled_down(outcome: &Outcome, expected: &Outcome) -> Outcome {
             .zip(&expected.scores)
             .map(|(score, expected)| Some(scaled((*score)?, *expected)))
             .collect(),
-        windows: Vec::new(),
     }
 }
 
@@ -126,8 +128,9 @@ fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
         .map(|&combo| workload.terms(combo))
         .map(|terms| terms.first_bar + terms.lag)
         .max()?;
-    let folds =
-        folds.and_then(|(count, anchored)| Folds::new(first_fill..workload.bars(), count, anchored, ranking));
+    let folds = folds.and_then(|(count, anchored)| {
+        some_folds(first_fill..workload.bars(), count, if anchored { 0 } else { 2 + seed % 5 }, ranking)
+    });
     let per_bar = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();
     let expected: Vec<_> =
         workload.warm.iter().map(|&combo| plain_outcome(per_bar, workload, combo, folds.as_ref())).collect();
@@ -147,8 +150,17 @@ fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
             format!("job {seed} ({style:?}, {:?}) on {}, {:?}", grid.text(), kind.name(), engine.averaging());
         let engine = &mut *engine;
         assert_same(&expected_positions, &all_positions(engine, workload), workload, &case);
-        let marked = sort.is_some_and(|sort| sort.is_marked()) || kind == EngineKind::CpuCollapsed;
-        let (found, effort) = outcomes(engine, workload, &workload.warm, folds.as_ref(), marked).unwrap();
+        let marked = sort.is_some_and(|sort| sort.is_marked())
+            || kind == EngineKind::CpuCollapsed
+            || kind == EngineKind::Gpu && (engine.averaging() == Some(other)) == seed.is_multiple_of(3);
+        let (found, effort) = outcomes(
+            engine,
+            workload,
+            &workload.warm,
+            Wanted { folds: folds.as_ref(), is_marked: marked },
+            None,
+        )
+        .unwrap();
         for ((found, expected), &combo) in found.iter().zip(&expected).zip(&workload.warm) {
             let difference = scaled_down(found, expected).difference(&scaled_down(expected, expected));
             assert_eq!(
@@ -158,11 +170,8 @@ fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
                 grid.combo(combo).describe()
             );
         }
-        if engine.books().is_some()
-            && !marked
-            && [Style::Walk, Style::CoarseTicks, Style::FlatRuns].contains(&style)
-        {
-            booked = [found.len() - effort.left_to_host, effort.left_to_host];
+        if engine.books().is_some() && [Style::Walk, Style::CoarseTicks, Style::FlatRuns].contains(&style) {
+            booked = [booked[0] + found.len() - effort.left_to_host, booked[1] + effort.left_to_host];
         }
     }
     Some(booked)

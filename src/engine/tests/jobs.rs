@@ -31,20 +31,10 @@ impl Job {
             .find(|grid| grid.combos() <= MOST_COMBOS)
             .unwrap();
         let sort = pick(
-            &[
-                Metric::PnlPct,
-                Metric::PnlPct,
-                Metric::Trades,
-                Metric::MaxDrawdownPct,
-                Metric::WinRate,
-                Metric::Exposure,
-                Metric::GrossPct,
-                Metric::Sharpe,
-                Metric::ProfitFactor,
-            ],
+            &Metric::ALL.map(|metric| if metric == Metric::OpenPct { Metric::ReturnPct } else { metric }),
             random,
         );
-        let ranking = Ranking { sort, min_trades: pick(&[0, 1, 5], random) };
+        let ranking = Ranking { sort, min_trades: pick(&[0, 1, 5], random), plateau: one_in(4, random) };
         let folds = one_in(3, random).then(|| (1 + random.below(6), one_in(2, random)));
         Self { style, series, grid, folds, ranking }
     }
@@ -117,7 +107,8 @@ fn grid(series: &Series, random: &mut Random) -> Grid {
         .stops(pick(&[StopTest::Close, StopTest::Intrabar], random));
     builder = builder
         .delays(pick(&["0", "0", "0", "1", "0,2", "70,1"], random))
-        .fees(pick(&["0.09", "0.09", "0", "-0.01,0.1"], random));
+        .fees(pick(&["0.09", "0.09", "0", "-0.01,0.1"], random))
+        .sizes(pick(&["1", "1", "1", "0.25", "0.5,3", "100"], random));
     // A wick of 0.2% beyond an entry at the open is an exact touch of that stop.
     if one_in(2, random) {
         for set in [

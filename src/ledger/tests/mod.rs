@@ -31,7 +31,16 @@ fn series(closes: Vec<f64>) -> Series {
 }
 
 fn plain_terms<'a>(prices: &'a Prices, first_bar: usize) -> Terms<'a> {
-    Terms { prices, first_bar, end: prices.closes.len(), lag: 0, fee: 0.0, stops: Stops::NONE, tables: None }
+    Terms {
+        prices,
+        first_bar,
+        end: prices.closes.len(),
+        lag: 0,
+        fee: 0.0,
+        size: 1.0,
+        stops: Stops::NONE,
+        tables: None,
+    }
 }
 
 /// Whole-number prices near 100, so that gains land exactly on the stops. Every other one has tables of exits.
@@ -64,7 +73,24 @@ fn with_scenario(seed: u64, test: impl FnOnce(&[f64], Terms)) {
     });
     let (first_bar, lag) = (random.below(bars / 3), random.below(3) + usize::from(fill == Fill::NextOpen));
     let tables = seed.is_multiple_of(2).then(|| tables.each_ref().map(Option::as_ref));
-    test(&wanted, Terms { prices: &prices, first_bar, end: bars - lag, lag, fee: 0.1, stops, tables });
+    // At the largest size, a trade across the prices' whole range is ruin.
+    let (fee, size) = [(0.1, 1.0), (-0.1, 1.0), (0.1, 0.3), (0.0, 0.05), (0.1, 16.5)][random.below(5)];
+    test(&wanted, Terms { prices: &prices, first_bar, end: bars - lag, lag, fee, size, stops, tables });
+}
+
+/// By their kind: anchored, windows that overlap, windows with gaps between them, or else equal blocks.
+pub fn some_folds(bars: std::ops::Range<usize>, count: usize, kind: u64, ranking: Ranking) -> Option<Folds> {
+    let blocks = Folds::of_blocks(bars.clone(), count, kind < 2, ranking)?;
+    let window = |fold: usize| {
+        let [own, next] = blocks.windows(fold);
+        let start = match kind {
+            2 | 3 => blocks.in_sample(fold.saturating_sub(2)).start + 1,
+            4 => own.start + own.len() / 2,
+            _ => own.start,
+        };
+        [start..own.end, next]
+    };
+    Some(Folds::new((0..count).map(window).collect(), bars.end, ranking))
 }
 
 #[track_caller]
@@ -121,15 +147,17 @@ fn each_fold_window_opens_at_its_first_bar_and_books_at_its_last() {
     for seed in 0..200 {
         with_scenario(seed, |wanted, terms| {
             let sort = [
-                Metric::PnlPct,
+                Metric::CagrPct,
                 Metric::MaxDrawdownPct,
                 Metric::WinRate,
                 Metric::AnnualSharpe,
                 Metric::Exposure,
             ][seed as usize % 5];
-            let (bars, ranking) =
-                (terms.first_bar + terms.lag + 2..wanted.len(), Ranking { sort, min_trades: seed % 4 });
-            let folds = Folds::new(bars, 1 + seed as usize % 12, seed % 7 < 3, ranking).unwrap();
+            let (bars, ranking) = (
+                terms.first_bar + terms.lag + 2..wanted.len(),
+                Ranking { sort, min_trades: seed % 4, plateau: false },
+            );
+            let folds = some_folds(bars, 1 + seed as usize % 12, seed % 7, ranking).unwrap();
             let score = |fold| {
                 let window = plain::book(wanted, &terms, Some(folds.in_sample(fold)));
                 ranking.window_score(
@@ -141,23 +169,16 @@ fn each_fold_window_opens_at_its_first_bar_and_books_at_its_last() {
                 scores: (0..folds.count()).map(score).collect(),
                 ..plain::book(wanted, &terms, None).metrics.into()
             };
-            let keeps_windows = !sort.is_marked() && seed % 3 > 0;
+
             let found = match sort.is_marked() {
                 true => followed(wanted, WindowBooks::new(terms, &folds)).finish(),
-                false => followed(wanted, FoldBooks::new(terms, &folds, keeps_windows)).finish(),
+                false => followed(wanted, FoldBooks::new(terms, &folds)).finish(),
             };
             assert_eq!(
-                (found.scores.len(), found.windows.len(), found.difference(&expected)),
-                (folds.count(), usize::from(keeps_windows) * folds.count(), None),
+                (found.scores.len(), found.difference(&expected)),
+                (folds.count(), None),
                 "seed {seed}"
             );
-            for (fold, windows) in found.windows.into_iter().enumerate() {
-                for (found, bars) in windows.into_iter().zip(folds.windows(fold)) {
-                    let expected =
-                        Metrics { open_pct: None, ..plain::book(wanted, &terms, Some(bars)).metrics };
-                    assert_eq!(Outcome::from(found).difference(&expected.into()), None, "seed {seed}");
-                }
-            }
         });
     }
 }

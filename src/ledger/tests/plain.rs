@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::ledger::prices::Phase;
-use crate::ledger::{Metrics, Reason, Scatter, Terms, Trade, gain};
+use crate::ledger::{Days, MarkedFigures, Metrics, Reason, Scatter, Terms, Trade, gain};
 use crate::market::time::DAY;
 use crate::strategy::Stop;
 
@@ -35,7 +35,9 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
         exit_price,
         reason,
     };
-    let (mut booked, mut gross) = (0, 0.0);
+    // In logarithms, which the ledger does not use.
+    let growth = |gain: f64| (1.0 + 0.01 * terms.size * gain).max(0.0).ln();
+    let (mut booked, mut gross, mut balances) = (0, 0.0, vec![0.0]);
     for bar in bars.clone() {
         let side = if bar >= first_fill { wanted[bar - terms.lag] } else { 0.0 };
         let changes = side != std::mem::replace(&mut last_wanted, side);
@@ -61,12 +63,13 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
             trades.extend(open.take().map(|open| trade(open, bar, prices.closes[bar], Reason::WindowEnd)));
         }
         gross += trades[booked..].iter().map(Trade::gain_pct).sum::<f64>();
+        for trade in &trades[booked..] {
+            balances.push(balances[balances.len() - 1] + growth(trade.gain_pct() - terms.fee));
+        }
         booked = trades.len();
         held += f64::from(open.is_some());
-        equities.push(
-            gross - terms.fee * booked as f64
-                + open.as_ref().map_or(0.0, |it| gain(it.side, it.price, prices.closes[bar])),
-        );
+        let open_gain = open.as_ref().map_or(0.0, |it| gain(it.side, it.price, prices.closes[bar]));
+        equities.push(balances[booked] + growth(open_gain));
     }
     let nets: Vec<f64> = trades.iter().map(|trade| trade.gain_pct() - terms.fee).collect();
     let left_open = open.map(|open| trade(open, bars.end, prices.closes[bars.end - 1], Reason::StillOpen));
@@ -77,28 +80,40 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
     let daily: Vec<f64> = dated
         .chunk_by(|a, b| a.0 == b.0)
         .map(|day| day[day.len() - 1].1)
-        .scan(0.0, |before, equity| Some(equity - std::mem::replace(before, equity)))
+        .scan(0.0, |before, equity| Some((equity - std::mem::replace(before, equity)).exp_m1()))
         .collect();
     let years = (times[times.len() - 1] - times[0] + prices.series.interval()) as f64 / (365.25 * DAY as f64);
     let gains: Vec<f64> = trades.iter().map(Trade::gain_pct).collect();
-    let (highest, fall) = (equities.iter().copied().fold(0.0, f64::max), drawdown(equities.iter().copied()));
+    let (mut days, last) = (Days::default(), equities[equities.len() - 1]);
+    daily.iter().for_each(|&change| days.add(change));
+    let downside = (daily.iter().map(|change| change.min(0.0).powi(2)).sum::<f64>() / days.count).sqrt();
+    let Scatter { count, mean, scatter: spread } = scatter(&daily);
+    // The ledger says only where rounding would decide a ratio.
+    let annual = |place: usize, risk: f64| {
+        days.ratios(years)[place]
+            .filter(|_| !equities.contains(&f64::NEG_INFINITY))
+            .map(|_| mean / risk * (count / years).sqrt())
+    };
+    let marks = MarkedFigures {
+        exposure: held / equities.len() as f64,
+        drawdown_pct: drawdown(&equities),
+        ratios: [annual(0, (spread / (count - 1.0)).sqrt()), annual(1, downside)],
+    };
     let metrics = Metrics {
         trades: booked as u64,
         pnl_pct: gross - terms.fee * booked as f64,
         gross_pct: gross,
         win_rate: (booked > 0).then(|| nets.iter().filter(|&&net| net > 1e-9).count() as f64 / booked as f64),
         profit_factor: (total(-1.0) > 0.0).then(|| total(1.0) / total(-1.0)),
-        max_drawdown_pct: drawdown(
-            nets.iter().scan(0.0, |sum, net| Some(*sum + net).inspect(|next| *sum = *next)),
-        ),
+        max_drawdown_pct: drawdown(&balances),
         sharpe: scatter(&nets).of_trades(gains.iter().map(|gain| gain * gain).sum()),
         open_pct: window.is_none().then(|| left_open.map_or(0.0, |trade| trade.gain_pct())),
-        exposure: Some(held / equities.len() as f64),
-        equity_drawdown_pct: Some(fall),
-        annual_sharpe: scatter(&daily)
-            .ratio(0.0, 2e-12 * (1.0 + highest + fall))
-            .map(|ratio| ratio * (daily.len() as f64 / years).sqrt()),
-    };
+        return_pct: 100.0 * last.exp_m1(),
+        cagr_pct: Some(100.0 * (last / years).exp_m1()),
+        log_return: last,
+        ..Metrics::NO_TRADE
+    }
+    .with_marks(marks);
     trades.extend(left_open);
     Plain { trades, metrics }
 }
@@ -133,10 +148,9 @@ fn stop(open: &mut Open, bar: usize, terms: &Terms) -> Option<(f64, Stop)> {
     })
 }
 
-fn drawdown(levels: impl Iterator<Item = f64>) -> f64 {
-    levels
-        .fold((0.0, 0.0), |(peak, deepest): (f64, f64), level| (peak.max(level), deepest.max(peak - level)))
-        .1
+fn drawdown(logarithms: &[f64]) -> f64 {
+    let step = |(peak, deepest): (f64, f64), &level: &f64| (peak.max(level), deepest.max(peak - level));
+    -100.0 * (-logarithms.iter().fold((0.0, 0.0), step).1).exp_m1()
 }
 
 fn scatter(values: &[f64]) -> Scatter {

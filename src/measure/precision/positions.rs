@@ -97,7 +97,8 @@ pub fn compare(
     let pair = |combo: usize| {
         let first_value = |set: &Sides| set.1[combo].iter().position(|side| !side.is_nan());
         let first_bar = sets.iter().filter_map(first_value).min().filter(|first| first + lag < bars)?;
-        let terms = Terms { prices: &prices, first_bar, end: bars - lag, lag, fee, stops, tables: None };
+        let terms =
+            Terms { prices: &prices, first_bar, end: bars - lag, lag, fee, size: 1.0, stops, tables: None };
         Some((sets.each_ref().map(|set| Positions::of_sides(terms, set.1[combo])), terms))
     };
     let pairs: Vec<_> = (0..combos).into_par_iter().filter_map(|combo| Some((combo, pair(combo)?))).collect();

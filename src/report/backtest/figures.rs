@@ -2,20 +2,36 @@
 
 use crate::ledger::Metric;
 use crate::report::units::{count, number, percent, two_places};
+use crate::search::BacktestRecord;
 
-/// Its title and its unit.
-pub fn style(metric: Metric) -> (&'static str, fn(f64) -> String) {
-    match metric {
-        Metric::Trades => ("trades", count),
-        Metric::PnlPct => ("net PnL %", two_places),
-        Metric::GrossPct => ("gross %", two_places),
-        Metric::WinRate => ("win rate", percent),
-        Metric::ProfitFactor => ("profit factor", number),
-        Metric::MaxDrawdownPct => ("max drawdown %", two_places),
-        Metric::Sharpe => ("Sharpe per trade", number),
-        Metric::OpenPct => ("open %", two_places),
-        Metric::Exposure => ("exposure", percent),
-        Metric::EquityDrawdownPct => ("equity drawdown %", two_places),
-        Metric::AnnualSharpe => ("annual Sharpe", number),
+impl BacktestRecord {
+    /// A figure's title and its unit.
+    pub(super) fn style(&self, metric: Metric) -> (&'static str, fn(f64) -> String) {
+        match metric {
+            Metric::MaxDrawdownPct if self.is_summed() => ("summed closed-trade drawdown %", two_places),
+            Metric::EquityDrawdownPct if self.is_summed() => ("summed drawdown %", two_places),
+            Metric::AnnualSharpe if self.is_summed() => ("annual Sharpe of sums", number),
+            Metric::Trades => ("trades", count),
+            Metric::PnlPct => ("summed PnL %", two_places),
+            Metric::GrossPct => ("summed gross %", two_places),
+            Metric::WinRate => ("win rate", percent),
+            Metric::ProfitFactor => ("profit factor", number),
+            Metric::MaxDrawdownPct => ("closed-trade drawdown %", two_places),
+            Metric::Sharpe => ("Sharpe per trade", number),
+            Metric::OpenPct => ("open %", two_places),
+            Metric::ReturnPct => ("return %", two_places),
+            Metric::CagrPct => ("CAGR %", two_places),
+            Metric::LogReturn => ("log return", number),
+            Metric::Exposure => ("exposure", percent),
+            Metric::EquityDrawdownPct => ("drawdown %", two_places),
+            Metric::AnnualSharpe => ("Sharpe", number),
+            Metric::Sortino => ("Sortino", number),
+            Metric::Calmar => ("Calmar", number),
+        }
+    }
+
+    /// What the combos are ranked by, in words.
+    pub(super) fn ranked_by(&self) -> String {
+        format!("{}{}", if self.plateau { "neighbours' median " } else { "" }, self.style(self.sort).0)
     }
 }

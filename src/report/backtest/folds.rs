@@ -1,7 +1,6 @@
 //! A walk-forward test, as a table and a verdict.
 
-use super::figures::style;
-use crate::ledger::{Metric, Metrics};
+use crate::ledger::{Metric, Metrics, return_pct};
 use crate::report::document::{Cell, Document, Table};
 use crate::report::units::{several, two_places};
 use crate::search::{BacktestRecord, Fold, WalkForward};
@@ -10,7 +9,7 @@ use crate::setting::setting;
 impl WalkForward {
     /// For a file: the table that people see, and then each fold's parameters as columns.
     pub(super) fn table(&self, record: &BacktestRecord) -> Table {
-        let (mut table, results) = (self.shown_table(record.sort), &record.combos);
+        let (mut table, results) = (self.table_with(record, &[Metric::PnlPct]), &record.combos);
         let names = ["timeframe"].into_iter().chain(results.axes.iter().map(|axis| axis.name.as_str()));
         table.columns.extend(names.map(|name| (name.to_owned(), name.to_owned())));
         for (cells, fold) in table.rows.iter_mut().zip(&self.folds) {
@@ -27,18 +26,20 @@ impl WalkForward {
         table
     }
 
-    fn shown_table(&self, sort: Metric) -> Table {
-        let mut shown = vec![Metric::Trades, Metric::PnlPct];
-        shown.extend(Some(sort).filter(|sort| !shown.contains(sort)));
+    fn table_with(&self, record: &BacktestRecord, more: &[Metric]) -> Table {
+        let mut shown = Vec::new();
+        for &metric in [Metric::Trades].iter().chain(more).chain(&[record.combos.gain(), record.sort]) {
+            shown.extend(Some(metric).filter(|metric| !shown.contains(metric)));
+        }
         let figures = ["in", "out"].into_iter().flat_map(|side| {
             shown.iter().map(move |&metric| {
-                (format!("{side}_sample_{}", metric.name()), format!("{side}: {}", style(metric).0))
+                (format!("{side}_sample_{}", metric.name()), format!("{side}: {}", record.style(metric).0))
             })
         });
         let start = [("fold", "fold"), ("combo", "chosen combo"), ("scored_from", "scored from")];
         let rows = self.folds.iter().zip(1..).map(|(fold, number): (&Fold, usize)| {
             let cells = |metrics: Metrics| {
-                shown.iter().map(move |&metric| Cell::optional(metric.of(&metrics), style(metric).1))
+                shown.iter().map(move |&metric| Cell::optional(metric.of(&metrics), record.style(metric).1))
             };
             let start =
                 [Cell::count(number), Cell::text(&fold.combo), Cell::text(&fold.out_of_sample.first_time)];
@@ -54,12 +55,34 @@ impl WalkForward {
         )
     }
 
-    /// Each fold's net PnL in sample and out of it. An anchored window's is scaled to the length of one block.
-    pub(super) fn pnl_per_block(&self) -> impl Iterator<Item = [f64; 2]> {
-        self.folds.iter().zip(1..).map(|(fold, blocks): (_, u32)| {
-            let blocks = if self.anchored { blocks } else { 1 };
-            [fold.in_sample.metrics.pnl_pct / f64::from(blocks), fold.out_of_sample.metrics.pnl_pct]
+    pub(super) fn window(&self) -> &'static str {
+        if self.anchored { "all the bars so far" } else { "one window" }
+    }
+
+    pub(super) fn trains_longer(&self) -> bool {
+        self.folds.iter().any(|fold| fold.in_sample.bars.abs_diff(fold.out_of_sample.bars) > 1)
+    }
+
+    /// What each fold made in sample, scaled to the length of its block out of sample, and what it made there. Sums
+    /// are percentages, and returns are logarithms.
+    fn growth_per_block(&self, is_summed: bool) -> impl Iterator<Item = [f64; 2]> {
+        self.folds.iter().map(move |fold| {
+            [&fold.in_sample, &fold.out_of_sample].map(|window| {
+                // After ruin, a stored logarithm is absent.
+                let growth = if is_summed {
+                    window.metrics.pnl_pct
+                } else {
+                    window.metrics.log_return.max(f64::NEG_INFINITY)
+                };
+                growth * fold.out_of_sample.bars as f64 / window.bars as f64
+            })
         })
+    }
+
+    /// The same in percent.
+    pub(super) fn gains_per_block(&self, record: &BacktestRecord) -> impl Iterator<Item = [f64; 2]> {
+        let is_summed = record.is_summed();
+        self.growth_per_block(is_summed).map(move |both| if is_summed { both } else { both.map(return_pct) })
     }
 }
 
@@ -68,15 +91,17 @@ pub fn walk_forward_document(record: &BacktestRecord) -> Document {
     let of_symbols = record.symbols.iter().filter_map(|symbol| symbol.walk_forward.as_ref());
     let walks: Vec<&WalkForward> = record.walk_forward.iter().chain(of_symbols).collect();
     let Some(walk) = walks.first() else { return document };
-    let (folds, blocks) =
-        (|| walks.iter().flat_map(|it| &it.folds), || walks.iter().flat_map(|it| it.pnl_per_block()));
-    let window = if walk.anchored { "all blocks so far" } else { "each block" };
+    let (folds, blocks) = (
+        || walks.iter().flat_map(|it| &it.folds),
+        || walks.iter().flat_map(|it| it.growth_per_block(record.is_summed())),
+    );
+    let (window, by) = (walk.window(), if record.plateau { "the neighbours' median " } else { "" });
     document.heading(format!(
-        "Walk-forward: chosen by {} on {window} (in), scored on the next (out)",
+        "Walk-forward: chosen by {by}{} on {window} (in), scored on the next block (out)",
         record.sort.name()
     ));
     match record.walk_forward {
-        Some(_) => document.table(walk.shown_table(record.sort)),
+        Some(_) => document.table(walk.table_with(record, &[])),
         None => document.text("Each symbol chooses on its own bars, and these are the folds of all."),
     }
     let flat = folds().filter(|fold| fold.stayed_flat).count();
@@ -87,10 +112,15 @@ pub fn walk_forward_document(record: &BacktestRecord) -> Document {
             setting("min_trades")
         ));
     }
-    let mean = |side: usize| two_places(crate::statistics::mean(blocks().map(|pnl| pnl[side])));
+    let in_percent = |growth: f64| two_places(if record.is_summed() { growth } else { return_pct(growth) });
+    let mean = |side: usize| in_percent(crate::statistics::mean(blocks().map(|growth| growth[side])));
+    let in_all = match record.walk_forward {
+        Some(_) => format!(" ({}% in all)", in_percent(blocks().map(|growth| growth[1]).sum())),
+        None => String::new(),
+    };
     let winning = blocks().filter(|pnl| pnl[1] > 0.0).count();
     document.verdict(format!(
-        "the chosen combos made {}% a block in sample and {}% out of sample, where {winning} of {} folds made money.",
+        "the chosen combos made {}% a block in sample and {}% out of sample{in_all}, where {winning} of {} folds made money.",
         mean(0),
         mean(1),
         folds().count()

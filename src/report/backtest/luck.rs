@@ -1,6 +1,5 @@
 //! The test for luck, in words.
 
-use super::figures::style;
 use crate::report::document::Document;
 use crate::report::units::{count, several};
 use crate::search::BacktestRecord;
@@ -17,11 +16,11 @@ pub fn p_text(p_value: f64) -> String {
 
 /// What the best is the best of.
 pub fn figure_name(record: &BacktestRecord) -> String {
-    format!("{}{}", if record.symbols.is_empty() { "" } else { "median " }, style(record.sort).0)
+    format!("{}{}", if record.symbols.is_empty() { "" } else { "median " }, record.ranked_by())
 }
 
 fn verdict(record: &BacktestRecord) -> Option<String> {
-    let (luck, unit) = (record.luck.as_ref()?, style(record.sort).1);
+    let (luck, unit) = (record.luck.as_ref()?, record.style(record.sort).1);
     let shuffles = luck.null_best.len();
     let meaning = match luck.p_value {
         ..=SIGNIFICANT => "luck alone seldom does this well".to_owned(),
@@ -45,7 +44,7 @@ pub fn document(record: &BacktestRecord) -> Document {
     let bests: Vec<f64> = luck.null_best.iter().flatten().copied().collect();
     document.heading("Luck: the same search on shuffled bars");
     if !bests.is_empty() {
-        let (name, usual) = (figure_name(record), style(record.sort).1(median(&bests)));
+        let (name, usual) = (figure_name(record), record.style(record.sort).1(median(&bests)));
         document.text(format!(
             "A shuffle leaves no pattern to find, and yet its best {name} is typically {usual}."
         ));

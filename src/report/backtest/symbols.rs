@@ -3,8 +3,7 @@
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::figures::style;
-use super::tables::rows_table;
+use super::tables::{rows_table, shown_table};
 use crate::ledger::Metric;
 use crate::report::document::{Cell, Document, Table};
 use crate::report::units::{count, percent, two_places};
@@ -27,8 +26,12 @@ pub fn pooled_best(record: &BacktestRecord) -> Option<usize> {
 
 /// Each figure is a median.
 pub fn pooled_table(record: &BacktestRecord, combos: &[usize], is_csv: bool) -> Option<Table> {
-    let (pooled, mut table) =
-        (record.pooled()?, rows_table(&record.of_medians(Some(combos))?, combos.iter().copied(), is_csv));
+    let (pooled, medians) = (record.pooled()?, record.of_medians(Some(combos))?);
+    let mut table = if is_csv {
+        rows_table(&medians, combos)
+    } else {
+        shown_table(&medians, combos, "  symbols  in profit".len())
+    };
     let after_axes = 1 + record.combos.axes.len();
     let names = [("symbols", "symbols"), ("in_profit", "in profit")];
     table.columns.splice(after_axes..after_axes, names.map(|(name, title)| (name.into(), title.into())));
@@ -40,33 +43,34 @@ pub fn pooled_table(record: &BacktestRecord, combos: &[usize], is_csv: bool) -> 
     Some(table)
 }
 
+/// For a file, it has the sums beside the returns.
 pub fn symbols_table(record: &BacktestRecord, most: usize) -> Option<Table> {
     let (results, pooled_best) = (&record.combos, pooled_best(record)?);
+    let has_sums = most == usize::MAX && !record.is_summed();
+    let gains = Vec::from_iter([results.gain()].into_iter().chain(has_sums.then_some(Metric::PnlPct)));
     let row = |(place, symbol): (usize, &SymbolSummary)| {
         let figure = |metric, combo| {
-            Cell::optional(results.figure(metric, place * results.combos() + combo), style(metric).1)
+            Cell::optional(results.figure(metric, place * results.combos() + combo), record.style(metric).1)
         };
-        vec![
-            Cell::text(&symbol.symbol),
-            Cell::count(symbol.bars),
-            Cell::text(&symbol.first_time),
-            figure(Metric::Trades, pooled_best),
-            figure(Metric::PnlPct, pooled_best),
-            Cell::text(results.describe(symbol.best_combo)),
-            figure(Metric::PnlPct, symbol.best_combo),
-            Cell::optional(symbol.buy_and_hold.as_ref().map(|held| held.gain_pct), two_places),
-        ]
+        let mut cells =
+            vec![Cell::text(&symbol.symbol), Cell::count(symbol.bars), Cell::text(&symbol.first_time)];
+        cells.extend([Metric::Trades].iter().chain(&gains).map(|&metric| figure(metric, pooled_best)));
+        cells.push(Cell::text(results.describe(symbol.best_combo)));
+        cells.extend(gains.iter().map(|&metric| figure(metric, symbol.best_combo)));
+        cells.push(Cell::optional(symbol.buy_and_hold.as_ref().map(|held| held.gain_pct), two_places));
+        cells
     };
-    let columns = [
-        ("symbol", "symbol"),
-        ("bars", "bars"),
-        ("first_time", "from"),
-        ("trades", "trades"),
-        ("pnl_pct", "net PnL %"),
-        ("own_best_combo", "its own best combo"),
-        ("own_best_pnl_pct", "with net PnL %"),
-        ("buy_and_hold_pct", "buy and hold %"),
-    ];
+    let named = |(name, title): (&str, &str)| (name.to_owned(), title.to_owned());
+    let of_gains = |[name, title]: [&'static str; 2]| {
+        gains
+            .iter()
+            .map(move |&gain| (format!("{name}{}", gain.name()), format!("{title}{}", record.style(gain).0)))
+    };
+    let mut columns = [("symbol", "symbol"), ("bars", "bars"), ("first_time", "from"), ("trades", "trades")]
+        .map(named)
+        .to_vec();
+    columns.extend(of_gains([""; 2]).chain([named(("own_best_combo", "its own best combo"))]));
+    columns.extend(of_gains(["own_best_", "with "]).chain([named(("buy_and_hold_pct", "buy and hold %"))]));
     Some(Table::new(columns, record.symbols.iter().enumerate().take(most).map(row)))
 }
 

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use super::figures::style;
 use crate::ledger::{Metric, Trade};
 use crate::report::columns::{Columns, Values};
 use crate::report::csv;
@@ -13,6 +12,8 @@ use crate::report::units::number;
 use crate::search::{BacktestRecord, Results, Trades};
 
 const COLD: &str = "never warms up";
+/// In characters.
+const SCREEN_WIDTH: usize = 120;
 
 #[derive(Clone, Copy)]
 enum Column {
@@ -20,15 +21,17 @@ enum Column {
     Timeframe,
     Axis(usize),
     Figure(Metric),
+    Neighbours,
     Note,
 }
 
 fn columns(results: &Results) -> Vec<Column> {
     let symbol = (!results.symbols.is_empty()).then_some(Column::Symbol);
     let axes = (0..results.axes.len()).map(Column::Axis);
-    let figures = Metric::ALL
-        .into_iter()
-        .filter(|&metric| metric as usize <= Metric::Sharpe as usize || results.has(metric));
+    let figures = Metric::ALL.into_iter().filter(|&metric| {
+        metric as usize <= Metric::Sharpe as usize
+            || results.has(if metric == Metric::CagrPct { Metric::ReturnPct } else { metric })
+    });
     symbol
         .into_iter()
         .chain([Column::Timeframe])
@@ -40,12 +43,14 @@ fn columns(results: &Results) -> Vec<Column> {
 
 impl Column {
     /// In CSV, and for people.
-    fn names(self, results: &Results) -> (&str, &str) {
+    fn names(self, record: &BacktestRecord) -> (&str, &str) {
+        let results = &record.combos;
         match self {
+            Self::Neighbours => ("neighbours", "neighbours"),
             Self::Symbol => ("symbol", "symbol"),
             Self::Timeframe => ("timeframe", "timeframe"),
             Self::Axis(axis) => (&results.axes[axis].name, &results.axes[axis].name),
-            Self::Figure(metric) => (metric.name(), style(metric).0),
+            Self::Figure(metric) => (metric.name(), record.style(metric).0),
             Self::Note => ("note", "note"),
         }
     }
@@ -59,7 +64,14 @@ impl Column {
                 None if !is_csv => Cell::text("none"),
                 value => Cell::optional(value, |value| value.to_string()),
             },
-            Self::Figure(metric) => Cell::optional(results.figure(metric, row), style(metric).1),
+            Self::Figure(metric) => Cell::optional(results.figure(metric, row), record.style(metric).1),
+            Self::Neighbours => {
+                let score = results
+                    .rank(record.ranking(), row)
+                    .map(|rank| rank.1)
+                    .filter(|&it| it > f64::NEG_INFINITY);
+                Cell::optional(score.map(|score| record.sort.figure_of(score)), record.style(record.sort).1)
+            }
             Self::Note => Cell::text(match results.figure(Metric::Trades, row) {
                 None => COLD,
                 Some(trades) if !is_csv && trades < record.min_trades as f64 => "too few trades",
@@ -73,7 +85,7 @@ pub fn combos_csv(record: &BacktestRecord, out: &mut dyn Write) -> io::Result<()
     /// Formatting a large grid takes a tenth as long as running it, so the threads share it in runs of rows.
     const RUN_ROWS: usize = 2048;
     let (results, columns) = (&record.combos, columns(&record.combos));
-    csv::write(out, [columns.iter().map(|column| Cell::text(column.names(results).0)).collect::<Vec<_>>()])?;
+    csv::write(out, [columns.iter().map(|column| Cell::text(column.names(record).0)).collect::<Vec<_>>()])?;
     let starts: Vec<usize> = (0..results.len()).step_by(RUN_ROWS).collect();
     for starts in starts.chunks(32) {
         let texts = starts.par_iter().map(|&start| {
@@ -116,22 +128,23 @@ pub fn combo_columns(record: &BacktestRecord) -> Columns {
             values.resize(rows.len(), f64::NAN);
             if metric == Metric::Trades { Values::counts(values) } else { Values::Number(values) }
         }
+        Column::Neighbours => unreachable!("only people are shown it"),
         Column::Note => {
             let is_warm = |row| results.figure(Metric::Trades, row).is_some();
             Values::Label(vec![COLD.into()], rows.clone().map(|row| -i32::from(is_warm(row))).collect())
         }
     };
-    columns(results).into_iter().map(|column| (column.names(results).0.into(), values(column))).collect()
+    columns(results).into_iter().map(|column| (column.names(record).0.into(), values(column))).collect()
 }
 
-pub fn trade_columns(Trades { series, closed, fee }: &Trades) -> Columns {
+pub fn trade_columns(Trades { series, closed, stake }: &Trades) -> Columns {
     let numbers = |field: &dyn Fn(&Trade) -> f64| Values::Number(closed.iter().map(field).collect());
     let times = |bar: fn(&Trade) -> usize| {
         Values::times(closed.iter().map(|trade| series.shown_time(bar(trade))).collect(), series.local())
     };
-    let equity = closed.iter().zip(1..).scan(0.0, |gross, (trade, count): (_, u32)| {
-        *gross += trade.gain_pct();
-        Some(*gross - fee * f64::from(count))
+    let equity = closed.iter().scan(1.0, |balance, trade| {
+        *balance *= stake.factor(trade.gain_pct());
+        Some(100.0 * (*balance - 1.0))
     });
     let columns = [
         ("side", Values::labels(closed.iter().map(|trade| if trade.side > 0.0 { "long" } else { "short" }))),
@@ -141,16 +154,47 @@ pub fn trade_columns(Trades { series, closed, fee }: &Trades) -> Columns {
         ("exit_price", numbers(&|trade| trade.exit_price)),
         ("exit_bar", Values::Whole(closed.iter().map(|trade| trade.exit_bar as i64).collect())),
         ("gross_pct", numbers(&Trade::gain_pct)),
-        ("pnl_pct", numbers(&|trade| trade.gain_pct() - fee)),
+        ("pnl_pct", numbers(&|trade| trade.gain_pct() - stake.fee)),
         ("equity_pct", Values::Number(equity.collect())),
         ("exit_reason", Values::labels(closed.iter().map(|trade| trade.reason.name()))),
     ];
     columns.map(|(name, values)| (name.into(), values)).into()
 }
 
-/// Some of the rows, for a file or for people.
-pub(super) fn rows_table(record: &BacktestRecord, rows: impl Iterator<Item = usize>, is_csv: bool) -> Table {
-    let columns = columns(&record.combos);
-    let rows = rows.map(|row| columns.iter().map(|column| column.cell(record, row, is_csv)).collect());
-    Table::new(columns.iter().map(|column| column.names(&record.combos)), rows)
+/// Some of the rows, for a file.
+pub(super) fn rows_table(record: &BacktestRecord, rows: &[usize]) -> Table {
+    table_of(record, &columns(&record.combos), rows, true)
+}
+
+fn table_of(record: &BacktestRecord, columns: &[Column], rows: &[usize], is_csv: bool) -> Table {
+    let rows =
+        rows.iter().map(|&row| columns.iter().map(|column| column.cell(record, row, is_csv)).collect());
+    Table::new(columns.iter().map(|column| column.names(record)), rows)
+}
+
+/// The same for people: the figures that matter most, and as many more as fit beside the characters that are `taken`.
+pub(super) fn shown_table(record: &BacktestRecord, rows: &[usize], taken: usize) -> Table {
+    use Metric::*;
+    let results = &record.combos;
+    let [drawdown, sharpe] =
+        if results.has(Exposure) { [EquityDrawdownPct, AnnualSharpe] } else { [MaxDrawdownPct, Sharpe] };
+    let mut figures = vec![results.gain(), CagrPct, drawdown, sharpe, Trades];
+    figures.extend(Some(record.sort).filter(|sort| !figures.contains(sort)));
+    let mut columns: Vec<Column> =
+        [Column::Timeframe].into_iter().chain((0..results.axes.len()).map(Column::Axis)).collect();
+    columns.extend(
+        figures.iter().copied().map(Column::Figure).chain(record.plateau.then_some(Column::Neighbours)),
+    );
+    let width = |columns: &[Column]| table_of(record, columns, rows, false).width();
+    let mut room = SCREEN_WIDTH.saturating_sub(taken + width(&columns) + width(&[Column::Note]));
+    for metric in [WinRate, ProfitFactor, Exposure, Sortino, Calmar, PnlPct]
+        .into_iter()
+        .filter(|it| !figures.contains(it))
+    {
+        let Some(left) = room.checked_sub(width(&[Column::Figure(metric)])) else { break };
+        columns.push(Column::Figure(metric));
+        room = left;
+    }
+    columns.push(Column::Note);
+    table_of(record, &columns, rows, false)
 }

@@ -1,14 +1,14 @@
 //! A search's results, for people.
 
 use super::folds::walk_forward_document;
-use super::tables::rows_table;
+use super::tables::shown_table;
 use super::{luck, symbols};
 use crate::engine::gpu::Formulation;
 use crate::ledger::{GATE_PNL, Metric};
 use crate::report::context;
 use crate::report::document::{Document, Part};
-use crate::report::units::{count, number, several, two_places};
-use crate::search::BacktestRecord;
+use crate::report::units::{count, several, two_places};
+use crate::search::{BacktestRecord, Results, median_score};
 use crate::setting::setting;
 
 fn introduction(record: &BacktestRecord) -> Document {
@@ -28,7 +28,7 @@ fn introduction(record: &BacktestRecord) -> Document {
         let lack =
             if least == 1.0 { "no trade".into() } else { format!("fewer than {} trades", count(least)) };
         let fate = match record.min_trades {
-            0 => "Each ranks with a PnL of zero.".into(),
+            0 => "Each ranks with a return of zero.".into(),
             _ => format!("Each keeps its row and ranks last ({}).", setting("min_trades")),
         };
         let has = match record.symbols.len() {
@@ -74,11 +74,12 @@ pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
     let results = pooled.map_or(&record.combos, |pooled| &pooled.ranked);
     let cold = (0..results.len()).filter(|&row| results.figure(Metric::Trades, row).is_none());
     let shown: Vec<usize> = results.best(record.ranking(), top).into_iter().chain(cold).take(top).collect();
-    let by = if pooled.is_some() { "the median over symbols of " } else { "" };
+    let by =
+        [(record.plateau, "the neighbours' median of "), (pooled.is_some(), "the median over symbols of ")];
+    let by: String = by.into_iter().filter(|it| it.0).map(|it| it.1).collect();
     document.heading(format!("Combos by {by}{}, on {}", record.sort.name(), record.engine.name()));
     document.table(
-        symbols::pooled_table(record, &shown, false)
-            .unwrap_or_else(|| rows_table(record, shown.iter().copied(), false)),
+        symbols::pooled_table(record, &shown, false).unwrap_or_else(|| shown_table(record, &shown, 0)),
     );
     if results.len() > top {
         document.text(format!(
@@ -88,15 +89,24 @@ pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
             setting("format csv")
         ));
     }
+    shown
+        .first()
+        .and_then(|&best| neighbours(record, results, best))
+        .into_iter()
+        .for_each(|text| document.text(text));
     if let Some(held) = &record.buy_and_hold {
+        let figures = [
+            (Metric::ReturnPct, Some(held.gain_pct)),
+            (Metric::CagrPct, held.cagr_pct),
+            (Metric::EquityDrawdownPct, Some(held.equity_drawdown_pct)),
+            (Metric::AnnualSharpe, held.annual_sharpe),
+        ];
+        let figures =
+            figures.into_iter().filter_map(|(metric, figure)| Some(in_words(record, metric, figure?)));
         document.text(format!(
-            "Buy and hold over the best combo's bars, from {}: {}%, with an equity drawdown of {}%{}.",
+            "Buy and hold over the best combo's bars, from {}: {}.",
             held.first_time,
-            two_places(held.gain_pct),
-            two_places(held.equity_drawdown_pct),
-            held.annual_sharpe
-                .map(|sharpe| format!(" and an annual Sharpe of {}", number(sharpe)))
-                .unwrap_or_default(),
+            figures.collect::<Vec<_>>().join(", ")
         ));
     }
     document.append(symbols::document(record, top));
@@ -108,6 +118,30 @@ pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
     }
     document.append(conclusions(record));
     document
+}
+
+/// Such as `return 12.50%`.
+fn in_words(record: &BacktestRecord, metric: Metric, figure: f64) -> String {
+    let (title, unit) = record.style(metric);
+    title
+        .strip_suffix(" %")
+        .map_or(format!("{title} {}", unit(figure)), |name| format!("{name} {}%", unit(figure)))
+}
+
+fn neighbours(record: &BacktestRecord, results: &Results, best: usize) -> Option<String> {
+    let (neighbours, sort) = (results.neighbours_of(best), record.sort);
+    let median = median_score(&neighbours, |combo| results.figures.score(record.ranking(), combo))?;
+    let advice = if record.plateau {
+        String::new()
+    } else {
+        format!("  A wide gap means a spike; {} ranks by that median.", setting("plateau"))
+    };
+    Some(format!(
+        "The best combo has {}, and the median of its {} in the grid {}.{advice}",
+        in_words(record, sort, results.figure(sort, best)?),
+        several(neighbours.len(), "neighbour"),
+        in_words(record, sort, sort.figure_of(median)),
+    ))
 }
 
 fn has_folds(record: &BacktestRecord) -> bool {

@@ -70,6 +70,10 @@ impl GridBuilder {
         fee(fee: f64).text.fees = Some(fee.to_string());
         /// Several fees, as an axis.
         fees(list: &str).text.fees = Some(list.into());
+        /// The share of the balance that a position takes. The default is 1, and more is leverage.
+        size(size: f64).text.sizes = Some(size.to_string());
+        /// Several sizes, as an axis.
+        sizes(list: &str).text.sizes = Some(list.into());
         /// The bars between a signal and its fill. At 0, a signal fills at its own close.
         delay(bars: usize).text.delays = Some(bars.to_string());
         /// Several delays, as an axis.
@@ -113,7 +117,15 @@ impl GridBuilder {
         check_count("lines", members, MAX_FAMILY)
             .map_err(|error| error.within("a family has too many columns"))?;
         let (rules, mut names) = text.parse_rules()?;
-        names.axes.extend(text.trading_axes()?);
+        let (has_own_size, trading) =
+            (names.axes.iter().any(|axis| axis.name == "size"), text.trading_axes()?);
+        if has_own_size && trading.iter().any(|axis| axis.role == Role::Size && axis.varies()) {
+            return Err(Error::usage(format!(
+                "{} has a list, so the rule's axis called size needs another name",
+                setting("size")
+            )));
+        }
+        names.axes.extend(trading);
         let product: f64 = names.axes.iter().map(|axis| axis.values.len() as f64).product();
         let most = if text.constraint.is_some() { MAX_PRODUCT } else { MAX_COMBOS };
         check_size(product, most, if text.constraint.is_some() { " before any is left out" } else { "" })?;
@@ -173,7 +185,7 @@ impl GridText {
         Ok(([long?, short?], names))
     }
 
-    /// The delay, the fee and the stops. A list of one delay or fee is recorded as that value.
+    /// The delay, the fee, the size and the stops. A list of one delay or fee is recorded as that value.
     fn trading_axes(&mut self) -> Result<Vec<Axis>> {
         let delays =
             named("delay", self.delays.as_deref().map_or(Ok(vec![self.delay as f64]), values::delays))?;
@@ -187,7 +199,13 @@ impl GridText {
         (self.delay, self.fee) = (delays[0] as usize, fees[0]);
         self.delays.take_if(|_| delays.len() == 1);
         self.fees.take_if(|_| fees.len() == 1);
-        let mut axes = vec![Axis::new("delay", Role::Delay, delays), Axis::new("fee", Role::Fee, fees)];
+        let sizes = named("size", values::sizes(self.sizes.as_deref().unwrap_or("1")))?;
+        self.sizes.take_if(|_| sizes == [1.0]);
+        let mut axes = vec![
+            Axis::new("delay", Role::Delay, delays),
+            Axis::new("fee", Role::Fee, fees),
+            Axis::new("size", Role::Size, sizes),
+        ];
         for (stop, list) in Stop::ALL.into_iter().zip(self.stop_lists()) {
             let values = named(stop.name(), values::stops(list.unwrap_or("none")))?;
             axes.push(Axis::new(stop.name(), Role::Stop(stop), values));
@@ -249,6 +267,9 @@ mod tests {
             (pair().keep_where("fast"), "not a comparison"),
             (Grid::builder().fees("0,101"), "--fee 101.0 is not between"),
             (Grid::builder().delays("-1"), "--delay: "),
+            (Grid::builder().sizes("0,1"), "--size: "),
+            (Grid::builder().sizes("10000"), "is a share of the balance"),
+            (Grid::builder().long_when("close > sma(size=2,3)").sizes("1,2"), "needs another name"),
             (Grid::builder().from("2024-02-01").to("2024-01-31"), "--from is later than --to"),
         ] {
             let message = builder.build().unwrap_err().to_string();

@@ -9,7 +9,7 @@ use crate::strategy::line::Line;
 use crate::strategy::rule::{Clause, Names, Rule, RuleColumn, Term};
 use crate::strategy::trading::{Fill, Stop, StopTest, Stops};
 
-/// Every combination of a strategy's timeframes, lengths, numbers, delays, fees and stops.
+/// Every combination of a strategy's timeframes, lengths, numbers, delays, fees, sizes and stops.
 #[derive(Clone, Debug)]
 pub struct Grid {
     text: GridText,
@@ -27,8 +27,8 @@ pub struct Grid {
     kept: Option<Vec<u32>>,
 }
 
-/// The delay, the fee and the three stops.
-const TERMS: usize = 5;
+/// The delay, the fee, the size and the three stops.
+const TERMS: usize = 6;
 
 /// One value on each axis.
 #[derive(Clone, Copy)]
@@ -109,7 +109,7 @@ impl Grid {
     }
 
     fn stop_axis(&self, stop: Stop) -> usize {
-        self.delay_axis() + 2 + stop as usize
+        self.delay_axis() + 3 + stop as usize
     }
 
     pub(crate) fn delays(&self) -> &[f64] {
@@ -118,6 +118,10 @@ impl Grid {
 
     pub(crate) fn fees(&self) -> &[f64] {
         &self.axes[self.delay_axis() + 1].values
+    }
+
+    pub(crate) fn sizes(&self) -> &[f64] {
+        &self.axes[self.delay_axis() + 2].values
     }
 
     pub(crate) fn stop_values(&self, stop: Stop) -> &[f64] {
@@ -139,7 +143,7 @@ impl Grid {
         self.axes.iter().enumerate().filter(|(_, axis)| match axis.role {
             Role::Timeframe => false,
             Role::Length | Role::Number | Role::Member => true,
-            Role::Delay | Role::Fee => axis.varies(),
+            Role::Delay | Role::Fee | Role::Size => axis.varies(),
             Role::Stop(stop) => self.text.stop_lists()[stop as usize].is_some(),
         })
     }
@@ -218,6 +222,10 @@ impl Combo<'_> {
 
     pub fn fee(self) -> f64 {
         self.value(self.grid.delay_axis() + 1)
+    }
+
+    pub fn size(self) -> f64 {
+        self.value(self.grid.delay_axis() + 2)
     }
 
     /// Its place among [`Grid::stop_values`].

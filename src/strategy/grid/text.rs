@@ -23,6 +23,8 @@ pub struct GridText {
     /// Where there are several.
     pub fees: Option<String>,
     pub delays: Option<String>,
+    /// Unless it is 1.
+    pub sizes: Option<String>,
     pub side: Side,
     pub fill: Fill,
     pub stops: StopTest,

@@ -11,7 +11,7 @@ use crate::text::best_matches;
 /// The rule's own words, and the other columns of results.
 const RESERVED: &str = "and or not until close none timeframe symbol delay fee stop_loss take_profit trailing_stop \
     trades pnl_pct gross_pct win_rate profit_factor max_drawdown_pct sharpe note warmed_up open_pct exposure \
-    equity_drawdown_pct annual_sharpe fold combo scored_from symbols in_profit";
+    equity_drawdown_pct annual_sharpe return_pct cagr_pct log_return sortino calmar fold combo scored_from symbols in_profit";
 
 /// A column that a rule names. The lines of a family follow each other.
 #[derive(Clone, Debug)]

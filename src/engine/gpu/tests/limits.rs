@@ -2,7 +2,7 @@ use super::{test_gpu, varied_gpus, with_bindings};
 use crate::engine::gpu::kernel::GroupShape;
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
 use crate::engine::tests::scenarios::{self, STYLES, Style, all_positions, assert_same, by_the_minute};
-use crate::engine::{Effort, Engine, EngineKind, outcomes};
+use crate::engine::{Effort, Engine, EngineKind, Wanted, outcomes};
 use crate::market::random::Random;
 use crate::plan::{Averaging, Workload};
 use crate::{Grid, GridBuilder, Series};
@@ -34,7 +34,9 @@ pub fn assert_exact_by(
         &workload,
         "gpu",
     );
-    let run = |engine: &mut dyn Engine| outcomes(engine, &workload, &workload.warm, None, false).unwrap();
+    let run = |engine: &mut dyn Engine| {
+        outcomes(engine, &workload, &workload.warm, Wanted::default(), None).unwrap()
+    };
     let ((expected, _), (found, effort)) = (run(reference), run(&mut engine));
     // Sums of billions of percent are the host's on both engines, and differ by the order of their rounding.
     for (found, expected) in found
@@ -114,6 +116,30 @@ fn a_long_series_is_streamed_and_its_sums_are_coarsened() {
             && (!resident.setup.capacity.is_resident || !gpu.label.software)
     );
     assert_eq!(assert_exact(&gpu, &series, grid).1.left_to_host, 0);
+}
+
+#[test]
+fn the_device_marks_to_market_through_ruin_and_returns_that_fp64_cannot_hold() {
+    let Some(gpu) = test_gpu() else { return };
+    let (series, wanted) = (Series::synthetic(150_000, 1).unwrap(), Wanted { folds: None, is_marked: true });
+    let grid =
+        Grid::builder().long_when("sma(2,40) > sma(3,300)").fees("0,2").sizes("0.1,1,60").build().unwrap();
+    let workload = &Workload::new(&series, &grid).unwrap();
+    let [(expected, _), (found, effort)] = [EngineKind::REFERENCE, EngineKind::Gpu].map(|kind| {
+        outcomes(&mut *kind.build(workload, Some(&gpu)).unwrap(), workload, &workload.warm, wanted, None)
+            .unwrap()
+    });
+    found.iter().zip(&expected).for_each(|(found, expected)| assert_eq!(found.difference(expected), None));
+    let logarithms = || found.iter().map(|it| it.metrics.log_return);
+    assert!(
+        logarithms().any(|it| it == f64::NEG_INFINITY)
+            && logarithms().any(|it| it.is_finite() && it < -1000.0)
+    );
+    assert!(
+        effort.left_to_host <= found.len() / 3
+            && effort.readback_bytes < 512 * found.len() + effort.left_to_host * 150_000 / 8,
+        "{effort:?}"
+    );
 }
 
 #[test]

@@ -96,8 +96,8 @@ fn each_struct_has_the_layout_of_its_twin_and_the_size_that_was_planned() {
         assert_eq!(declared(name), (size, fields.to_vec()), "{name}");
     }
     assert_eq!(
-        ["Summary", "Account", "Step", "Pair"].map(|name| declared(name).0),
-        [Capacity::SUMMARY, Capacity::ACCOUNT, Capacity::STEP, size_of::<Pair>()]
+        ["Summary", "Account", "Equity", "Step", "Pair"].map(|name| declared(name).0),
+        [Capacity::SUMMARY, Capacity::ACCOUNT, Capacity::EQUITY, Capacity::STEP, size_of::<Pair>()]
     );
     assert!(
         variant(kernel::COMPARE, Format::F32, false)

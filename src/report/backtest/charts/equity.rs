@@ -1,7 +1,6 @@
 //! The best combo's equity.
 
 use super::history;
-use crate::report::backtest::figures::style;
 
 use crate::report::chart::{Chart, Plot, Scale};
 use crate::report::context;
@@ -16,12 +15,16 @@ pub fn chart(record: &BacktestRecord) -> Option<Chart> {
     let choice = choice(record, trades);
     let plot = match &record.best_curves {
         Some(curves) => history::plot(
-            context::caption(&record.context, &title, &format!("{choice}\n{}", history::method(curves))),
-            curves,
+            context::caption(
+                &record.context,
+                &title,
+                &format!("{choice}\n{}", history::method(record, curves)),
+            ),
+            (record, curves),
             |_| Vec::new(),
         ),
         None => {
-            let [x, y] = [("bar", record.context.workload.bars as f64), ("gain %", 1.0)]
+            let [x, y] = [("bar", record.context.workload.bars as f64), ("return %", 1.0)]
                 .map(|(name, end)| Scale::linear(name, [0.0, end], short));
             let mut plot = Plot::new(context::caption(&record.context, &title, &choice), x, y);
             plot.notice(&format!(
@@ -41,8 +44,5 @@ fn choice(record: &BacktestRecord, trades: u64) -> String {
     } else {
         String::new()
     };
-    format!(
-        "The combo was chosen with hindsight, by {}. It closed {closed}.{shortfall}",
-        style(record.sort).0
-    )
+    format!("The combo was chosen with hindsight, by {}. It closed {closed}.{shortfall}", record.ranked_by())
 }

@@ -1,21 +1,19 @@
 //! How the figure that ranks the combos reads on a chart.
 
 use crate::ledger::Metric;
-use crate::report::backtest::figures::style;
 use crate::report::units::short;
+use crate::search::BacktestRecord;
 
 /// The value that parts gains from losses, where the figure has one.
 pub fn turn(metric: Metric) -> Option<f64> {
     match metric {
-        Metric::PnlPct | Metric::GrossPct | Metric::OpenPct | Metric::Sharpe | Metric::AnnualSharpe => {
-            Some(0.0)
-        }
         Metric::ProfitFactor => Some(1.0),
         Metric::Trades
         | Metric::WinRate
         | Metric::Exposure
         | Metric::MaxDrawdownPct
         | Metric::EquityDrawdownPct => None,
+        _ => Some(0.0),
     }
 }
 
@@ -31,8 +29,8 @@ pub fn tick_unit(metric: Metric) -> fn(f64) -> String {
     }
 }
 
-/// Such as `Net PnL % by length`.
-pub fn title(metric: Metric, by: &str) -> String {
-    let (first, rest) = style(metric).0.split_at(1);
+/// Such as `Return % by length`.
+pub fn title(record: &BacktestRecord, by: &str) -> String {
+    let (first, rest) = record.style(record.sort).0.split_at(1);
     format!("{}{rest} by {by}", first.to_uppercase())
 }

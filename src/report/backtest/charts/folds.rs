@@ -1,7 +1,6 @@
-//! A walk-forward test: each fold's PnL, and the blocks out of sample as one curve.
+//! A walk-forward test: each fold's return, and the blocks out of sample as one curve.
 
 use super::history;
-use crate::report::backtest::figures::style;
 use crate::report::chart::colour::{BLUE, GREY, ORANGE, SILVER};
 use crate::report::chart::{Anchor, Chart, Colour, Key, Mark, Plot, Scale, Stroke};
 use crate::report::context;
@@ -15,8 +14,13 @@ const ROOM_FOR_A_NUMBER: f64 = 0.04;
 
 pub fn scores(record: &BacktestRecord, walk: &WalkForward) -> Chart {
     let x = Scale::cells("fold", (1..=walk.folds.len()).map(|fold| fold.to_string()).collect());
-    let y = Scale::linear("net PnL % per block", walk.pnl_per_block().flatten().chain([0.0]), short);
-    let scaling = if walk.anchored { " The PnL in sample is divided by its number of blocks." } else { "" };
+    let title = format!("{} per block", record.style(record.combos.gain()).0);
+    let y = Scale::linear(&title, walk.gains_per_block(record).flatten().chain([0.0]), short);
+    let scaling = if walk.trains_longer() {
+        " The figure in sample is scaled to the length of that block."
+    } else {
+        ""
+    };
     let method = format!("{}{scaling}", method(record, walk));
     let mut plot = Plot::new(
         context::caption(&record.context, "Walk-forward: in sample and out of sample", &method),
@@ -25,7 +29,7 @@ pub fn scores(record: &BacktestRecord, walk: &WalkForward) -> Chart {
     );
     plot.keys.extend([Key(ORANGE, "in sample".into()), Key(BLUE, "out of sample".into())]);
     plot.keys.extend(flat_key(walk));
-    for (place, (fold, pnl)) in walk.folds.iter().zip(walk.pnl_per_block()).enumerate() {
+    for (place, (fold, pnl)) in walk.folds.iter().zip(walk.gains_per_block(record)).enumerate() {
         let middle = place as f64;
         plot.marks.extend(flat_band(fold, middle - 0.5, middle + 0.5, &plot.y));
         for (pnl, start, colour) in [(pnl[0], middle - 0.36, ORANGE), (pnl[1], middle + 0.01, BLUE)] {
@@ -57,10 +61,10 @@ pub fn out_of_sample(record: &BacktestRecord, walk: &WalkForward) -> Option<Char
     let method = format!(
         "{} Upright lines part the numbered folds, and each books its open position at its end.\n{}",
         method(record, walk),
-        history::method(curves)
+        history::method(record, curves)
     );
     let caption = context::caption(&record.context, "Walk-forward: the equity out of sample", &method);
-    let mut plot = history::plot(caption, curves, backdrop);
+    let mut plot = history::plot(caption, (record, curves), backdrop);
     plot.keys.extend(flat_key(walk));
     let mut free_from = 0.0;
     for (block, number) in edges.windows(2).zip(1..) {
@@ -74,10 +78,10 @@ pub fn out_of_sample(record: &BacktestRecord, walk: &WalkForward) -> Option<Char
 }
 
 fn method(record: &BacktestRecord, walk: &WalkForward) -> String {
-    let window = if walk.anchored { "all blocks so far" } else { "one block" };
     format!(
-        "Each fold chooses the best combo by {} on {window}, and trades it on the next.",
-        style(record.sort).0
+        "Each fold chooses the best combo by {} on {}, and trades it on the next block.",
+        record.ranked_by(),
+        walk.window()
     )
 }
 

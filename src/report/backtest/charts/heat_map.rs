@@ -26,7 +26,7 @@ pub fn plot(record: &BacktestRecord, across: Dimension, up: Dimension, others: &
         None => Shades::one_hue(&figures, figure::is_higher_better(sort), figure::tick_unit(sort)),
     };
 
-    let title = figure::title(sort, &format!("{} and {}", across.name(), up.name()));
+    let title = figure::title(record, &format!("{} and {}", across.name(), up.name()));
     let method = [best_in_words(record), reduction([&across, &up], others), colouring(record, &cells)];
     let mut plot =
         Plot::new(context::caption(&record.context, &title, &method.join("\n")), across.scale(), up.scale());

@@ -1,7 +1,6 @@
 //! The best of each shuffle, beside the real best.
 
 use super::figure::{is_higher_better, tick_unit};
-use crate::report::backtest::figures::style;
 use crate::report::backtest::luck::{figure_name, p_text};
 use crate::report::chart::colour::{BLUE, ORANGE, SILVER};
 use crate::report::chart::{Chart, Key, Mark, Plot, Scale};
@@ -51,7 +50,12 @@ pub fn chart(record: &BacktestRecord) -> Option<Chart> {
         plot.marks.push(Mark::Block((left, shuffles), (right, 0.0), colour));
     }
     if let Some(real) = real {
-        plot.post_labelled_at(1.0, real, format!("the real series: {}", style(record.sort).1(real)), BLUE);
+        plot.post_labelled_at(
+            1.0,
+            real,
+            format!("the real series: {}", record.style(record.sort).1(real)),
+            BLUE,
+        );
     }
     Some(plot.draw("luck.svg"))
 }

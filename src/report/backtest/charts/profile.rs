@@ -3,7 +3,6 @@
 use super::dimension::{Dimension, six_digits};
 use super::figure;
 use super::standing::{Standing, best, best_in_words, why_unranked};
-use crate::report::backtest::figures::style;
 use crate::report::chart::colour::{self, INK};
 use crate::report::chart::{Anchor, Key, Mark, Plot, Scale, Stroke};
 use crate::report::context;
@@ -22,14 +21,14 @@ pub fn plot(record: &BacktestRecord, axis: Dimension) -> Plot {
     });
     let (x, none_at) = scale(&axis);
     let figures = standings.iter().filter_map(|it| Some(it.ranked()?.1));
-    let y = Scale::linear(style(sort).0, figures.chain(figure::turn(sort)), figure::tick_unit(sort))
+    let y = Scale::linear(record.style(sort).0, figures.chain(figure::turn(sort)), figure::tick_unit(sort))
         .with_headroom();
     let ceiling = y.at(1.0);
     let point = |(row, figure): (usize, f64)| (axis.value(row).min(none_at), figure.min(ceiling));
 
     let method = format!("{}\n{}", best_in_words(record), method(record, &axis, &standings));
     let mut plot =
-        Plot::new(context::caption(&record.context, &figure::title(sort, axis.name()), &method), x, y);
+        Plot::new(context::caption(&record.context, &figure::title(record, axis.name()), &method), x, y);
     if let Some(turn) = figure::turn(sort) {
         plot.baseline(turn);
     }

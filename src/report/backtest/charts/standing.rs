@@ -1,6 +1,5 @@
 //! What a chart may say of a combo, and of the best among several.
 
-use crate::report::backtest::figures::style;
 use crate::report::units::several;
 use crate::search::BacktestRecord;
 
@@ -61,7 +60,7 @@ pub fn best(record: &BacktestRecord) -> Option<(usize, f64)> {
 
 /// A line of a caption.
 pub fn best_in_words(record: &BacktestRecord) -> String {
-    let (name, unit) = style(record.sort);
+    let (name, unit) = record.style(record.sort);
     match best(record) {
         Some((row, figure)) => {
             format!("The best combo is ({}), with {name} {}.", record.combos.describe(row), unit(figure))
@@ -84,6 +83,6 @@ pub fn why_unranked(record: &BacktestRecord) -> String {
         least => Some(format!("fewer than {}", several(least as usize, "trade"))),
     };
     let undefined = (too_few.is_none() || (0..results.len()).any(has_enough_but_no_figure))
-        .then(|| format!("no {}", style(record.sort).0));
+        .then(|| format!("no {}", record.style(record.sort).0));
     too_few.into_iter().chain(undefined).collect::<Vec<_>>().join(" or ")
 }

@@ -2,14 +2,14 @@
 
 use super::figure;
 use super::standing::{Standing, best_in_words, why_unranked};
-use crate::report::backtest::figures::style;
 use crate::report::chart::colour::{BLUE, ORANGE};
 use crate::report::chart::{Bar, Chart, Panel, Scale, bars};
 use crate::report::context;
 use crate::search::BacktestRecord;
 
 pub fn chart(record: &BacktestRecord, file: &str) -> Chart {
-    let (results, (name, unit), turn) = (&record.combos, style(record.sort), figure::turn(record.sort));
+    let (results, (name, unit), turn) =
+        (&record.combos, record.style(record.sort), figure::turn(record.sort));
     let standings = Standing::best_by_place(record, results.timeframes.len(), |row| results.timeframe(row));
     let start = turn.unwrap_or(0.0);
     let bar = |(standing, timeframe): (&Standing, &String)| {
@@ -34,7 +34,7 @@ pub fn chart(record: &BacktestRecord, file: &str) -> Chart {
     let method = format!("{} Each bar is one combo.", best_in_words(record));
     bars(
         file,
-        &context::caption(&record.context, &figure::title(record.sort, "timeframe"), &method),
+        &context::caption(&record.context, &figure::title(record, "timeframe"), &method),
         &[],
         &[panel],
     )
