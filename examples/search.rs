@@ -17,15 +17,16 @@ fn main() -> roofline::Result<()> {
     let backtest = Backtest::new(&series, &grid);
     let results = backtest.run()?;
     let traded = results.iter().filter_map(|combo| Some((combo, combo.metrics?)));
-    if let Some((combo, metrics)) = traded.max_by(|a, b| a.1.pnl_pct.total_cmp(&b.1.pnl_pct)) {
+    if let Some((combo, metrics)) = traded.max_by(|a, b| a.1.return_pct.total_cmp(&b.1.return_pct)) {
         let lengths = (combo.length, combo.length2.unwrap_or(combo.length));
         println!(
             "best with hindsight: {lengths:?} on {}, {:.2}% in {} trades",
-            combo.timeframe, metrics.pnl_pct, metrics.trades
+            combo.timeframe, metrics.return_pct, metrics.trades
         );
     }
     for fold in backtest.walk_forward(4)? {
-        let (chosen_on, scored_on) = (fold.in_sample.metrics.pnl_pct, fold.out_of_sample.metrics.pnl_pct);
+        let (chosen_on, scored_on) =
+            (fold.in_sample.metrics.return_pct, fold.out_of_sample.metrics.return_pct);
         println!("{}: {chosen_on:.2}% in sample, {scored_on:.2}% out of sample", fold.combo);
     }
 

@@ -28,12 +28,13 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 17] = [
+    let groups: [Group; 18] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
         ("search", search),
         ("stops", stops),
+        ("marked", marked),
         ("fp32", fp32),
         ("rules", rules),
         ("host", device::host),
@@ -210,6 +211,19 @@ fn stops(bench: &mut Bench) {
             seconds / wide,
             ..=1.5,
         );
+    }
+}
+
+fn marked(bench: &mut Bench) {
+    for (engine, fee, rounds) in [("cpu-sliding", "0.09", 7), ("cpu-sliding", "0", 7), ("gpu", "0.09", 1)] {
+        let job = format!("backtest {PAIRS} --engine {engine} --fee {fee} --sort");
+        let [plain, marked] = medians(rounds, |sort| {
+            bench.run(&format!("{job} {}", ["return_pct", "annual_sharpe"][sort])).seconds
+        });
+        let name = format!(
+            "the wide grid by annual_sharpe over the plain one ({plain:.2} s), on {engine} with a fee of {fee}"
+        );
+        bench.target(&name, marked / plain, ..=3.0);
     }
 }
 

@@ -21,7 +21,7 @@ def test_the_tables_and_files_are_those_of_the_command(prices, tmp_path):
     flags = "--long-when", RULE, "--stop-loss", "none,0.2", "--fill", "next-open", "--folds", 3
     ran = command("backtest", "--data", tmp_path / "p.csv", *flags, "--format", "csv", "--out", tmp_path / "theirs")
     result = roofline.backtest(prices, long_when=RULE, stop_loss=[None, 0.2], fill="next-open", folds=3)
-    assert "<svg" in result._repr_html_() and "equity drawdown %" in repr(result) and "--" not in repr(result)
+    assert "<svg" in result._repr_html_() and "drawdown %" in repr(result) and "--" not in repr(result)
     assert_frame_equal(result.combos, pd.read_csv(io.StringIO(ran.stdout)), check_dtype=False)
     assert sorted(result.save(tmp_path / "ours")) == sorted(path.name for path in (tmp_path / "theirs").iterdir())
     for name in ("trades.csv", "folds.csv"):
@@ -42,7 +42,7 @@ def test_any_combos_trades_and_equity_add_up_to_its_row(prices):
         assert len(trades) == combo.trades and trades.pnl_pct.sum() == pytest.approx(combo.pnl_pct)
         assert (prices.Close[trades.entry_time].to_numpy() == trades.entry_price).all()
         assert equity.index.equals(prices.index[19:].as_unit("ns"))
-        assert equity.equity_pct.iloc[-1] == pytest.approx(combo.pnl_pct + combo.open_pct)
+        assert equity.equity_pct.iloc[-1] == pytest.approx(combo.return_pct)
         assert (equity.position != 0).mean() == pytest.approx(combo.exposure)
         assert (equity.equity_pct.cummax() - equity.equity_pct).max() == pytest.approx(combo.equity_drawdown_pct)
     with pytest.raises(IndexError):
@@ -159,7 +159,7 @@ def test_a_dict_a_long_table_and_a_wide_one_are_the_same_universe():
         with pytest.raises(roofline.InputError, match=r"AAA, BRK-B.*symbol all"):
             roofline.backtest(table, **flags)
     assert_frame_equal(result.equity(3), roofline.backtest(frames["BRK-B"].tz_localize("UTC"), **flags).equity(1))
-    assert result.pooled.pnl_pct[0] == pytest.approx(result.luck.best) and list(result.symbols.symbol) == list(frames)
+    assert result.pooled.return_pct[0] == pytest.approx(result.luck.best) and list(result.symbols.symbol) == list(frames)
     with pytest.warns(roofline.DataWarning, match="TINY was skipped"):
         assert list(roofline.backtest({**frames, "TINY": bars(5)}, **flags).skipped) == ["TINY"]
 

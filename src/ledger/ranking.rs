@@ -28,7 +28,7 @@ impl Metric {
             (Self::ReturnPct | Self::LogReturn, _) => growth(),
             (Self::CagrPct, Some(..WIPED_OUT_PCT)) => WIPED_OUT_SCORE + growth(),
             (Self::CagrPct, Some(rate)) => 100.0 * (0.01 * rate).ln_1p(),
-            (Self::Calmar, Some(ratio)) => 100.0 * ratio.asinh(),
+            (Self::Calmar, Some(ratio)) => ratio.asinh(),
             (Self::MaxDrawdownPct | Self::EquityDrawdownPct, Some(drawdown)) => -drawdown,
             (_, Some(value)) => value,
             (Self::ProfitFactor, None) if figure(Self::PnlPct) > Some(GATE_PNL) => f64::INFINITY,
@@ -42,7 +42,7 @@ impl Metric {
             Self::ReturnPct | Self::CagrPct => return_pct(0.01 * score),
             Self::LogReturn if score > 0.1 * RUINED => 0.01 * score,
             Self::LogReturn => f64::NEG_INFINITY,
-            Self::Calmar => (0.01 * score).sinh(),
+            Self::Calmar => score.sinh(),
             Self::MaxDrawdownPct | Self::EquityDrawdownPct => -score,
             _ => score,
         }

@@ -61,8 +61,9 @@ pub fn dollars(value: f64) -> String {
     format!("${value:.*}", (1.0 - value.log10().floor()).clamp(2.0, 8.0) as usize)
 }
 
+/// From 100,000 on, as [`number`].
 pub fn two_places(value: f64) -> String {
-    if (1e9..f64::INFINITY).contains(&value.abs()) { format!("{value:.2e}") } else { format!("{value:.2}") }
+    if value.abs() < 1e5 { format!("{value:.2}") } else { number(value) }
 }
 
 /// Of a share from 0 to 1.

@@ -2,15 +2,12 @@
 
 use std::cmp::Ordering;
 
-use super::results::{AxisColumn, Results};
+use super::results::{AxisColumn, Neighbours, Results};
 use crate::statistics::median;
 
 /// These say what trading costs and risks, and are not parameters to tune.
 const ASSUMPTIONS: [&str; 2] = ["fee", "delay"];
 const NO_NEIGHBOUR: u32 = u32::MAX;
-
-/// For each axis that has steps, and each combo: the next one down that axis, and the next one up.
-pub type Neighbours = Vec<Vec<[u32; 2]>>;
 
 impl Results {
     fn stepped_axes(&self) -> impl Iterator<Item = &AxisColumn> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::figures::{self, Figures, Rank};
-use super::neighbours::Neighbours;
+
 use crate::ledger::{Metric, Metrics, Ranking};
 use crate::strategy::{Grid, Role, Stop};
 
@@ -55,6 +55,9 @@ impl AxisColumn {
         self.values[combo].min(f64::INFINITY)
     }
 }
+
+/// For each axis that has steps, and each combo: the next one down that axis, and the next one up.
+pub(super) type Neighbours = Vec<Vec<[u32; 2]>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Results {

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use crate::{Ran, Scratch, in_project, number, prices, skips_gpu};
 
-fn rows(csv: &str) -> Vec<HashMap<String, String>> {
+pub fn rows(csv: &str) -> Vec<HashMap<String, String>> {
     csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
@@ -100,7 +100,11 @@ fn the_best_combos_trades_add_up_and_each_fold_is_written() {
     let trades = rows(&scratch.read("o/trades.csv"));
     assert_eq!(trades.len() as f64, number(&best["trades"]));
     assert!(
-        (trades.last().unwrap()["equity_pct"].parse::<f64>().unwrap() - number(&best["pnl_pct"])).abs()
+        ((100.0 + trades.last().unwrap()["equity_pct"].parse::<f64>().unwrap())
+            * (1.0 + 0.01 * number(&best["open_pct"]))
+            - 100.0
+            - number(&best["return_pct"]))
+        .abs()
             < 1e-9
     );
     assert_eq!(rows(&scratch.read("o/folds.csv")).len(), 3);
@@ -134,7 +138,7 @@ fn notes_name_the_engine_and_the_audit() {
 }
 
 /// One row a day from 2024-01-01, under a header that starts with the date.
-fn daily(header: &str, rows: &[&str]) -> String {
+pub fn daily(header: &str, rows: &[&str]) -> String {
     let rows = rows.iter().zip(1..).map(|(row, day)| format!("2024-01-{day:02},{row}\n"));
     format!("date,{header}\n{}", rows.collect::<String>())
 }
@@ -180,12 +184,12 @@ fn a_daily_trade_that_fell_from_its_peak_shows_an_equity_drawdown() {
     );
     let combo = &ran.json()["combos"][0];
     for (figure, expected) in
-        [("pnl_pct", 20.0), ("max_drawdown_pct", 0.0), ("equity_drawdown_pct", 23.0), ("exposure", 0.6)]
+        [("pnl_pct", 20.0), ("max_drawdown_pct", 0.0), ("equity_drawdown_pct", 23.0 / 1.3), ("exposure", 0.6)]
     {
         assert!((number(&combo[figure]) - expected).abs() < 1e-9, "{figure} in {combo}");
     }
     let chart = scratch.chart_text("o/equity.svg");
-    for text in ["equity, ending at 20.00%", "buy and hold, ending at 25.00%", "at most 23.00%", "3 Jan"] {
+    for text in ["equity, ending at 20.00%", "buy and hold, ending at 25.00%", "at most 17.69%", "3 Jan"] {
         assert!(chart.contains(text), "no {text:?} in {chart}");
     }
 }

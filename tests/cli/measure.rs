@@ -19,7 +19,7 @@ fn a_sweep_stores_its_samples_and_labels_a_software_adapter_on_every_chart() {
     let points = found["points"].as_array().unwrap();
     assert_eq!(points.iter().map(|point| number(&point["batch"])).collect::<Vec<_>>(), [1.0, 2.0, 4.0, 6.0]);
     assert!(
-        found["format"] == 1
+        found["format"] == 2
             && found["holdout"]["batch"] == 5
             && points[0]["samples"]["gpu"].as_array().is_some_and(|all| !all.is_empty())
     );

@@ -119,6 +119,12 @@ impl GainUnits {
         (self.gain(DECISIVE - error), (2.0 * error * self.fine) as u32 + 2)
     }
 
+    /// Each chunk is merged with up to two trades before it, and each merge drops the bits of the finer unit.
+    #[inline]
+    fn merges(&self, trades: f64, course: Course) -> f64 {
+        if self.fine > self.coarse { (3.0 * course.chunks as f64 + 1.0).min(trades) } else { 0.0 }
+    }
+
     /// `None` where it is too near ruin to tell.
     #[inline]
     fn solvency(&self, worst: i32, size: f64) -> Option<Solvency> {
@@ -162,11 +168,17 @@ impl GainUnits {
             + CHANGE_ERROR[1] * (days.squares / days.count).sqrt();
         let drawdown_pct = 0.0 - return_pct(-from_wide(equity.drawdown) as f64 * 2f64.powi(-LOGARITHM_BITS));
         let ratios = days.sure_ratios(course.years, error)?;
-        (equity.unsure == 0 && 200.0 * (trades + 2.0) * each < GATE_PNL).then_some(MarkedFigures {
-            exposure,
-            drawdown_pct,
-            ratios,
-        })
+        let (marks, fall_error) =
+            (MarkedFigures { exposure, drawdown_pct, ratios }, 100.0 * (trades + 2.0) * each);
+        let is_calmar_sure =
+            of.with_marks(marks).calmar.filter(|calmar| calmar.is_finite()).is_none_or(|calmar| {
+                let growth_error = trades * (each + self.growth_steps[0])
+                    + self.merges(trades, course) * self.growth_steps[1];
+                let rate_error = (100.0 + calmar * drawdown_pct) * growth_error / course.years;
+                2.0 * (rate_error + calmar.abs() * fall_error) / drawdown_pct
+                    < calmar.hypot(1.0) * tolerance(calmar.asinh())
+            });
+        (equity.unsure == 0 && 2.0 * fall_error < GATE_PNL && is_calmar_sure).then_some(marks)
     }
 
     /// The logarithm of the last equity, and the closed-trade drawdown. `None` unless the figures that follow are sure.
@@ -190,7 +202,7 @@ impl GainUnits {
 
     /// `None` unless each figure is surely within the gate of the host's.
     pub fn figures(&self, stats: &layout::Stats, course: Course) -> Option<Metrics> {
-        let ([fine_step, step], fee, chunks) = (self.steps, course.stake.fee, course.chunks);
+        let ([fine_step, step], fee) = (self.steps, course.stake.fee);
         let value = |sum: Wide| from_wide(sum) as f64 * step;
         let (count, pnl_pct, won, lost) =
             (f64::from(stats.trades), value(stats.pnl), value(stats.won), value(stats.lost));
@@ -200,8 +212,7 @@ impl GainUnits {
             + from_wide(stats.small_squares) as f64)
             * unit;
 
-        // Each chunk is merged with up to two trades before it, and each merge drops the bits of the finer unit.
-        let merges = if self.fine > self.coarse { (3.0 * chunks as f64 + 1.0).min(count) } else { 0.0 };
+        let merges = self.merges(count, course);
         let sum_error = count * (self.error[0] + self.error[1])
             + self.error[1] * (won + lost + fee.abs() * count) * 0.01
             + merges * step;

@@ -131,17 +131,14 @@ fn in_words(record: &BacktestRecord, metric: Metric, figure: f64) -> String {
 fn neighbours(record: &BacktestRecord, results: &Results, best: usize) -> Option<String> {
     let (neighbours, sort) = (results.neighbours_of(best), record.sort);
     let median = median_score(&neighbours, |combo| results.figures.score(record.ranking(), combo))?;
-    let advice = if record.plateau {
-        String::new()
-    } else {
-        format!("  A wide gap means a spike; {} ranks by that median.", setting("plateau"))
-    };
-    Some(format!(
-        "The best combo has {}, and the median of its {} in the grid {}.{advice}",
-        in_words(record, sort, results.figure(sort, best)?),
+    let (count, advice) = (
         several(neighbours.len(), "neighbour"),
-        in_words(record, sort, sort.figure_of(median)),
-    ))
+        format!("A wide gap means a spike, and {} ranks by that median.", setting("plateau")),
+    );
+    let [median, own] =
+        [sort.figure_of(median), results.figure(sort, best)?].map(|figure| in_words(record, sort, figure));
+    let sentence = format!("The best combo: {own}. The median of its {count} in the grid: {median}.");
+    Some(if record.plateau { sentence } else { format!("{sentence} {advice}") })
 }
 
 fn has_folds(record: &BacktestRecord) -> bool {

@@ -25,7 +25,7 @@ pub fn is_higher_better(metric: Metric) -> bool {
 pub fn tick_unit(metric: Metric) -> fn(f64) -> String {
     match metric {
         Metric::WinRate | Metric::Exposure => |share| format!("{}%", short(100.0 * share)),
-        _ => short,
+        _ => |tick| if tick.abs() < 1e6 { short(tick) } else { format!("{:e}", tick as f32) },
     }
 }
 

@@ -63,7 +63,8 @@ pub fn best_in_words(record: &BacktestRecord) -> String {
     let (name, unit) = record.style(record.sort);
     match best(record) {
         Some((row, figure)) => {
-            format!("The best combo is ({}), with {name} {}.", record.combos.describe(row), unit(figure))
+            let by = if record.plateau { " by its neighbours' median" } else { "" };
+            format!("The best combo{by} is ({}), with {name} {}.", record.combos.describe(row), unit(figure))
         }
         None => format!("No combo is ranked: each has {}, or never warms up.", why_unranked(record)),
     }
