@@ -45,6 +45,7 @@ pub fn extent(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
 }
 
 /// As [`extent`], four at a time, so that the comparisons need not wait for each other.
+#[inline(always)]
 pub fn slice_extent(values: &[f64]) -> (f64, f64) {
     let ((quads, rest), mut lows, mut highs) =
         (values.as_chunks::<4>(), [f64::INFINITY; 4], [f64::NEG_INFINITY; 4]);

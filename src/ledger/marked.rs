@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
 use super::days::Days;
 use super::equity::{Span, Stake};
 use super::metrics::{MarkedFigures, Metrics};
@@ -10,7 +13,7 @@ use super::run::Run;
 use super::tally::{Stats, Summary, Tally};
 use super::terms::Terms;
 use super::trade::{Reason, Trade};
-use crate::statistics::{larger, smaller};
+use crate::statistics::{larger, slice_extent, smaller};
 
 /// Trades whose equity is bounded together.
 const BUNDLE: usize = 8;
@@ -48,6 +51,19 @@ impl Fall {
             self.balance_of_peak /= peak;
         }
         self.least_of_peak = if least < WIPED_OUT { 0.0 } else { least };
+    }
+
+    /// Their order matters only if they hold a new peak, and also span more than the deepest fall.
+    #[inline(always)]
+    fn take_closes(&mut self, closes: &[f64], span: &Span) {
+        let (low, high) = slice_extent(closes);
+        let (one, other) = (span.factor(low), span.factor(high));
+        let (lowest, highest) = (smaller(one, other), larger(one, other));
+        if self.balance_of_peak * highest > 1.0 && lowest < self.least_of_peak * highest {
+            self.take(closes.iter().map(|&close| span.factor(close)));
+        } else {
+            self.take([highest, lowest].into_iter());
+        }
     }
 
     #[inline(always)]
@@ -110,7 +126,10 @@ impl Marks {
             (product(factors.map(|it| larger(it, 1.0))), product(factors.map(|it| smaller(it, 1.0))));
         let reach = terms.size * (high - low) / low;
         if self.fall.could_matter(losses * (1.0 - reach), wins * (1.0 + reach)) {
-            return (first..first + BUNDLE).for_each(|place| self.mark(&run.trade(place), terms));
+            for place in first..first + BUNDLE {
+                self.mark(&run.trade(place), terms);
+            }
+            return;
         }
         self.fall.book(wins * losses);
         self.next_bar = bars.end;
@@ -128,6 +147,7 @@ impl Marks {
     }
 
     /// The drawdown is at least that of some of a run's closes, and knowing so early spares a look at most others.
+    #[inline(always)]
     fn sample(&mut self, run: &Run, terms: &Terms) {
         let (mut fall, stake) = (self.fall, Stake::of(terms));
         for (gains, next) in
@@ -155,7 +175,7 @@ impl Marks {
                 ((start / EXTENT_BARS + 1) * EXTENT_BARS, extents[start / EXTENT_BARS]);
             let (one, other) = (span.factor(low), span.factor(high));
             if self.fall.could_matter(smaller(one, other), larger(one, other)) {
-                self.fall.take(closes[start..end.min(block_end)].iter().map(|&close| span.factor(close)));
+                self.fall.take_closes(&closes[start..end.min(block_end)], span);
             }
             start = block_end;
         }
@@ -223,12 +243,19 @@ impl Tally for Marks {
             self.next_day.1 = usize::MAX;
             return;
         }
-        self.sample(run, terms);
-        let (bundles, count, stake) = (run.gains.as_chunks().0, run.gains.len(), Stake::of(terms));
-        for (bundle, gains) in bundles.iter().enumerate() {
-            self.mark_bundle(run, bundle * BUNDLE, gains.map(|gain| stake.factor(gain)), terms);
-        }
-        (bundles.len() * BUNDLE..count).for_each(|place| self.mark(&run.trade(place), terms));
+        dispatch!(Level::new(), simd => mark_run(simd, self, run, terms));
+    }
+}
+
+#[simd]
+fn mark_run<S: Simd>(_: S, marks: &mut Marks, run: &Run, terms: &Terms) {
+    marks.sample(run, terms);
+    let (bundles, stake) = (run.gains.as_chunks().0, Stake::of(terms));
+    for (bundle, gains) in bundles.iter().enumerate() {
+        marks.mark_bundle(run, bundle * BUNDLE, gains.map(|gain| stake.factor(gain)), terms);
+    }
+    for place in bundles.len() * BUNDLE..run.gains.len() {
+        marks.mark(&run.trade(place), terms);
     }
 }
 

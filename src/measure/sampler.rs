@@ -110,10 +110,13 @@ impl<'a> Sampler<'a> {
     pub fn whole(&mut self, run: Run) -> Result<f64> {
         let (calls, all_bars, mut per_call) = (&self.level().calls, self.workload.bars(), 0.0);
         let bars = self.size.chunks.map_or(0..all_bars, |chunks| {
-            // The middle of the series first, and then places that spread evenly over it.
-            let place = (0.5 + self.turns as f64 * GOLDEN_RATIO).fract();
-            let first =
-                ((self.workload.bar_range_limit() / self.chunk_bars - chunks + 1) as f64 * place) as usize;
+            let last = self.workload.bar_range_limit() / self.chunk_bars - chunks;
+            let first = match self.workload.recurrences_start() {
+                // Further in, running them over the bars before would be most of the sample.
+                Some(start) => start.saturating_sub(self.chunk_bars / 8).div_ceil(self.chunk_bars).min(last),
+                // The middle of the series first, and then places that spread evenly over it.
+                None => ((last + 1) as f64 * (0.5 + self.turns as f64 * GOLDEN_RATIO).fract()) as usize,
+            };
             first * self.chunk_bars..(first + chunks) * self.chunk_bars
         });
         self.turns += 1;

@@ -224,6 +224,15 @@ impl<'a> Workload<'a> {
         (0..self.standings.len()).max_by_key(standing).unwrap_or(0)
     }
 
+    /// The bar from which all its lines are defined and traded, if one is a recurrence.
+    pub fn recurrences_start(&self) -> Option<usize> {
+        let starts = self.lines.iter().map(|&line| self.line_defined(line).start);
+        self.lines
+            .iter()
+            .any(|line| line.indicator.is_recursive())
+            .then(|| starts.fold(self.from_bar, usize::max))
+    }
+
     /// The most candles that any line looks over, unless it is a recurrence.
     pub fn reach(&self, timeframe: usize) -> usize {
         let indicators = self.lines(timeframe).iter().map(|line| line.indicator);

@@ -33,8 +33,8 @@ fn the_chart_of_the_grid_says_what_it_shows() {
         (format!("{map} --sort profit_factor"), "Colours turn at 1"),
         (format!("{map} --sort max_drawdown_pct"), "A deeper blue ranks higher"),
         ("--lengths 9 --timeframes 1x,2x".into(), "Each bar is one combo"),
-        ("--long-when close>open".into(), "Net PnL % by timeframe"),
-        ("--lengths 9,12 --timeframes 1x,2x,3x,4x,5x,6x,7x".into(), "Net PnL % by length and timeframe"),
+        ("--long-when close>open".into(), "Return % by timeframe"),
+        ("--lengths 9,12 --timeframes 1x,2x,3x,4x,5x,6x,7x".into(), "Return % by length and timeframe"),
     ] {
         scratch.run(&format!("backtest --bars 600 {grid} --out o")).ok();
         let chart = scratch.chart_text("o/grid.svg").split_whitespace().collect::<Vec<_>>().join(" ");

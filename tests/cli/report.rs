@@ -104,7 +104,7 @@ fn newer_damaged_and_missing_results_are_named() {
         changed.to_string()
     };
     for (contents, cause) in [
-        (changed("format", 2.into()), "format 2, and this roofline reads up to 1"),
+        (changed("format", 3.into()), "format 3, and this roofline reads up to 2"),
         (changed("points", Value::Array(Vec::new())), "damaged"),
         (changed("advice_combos", 0.into()), "damaged"),
         (changed("kind", "other".into()), "damaged"),

@@ -75,7 +75,7 @@ impl Engine for Direct<'_> {
                 family,
                 form: Form::Collapsed(timeframe, gaps),
             };
-            let refiner = Refiner::new(workload, frames, entries, group);
+            let refiner = Refiner::new(workload, frames, entries, group, workload.bars());
             effort.rechecked +=
                 cells.run(refiner.group.members.clone(), bars.clone(), sink, |member, bars, words| {
                     SCRATCH.with_borrow_mut(|[gaps, inner, pass]| {

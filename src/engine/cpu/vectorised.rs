@@ -59,7 +59,7 @@ impl<M: Method> Engine for Vectorised<'_, M> {
         let grouping = Grouping::new(self.workload, BLOCK_COMPARISONS, self.shared.most_rows);
         let kept = self.plan_cache().and_then(|plan_cache| plan_cache.groups(grouping, entries));
         for group in kept.unwrap_or_else(|| grouping.groups(entries).collect()) {
-            let refiner = Refiner::new(self.workload, &self.frames, entries, group);
+            let refiner = Refiner::new(self.workload, &self.frames, entries, group, bars.end);
             effort.rechecked += match &refiner.group.form {
                 Form::Rows { rows, pairs, .. } if self.method.is_narrow() && pairs.len() > rows.len() => {
                     self.shared.run(&Collapsed, &refiner, bars.clone(), sink)?

@@ -22,12 +22,15 @@ pub struct Ema {
 }
 
 impl Ema {
-    pub fn new(average: Average, frame: &Frame) -> Self {
+    /// For the candles before this one.
+    pub fn new(average: Average, frame: &Frame, end: usize) -> Self {
         let (length, seed) = (average.window(), Convolution::new(Gap::offset(average)));
         let mut offset = seed.value_at(frame, frame.candles.bars_of(length - 1).end - 1).0;
         let kept = 1.0 - 2.0 / (length + 1) as f64;
         let mut ema = Self { seed, kept, first_candle: length - 1, checkpoints: vec![offset] };
-        for end in (length + CHECKPOINT_CANDLES..=frame.candles.count()).step_by(CHECKPOINT_CANDLES) {
+        for end in (length + CHECKPOINT_CANDLES..=frame.candles.count().min(end + CHECKPOINT_CANDLES))
+            .step_by(CHECKPOINT_CANDLES)
+        {
             offset = ema.advance(offset, frame.differences.of(end - CHECKPOINT_CANDLES..end));
             ema.checkpoints.push(offset);
         }

@@ -47,11 +47,19 @@ impl<'a> Evaluator<'a> {
 
     /// The line must have enough candles.
     pub fn of_line(workload: &'a Workload, frames: &'a [Frame], line: Line) -> Self {
+        Self::until(workload, frames, line, workload.bars())
+    }
+
+    /// The same for the bars before this one, past which a recurrence need not be run.
+    pub fn until(workload: &'a Workload, frames: &'a [Frame], line: Line, end_bar: usize) -> Self {
         let frame = &frames[line.timeframe];
+        let end = 1 + frame.candles.candle_of(end_bar.min(workload.bars() - 1));
         let method = match line.indicator {
-            Indicator::Average(average) if average.is_recursive() => Method::Ema(Ema::new(average, frame)),
+            Indicator::Average(average) if average.is_recursive() => {
+                Method::Ema(Ema::new(average, frame, end))
+            }
             Indicator::Average(average) => Method::Convolution(Gap::offset(average), OnceLock::new()),
-            Indicator::Rsi(length) => Method::Rsi(Rsi::new(length as usize, frame)),
+            Indicator::Rsi(length) => Method::Rsi(Rsi::new(length as usize, frame, end)),
             Indicator::ZScore(length) => Method::ZScore(length as usize),
             Indicator::Highest(length) => Method::Extreme { length: length as usize, sign: 1.0 },
             Indicator::Lowest(length) => Method::Extreme { length: length as usize, sign: -1.0 },

@@ -25,7 +25,13 @@ pub struct Refiner<'a> {
 
 impl<'a> Refiner<'a> {
     /// `entries` are the whole call's.
-    pub fn new(workload: &'a Workload, frames: &'a [Frame], entries: &'a [Entry], group: Group) -> Self {
+    pub fn new(
+        workload: &'a Workload,
+        frames: &'a [Frame],
+        entries: &'a [Entry],
+        group: Group,
+        end_bar: usize,
+    ) -> Self {
         let evaluators = match &group.form {
             Form::Collapsed(timeframe, gaps) => {
                 let gaps = gaps.par_iter().with_min_len(THREAD_GAPS);
@@ -36,7 +42,7 @@ impl<'a> Refiner<'a> {
                 lines
                     .par_iter()
                     .with_min_len(least)
-                    .map(|&line| Evaluator::of_line(workload, frames, line))
+                    .map(|&line| Evaluator::until(workload, frames, line, end_bar))
                     .collect()
             }
         };

@@ -24,10 +24,13 @@ fn with_move([up, down]: Sums, difference: f64) -> Sums {
 }
 
 impl Rsi {
-    pub fn new(length: usize, frame: &Frame) -> Self {
+    /// For the candles before this one.
+    pub fn new(length: usize, frame: &Frame, end: usize) -> Self {
         let mut sums = frame.differences.of(1..length).fold([0.0; 2], with_move);
         let mut rsi = Self { length, kept: 1.0 - 1.0 / length as f64, checkpoints: vec![sums] };
-        for end in (length + CHECKPOINT_CANDLES..=frame.candles.count()).step_by(CHECKPOINT_CANDLES) {
+        for end in (length + CHECKPOINT_CANDLES..=frame.candles.count().min(end + CHECKPOINT_CANDLES))
+            .step_by(CHECKPOINT_CANDLES)
+        {
             let differences = frame.differences.of(end - CHECKPOINT_CANDLES..end);
             sums = differences.fold(sums, |sums, difference| rsi.step(sums, difference));
             rsi.checkpoints.push(sums);

@@ -174,7 +174,7 @@ fn decide<'a>(
         let refiner = refiner.get_or_insert_with(|| {
             let group =
                 Grouping::new(setup.workload, 1, 2).groups(entry).next().expect("an entry is a group");
-            Refiner::new(setup.workload, &setup.frames, entry, group)
+            Refiner::new(setup.workload, &setup.frames, entry, group, setup.workload.bars())
         });
         for (index, word) in (bars.start / WORD_BITS..).zip(words) {
             refiner.recheck(0, index, u64::MAX, word);
