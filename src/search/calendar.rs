@@ -24,7 +24,7 @@ impl Calendar {
             let span = text.trim().parse::<Span>().ok().filter(|span| span.is_positive());
             span.ok_or_else(|| {
                 Error::usage(format!(
-                    "{} {text:?} is not a length of time, such as 2y, 6mo, 4w, 30d or 12h",
+                    "{} {text:?} is not a whole number with a unit, such as 2y, 18mo, 4w, 30d, 12h or 90m",
                     setting(name)
                 ))
             })
@@ -78,7 +78,7 @@ impl Calendar {
                 break;
             } else if windows.len() == MAX_FOLDS || fold == 100 * MAX_FOLDS {
                 return Err(Error::input(format!(
-                    "{both} make more than {MAX_FOLDS} folds; take a longer {}",
+                    "{both} make more than {MAX_FOLDS} folds; take a longer {} (m is minutes, and mo months)",
                     setting("test")
                 )));
             } else if start < cut && cut < end {

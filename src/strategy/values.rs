@@ -34,6 +34,9 @@ pub fn fees(text: &str) -> Result<Vec<f64>> {
 }
 
 pub fn sizes(text: &str) -> Result<Vec<f64>> {
+    if text.contains('%') {
+        return Err(Error::usage("a size is a share of the balance, so write 0.5 for 50%"));
+    }
     let sizes = Domain::new("size", Least::Any, f64::MAX).parse(text)?;
     match sizes.iter().find(|size| !SIZES.contains(size)) {
         Some(size) => Err(Error::usage(format!(

@@ -52,7 +52,7 @@ fn ruin_is_a_result_that_ranks_last_and_is_drawn_again_from_its_file() {
         let table = scratch.run(&format!("{search} --out o")).ok().stdout;
         let ranked = table.lines().filter(|line| line.trim_start().starts_with("1x"));
         let sizes: Vec<_> = ranked.map(|line| line.split_whitespace().nth(2).unwrap()).collect();
-        assert_eq!(sizes[3..], ["90"; 3], "{table}");
+        assert!(sizes[3..] == ["90"; 3] && table.matches("  ruined").count() == 3, "{table}");
         let ruined = rows(&scratch.run(&format!("{search} --marked --format csv")).ok().stdout).remove(5);
         let figures =
             ["return_pct", "equity_drawdown_pct", "annual_sharpe"].map(|name| ruined[name].parse().ok());
@@ -68,6 +68,18 @@ fn ruin_is_a_result_that_ranks_last_and_is_drawn_again_from_its_file() {
 }
 
 #[test]
+fn an_equity_that_hit_zero_and_came_back_is_flagged() {
+    let scratch = Scratch::new();
+    scratch.write("days.csv", daily("close", &["100", "70", "40", "90", "220"]));
+    for engine in engines() {
+        let ran = scratch.run(&format!(
+            "backtest --data days.csv --long-when close>1 --size 2 --min-trades 0 --engine {engine}"
+        ));
+        ran.ok().says("240.00").says("equity hit zero").says("no position is liquidated");
+    }
+}
+
+#[test]
 fn the_table_fits_the_screen_and_tells_a_spike_from_a_plateau() {
     let (scratch, search) = (
         Scratch::new(),
@@ -77,7 +89,7 @@ fn the_table_fits_the_screen_and_tells_a_spike_from_a_plateau() {
         let text = scratch.run(&format!("{search} {flags}")).ok().stdout;
         let table: Vec<_> = text.lines().skip_while(|line| !line.contains("timeframe")).take(30).collect();
         let titles = table[0].split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(titles.contains("return % CAGR % drawdown % Sharpe trades"), "{titles}");
+        assert!(titles.contains("return % CAGR % drawdown % annual Sharpe trades"), "{titles}");
         assert!(
             table.iter().all(|line| line.chars().count() <= 120) && text.contains("neighbours in the grid"),
             "{text}"

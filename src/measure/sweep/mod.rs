@@ -29,8 +29,10 @@ use crate::plan::{Averaging, Work, Workload};
 use crate::progress::Progress;
 use crate::setting::setting;
 
-/// Of the time that the gate leaves, the sample run's share.
+/// The sample run's share of the budget, even after a slow gate, since the verdict rests on it.
 const SAMPLE_RUN_SHARE: f64 = 0.5;
+/// The batch sizes get what is left, and at least this.
+const SIZES_SHARE: f64 = 0.25;
 /// No batch size is added whose call takes more than this share of the budget.
 const LONGEST_CALL_SHARE: f64 = 0.005;
 
@@ -114,16 +116,13 @@ pub fn sweep(
     let startup_seconds =
         preparation_seconds + gpu.map_or(0.0, |gpu| gpu.open_seconds) + (ready - began).as_secs_f64();
     let (divergence, divergence_bars) = bench.gate(&mut engines, &gated.combos, allowance, progress)?;
-    let left = |least_share: f64| {
-        (options.budget_seconds - ready.elapsed().as_secs_f64()).max(least_share * options.budget_seconds)
-    };
 
     let sampling = |doing: &str, share| progress(&format!("the search: {doing}"), SAMPLE_RUN_SHARE * share);
     let (sampled, search_demand) = sample_search(
         workload,
         (&search, &mut engines),
         host(Averaging::Cheapest).as_ref(),
-        SAMPLE_RUN_SHARE * left(0.5),
+        SAMPLE_RUN_SHARE * options.budget_seconds,
         &sampling,
     )?;
 
@@ -166,7 +165,8 @@ pub fn sweep(
         batches: &batches,
         per_bar_combos,
         per_bar_start,
-        budget_seconds: left(0.25),
+        budget_seconds: (options.budget_seconds - ready.elapsed().as_secs_f64())
+            .max(SIZES_SHARE * options.budget_seconds),
     };
     let mut timings = sizes.time(&mut engines, &run, host(Averaging::Convolution).as_ref(), &sizing)?;
 

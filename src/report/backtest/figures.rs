@@ -24,9 +24,20 @@ impl BacktestRecord {
             Metric::LogReturn => ("log return", number),
             Metric::Exposure => ("exposure", percent),
             Metric::EquityDrawdownPct => ("drawdown %", two_places),
-            Metric::AnnualSharpe => ("Sharpe", number),
+            Metric::AnnualSharpe => ("annual Sharpe", number),
             Metric::Sortino => ("Sortino", number),
             Metric::Calmar => ("Calmar", number),
+        }
+    }
+
+    /// What became of a row's account, if it lost everything.
+    pub(super) fn ruin(&self, row: usize) -> Option<&'static str> {
+        let metrics = self.combos.metrics(row)?;
+        // A drawdown also rounds to 100% where the account has only dwindled.
+        let hit_zero = metrics.equity_drawdown_pct == Some(100.0) && metrics.max_drawdown_pct < 99.9999;
+        match metrics.log_return {
+            f64::NEG_INFINITY => Some("ruined"),
+            _ => (hit_zero && !self.is_summed()).then_some("equity hit zero"),
         }
     }
 

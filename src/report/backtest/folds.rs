@@ -59,6 +59,11 @@ impl WalkForward {
         if self.anchored { "all the bars so far" } else { "one window" }
     }
 
+    fn whole_blocks(&self) -> f64 {
+        let bars: Vec<f64> = self.folds.iter().map(|fold| fold.out_of_sample.bars as f64).collect();
+        bars.iter().sum::<f64>() / crate::statistics::quantile(&bars, 0.75)
+    }
+
     pub(super) fn trains_longer(&self) -> bool {
         self.folds.iter().any(|fold| fold.in_sample.bars.abs_diff(fold.out_of_sample.bars) > 1)
     }
@@ -113,14 +118,17 @@ pub fn walk_forward_document(record: &BacktestRecord) -> Document {
         ));
     }
     let in_percent = |growth: f64| two_places(if record.is_summed() { growth } else { return_pct(growth) });
-    let mean = |side: usize| in_percent(crate::statistics::mean(blocks().map(|growth| growth[side])));
+    // A last block that is cut short counts for as much as it has.
+    let whole_blocks: f64 = walks.iter().map(|walk| walk.whole_blocks()).sum();
+    let mean = |side: usize| in_percent(blocks().map(|growth| growth[side]).sum::<f64>() / whole_blocks);
+    let scaled = if walks.iter().any(|walk| walk.trains_longer()) { ", scaled to that length," } else { "" };
     let in_all = match record.walk_forward {
         Some(_) => format!(" ({}% in all)", in_percent(blocks().map(|growth| growth[1]).sum())),
         None => String::new(),
     };
     let winning = blocks().filter(|pnl| pnl[1] > 0.0).count();
     document.verdict(format!(
-        "the chosen combos made {}% a block in sample and {}% out of sample{in_all}, where {winning} of {} folds made money.",
+        "the chosen combos made {}% a block in sample{scaled} and {}% out of sample{in_all}, where {winning} of {} folds made money.",
         mean(0),
         mean(1),
         folds().count()

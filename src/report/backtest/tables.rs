@@ -75,7 +75,8 @@ impl Column {
             Self::Note => Cell::text(match results.figure(Metric::Trades, row) {
                 None => COLD,
                 Some(trades) if !is_csv && trades < record.min_trades as f64 => "too few trades",
-                Some(_) => "",
+                Some(_) if is_csv => "",
+                Some(_) => record.ruin(row).unwrap_or_default(),
             }),
         }
     }

@@ -28,7 +28,7 @@ fn introduction(record: &BacktestRecord) -> Document {
         let lack =
             if least == 1.0 { "no trade".into() } else { format!("fewer than {} trades", count(least)) };
         let fate = match record.min_trades {
-            0 => "Each ranks with a return of zero.".into(),
+            0 => "Each is ranked all the same, with any open position.".into(),
             _ => format!("Each keeps its row and ranks last ({}).", setting("min_trades")),
         };
         let has = match record.symbols.len() {
@@ -81,6 +81,13 @@ pub fn top_document(record: &BacktestRecord, top: usize) -> Document {
     document.table(
         symbols::pooled_table(record, &shown, false).unwrap_or_else(|| shown_table(record, &shown, 0)),
     );
+    if pooled.is_none() && shown.iter().any(|&row| record.ruin(row).is_some()) {
+        document.warning("some of these lost everything, and no position is liquidated. A ruined balance stays at zero, though its trades are still counted; an equity that hit zero within a trade can come back with the price.");
+    }
+    let is_unmarked = |&row: &usize| results.metrics(row).is_some_and(|metrics| metrics.exposure.is_none());
+    if pooled.is_none() && results.has(Metric::Exposure) && shown.iter().any(is_unmarked) {
+        document.text(format!("Only some rows were marked to market; {} marks all.", setting("marked")));
+    }
     if results.len() > top {
         document.text(format!(
             "These are the best {top} of {}; {} shows more, and {} gives all.",
@@ -133,7 +140,7 @@ fn neighbours(record: &BacktestRecord, results: &Results, best: usize) -> Option
     let median = median_score(&neighbours, |combo| results.figures.score(record.ranking(), combo))?;
     let (count, advice) = (
         several(neighbours.len(), "neighbour"),
-        format!("A wide gap means a spike, and {} ranks by that median.", setting("plateau")),
+        format!("If they are far apart, the best is a spike; {} ranks by that median.", setting("plateau")),
     );
     let [median, own] =
         [sort.figure_of(median), results.figure(sort, best)?].map(|figure| in_words(record, sort, figure));
