@@ -47,7 +47,7 @@ impl<'a> HostShare<'a> {
 
     pub fn sampler<'t>(&self, workload: &'t Workload, job: &'t Calls) -> Sampler<'t> {
         // Its cost follows the lines and the combos, as that of running sums does.
-        Sampler::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_RANGE_BARS).launching()
+        Sampler::new(workload, job, (EngineKind::CpuSliding, None), GpuEngine::LEAST_RANGE_BARS).of_host()
     }
 
     pub fn time(&self, calls: &[Vec<usize>], bars: Range<usize>) -> Result<f64> {

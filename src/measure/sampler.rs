@@ -17,6 +17,7 @@ const LEAST_ALLOWANCE: f64 = 0.005;
 const BAR_GROWTH: usize = 3;
 /// Eight strips. No device runs fewer invocations together, so fewer bars would cost as much.
 const DEVICE_LEAST_BARS: usize = 256;
+const HOST_BARS: usize = 1 << 21;
 const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 
 /// Makes some calls on some bars, and returns the seconds that they took, or another amount that grows as those do.
@@ -64,9 +65,10 @@ impl<'a> Sampler<'a> {
         Self { workload, job, weights, chunk_bars, least_bars, size, least_seconds: 0.0, turns: 0 }
     }
 
-    /// For work that has a fixed cost only once it launches a kernel.
-    pub fn launching(self) -> Self {
-        Self { least_bars: DEVICE_LEAST_BARS, ..self }
+    /// For the host's part in a device's work. That hardly grows with the bars, so scaling a few would scale only noise.
+    pub fn of_host(self) -> Self {
+        let chunks = worth_scaling(HOST_BARS / self.chunk_bars, self.workload, self.chunk_bars);
+        Self { least_bars: DEVICE_LEAST_BARS, size: Size { chunks, ..self.size }, ..self }
     }
 
     /// A search keeps its combos at the cost of its bars, since they share work. A small call does the reverse.

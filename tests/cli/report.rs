@@ -119,7 +119,7 @@ fn newer_damaged_and_missing_results_are_named() {
 
 #[test]
 fn a_hardware_adapter_gets_a_verdict_of_its_own() {
-    let (scratch, path) = (Scratch::new(), in_project("plots/epyc-2-cores-lavapipe-pairs/sweep.json"));
+    let (scratch, path) = (Scratch::new(), in_project("plots/xeon-2-cores-lavapipe-pairs/sweep.json"));
     let mut sweep: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     sweep["adapter"]["software"] = false.into();
     (sweep["prospects"], sweep["device_startup_seconds"]) = (Value::Null, 0.3.into());
