@@ -21,8 +21,8 @@ def closes_of(data: Path | None) -> "pd.Series[float]":
         closes = synthetic()
         return pd.Series(closes, pd.date_range("2024", periods=len(closes), freq="min", name="time"), name="close")
     table = pd.read_csv(data)
-    unit = "s" if pd.api.types.is_numeric_dtype(table["time"]) else None
-    return table["close"].set_axis(pd.to_datetime(table["time"], unit=unit))
+    in_seconds = pd.api.types.is_numeric_dtype(table["time"])
+    return table["close"].set_axis(pd.to_datetime(table["time"], unit="s" if in_seconds else None))
 
 
 def theirs(closes: "pd.Series[float]", size: float) -> pd.DataFrame:

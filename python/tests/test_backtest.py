@@ -159,7 +159,8 @@ def test_a_dict_a_long_table_and_a_wide_one_are_the_same_universe():
         with pytest.raises(roofline.InputError, match=r"AAA, BRK-B.*symbol all"):
             roofline.backtest(table, **flags)
     assert_frame_equal(result.equity(3), roofline.backtest(frames["BRK-B"].tz_localize("UTC"), **flags).equity(1))
-    assert result.pooled.return_pct[0] == pytest.approx(result.luck.best) and list(result.symbols.symbol) == list(frames)
+    assert result.pooled.return_pct[0] == pytest.approx(result.luck.best)
+    assert list(result.symbols.symbol) == list(frames)
     with pytest.warns(roofline.DataWarning, match="TINY was skipped"):
         assert list(roofline.backtest({**frames, "TINY": bars(5)}, **flags).skipped) == ["TINY"]
 
