@@ -9,10 +9,12 @@ struct Merging {
     // The bits that a chunk's sums lose when they are merged.
     coarsening: u32,
     ends_series: u32,
-    padding: u32,
+        // Where the table has just one combo, whose terms all share: the place of each task's first bar. Else 0.
+    first_bars: u32,
 }
 
 @group(0) @binding(0) var<uniform> given: Merging;
+@group(0) @binding(11) var<storage, read> first_bars: array<u32>;
 @group(0) @binding(34) var<storage, read_write> accounts: array<Account>;
 
 // `later` is in a chunk's finer unit.
@@ -64,7 +66,12 @@ fn merge(@builtin(global_invocation_id) id: vec3<u32>) {
         return;
     }
     let task = task_of(id.x);
-    take_up(combos[task]);
+        var own = combos[select(0u, task, given.first_bars == 0u)];
+    if given.first_bars != 0u {
+        own.first_bar = max(own.first_bar, first_bars[given.first_bars + task]);
+    }
+    take_up(own);
+
     var account = accounts[account_place(id.x)];
     for (var chunk = 0u; chunk < given.chunks; chunk++) {
         let bars = bars_of(chunk);

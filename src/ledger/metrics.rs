@@ -156,24 +156,7 @@ impl Metric {
 
     #[inline(always)]
     pub(crate) fn of(self, metrics: &Metrics) -> Option<f64> {
-        match self {
-            Self::Trades => Some(metrics.trades as f64),
-            Self::PnlPct => Some(metrics.pnl_pct),
-            Self::GrossPct => Some(metrics.gross_pct),
-            Self::WinRate => metrics.win_rate,
-            Self::ProfitFactor => metrics.profit_factor,
-            Self::MaxDrawdownPct => Some(metrics.max_drawdown_pct),
-            Self::Sharpe => metrics.sharpe,
-            Self::OpenPct => metrics.open_pct,
-            Self::ReturnPct => Some(metrics.return_pct).filter(|it| !it.is_nan()),
-            Self::CagrPct => metrics.cagr_pct,
-            Self::LogReturn => Some(metrics.log_return).filter(|it| !it.is_nan()),
-            Self::Exposure => metrics.exposure,
-            Self::EquityDrawdownPct => metrics.equity_drawdown_pct,
-            Self::AnnualSharpe => metrics.annual_sharpe,
-            Self::Sortino => metrics.sortino,
-            Self::Calmar => metrics.calmar,
-        }
+        Some(metrics.row()[self as usize]).filter(|figure| !figure.is_nan())
     }
 }
 
@@ -246,13 +229,31 @@ impl Metrics {
 
     #[inline]
     pub(crate) fn bare(&self) -> BareFigures {
-        self.row()
+        *self.row().first_chunk().expect("they are some of all")
     }
 
-    /// The first figures of [`Metric::ALL`].
+    /// The figures of [`Metric::ALL`]. NaN is absent.
     #[inline(always)]
-    pub(crate) fn row<const FIGURES: usize>(&self) -> [f64; FIGURES] {
-        std::array::from_fn(|place| Metric::ALL[place].of(self).unwrap_or(f64::NAN))
+    pub(crate) fn row(&self) -> [f64; Metric::ALL.len()] {
+        let or_nan = |figure: Option<f64>| figure.unwrap_or(f64::NAN);
+        [
+            self.trades as f64,
+            self.pnl_pct,
+            self.gross_pct,
+            or_nan(self.win_rate),
+            or_nan(self.profit_factor),
+            self.max_drawdown_pct,
+            or_nan(self.sharpe),
+            or_nan(self.open_pct),
+            self.return_pct,
+            or_nan(self.cagr_pct),
+            self.log_return,
+            or_nan(self.exposure),
+            or_nan(self.equity_drawdown_pct),
+            or_nan(self.annual_sharpe),
+            or_nan(self.sortino),
+            or_nan(self.calmar),
+        ]
     }
 
     #[inline]

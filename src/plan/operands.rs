@@ -72,10 +72,12 @@ impl Operands {
     pub fn numbers(&self, combo: Combo, clause: usize) -> [u32; 2] {
         let position = |axis: Option<usize>| axis.map_or(0, |axis| combo.position(axis));
         let timeframe = combo.timeframe();
-        self.sides[clause].each_ref().map(|side| {
+        let number = |side: usize| {
+            let side = &self.sides[clause][side];
             side.numbers[timeframe * side.timeframe_stride + position(side.line_axis)]
                 + position(side.multiple_axis) as u32
-        })
+        };
+        [number(0), number(1)]
     }
 
     pub fn operand(&self, number: u32) -> Operand {

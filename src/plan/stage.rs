@@ -182,9 +182,12 @@ fn distinct_sides(keys: &[Key]) -> Vec<(u32, u32)> {
     let of_chunk = |keys: &[Key]| {
         // A run of keys has few sides, so remembering the latest leaves next to no repeats to sort.
         let (mut found, mut latest) = (Vec::new(), [(u32::MAX, 0); 512]);
-        for side in keys.iter().flat_map(|key| key.sides().map(|number| (key.lap(), number))) {
-            if std::mem::replace(&mut latest[side.1 as usize % 512], side) != side {
-                found.push(side);
+        for key in keys {
+            for number in key.sides() {
+                let side = (key.lap(), number);
+                if std::mem::replace(&mut latest[number as usize % 512], side) != side {
+                    found.push(side);
+                }
             }
         }
         found

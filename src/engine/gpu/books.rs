@@ -38,8 +38,11 @@ pub struct Books<'a> {
     /// Where there are several lags, each task's place in the pass. Those with one lag are together.
     order: Vec<u32>,
     lags: Vec<(usize, Range<u32>)>,
-    /// The combos, then each gate's tasks.
+    /// The combos, then each gate's tasks. Without bitmasks: the shared terms, then each combo's first bar.
     table: Arc<Upload>,
+    first_bars: u32,
+    pub has_bitmasks: bool,
+
     /// The first combo's, which in a bare pass are those of all.
     terms: Combo,
     gates: Gates<'a>,
@@ -59,6 +62,7 @@ impl<'a> Books<'a> {
         (combos, pass): (&'a [usize], Pass),
         wanted: Wanted<'a>,
         first_bar: usize,
+        has_bitmasks: bool,
     ) -> Self {
         let (workload, grid, count) = (setup.workload, setup.workload.grid, pass.slots.len());
         let combo = |place: usize| grid.combo(combos[pass.slots[place] as usize]);
@@ -102,8 +106,14 @@ impl<'a> Books<'a> {
             let bitmasks = circuit.outputs.map(|wire| bitmask_of(&pass, circuit, signal, wire));
             Combo { bitmasks, first_bar: starts.fold(own.first_bar, u32::max), ..own }
         };
-        let mut table = Packed::default();
-        table.par_extend((0..count).into_par_iter().with_min_len(THREAD_COMBOS).map(describe));
+        let (mut table, mut first_bars) = (Packed::default(), 0);
+        if has_bitmasks {
+            table.par_extend((0..count).into_par_iter().with_min_len(THREAD_COMBOS).map(describe));
+        } else {
+            table.push(&[terms]);
+            first_bars = table.push(&pass.starts);
+        }
+
         let gates = Gates::new(&pass, circuit, &mut table);
         Self {
             setup,
@@ -114,6 +124,9 @@ impl<'a> Books<'a> {
             order,
             lags,
             table: Upload::new(table.0),
+            first_bars,
+            has_bitmasks,
+
             terms,
             gates,
             chunks: 0,
@@ -251,7 +264,9 @@ impl<'a> Books<'a> {
     ) {
         let booking =
             Booking { first_combo: tasks.start, combos: tasks.len() as u32, ..period.merging.booking };
-        let (merging, chunks) = (Merging { booking, ..period.merging }, period.merging.chunks as usize);
+        let merging = Merging { booking, first_bars: self.first_bars, ..period.merging };
+        let chunks = merging.chunks as usize;
+
         let (kernel, cost) =
             ((kernel::MERGE, self.setup.options()), Cost::fixed(MERGE).times(chunks * period.accounts));
         commands.extend([
@@ -265,9 +280,9 @@ impl<'a> Books<'a> {
         periods((self.setup, &self.units, self.wanted.folds), slicing, lag, [tasks, self.count()])
     }
 
-    /// Asks for each combo's accounts and, if it `has_bitmasks`, for which of those the host must decide.
-    pub fn end(&self, has_bitmasks: bool) -> Command {
-        let flags = (Area::Bitmasks, if has_bitmasks { 4 * self.pass.starts.len() } else { 0 });
+    /// Asks for each combo's accounts and for which bitmasks the host must decide.
+    pub fn end(&self) -> Command {
+        let flags = (Area::Bitmasks, if self.has_bitmasks { 4 * self.pass.starts.len() } else { 0 });
         Command::Read(self.areas().into_iter().chain([flags]).map(|(area, bytes)| (area, 0..bytes)).collect())
     }
 

@@ -103,7 +103,7 @@ twins! {
     }
     struct Merging {
         tasks: Tasks, booking: Booking, windows: Windows, last_close: Wide, chunks: u32, coarsening: u32,
-        ends_series: u32, padding: u32,
+        ends_series: u32, first_bars: u32,
     }
     struct Marking { tasks: Tasks, booking: Booking, signals: Signals, windows: Windows, leaves: u32, days: u32 }
     struct Combo { bitmasks: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32, stake: Wide, padding: [u32; 2] }

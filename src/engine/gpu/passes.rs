@@ -35,7 +35,6 @@ struct Prepared<'a> {
     job: usize,
     comparisons: Comparisons<'a>,
     books: Books<'a>,
-    has_bitmasks: bool,
 }
 
 /// For each series, what the device could book. The passes of several series share submissions.
@@ -90,18 +89,18 @@ fn prepare<'a>(jobs: &[Booking<'a>], job: usize, mut pass: Pass) -> Prepared<'a>
     let (stages, units) = (std::mem::take(&mut pass.stages), setup.ledger.expect("the device books"));
     let (comparisons, books) = rayon::join(
         || Comparisons::new(setup, stages, bitmasks, false),
-        || Books::new(setup, units, (combos, pass), wanted, bars.start),
+        || Books::new(setup, units, (combos, pass), wanted, bars.start, has_bitmasks),
     );
-    Prepared { job, comparisons, books, has_bitmasks }
+    Prepared { job, comparisons, books }
 }
 
 impl<'a> Prepared<'a> {
     fn run(self, jobs: &[Booking], executor: &mut dyn Executor) -> Result<(usize, Books<'a>)> {
-        let Self { job, mut comparisons, mut books, has_bitmasks } = self;
+        let Self { job, mut comparisons, mut books } = self;
         executor.replay(books.begin())?;
         comparisons.run((jobs[job].0, jobs[job].3.clone()), executor, |comparisons, slicing, executor| {
             let mut commands = Vec::new();
-            if has_bitmasks {
+            if books.has_bitmasks {
                 commands = comparisons.record_bitmasks(slicing);
                 books.record(slicing, &mut commands);
             } else {
@@ -109,7 +108,7 @@ impl<'a> Prepared<'a> {
             }
             executor.replay(commands)
         })?;
-        executor.replay(vec![books.end(has_bitmasks)])?;
+        executor.replay(vec![books.end()])?;
         if jobs.len() == 1 {
             executor.flush()?;
         }
