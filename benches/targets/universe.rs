@@ -34,7 +34,8 @@ pub fn symbols(bench: &mut Bench) {
         format!("500 symbols of 2,500 bars on the pair grid ({many:.1} s), over one series of as many bars");
     bench.target(&name, many / one, ..=2.0);
 
-    let results = (SYMBOLS * 9801 * 8 * size_of::<f64>()) as f64 / 1e6;
+    // Each combo has eleven figures that are not marked to market.
+    let results = (SYMBOLS * 9801 * 11 * size_of::<f64>()) as f64 / 1e6;
     let name = format!("its megabytes besides the {results:.0} of its results");
     bench.target(&name, backtest(bench, "daily").peak_megabytes - results, ..150.0);
 

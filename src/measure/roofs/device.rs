@@ -4,7 +4,7 @@ use super::record::{GpuCall, KernelPlace};
 use crate::engine::gpu::{Counts, GpuEngine, GpuRoofs, Needs, Profile, needs};
 use crate::engine::{Effort, Engine, EngineKind, Phases, timed, totals};
 use crate::error::Result;
-
+use crate::measure::demand::HostShare;
 use crate::measure::rounds::one_thread;
 use crate::plan::{Averaging, Work, Workload};
 
@@ -36,7 +36,7 @@ pub fn profile(
     engine: &mut GpuEngine,
     workload: &Workload,
     combos: &[usize],
-    roofs: &GpuRoofs,
+    (roofs, is_software): (&GpuRoofs, bool),
     budget: f64,
 ) -> Result<(GpuCall, Vec<KernelPlace>)> {
     let (batch, work) = (combos.len(), Work::of_call(workload, combos));
@@ -45,11 +45,21 @@ pub fn profile(
     // On one thread, the time that is not spent waiting is the host's work summed over cores.
     let pool = one_thread()?;
     // A thread's first call also maps its memory. The CPU's calls are short enough to be repeated, so these must be.
-    let (host_seconds, host) = quickest(budget.max(1.5 * overlapped_seconds), || {
+    let (mut host_seconds, host) = quickest(budget.max(1.5 * overlapped_seconds), || {
         let (call, profile) =
             pool.install(|| engine.profiled(false, |engine| timed_call(engine, workload, combos)));
         call.map(|(seconds, (effort, _))| (seconds - profile.waited_seconds, effort.phases))
     })?;
+    let (averaging, host_books_because) =
+        (engine.averaging().unwrap_or(Averaging::Cheapest), engine.books().and_then(Result::err));
+    // A software adapter takes the host's cores from it, and needs hundreds of submissions where a card needs one.
+    if is_software
+        && host_books_because.is_none()
+        && let Some(share) = HostShare::new(workload, averaging)
+    {
+        let call = || share.time(&[combos.to_vec()], 0..workload.bars());
+        (host_seconds, _) = quickest(budget, || Ok((pool.install(call)?, ())))?;
+    }
     let cpu = &mut *EngineKind::cheapest(workload, &work).0.build(workload, None)?;
     let (cpu_seconds, _) = quickest(budget, || pool.install(|| timed_call(cpu, workload, combos)))?;
     let (_, profile): (_, Profile) = quickest(budget, || {
@@ -71,7 +81,7 @@ pub fn profile(
         scanned_strips: Some(usual.scanned_strips as f64),
         refined_bars: Some(usual.rechecked as f64),
     };
-    let stages = needs(workload, engine.averaging().unwrap_or(Averaging::Cheapest), combos, counts);
+    let stages = needs(workload, averaging, combos, counts);
     let call = GpuCall {
         batch,
         tile_shape,
@@ -82,7 +92,7 @@ pub fn profile(
         readback_bytes_per_combo: Some(usual.readback_bytes as f64 / batch as f64),
         cpu_seconds_per_combo: Some(cpu_seconds / batch as f64),
         instructions_per_combo: Some(stages.iter().map(|it| it.instructions).sum::<f64>() / batch as f64),
-        host_books_because: engine.books().and_then(Result::err),
+        host_books_because,
     };
     let ran = |needs: &Needs| stage(needs.stage) > 0.0 && needs.operations > 0.0;
     let places = stages.into_iter().filter(ran);

@@ -94,8 +94,13 @@ pub fn roofs(
         let filling =
             if gpu.label.software { gated.len() } else { LARGE_BATCH.next_multiple_of(gated.len()) };
         let combos = &sample.calls(options.batch.unwrap_or(filling))[0];
-        let (call, places) =
-            device::profile(&mut engine, workload, combos, &roofs, options.budget_seconds / 2.0)?;
+        let (call, places) = device::profile(
+            &mut engine,
+            workload,
+            combos,
+            (&roofs, gpu.label.software),
+            options.budget_seconds / 2.0,
+        )?;
         kernels.extend(places);
         (gpu_roofs, gpu_call) = (Some(roofs), Some(call));
     }
