@@ -9,7 +9,7 @@ struct Merging {
     // The bits that a chunk's sums lose when they are merged.
     coarsening: u32,
     ends_series: u32,
-        // Where the table has just one combo, whose terms all share: the place of each task's first bar. Else 0.
+    // Where the table has just one combo, whose terms all share: the place of each task's first bar. Else 0.
     first_bars: u32,
 }
 
@@ -66,7 +66,7 @@ fn merge(@builtin(global_invocation_id) id: vec3<u32>) {
         return;
     }
     let task = task_of(id.x);
-        var own = combos[select(0u, task, given.first_bars == 0u)];
+    var own = combos[select(0u, task, given.first_bars == 0u)];
     if given.first_bars != 0u {
         own.first_bar = max(own.first_bar, first_bars[given.first_bars + task]);
     }
