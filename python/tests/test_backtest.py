@@ -44,7 +44,8 @@ def test_any_combos_trades_and_equity_add_up_to_its_row(prices):
         assert equity.index.equals(prices.index[19:].as_unit("ns"))
         assert equity.equity_pct.iloc[-1] == pytest.approx(combo.return_pct)
         assert (equity.position != 0).mean() == pytest.approx(combo.exposure)
-        assert (equity.equity_pct.cummax() - equity.equity_pct).max() == pytest.approx(combo.equity_drawdown_pct)
+        account = 100 + equity.equity_pct
+        assert 100 * (1 - account / account.cummax()).max() == pytest.approx(combo.equity_drawdown_pct)
     with pytest.raises(IndexError):
         result.trades(12)
     with pytest.raises(roofline.InputError, match="never warms up"):
