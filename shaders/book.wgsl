@@ -41,7 +41,7 @@ fn book(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x >= invocations() {
         return;
     }
-    take_up_signal(task_of(id.x));
+    take_up_signal(combos[task_of(id.x)]);
     let bars = bars_of(part_of(id.x));
     if bars.x < bars.y {
         summaries[summary_place(task_of(id.x), part_of(id.x))] = summarise(bars);

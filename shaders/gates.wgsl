@@ -36,6 +36,23 @@ fn gate_and(@builtin(global_invocation_id) id: vec3<u32>) {
     stamp(id.x, invocations());
 }
 
+// The second is taken from the bar before.
+@compute @workgroup_size(GROUP_SIZE)
+fn gate_and_before(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x >= invocations() {
+        return;
+    }
+    let gate = gates[given.tasks.first + id.x / given.strips];
+    let strip = id.x % given.strips;
+    let both = inputs(gate, strip);
+    let before = select(inputs(gate, max(strip, 1u) - 1u).y >> 31u, bitmasks[given.carries.x + gate.z], strip == 0u);
+    bitmasks[bitmask_strip(gate.z, strip)] = both.x & ((both.y << 1u) | before);
+    if strip + 1u == given.strips {
+        bitmasks[given.carries.y + gate.z] = both.y >> 31u;
+    }
+    stamp(id.x, invocations());
+}
+
 // The bars that set the state, and those that do not reset it.
 fn events(gate: vec4<u32>, strip: u32) -> vec2<u32> {
     let first_bar = given.first_bar + 32u * strip;

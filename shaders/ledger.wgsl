@@ -97,6 +97,8 @@ const FLAT = 0u;
 const SHORT = 2u;
 
 override STOPS: bool = false;
+// Each trade takes its own share of the largest size, which is then the one that `Combo` has.
+override SIZED: bool = false;
 
 @group(0) @binding(10) var<storage, read> combos: array<Combo>;
 // The table of logarithms comes first, in the same form.
@@ -114,6 +116,7 @@ var<private> winning_above: Wide;
 var<private> unsure_below: Wide;
 var<private> table_starts: vec3<u32>;
 var<private> stake_logarithm: Wide;
+var<private> size_share: Wide;
 
 // 2⁵⁶ times the natural logarithm of a number from 2³² up, less a constant.
 fn logarithm(value: Wide) -> Wide {
@@ -134,6 +137,14 @@ fn logarithm(value: Wide) -> Wide {
 // That of the factor by which this gain multiplies the balance. It is only some number near ruin.
 fn growth_of(gain: Wide) -> Wide {
     return subtract(logarithm(add(combo.stake, gain)), stake_logarithm);
+}
+
+// The gain that would do the same to the balance at the combo's size.
+fn sized(gain: Wide) -> Wide {
+    if SIZED {
+        return share_of(gain, size_share);
+    }
+    return gain;
 }
 
 fn take_up(own: Combo) {
@@ -186,8 +197,8 @@ fn with_trade(before: Stats, gain: Wide) -> Stats {
     stats.won = add(stats.won, select(Wide(), net, is_win));
     stats.lost = subtract(stats.lost, select(Wide(), net, is_less(net, losing_below)));
     stats.pnl = add(stats.pnl, net);
-    stats.worst = min(stats.worst, signed_high_half(net));
-    stats.growth = add(stats.growth, shifted(growth_of(net), booking.growth_shift));
+    stats.worst = min(stats.worst, signed_high_half(sized(net)));
+    stats.growth = add(stats.growth, shifted(growth_of(sized(net)), booking.growth_shift));
     let fall = subtract(stats.peak, stats.growth);
     stats.peak = select(stats.peak, stats.growth, is_negative(fall));
     stats.trough = lesser(stats.trough, stats.growth);

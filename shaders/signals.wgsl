@@ -15,8 +15,8 @@ var<private> masks: vec2<u32>;
 var<private> allowed: vec2<u32>;
 var<private> starts: vec2<u32>;
 
-fn take_up_signal(task: u32) {
-    take_up(combos[task]);
+fn take_up_signal(own: Combo) {
+    take_up(own);
     masks = given.signals.masks;
     allowed = given.signals.allowed;
     starts = given.signals.bitmasks + combo.bitmasks * given.signals.strips;

@@ -43,6 +43,10 @@ fn is_zero(value: Wide) -> bool {
     return (low_half(value) | high_half(value)) == 0u;
 }
 
+fn leading_zeros(value: Wide) -> u32 {
+    return select(countLeadingZeros(high_half(value)), 32u + countLeadingZeros(low_half(value)), high_half(value) == 0u);
+}
+
 fn magnitude(value: Wide) -> Wide {
     return negated_if(value, is_negative(value));
 }

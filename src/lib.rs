@@ -35,6 +35,8 @@ mod market;
 
 mod strategy;
 
+mod graph;
+
 mod ledger;
 
 mod plan;
@@ -74,4 +76,4 @@ pub use measure::model::{BatchFit, Decomposition, Interval};
 pub use report::{Columns, Saved, SideTable, Values};
 pub use search::{ComboResult, Fold, FoldWindow, Luck, Skipped, Workers};
 pub use setting::Naming;
-pub use strategy::{Fill, Grid, GridBuilder, Side, StopTest};
+pub use strategy::{AfterStop, Fill, Grid, GridBuilder, Side, StopTest};

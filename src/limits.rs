@@ -13,6 +13,10 @@ pub const MAX_PRODUCT: usize = 40_000_000;
 /// In both rules together.
 pub const MAX_CLAUSES: usize = 32;
 pub const MAX_NESTING: usize = 16;
+/// The numbers, columns and functions in all of a grid's rules, stops and size.
+pub const MAX_OPERANDS: usize = 256;
+/// Of the values of all the stops and sizes that are expressions.
+pub const MAX_EXIT_ROW_BYTES: usize = 2 << 30;
 pub const MAX_BATCH: u32 = 1 << 20;
 /// A search is run in calls of at most this many combos.
 pub const SEARCH_BATCH: usize = 1 << 16;

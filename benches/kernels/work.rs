@@ -32,6 +32,7 @@ pub fn costs(variant: &Variant, code: &Listing) -> Option<Vec<Cost>> {
         |instructions, unit, planned| Cost { instructions, unit, planned: has_int64.then_some(planned) };
     let per_value = |planned| Some(vec![cost(per_value(code)? as f64, "value", planned)]);
     let per_turn = |unit, planned| Some(vec![cost(longest(code.loops())?.len() as f64, unit, planned)]);
+    let whole = |planned| Some(vec![cost(code.whole().len() as f64, "value", planned)]);
     let trade = if options.has_stops { STOPPED_TRADE } else { TRADE };
     match variant.name() {
         "convolve_bits" | "convolve_rows" => {
@@ -53,6 +54,19 @@ pub fn costs(variant: &Variant, code: &Listing) -> Option<Vec<Cost>> {
         "mark_to_market" if !options.has_stops => per_turn("event", MARKED_EVENT),
         "enclose" => Some(vec![cost(code.whole().len() as f64, "strip", ENCLOSED_STRIP)]),
         "gate_and" => Some(vec![cost(code.whole().len() as f64, "strip", GATE_STRIP)]),
+        "gather_values" => whole(GATHERED_VALUE),
+        "linear_values" => whole(LINEAR_VALUE),
+        "multiply_values" => whole(GATHERED_VALUE + PRODUCT),
+        "divide_values" => whole(DIVIDED_VALUE),
+        "root_values" => whole(ROOT_VALUE),
+        "choose_values" => whole(CHOSEN_VALUE),
+        "weigh_values" => per_turn("tap", WEIGHED_TAP),
+        "scan_blocks" => per_turn("value", SCAN_STEPS[0]),
+        "join_blocks" => per_turn("block", SCAN_STEPS[1]),
+        "finish_blocks" => whole(SCAN_STEPS[2]),
+        "compare_values" => Some(vec![cost(code.whole().len() as f64 / 32.0, "bar", ORDERED_BAR)]),
+        "book_singly" => per_turn("bar with a trade", SINGLE_BAR + SINGLE_TRADE),
+        "mark_singly" => per_turn("bar with a trade", MARKED_BAR + SINGLE_TRADE),
         "book" => {
             let [per_trade, per_strip] = per_trade_and_strip(code)?.map(|count| count as f64);
             Some(vec![cost(per_trade, "trade", trade), cost(per_strip, "strip", BOOKED_STRIP)])

@@ -7,7 +7,7 @@ from pathlib import Path
 import ladder
 
 # Imported only when chosen, since `module` needs the native module, which the others can do without.
-OTHERS = ["search", "frameworks", "reading", "module", "cuda_pairs"]
+OTHERS = ["search", "frameworks", "expressions", "reading", "module", "cuda_pairs"]
 
 
 def main() -> int:

@@ -107,3 +107,43 @@ pub fn hardware(bench: &mut Bench) {
         );
     }
 }
+
+/// Grids of 10,000 combos on a million bars.
+pub fn expressions(bench: &mut Bench) {
+    let grids: [(_, &[_]); 3] = [
+        ("MACD", &["macd(a=5..24, b=26..50) > macd_signal(a, b, c=5..24)"]),
+        ("Keltner", &["close > ema(a=10..108:2) + b=1..2.9:0.1*atr(c=5..50:5) until close < ema(a)"]),
+        (
+            "turtle",
+            &[
+                "close > highest(high, a=20..118:2) until close < lowest(low, b=10..49)",
+                "--stop-loss=c=1..5*atr(20)",
+                "--after-stop=reenter",
+            ],
+        ),
+    ];
+    for (name, flags) in grids {
+        let job = |bench: &Bench, command: &str| {
+            let mut command = bench.command(&format!("{command} --bars 1000000 --side long --long-when"));
+            // With no adapter, a sweep times the host's work and counts the device's.
+            run(command.args(flags).env("WGPU_BACKEND", "noop"))
+        };
+        let search = job(bench, "backtest");
+        bench.target(
+            &format!("megabytes for {name} ({:.2} s)", search.seconds),
+            search.peak_megabytes,
+            ..500.0,
+        );
+        let sweep = job(bench, "sweep --batch 1,2 --threads 1 --seconds 30 --format json").json();
+        let (host, cpus) =
+            (number(&sweep["prospects"]["search"]["host_seconds"]), &sweep["sample_run"]["engines"]);
+        let cpus =
+            cpus.as_object().expect("the engines are named").values().flat_map(|it| it["samples"].as_array());
+        let cpu = cpus.map(|samples| crate::median(samples.iter().map(number))).fold(f64::INFINITY, f64::min);
+        bench.target(
+            &format!("the best CPU engine ({cpu:.2} s) over the host's share, for {name}"),
+            cpu / host,
+            20.0..,
+        );
+    }
+}

@@ -28,7 +28,7 @@ struct Bench {
 type Group = (&'static str, fn(&mut Bench));
 
 fn main() -> ExitCode {
-    let groups: [Group; 18] = [
+    let groups: [Group; 19] = [
         ("roofs", roofs),
         ("threads", threads),
         ("certified", certified),
@@ -39,6 +39,7 @@ fn main() -> ExitCode {
         ("rules", rules),
         ("host", device::host),
         ("windows", device::windows),
+        ("expressions", device::expressions),
         ("large", large),
         ("audit", device::audit),
         ("hardware", device::hardware),

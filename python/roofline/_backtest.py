@@ -20,7 +20,7 @@ from roofline._keywords import checked
 from roofline._result import Result
 from roofline._running import Progress, running
 from roofline._types import (
-    Backend,
+    AfterStop, Backend,
     Column,
     Duration,
     Durations,
@@ -150,6 +150,8 @@ def backtest(
     take_profit: Numbers = None,
     trailing_stop: Numbers = None,
     stops: Stops = "close",
+    max_hold: Numbers = None,
+    after_stop: AfterStop = "flat",
     sort: Figure = "return_pct",
     plateau: bool = False,
     min_trades: int = 1,
@@ -198,6 +200,9 @@ def backtest(
         positions: Signals to book in place of rules: -1, 0 or 1, or booleans, with a column for each combo.
         fee: The cost of a trade, in percent. A list of fees, sizes, delays or stops is a further axis.
         size: The share of the balance that a position takes. More than 1 is leverage.
+        stop_loss: In percent. Any stop, and the size, may be an expression instead, such as `"k=1..3*atr(14)"`.
+        max_hold: Closes a position this many bars after its entry.
+        after_stop: Whether to stay flat until the wanted position changes, or to enter again where the rule allows.
         plateau: Ranks each combo by the median of its neighbours in the grid.
         marked: Gives every combo its exposure, equity drawdown, and Sharpe, Sortino and Calmar ratios.
         top: The rows that the result shows of itself. `combos` has all of them.

@@ -28,10 +28,13 @@ _LEAST_BARS = 30
 _OWN = {"data", "lines", "positions", "threads", "progress", "out", "ray", "function", "arrays", "close"}
 _SWITCHES = {"marked", "plateau", "anchored", "include_setup", "full_per_bar"}
 _NUMBERS = {"bars", "seed", "top", "min_trades", "folds", "null", "combos", "seconds", "host_cores"}
+_LIMITS = {"max_moved_bp", "max_count_shift", "max_pnl_bp"}
+_MAY_BE_NONE = ("stop", "loss", "profit", "hold")
 _CHOICES = {
     "side": _types.Side,
     "fill": _types.Fill,
     "stops": _types.Stops,
+    "after_stop": _types.AfterStop,
     "backend": _types.Backend,
     "fp32": _types.Mode,
     "engine": _types.Engine,
@@ -68,7 +71,7 @@ def _value(name: str, value: object, bars: int | None) -> object:
         raise UsageError(f"{name} is one of {', '.join(choices)}, not {value!r}")
     if name == "price" and isinstance(value, Mapping):
         value = [f"{card}={dollars}" for card, dollars in value.items()]
-    return value if name in _SWITCHES | _NUMBERS or name.startswith("max_") else text(name, value, bars)
+    return value if name in _SWITCHES | _NUMBERS or name in _LIMITS else text(name, value, bars)
 
 
 def text(name: str, value: object, bars: int | None = None) -> str:
@@ -97,7 +100,7 @@ def _scalar(name: str, value: object) -> str:
         return value
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
-    if value is None or (isinstance(value, float) and math.isnan(value) and name.endswith(("stop", "loss", "profit"))):
+    if value is None or (isinstance(value, float) and math.isnan(value) and name.endswith(_MAY_BE_NONE)):
         return "none"
     if isinstance(value, datetime.tzinfo):
         return zone_name(value) or str(value)

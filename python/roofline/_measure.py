@@ -14,7 +14,7 @@ from roofline._keywords import checked, keywords
 from roofline._result import Result
 from roofline._running import Progress, running
 from roofline._types import (
-    Backend,
+    AfterStop, Backend,
     Column,
     Duration,
     Durations,
@@ -125,6 +125,8 @@ def sweep(
     take_profit: Numbers = None,
     trailing_stop: Numbers = None,
     stops: Stops = "close",
+    max_hold: Numbers = None,
+    after_stop: AfterStop = "flat",
     batch: Numbers = None,
     seconds: float = 20.0,
     predict: Names = None,
@@ -194,6 +196,8 @@ def ladder(
     take_profit: Numbers = None,
     trailing_stop: Numbers = None,
     stops: Stops = "close",
+    max_hold: Numbers = None,
+    after_stop: AfterStop = "flat",
     batch: int | None = None,
     seconds: float = 10.0,
     with_: Path = None,
@@ -248,6 +252,8 @@ def roofs(
     take_profit: Numbers = None,
     trailing_stop: Numbers = None,
     stops: Stops = "close",
+    max_hold: Numbers = None,
+    after_stop: AfterStop = "flat",
     batch: int | None = None,
     seconds: float = 6.0,
     symbol: Names = None,

@@ -17,7 +17,7 @@ from roofline._keywords import checked, keywords
 from roofline._measure import Measurement
 from roofline._running import running
 from roofline._types import (
-    Column,
+    AfterStop, Column,
     Duration,
     Fill,
     Names,
@@ -84,6 +84,8 @@ def precision(
     take_profit: Numbers = None,
     trailing_stop: Numbers = None,
     stops: Stops = "close",
+    max_hold: Numbers = None,
+    after_stop: AfterStop = "flat",
     max_moved_bp: float | None = None,
     max_count_shift: int | None = None,
     max_pnl_bp: float | None = None,

@@ -20,6 +20,7 @@ Path: TypeAlias = str | os.PathLike[str] | None
 Side = Literal["both", "long", "short"]
 Fill = Literal["close", "next-open"]
 Stops = Literal["close", "intrabar"]
+AfterStop = Literal["flat", "reenter"]
 Backend = Literal["vulkan", "metal", "dx12"]
 Mode = Literal["level", "delta", "certified"]
 Engine = Literal["auto", "cpu-per-bar", "cpu-direct", "cpu-collapsed", "cpu-fp32", "cpu-sliding", "gpu"]

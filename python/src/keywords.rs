@@ -85,6 +85,8 @@ impl<'py> Keywords<'py> {
             .maybe(self.text("stop_loss")?.as_deref(), GridBuilder::stop_loss)
             .maybe(self.text("take_profit")?.as_deref(), GridBuilder::take_profit)
             .maybe(self.text("trailing_stop")?.as_deref(), GridBuilder::trailing_stop)
+            .maybe(self.text("max_hold")?.as_deref(), GridBuilder::max_hold)
+            .maybe(self.choice("after_stop")?, GridBuilder::after_stop)
             .maybe(self.choice("side")?, GridBuilder::side)
             .maybe(self.choice("fill")?, GridBuilder::fill)
             .maybe(self.choice("stops")?, GridBuilder::stops);

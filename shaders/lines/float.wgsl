@@ -8,10 +8,6 @@ struct Float {
 
 const BIAS = 0x20000000;
 
-fn leading_zeros(value: Wide) -> u32 {
-    return select(countLeadingZeros(high_half(value)), 32u + countLeadingZeros(low_half(value)), high_half(value) == 0u);
-}
-
 fn normalised(mantissa: Wide, exponent: i32) -> Float {
     let zeros = leading_zeros(mantissa);
     return Float(lowered(raised(mantissa, zeros % 64u), 1u), select(exponent + 1 - i32(zeros), 0, zeros == 64u));

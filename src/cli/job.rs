@@ -5,7 +5,7 @@ use clap::Args;
 use super::console::Console;
 use super::data::DataFlags;
 use super::flags::{Builder, DeviceFlags};
-use crate::{Fill, Grid, GridBuilder, Job, Result, Side, StopTest};
+use crate::{AfterStop, Fill, Grid, GridBuilder, Job, Result, Side, StopTest};
 
 #[derive(Args)]
 pub struct JobFlags {
@@ -44,9 +44,9 @@ struct WorkloadFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Rules")]
 struct RuleFlags {
-    /// When to be long, such as 'sma(fast=5..50) > sma(20..200:5) and close > ema(50)@1h'. Lines are close, sma, wma,
-    /// ema, alma, hma, hma3, rsi, zscore, highest, lowest and the file's columns, joined by and, or, not and until.
-    /// Lists multiply into a grid, and n takes --lengths [default: 'hma(n) < hma3(n)']
+    /// When to be long, such as 'close > ema(span=20..50) + k=1..3*atr(10) until close < ema(span)'. Comparisons of
+    /// expressions are joined by and, or, not and until; `roofline indicators` lists the functions. Lists multiply into
+    /// a grid, and n takes --lengths [default: 'hma(n) < hma3(n)']
     #[arg(long, value_name = "RULE", allow_hyphen_values = true)]
     long_when: Option<String>,
     /// When to be short [default: whenever not long]. With both rules, it is flat unless just one holds
@@ -66,7 +66,8 @@ struct TradingFlags {
     /// The cost of a trade, slippage included, in percentage points
     #[arg(long, value_name = "LIST", default_value = "0.09", allow_hyphen_values = true)]
     fee: String,
-    /// The share of the balance that a position takes. More than 1 is leverage
+    /// The share of the balance that a position takes. More than 1 is leverage. It may be an expression, such as
+    /// 'min(2, 0.01*close/atr(20))'
     #[arg(long, value_name = "LIST", default_value = "1", allow_hyphen_values = true)]
     size: String,
     /// The price at which a change of position fills
@@ -75,7 +76,8 @@ struct TradingFlags {
     /// Bars between a signal and its fill. Delay 0 fills at the signal's own close, which live trading cannot do
     #[arg(long, value_name = "LIST", default_value = "0")]
     delay: String,
-    /// Close a position that has lost this many percent, or none
+    /// Close a position that has lost this many percent, or none. Any stop may be an expression instead, such as
+    /// 'k=1..3*atr(14)', which is a distance in price
     #[arg(long, value_name = "LIST")]
     stop_loss: Option<String>,
     /// Close a position that has gained this many percent, or none
@@ -87,6 +89,12 @@ struct TradingFlags {
     /// The prices on which stops are tested
     #[arg(long, value_enum, default_value_t)]
     stops: StopTest,
+    /// Close a position this many bars after its entry, or none
+    #[arg(long, value_name = "LIST")]
+    max_hold: Option<String>,
+    /// What follows once a stop has closed a position
+    #[arg(long, value_enum, default_value_t)]
+    after_stop: AfterStop,
 }
 
 impl JobFlags {
@@ -112,6 +120,8 @@ impl JobFlags {
             .maybe(trading.stop_loss.as_deref(), GridBuilder::stop_loss)
             .maybe(trading.take_profit.as_deref(), GridBuilder::take_profit)
             .maybe(trading.trailing_stop.as_deref(), GridBuilder::trailing_stop)
+            .maybe(trading.max_hold.as_deref(), GridBuilder::max_hold)
+            .after_stop(trading.after_stop)
             .side(rules.side)
             .fill(trading.fill)
             .stops(trading.stops)

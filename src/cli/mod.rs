@@ -8,6 +8,7 @@ mod devices;
 
 mod fit;
 mod flags;
+mod indicators;
 mod job;
 mod ladder;
 mod precision;

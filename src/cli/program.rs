@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::console::{Console, exit_now};
 
-use super::{backtest, devices, fit, ladder, precision, report, roofs, sweep};
+use super::{backtest, devices, fit, indicators, ladder, precision, report, roofs, sweep};
 use crate::{Error, ErrorKind, Naming, Result};
 
 /// When does a GPU pay off for a backtest sweep, and what does fp32 do to the fills?
@@ -32,6 +32,7 @@ enum Command {
     Fit(fit::Args),
     Report(report::Args),
     Devices(devices::Args),
+    Indicators(indicators::Args),
     /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  roofline completions bash > ~/.local/share/bash-completion/completions/roofline"
@@ -71,6 +72,7 @@ fn run(command: Command, console: &Console) -> Result<()> {
         Command::Fit(args) => args.run(console),
         Command::Report(args) => args.run(console),
         Command::Devices(args) => args.run(console),
+        Command::Indicators(args) => args.run(console),
         Command::Completions { shell } => {
             // Generated in memory, since the generator panics if a write fails.
             let mut script = Vec::new();

@@ -204,8 +204,7 @@ impl<'a, R> ComboGroup<'a, R> {
         let (bitmasks, is_last) =
             (Bitmasks { held, inputs, trigger: self.trigger as usize, bars }, round.end_bar >= bars);
         let start = |clause: usize| starts[inputs[clause] as usize] as usize;
-        let first_bar =
-            || (0..inputs.len()).map(start).fold(workload.earliest_bar().max(traded.start), usize::max);
+        let first_bar = || workload.circuit.start(start);
         let placed_combos = &call.placed_combos[self.first_combo..][..self.closed.len()];
         // On a short series, storing a book and fetching it again would cost as much as its trades.
         if let ([placed], None, true) = (placed_combos, &books, is_last) {

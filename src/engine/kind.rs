@@ -86,6 +86,9 @@ const OTHER_LINE_COST: f64 = 40.0;
 const ROW_COST: f64 = 50.0;
 const COMPARE_COST: f64 = 2.0;
 const LEDGER_COST: f64 = 3.0;
+/// A value of an expression's cheapest step, and a bar of comparing two expressions.
+const STEP_COST: f64 = 4.0;
+const EXPRESSION_COST: f64 = 2.5;
 /// In fp32: a multiply-add, a candle of its tables, and refining a tie.
 const NARROW_SHARE: f64 = 0.55;
 const NARROW_TABLE_COST: f64 = 60.0;
@@ -162,7 +165,7 @@ impl EngineKind {
     /// Why this engine cannot run the grid, as far as that can be told before the series is there. Its bars may be
     /// known to come at this interval.
     pub(crate) fn grid_obstacle(self, grid: &Grid, interval: Option<i64>) -> Option<String> {
-        let clauses = Circuit::new(grid.rules(), grid.text().side, &|_| false).clauses;
+        let clauses = Circuit::new(grid, &|_| false).clauses;
         let lacks = |clause: Clause| clause.sides().into_iter().find_map(self.description().lacks);
         let lacking =
             clauses.into_iter().find_map(lacks).map(|what| format!("{} cannot run {what}", self.name()));
@@ -203,6 +206,8 @@ impl EngineKind {
         let common = OTHER_LINE_COST * work.other_line_bars
             + ROW_COST * work.row_bars
             + COMPARE_COST * work.compared_bars
+            + STEP_COST * work.step_values
+            + EXPRESSION_COST * work.expression_bars
             + LEDGER_COST * work.booked_bars;
         let Description { cost, flops, .. } = self.description();
         common + cost.map_or_else(|| flops(work) / 2.0, |cost| cost(work))

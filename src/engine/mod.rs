@@ -10,6 +10,7 @@ mod fp64;
 pub mod gpu;
 mod kind;
 mod requests;
+mod rounded;
 pub mod simd;
 mod stopwatch;
 #[cfg(test)]
@@ -28,4 +29,5 @@ pub use requests::{
     Bare, Contrast, bare_figures, bitmasks, contrast, contrast_fills, host_outcomes, journal,
     marks_on_device, outcomes, positions, totals,
 };
+pub use rounded::Rounded;
 pub use stopwatch::{Phases, timed};

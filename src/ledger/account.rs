@@ -7,6 +7,7 @@ use super::chunk::Chunk;
 use super::marked::Marks;
 use super::metrics::{MarkedFigures, Metrics};
 use super::prices::{Moment, Phase};
+use super::single::Single;
 use super::stops::Exit;
 use super::tally::{Stats, Summary, Tally};
 use super::terms::Terms;
@@ -25,6 +26,13 @@ pub struct Account<'a, T> {
     /// 1 when long, −1 when short and 0 when flat. `None` until the window starts.
     side: Option<f64>,
     tally: T,
+    /// Where its trades are booked singly, this takes the place of the entry and the side.
+    single: Option<Box<Single<'a>>>,
+}
+
+#[inline(always)]
+fn single<'a>(terms: &Terms<'a>, first_bar: usize) -> Option<Box<Single<'a>>> {
+    terms.rules.map(|(rules, combo)| Box::new(Single::new(rules.of(combo as usize), first_bar)))
 }
 
 impl<'a, T: Tally> Account<'a, T> {
@@ -39,6 +47,7 @@ impl<'a, T: Tally> Account<'a, T> {
             entry: terms.first_bar,
             side: None,
             tally,
+            single: single(&terms, terms.first_bar),
         }
     }
 
@@ -46,7 +55,15 @@ impl<'a, T: Tally> Account<'a, T> {
     #[inline(always)]
     pub fn over(terms: Terms<'a>, fills: Range<usize>) -> Self {
         let (entry, end) = (fills.start - terms.lag, fills.end - terms.lag);
-        Self { terms, first_close: fills.start, end, entry, side: None, tally: T::new(&terms, fills) }
+        Self {
+            terms,
+            first_close: fills.start,
+            end,
+            entry,
+            side: None,
+            tally: T::new(&terms, fills),
+            single: single(&terms, entry),
+        }
     }
 
     /// The result, in which the last position is a trade only if a stop closed it.
@@ -67,13 +84,16 @@ impl<'a, T: Tally> Account<'a, T> {
     /// Returns whether a position lasted to the end.
     #[inline(always)]
     fn end_position(&mut self, reason: Reason) -> bool {
-        if self.side.is_none() {
+        if self.side.is_none() && self.single.is_none() {
             return false;
         }
         let end = self.end + self.terms.lag;
         let exit =
             (end - usize::from(reason == Reason::WindowEnd), self.terms.prices.closes[end - 1], reason);
-        self.book(Moment::new(end, Phase::Open), exit) == Some(reason)
+        match &mut self.single {
+            Some(single) => single.close(exit, &self.terms, &mut self.tally),
+            None => self.book(Moment::new(end, Phase::Open), exit) == Some(reason),
+        }
     }
 
     /// The open position ends at this bar and price, for this reason, unless a stop comes before the moment.
@@ -83,11 +103,8 @@ impl<'a, T: Tally> Account<'a, T> {
         let (exit_bar, exit_price, reason) =
             self.terms.stop_before(side, entry_bar, before).map_or(exit, Exit::ending);
         let entry_price = self.terms.prices.fills[entry_bar];
-        let trade = Trade { side, entry_bar, entry_price, exit_bar, exit_price, reason };
-        if reason != Reason::StillOpen {
-            self.tally.add(&[trade.gain_pct()]);
-        }
-        self.tally.note(&trade, &self.terms);
+        let trade = Trade { side, entry_bar, entry_price, exit_bar, exit_price, reason, scale: 1.0 };
+        self.tally.add_trade(&trade, &self.terms);
         Some(reason)
     }
 
@@ -146,6 +163,13 @@ impl Account<'_, Stats> {
         chunk: &Chunk,
         workspace: &mut Workspace,
     ) {
+        if accounts[0].single.is_some() {
+            for account in accounts {
+                account.end = bars.end;
+                account.follow(chunk, workspace);
+            }
+            return;
+        }
         let changes = chunk.ended_within(bars);
         for account in accounts.iter_mut() {
             if account.entry < chunk.changes[changes.start] as usize {
@@ -169,6 +193,9 @@ impl Account<'_, Stats> {
 impl<T: Tally> Book for Account<'_, T> {
     #[inline(always)]
     fn follow(&mut self, chunk: &Chunk, workspace: &mut Workspace) {
+        if let Some(single) = &mut self.single {
+            return single.follow(chunk, self.end, &self.terms, &mut self.tally);
+        }
         let Some(opened) = self.advance(chunk, chunk.ended_within(&(self.entry..self.end)), false) else {
             return;
         };

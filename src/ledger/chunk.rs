@@ -8,12 +8,17 @@ use crate::bits::WORD_BITS;
 pub const CHUNK_WORDS: usize = 192;
 pub const CHUNK_BARS: usize = CHUNK_WORDS * WORD_BITS;
 
+/// The next words of [`Chunk::long`], [`Chunk::short`] and [`Chunk::entries`].
+pub type Words<'a> = (&'a [u64], Option<&'a [u64]>, Option<&'a [u64]>);
+
 /// A signal's wanted positions over some whole words.
 pub struct Chunk<'a> {
     pub bars: Range<usize>,
     pub long: &'a [u64],
     /// `None` where it is short whenever it is not long.
     pub short: Option<&'a [u64]>,
+    /// The bars that meet the entry condition of the side that they want. `None` where all do.
+    pub entries: Option<&'a [u64]>,
     /// The bars whose position differs from that of the bar before. The first is the last one before the chunk, or 0.
     pub changes: &'a [u32],
     /// The position since that first one.

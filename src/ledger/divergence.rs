@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::metrics::Metric;
+use super::account::Account;
+use super::metrics::{Metric, return_pct};
 use super::positions::{Position, Positions};
 use super::rounding::GATE_PNL;
-use super::tally::Totals;
+use super::tally::{Stats, Totals};
 use super::terms::Terms;
 use crate::bits::{WORD_BITS, set_bits};
 
@@ -58,6 +59,8 @@ pub struct ComboDivergence {
     longest_distance: u64,
     pub reference: Totals,
     pub candidate: Totals,
+    /// The logarithms of the reference's last equity and the candidate's.
+    log_returns: [f64; 2],
 }
 
 impl ComboDivergence {
@@ -69,14 +72,17 @@ impl ComboDivergence {
         let moved = moved_fills(reference, candidate);
         let distances = || moved.iter().filter_map(|fill| Some(fill.nearest?.abs_diff(fill.bar) as u64));
         let fills = count(reference);
+        let [ours, theirs] =
+            [reference, candidate].map(|it| it.replay(Account::<Stats>::new(terms)).metrics());
         Self {
             fills,
             moved: moved.len() as u64,
             extra: count(candidate) + moved.len() as u64 - fills,
             total_distance: distances().sum(),
             longest_distance: distances().max().unwrap_or(0),
-            reference: reference.book(terms),
-            candidate: candidate.book(terms),
+            reference: ours.into(),
+            candidate: theirs.into(),
+            log_returns: [ours.log_return, theirs.log_return],
         }
     }
 
@@ -102,6 +108,10 @@ pub struct Divergence {
     pub count_shift_bp: f64,
     pub worst_pnl_bp: f64,
     pub median_pnl_bp: f64,
+    /// The largest change in a combo's return, in percentage points, and the best combo's return in fp64 and here.
+    /// Absent where a return overflows.
+    pub worst_return_change: Option<f64>,
+    pub best_return_pct: Option<[f64; 2]>,
     pub best_changed: bool,
     pub top_ten_changed: bool,
     /// The share of bars, from 0 to 1, that fp64 had to decide.
@@ -120,8 +130,10 @@ impl Divergence {
         let (fills, moved) = (sum(|combo| combo.fills), sum(|combo| combo.moved));
         let count_shift = sum(|combo| combo.reference.trades.abs_diff(combo.candidate.trades));
         let pnl_bp: Vec<f64> = combos.iter().map(|combo| 100.0 * combo.pnl_delta()).collect();
-        let ours = leaders(combos, |combo| combo.reference);
-        let theirs = leaders(combos, |combo| combo.candidate);
+        let [ours, theirs] = [0, 1].map(|side| leaders(combos, side));
+        let returns = |combo: &ComboDivergence| {
+            Some(combo.log_returns.map(return_pct)).filter(|it| (it[0] - it[1]).is_finite())
+        };
         Self {
             fills,
             moved,
@@ -133,6 +145,10 @@ impl Divergence {
             count_shift_bp: 1e4 * ratio(count_shift, sum(|combo| combo.reference.trades)),
             worst_pnl_bp: pnl_bp.iter().copied().fold(0.0, f64::max),
             median_pnl_bp: crate::statistics::median(&pnl_bp),
+            worst_return_change: combos
+                .iter()
+                .try_fold(0.0, |worst, combo| returns(combo).map(|[a, b]| (a - b).abs().max(worst))),
+            best_return_pct: ours.first().and_then(|&best| returns(&combos[best])),
             best_changed: ours.first() != theirs.first(),
             top_ten_changed: ours != theirs,
             rechecked,
@@ -140,10 +156,10 @@ impl Divergence {
     }
 }
 
-/// The best combos by PnL, in order.
-fn leaders(combos: &[ComboDivergence], totals: fn(&ComboDivergence) -> Totals) -> Vec<usize> {
-    let mut order: Vec<(f64, usize)> = combos.iter().map(|combo| totals(combo).pnl_pct()).zip(0..).collect();
+/// The best combos by their return, in order.
+fn leaders(combos: &[ComboDivergence], side: usize) -> Vec<usize> {
+    let mut order: Vec<(f64, usize)> = combos.iter().map(|combo| combo.log_returns[side]).zip(0..).collect();
     order.sort_by(|a, b| b.0.total_cmp(&a.0));
-    Metric::PnlPct.order_ties(&mut order);
+    Metric::LogReturn.order_ties(&mut order);
     order.into_iter().take(TOP).map(|it| it.1).collect()
 }

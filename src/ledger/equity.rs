@@ -27,7 +27,8 @@ impl Span {
 
     #[inline(always)]
     pub fn held(trade: &Trade, size: f64) -> Self {
-        let &Trade { side, entry_bar, entry_price, exit_bar, .. } = trade;
+        let &Trade { side, entry_bar, entry_price, exit_bar, scale, .. } = trade;
+        let size = size * scale;
         Self {
             bars: entry_bar..exit_bar,
             side,
@@ -67,6 +68,12 @@ impl Stake {
         factor(0.01 * self.size, gain - self.fee)
     }
 
+    /// The same for a trade that may have a size of its own.
+    #[inline(always)]
+    pub fn of_trade(self, trade: &Trade) -> f64 {
+        Self { size: self.size * trade.scale, ..self }.factor(trade.gain_pct())
+    }
+
     /// Spans that cover these bars, each with the balance during it. The trades are in order.
     pub fn spans(self, bars: Range<usize>, trades: &[Trade], mut balance: f64) -> Vec<(f64, Span)> {
         let (mut spans, mut next_bar) = (Vec::new(), bars.start);
@@ -76,7 +83,7 @@ impl Stake {
             );
             next_bar = trade.exit_bar;
             if trade.reason != Reason::StillOpen {
-                balance *= self.factor(trade.gain_pct());
+                balance *= self.of_trade(trade);
             }
         }
         spans.push((balance, Span::flat(next_bar..bars.end)));

@@ -109,7 +109,7 @@ impl Marks {
         self.observe(&Span::held(trade, terms.size), terms);
         self.next_bar = trade.exit_bar;
         if trade.reason != Reason::StillOpen {
-            self.book(Stake::of(terms).factor(trade.gain_pct()));
+            self.book(Stake::of(terms).of_trade(trade));
         }
     }
 
@@ -277,7 +277,15 @@ impl Marked {
         let (entry_price, exit_bar, exit_price) = (closes[entry_bar], closes.len(), closes[closes.len() - 1]);
         let mut marked = Self::new(terms, entry_bar..exit_bar);
         marked.note(
-            &Trade { side: 1.0, entry_bar, entry_price, exit_bar, exit_price, reason: Reason::StillOpen },
+            &Trade {
+                side: 1.0,
+                entry_bar,
+                entry_price,
+                exit_bar,
+                exit_price,
+                reason: Reason::StillOpen,
+                scale: 1.0,
+            },
             terms,
         );
         marked.metrics(terms, entry_bar..exit_bar)
@@ -293,6 +301,10 @@ impl Tally for Marked {
 
     fn add(&mut self, gains: &[f64]) {
         self.0.add(gains);
+    }
+
+    fn resize(&mut self, size: f64) {
+        self.0.resize(size);
     }
 
     fn note(&mut self, trade: &Trade, terms: &Terms) {

@@ -9,6 +9,7 @@ mod compressed;
 mod days;
 mod divergence;
 mod equity;
+mod exit_rules;
 mod exits;
 mod folds;
 mod follower;
@@ -22,6 +23,7 @@ mod prices;
 mod ranking;
 mod rounding;
 mod run;
+mod single;
 mod stopped;
 mod stops;
 mod tally;
@@ -34,9 +36,11 @@ mod workspace;
 
 pub use account::Account;
 pub use book::Book;
+
 pub use days::Days;
 pub use divergence::{ComboDivergence, Divergence, MovedFill, moved_fills};
 pub use equity::{Span, Stake};
+pub use exit_rules::{ExitRules, SIZE};
 pub use exits::ExitTable;
 pub use folds::{Folds, Period};
 pub use follower::{Follower, Scratch};

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::account::Account;
 use super::book::Book;
 use super::chunk::Chunk;
 use super::follower::Follower;
-use super::tally::Tally;
+
 use super::terms::Terms;
 use super::workspace::Workspace;
 use crate::bits::{WORD_BITS, word_mask};
@@ -30,16 +29,24 @@ impl Position {
 pub struct Positions {
     /// Long, then short. Bits outside `defined` are clear.
     bitmasks: [Vec<u64>; 2],
+    /// Empty unless the rules have entry conditions.
+    entries: Vec<u64>,
     defined: Range<usize>,
 }
 
 impl Book for Positions {
     fn follow(&mut self, chunk: &Chunk, _: &mut Workspace) {
         let words = chunk.bars.start / WORD_BITS..self.bitmasks[0].len();
+        if chunk.entries.is_some() {
+            self.entries.resize(words.end, 0);
+        }
         for (at, (word, long)) in words.zip(chunk.long).enumerate() {
             let mask = word_mask(word, &self.defined);
             self.bitmasks[0][word] = long & mask;
             self.bitmasks[1][word] = chunk.short.map_or(!long, |short| short[at]) & mask;
+            if let Some(entries) = chunk.entries {
+                self.entries[word] = entries[at] & mask;
+            }
         }
     }
 }
@@ -48,7 +55,11 @@ impl Positions {
     /// All flat, until it follows a signal.
     pub fn new(terms: Terms) -> Self {
         let bars = terms.prices.closes.len();
-        Self { bitmasks: [(); 2].map(|()| vec![0; bars.div_ceil(WORD_BITS)]), defined: terms.first_bar..bars }
+        Self {
+            bitmasks: [(); 2].map(|()| vec![0; bars.div_ceil(WORD_BITS)]),
+            entries: Vec::new(),
+            defined: terms.first_bar..bars,
+        }
     }
 
     /// From each bar's side: 1, 0 or -1. NaN is flat.
@@ -63,12 +74,9 @@ impl Positions {
 
     pub fn replay<B: Book>(&self, book: B) -> B {
         let mut follower = Follower::new(book);
-        follower.follow(0, &self.bitmasks[0], Some(&self.bitmasks[1]));
+        let entries = Some(&self.entries[..]).filter(|entries| !entries.is_empty());
+        follower.follow(0, (&self.bitmasks[0], Some(&self.bitmasks[1]), entries));
         follower.books
-    }
-
-    pub fn book<T: Tally>(&self, terms: Terms) -> T {
-        self.replay(Account::<T>::new(terms)).finish()
     }
 
     fn word(&self, position: Position, word: usize) -> u64 {

@@ -12,6 +12,8 @@ use crate::statistics::{larger, slice_extent, smaller};
 use crate::strategy::Fill;
 
 pub const EXTENT_BARS: usize = 64;
+/// The bars whose worst and best price a position's stops are tested on together.
+pub const RANGE_BARS: usize = 8;
 const YEAR: f64 = 365.25 * DAY as f64;
 
 /// What happens within a bar, in the order in which it is taken to happen.
@@ -59,6 +61,7 @@ pub struct Prices<'a> {
     pub ranges: Option<[&'a [f64]; 3]>,
     day_ends: OnceLock<Vec<u32>>,
     extents: OnceLock<Vec<(f64, f64)>>,
+    signed_ranges: [OnceLock<Vec<[f64; 2]>>; 2],
 }
 
 impl<'a> Prices<'a> {
@@ -79,6 +82,7 @@ impl<'a> Prices<'a> {
             ranges,
             day_ends: OnceLock::new(),
             extents: OnceLock::new(),
+            signed_ranges: Default::default(),
         })
     }
 
@@ -98,6 +102,17 @@ impl<'a> Prices<'a> {
             Some([_, highs, lows]) if side > 0.0 => [lows, highs],
             Some([_, highs, lows]) => [highs, lows],
         }
+    }
+
+    /// For each [`RANGE_BARS`] bars, the worst and the best of those prices, times the side.
+    #[inline(always)]
+    pub fn signed_ranges(&self, side: f64) -> &[[f64; 2]] {
+        self.signed_ranges[usize::from(side < 0.0)].get_or_init(|| {
+            let [worst, best] = self.extremes(side).map(|prices| prices.chunks(RANGE_BARS));
+            let furthest =
+                |prices: &[f64], sign: f64| prices.iter().map(|it| sign * it).fold(f64::MIN, larger);
+            worst.zip(best).map(|(worst, best)| [-furthest(worst, -side), furthest(best, side)]).collect()
+        })
     }
 
     /// The time that some bars cover. NaN where they have no times.

@@ -70,7 +70,7 @@ impl Trigger {
         let (close, [worst, best]) =
             (prices.closes[bar], prices.extremes(self.side).map(|prices| prices[bar]));
         let phase = match prices.ranges.map(|[opens, ..]| opens[bar]) {
-            None => self.is_met(anchor, close).then_some(Phase::Close),
+            None => self.is_met(self.moved(anchor, close), close).then_some(Phase::Close),
             Some(open) if self.is_met(anchor, open) => Some(Phase::Open),
             Some(_) if self.stop == Stop::Profit => self.is_met(anchor, best).then_some(Phase::Best),
             Some(open) if self.is_met(self.moved(anchor, open), worst) => Some(Phase::Worst),

@@ -33,6 +33,18 @@ pub trait Tally: Send {
 
     /// The trades that were booked together.
     fn note_run(&mut self, _run: &Run, _terms: &Terms) {}
+
+    /// The trades from now on take this share of the balance.
+    fn resize(&mut self, _size: f64) {}
+
+    /// Does all that [`Self::note`]'s trade needs.
+    #[inline(always)]
+    fn add_trade(&mut self, trade: &Trade, terms: &Terms) {
+        if trade.reason != Reason::StillOpen {
+            self.add(&[trade.gain_pct()]);
+        }
+        self.note(trade, terms);
+    }
 }
 
 /// A tally that knows a combo's figures.
@@ -103,6 +115,11 @@ impl Tally for Stats {
         } else {
             gains.iter().for_each(|&gain| self.add_one(gain));
         }
+    }
+
+    #[inline]
+    fn resize(&mut self, size: f64) {
+        self.rate = 0.01 * size;
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use fearless_simd::{Level, dispatch};
 
+use super::exit_rules::ExitRules;
 use super::exits::ExitTable;
 use super::prices::{Moment, Prices};
 use super::stops::{Exit, Trigger};
@@ -22,6 +23,8 @@ pub struct Terms<'a> {
     pub stops: Stops,
     /// A table for each stop that is set, where the workload has them.
     pub tables: Option<[Option<&'a ExitTable>; 3]>,
+    /// With the combo's number, where its trades are booked singly. They hold its stops too.
+    pub rules: Option<(&'a ExitRules<'a>, u32)>,
 }
 
 impl Terms<'_> {

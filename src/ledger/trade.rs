@@ -15,6 +15,7 @@ pub enum Reason {
     /// The wanted position changed.
     Signal,
     Stop(Stop),
+    MaxHold,
     /// A fold's window ended.
     WindowEnd,
     /// It has not ended, and is no trade. It is held through the last close, and valued there.
@@ -26,6 +27,7 @@ impl Reason {
         match self {
             Self::Signal => "signal",
             Self::Stop(stop) => stop.name(),
+            Self::MaxHold => "max_hold",
             Self::WindowEnd => "window_end",
             Self::StillOpen => "still_open",
         }
@@ -41,6 +43,8 @@ pub struct Trade {
     pub exit_bar: usize,
     pub exit_price: f64,
     pub reason: Reason,
+    /// Its size over the combo's, which is 1 unless the size is an expression.
+    pub scale: f64,
 }
 
 impl Trade {
@@ -48,7 +52,15 @@ impl Trade {
     #[inline(always)]
     pub fn by_signal(side: f64, Range { start, end }: Range<usize>, fills: &[f64]) -> Self {
         let (entry_price, exit_price) = (fills[start], fills[end]);
-        Self { side, entry_bar: start, entry_price, exit_bar: end, exit_price, reason: Reason::Signal }
+        Self {
+            side,
+            entry_bar: start,
+            entry_price,
+            exit_bar: end,
+            exit_price,
+            reason: Reason::Signal,
+            scale: 1.0,
+        }
     }
 
     pub fn gain_pct(&self) -> f64 {

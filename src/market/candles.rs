@@ -67,6 +67,11 @@ impl<'a> Candles<'a> {
             .map_or(candle..candle + 1, |starts| starts[candle] as usize..starts[candle + 1] as usize)
     }
 
+    /// The first bar of this candle, or the number of bars if there is no such candle.
+    pub fn first_bar_from(&self, candle: usize) -> usize {
+        self.starts().map_or(candle.min(self.count()), |starts| starts[candle.min(self.count())] as usize)
+    }
+
     pub fn candle_of(&self, bar: usize) -> usize {
         self.starts().map_or(bar, |starts| starts.partition_point(|&start| start as usize <= bar) - 1)
     }

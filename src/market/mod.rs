@@ -1,5 +1,7 @@
 //! Prices: the series, its candles, the synthetic generator and the file readers.
 
+mod calendar;
+mod candle_part;
 mod candles;
 mod column;
 mod local;
@@ -14,6 +16,8 @@ pub mod time;
 mod timeframe;
 mod zone;
 
+pub use calendar::Calendar;
+pub use candle_part::CandlePart;
 pub use candles::Candles;
 pub use local::{LocalTime, Timing, When};
 pub use parcel::Parcel;

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::plan::{Call, Work, Workload, placed_combos};
 use crate::setting::setting;
+use crate::statistics::evenly;
 
 /// A whole grid that costs less is gated on every bar, as the default ones are.
 const SMALL_GRID: f64 = 2e9;
@@ -23,6 +24,8 @@ pub struct Allowance {
     reference: f64,
 }
 
+const PROGRAM_COMBOS: usize = 4;
+
 impl Allowance {
     /// For a run of this many seconds.
     pub fn new(seconds: f64) -> Self {
@@ -31,6 +34,10 @@ impl Allowance {
 
     /// The first of the last bars on which `cpu-per-bar` is run, where the whole series would take too long.
     pub fn per_bar_start(self, workload: &Workload, combos: &[usize]) -> usize {
+        // A program takes all the bars anyway.
+        if !workload.starts.is_empty() {
+            return 0;
+        }
         let comparisons = combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
         let cost: usize =
             comparisons.map(|comparison| comparison.multiply_adds_by_definition() + PER_BAR_OVERHEAD).sum();
@@ -40,9 +47,10 @@ impl Allowance {
     /// How many of these combos `cpu-per-bar` can be timed on, even on one bar. A recursive line takes all its bars.
     pub fn per_bar_combos(self, workload: &Workload, combos: &[usize]) -> usize {
         let comparisons = combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
+        let each = if workload.starts.is_empty() { 1 } else { workload.bars() };
         let recurs = workload.families.iter().any(|family| !family.collapses);
         let cost: usize = comparisons
-            .map(|it| it.multiply_adds_by_definition() + usize::from(recurs) * workload.bars())
+            .map(|it| it.multiply_adds_by_definition() * each + usize::from(recurs) * workload.bars())
             .sum();
         ((combos.len() as f64 * self.per_bar / cost as f64) as usize).max(2).min(combos.len())
     }
@@ -102,6 +110,8 @@ fn require_definitions(
     first_bar: usize,
 ) -> Result<()> {
     let mut per_bar = PerBar::new(workload, first_bar);
+    // Programs are run on every bar, so a few combos stand for all.
+    let combos = evenly(combos, if workload.starts.is_empty() { combos.len() } else { PROGRAM_COMBOS });
     for combos in combos.chunks(workload.combos_held_at_once()) {
         let placed_combos = placed_combos(workload, combos);
         let call = Call::new(workload, &placed_combos);

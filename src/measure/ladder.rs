@@ -120,10 +120,10 @@ pub fn ladder(
             absence: kind.obstacle(workload).or(no_adapter),
             ..Rung::default()
         };
-        if let Some(reason) = options.fp32.untested(workload).filter(|_| kind.description().on_device) {
+        if let Some(reason) = options.fp32.off_device(workload).filter(|_| kind.description().on_device) {
             rung.failure =
                 options.tolerance.check_absent(options.fp32.name(), &reason).err().map(|it| it.to_string());
-            rung.absence = Some(format!("{} is not tested, since {reason}", options.fp32.name()));
+            rung.absence = Some(format!("{} is not timed, since {reason}", options.fp32.name()));
         }
         if rung.absence.is_none() {
             let mut engine: Box<dyn Engine> = match gpu.filter(|_| kind.description().on_device) {

@@ -36,8 +36,10 @@ impl Peers {
     pub fn require_same_workload(&self, workload: &Workload, label: &WorkloadLabel) -> Result<()> {
         let (grid, plain) = (workload.grid, Grid::builder().build()?);
         let text = &label.grid;
-        let is_plain_trading =
-            grid.combos_per_signal() == 1 && workload.stop_values() == 0 && workload.least_lag() == 0;
+        let is_plain_trading = grid.combos_per_signal() == 1
+            && workload.stop_values() == 0
+            && workload.exit_rules.is_none()
+            && workload.least_lag() == 0;
         let differences = [
             ("series", label.has_series(self.bars, self.mean_close)),
             ("fee", text.fee == self.fee),

@@ -66,6 +66,7 @@ fn curve(comparison: &Comparison) -> u32 {
     };
     let window = |side: &Operand| match side.line.indicator {
         Indicator::Column(column) => column as u32 % MAX_LENGTH,
+        Indicator::Expression(variant) => variant.index % (1 << 15),
         indicator => indicator.length(),
     };
     let (left, right) = (window(&comparison.left), window(&comparison.right));

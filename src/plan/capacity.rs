@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::instructions::REFINED_TAP;
 use super::method::{Averaging, Method};
+use super::part::PartLimits;
 use super::workload::Workload;
 use crate::bits::WORD_BITS;
 
@@ -100,6 +101,7 @@ impl Capacity {
     pub const ACCOUNT: usize = 120;
     pub const EQUITY: usize = 136;
     pub const STEP: usize = 64;
+    pub const TRAIL: usize = 104;
     /// The entries of the table of logarithms, each as large as a fill.
     pub const LOGARITHMS: usize = 1024;
     /// The quads of a row's strip.
@@ -154,6 +156,9 @@ impl Capacity {
         let segment_bytes = frames.sum::<usize>()
             + 8 * bars
             + fill_bars * (16 + 24 * workload.stop_values())
+            + lag_span.and(workload.exit_rules.as_ref()).map_or(0, |rules| {
+                32 * fill_bars + 8 * bars * rules.rows.iter().map(Vec::len).sum::<usize>()
+            })
             + lag_span.map_or(0, |_| 16 * Self::LOGARITHMS)
             + 64;
         let lines = timeframes.flat_map(|timeframe| workload.lines(timeframe));
@@ -230,9 +235,31 @@ impl Capacity {
     /// The combos that a pass may book, each with this many accounts. Zero if not even one's fit.
     pub fn most_books(&self, workload: &Workload, accounts: usize) -> usize {
         let bitmasks = workload.circuit.clauses.len() + workload.circuit.gates.len();
-        (self.scratch_bytes / (accounts * Self::ACCOUNT.max(Self::EQUITY)))
+        let trails = workload.exit_rules.as_ref().map_or(0, |_| (2 * accounts + 1) * Self::TRAIL);
+        (self.scratch_bytes / (accounts * Self::ACCOUNT.max(Self::EQUITY)).max(trails))
             .min(self.most_bitmasks / bitmasks)
             .min(MOST_BOOKS)
+    }
+
+    /// The fp64 values that a pass's programs may keep.
+    pub(super) fn most_values(&self) -> usize {
+        self.scratch_bytes / size_of::<f64>()
+    }
+
+    /// Each bar of a program's run is an invocation.
+    pub(super) fn most_run_bars(&self) -> usize {
+        self.segment_bars.min(GROUP_SIZE * self.limits.workgroups)
+    }
+
+    /// Programs whose runs would be shorter than this are better put in separate passes.
+    pub(super) fn least_run_bars(&self) -> usize {
+        1 << self.most_run_bars().min(self.least_slice).ilog2()
+    }
+
+    /// A part's rows then fit in runs of that many bars, and its tasks in one table.
+    pub(super) fn part_limits(&self) -> PartLimits {
+        let steps = (self.most_values() / 2 / self.least_run_bars()).min(self.limits.binding_bytes / 1024);
+        PartLimits { pairs: (self.limits.binding_bytes / 128).min(1 << 14), steps }
     }
 
     /// Before the bitmasks lie three numbers for each: whether the host must decide it, and two carries of an `until`.

@@ -11,6 +11,8 @@ pub struct Family {
     pub shares: bool,
     /// Without one there is nothing for an inexact mode to change, so the device certifies it in all.
     pub has_average: bool,
+    /// Its place among the grid's inequalities, if it is one clause that compares expressions.
+    pub inequality: Option<usize>,
 }
 
 /// Where a clause's comparisons come in a call. The most numerous come last, so that the few are the ones that
@@ -29,8 +31,7 @@ pub fn families(grid: &Grid, clauses: &[Clause]) -> (Vec<Family>, Vec<Standing>)
         let joined = groups.extract_if(.., is_kin).flatten().chain([clause]).collect();
         groups.push(joined);
     }
-    let size =
-        |clause: &Clause| count(grid, &clause.sides().map(|term| [term.line_axis(), term.multiple]).concat());
+    let size = |clause: &Clause| count(grid, &clause.sides().map(|term| axes_of(grid, term)).concat());
     groups.sort_by_key(|group| group.iter().map(size).max());
     let standing = |clause: &Clause| {
         let family = groups.iter().position(|group| group.contains(clause)).unwrap_or(0);
@@ -41,24 +42,33 @@ pub fn families(grid: &Grid, clauses: &[Clause]) -> (Vec<Family>, Vec<Standing>)
     };
     let family = |group: &Vec<Clause>| {
         let is_reused = |clause: &Clause| {
-            clause
-                .sides()
-                .iter()
-                .any(|term| term.line_axis().is_some() && count(grid, &[term.line_axis()]) < size(clause))
+            clause.sides().iter().any(|term| match term.indicator.variant() {
+                Some(_) => size(clause) > 1,
+                None => term.line_axis().is_some_and(|axis| count(grid, &[axis]) < size(clause)),
+            })
         };
         Family {
             band: group[0].band(),
             collapses: has_average(group[0]) && group.iter().all(|&clause| collapses(clause)),
             shares: group.len() > 1 || is_reused(&group[0]),
             has_average: has_average(group[0]),
+            inequality: group[0].inequality(),
         }
     };
     (groups.iter().map(family).collect(), clauses.iter().map(standing).collect())
 }
 
+/// All but the timeframe.
+fn axes_of(grid: &Grid, term: Term) -> Vec<usize> {
+    match term.indicator.variant() {
+        Some(variant) => grid.row(variant).axes.iter().copied().filter(|&axis| axis != 0).collect(),
+        None => term.line_axis().into_iter().chain(term.multiple).collect(),
+    }
+}
+
 /// The combinations of these axes' values.
-fn count(grid: &Grid, axes: &[Option<usize>]) -> usize {
-    let used = grid.axes().iter().enumerate().filter(|(place, _)| axes.contains(&Some(*place)));
+fn count(grid: &Grid, axes: &[usize]) -> usize {
+    let used = grid.axes().iter().enumerate().filter(|(place, _)| axes.contains(place));
     used.map(|(_, axis)| axis.values.len()).product()
 }
 

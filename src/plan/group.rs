@@ -27,6 +27,8 @@ pub enum Form {
     Collapsed(usize, Vec<Gap>),
     /// Each member compares a left row with a right one. Rows are in the order of their lines.
     Rows { lines: Vec<Line>, rows: Vec<Row>, pairs: Vec<[u32; 2]> },
+    /// Its members compare expressions, which [`Part`](super::Part)s compute.
+    Programs(usize),
 }
 
 /// A multiple of one of the group's lines.
@@ -69,6 +71,10 @@ impl<'a> Grouping<'a> {
         let run = entries[start..]
             .iter()
             .take_while(|it| (it.family, it.timeframe) == (first.family, first.timeframe));
+        if family.inequality.is_some() {
+            let count = entries[start..].partition_point(|it| it.family == first.family);
+            return Group { members: start..start + count, family, form: Form::Programs(count) };
+        }
         let collapsed = first.comparison.collapsed().filter(|_| family.collapses);
         let paired = (collapsed.is_none() || family.shares).then(|| self.pair_up(run.clone(), family));
         let is_cheaper =
@@ -125,6 +131,7 @@ impl Form {
         match self {
             Self::Collapsed(_, gaps) => gaps.len(),
             Self::Rows { pairs, .. } => pairs.len(),
+            Self::Programs(count) => *count,
         }
     }
 
@@ -132,6 +139,7 @@ impl Form {
     pub fn convolutions(&self) -> Vec<(usize, Gap)> {
         match self {
             Self::Collapsed(timeframe, gaps) => gaps.iter().map(|&gap| (*timeframe, gap)).collect(),
+            Self::Programs(_) => Vec::new(),
             Self::Rows { lines, .. } => lines
                 .iter()
                 .filter_map(|line| Some((line.timeframe, Gap::offset(line.indicator.convolution()?))))

@@ -36,3 +36,23 @@ pub const GATE_STRIP: f64 = 81.0;
 pub const MERGE: f64 = 339.0;
 /// For each event of an account that is marked to market, with a trade, a day's end and one turn of each loop.
 pub const MARKED_EVENT: f64 = 900.0;
+
+// For each value of an expression's step, with all its branches.
+pub const GATHERED_VALUE: f64 = 110.0;
+pub const LINEAR_VALUE: f64 = 450.0;
+pub const MULTIPLIED_VALUE: f64 = 220.0;
+pub const DIVIDED_VALUE: f64 = 300.0;
+pub const ROOT_VALUE: f64 = 280.0;
+pub const CHOSEN_VALUE: f64 = 200.0;
+pub const WEIGHED_TAP: f64 = 250.0;
+/// For a value within its block, a block's last value, and a value that takes in the block before.
+pub const SCAN_STEPS: [f64; 3] = [380.0, 260.0, 350.0];
+/// What a sum spares for each of its factors that is 1 or −1.
+pub const PRODUCT: f64 = MULTIPLIED_VALUE - GATHERED_VALUE;
+/// For each bar of a pair of an expression's rows.
+pub const ORDERED_BAR: f64 = 16.0;
+
+// Where trades are booked singly: a bar, a trade, and a bar that is marked to market.
+pub const SINGLE_BAR: f64 = 250.0;
+pub const SINGLE_TRADE: f64 = 1000.0;
+pub const MARKED_BAR: f64 = 400.0;

@@ -54,6 +54,7 @@ impl Method {
             Indicator::Highest(_) => Self::Highest,
             Indicator::Lowest(_) => Self::Lowest,
             Indicator::Column(_) | Indicator::Present(_) => Self::Column,
+            Indicator::Expression(_) => unreachable!("an expression is a program"),
         }
     }
 

@@ -25,6 +25,8 @@ struct Side {
     timeframe_stride: usize,
     line_axis: Option<usize>,
     multiple_axis: Option<usize>,
+    /// For an expression, the axes whose variants its numbers are of.
+    variant_axes: Vec<usize>,
 }
 
 /// Where one axis gives both the length and the multiple, each line has just its own.
@@ -57,8 +59,12 @@ impl Operands {
                 let (numbers, line_axis) =
                     (lines(place).map(number).collect::<Vec<_>>(), term(place).line_axis());
                 let count = values(line_axis).len();
-                let timeframe_stride = if numbers.len() > count { count } else { 0 };
-                sides[place.0][place.1] = Side { numbers, timeframe_stride, line_axis, multiple_axis };
+                let variant_axes =
+                    term(place).indicator.variant().map_or_else(Vec::new, |it| grid.row(it).axes.clone());
+                let timeframe_stride =
+                    if numbers.len() > count && variant_axes.is_empty() { count } else { 0 };
+                sides[place.0][place.1] =
+                    Side { numbers, timeframe_stride, line_axis, multiple_axis, variant_axes };
             }
             let size = (all.len() * multiples.len()) as u32;
             sets.push(Set { first, lines: all, multiples });
@@ -74,7 +80,9 @@ impl Operands {
         let timeframe = combo.timeframe();
         let number = |side: usize| {
             let side = &self.sides[clause][side];
-            side.numbers[timeframe * side.timeframe_stride + position(side.line_axis)]
+            side.numbers[timeframe * side.timeframe_stride
+                + position(side.line_axis)
+                + combo.variant(&side.variant_axes) as usize]
                 + position(side.multiple_axis) as u32
         };
         [number(0), number(1)]

@@ -68,7 +68,9 @@ impl Planner<'_> {
     pub fn passes(self, combos: &[usize], keys: &[Key]) -> Vec<Pass> {
         let pass = self.pass(combos, keys);
         let taps = pass.stages.iter().map(Stage::taps).sum();
-        if keys.len() == 1 || self.capacity.holds_taps(taps, pass.starts.len()) {
+        if keys.len() == 1
+            || self.capacity.holds_taps(taps, pass.starts.len()) && self.holds_programs(&pass.stages)
+        {
             return vec![pass];
         }
         drop(pass);
@@ -105,8 +107,11 @@ impl Planner<'_> {
         }
         let inputs = keep_distinct(&mut uses);
         let stages = self.stages(&uses, &|number| operands.operand(number));
-        let has_logic = clauses > 1 || !workload.circuit.gates.is_empty() || workload.grid.delays().len() > 1;
-        let has_pairs = stages.iter().all(|stage| stage.gaps.is_empty());
+        let has_logic = clauses > 1
+            || !workload.circuit.gates.is_empty()
+            || workload.grid.delays().len() > 1
+            || workload.exit_rules.is_some();
+        let has_pairs = stages.iter().all(|stage| stage.gaps.is_empty() && stage.parts.is_empty());
         Pass {
             slots: keys.par_iter().with_min_len(THREAD_KEYS).map(|key| key.tag()).collect(),
             is_bare: !has_logic && has_pairs && signal_of.is_empty() && uses.len() == keys.len(),
@@ -115,6 +120,14 @@ impl Planner<'_> {
             inputs,
             starts: starts(&stages, uses.len()),
             stages,
+        }
+    }
+
+    /// As [`Self::comparing`], for as many of the first entries as fit one pass. Also returns that number.
+    pub fn comparing_some(self, entries: &[Entry]) -> (usize, Vec<Stage>) {
+        match self.comparing(entries) {
+            stages if entries.len() == 1 || self.holds_programs(&stages) => (entries.len(), stages),
+            _ => self.comparing_some(&entries[..entries.len() / 2]),
         }
     }
 
@@ -162,6 +175,18 @@ impl Pass {
     #[inline]
     pub fn signal(&self, place: usize) -> usize {
         self.signal_of.get(place).map_or(place, |&signal| signal as usize)
+    }
+
+    /// As [`Workload::first_bar`], for the combo at this place among its slots.
+    #[inline]
+    pub fn first_bar(&self, workload: &Workload, place: usize, combos: &[usize]) -> usize {
+        let inputs = self.inputs(self.signal(place), workload.circuit.clauses.len());
+        let start = workload.circuit.start(|clause| self.starts[inputs[clause] as usize] as usize);
+        let earliest = workload
+            .exit_rules
+            .as_ref()
+            .map(|_| workload.earliest_bar_of(combos[self.slots[place] as usize]));
+        start.max(earliest.unwrap_or(workload.earliest_bar()))
     }
 
     /// A signal's bitmask for each of this many clauses.

@@ -7,7 +7,9 @@ use rustc_hash::FxHashMap;
 use super::capacity::{Capacity, STRIP};
 use super::instructions::{ENCLOSED_STRIP, MULTIPLY_ADD, PAIR_STRIP, REFINED_TAP, SCANNED_STRIP};
 use super::key::Key;
+use super::layout::{Layout, StagePart};
 use super::method::{Averaging, BAR_INSTRUCTIONS, Method, uncertain_share};
+use super::part::Part;
 use super::workload::Workload;
 use crate::strategy::{Comparison, Gap, Operand};
 
@@ -17,12 +19,14 @@ pub(super) const THREAD_KEYS: usize = 8192;
 const SAMPLED_GAPS: usize = 4;
 
 /// Comparisons of one family.
+#[derive(Default)]
 pub struct Stage {
     pub family: usize,
-    /// Either these, or the rows and their pairs.
+    /// Either these, or the rows and their pairs, or the parts.
     pub gaps: Vec<StageGap>,
     pub rows: Vec<StageRow>,
     pub pairs: Vec<Pair>,
+    pub parts: Vec<StagePart>,
 }
 
 #[derive(Clone, Copy)]
@@ -82,7 +86,12 @@ impl Stage {
     pub fn bitmasks(&self) -> impl Iterator<Item = (u32, u32)> {
         let of_pairs =
             self.pairs.iter().flat_map(|it| [(it.bitmask, it.first_bar), (it.mirror, it.first_bar)]);
-        self.gaps.iter().map(|it| (it.bitmask, it.first_bar)).chain(of_pairs.filter(|it| it.0 != NO_BITMASK))
+        let of_parts = self.parts.iter().flat_map(|part| part.bitmasks.iter().copied());
+        self.gaps
+            .iter()
+            .map(|it| (it.bitmask, it.first_bar))
+            .chain(of_parts)
+            .chain(of_pairs.filter(|it| it.0 != NO_BITMASK))
     }
 }
 
@@ -98,10 +107,35 @@ impl Planner<'_> {
         let (mut stages, mut rest) = (Vec::new(), keys);
         while let Some(first) = rest.first() {
             let (family, later) = rest.split_at(rest.partition_point(|key| key.family() == first.family()));
-            stages.extend(self.fitted(family, operand));
+            match self.workload.families[first.family()].inequality {
+                Some(_) => stages.push(self.of_programs(family, operand)),
+                None => stages.extend(self.fitted(family, operand)),
+            }
             rest = later;
         }
         stages
+    }
+
+    fn of_programs(self, keys: &[Key], operand: Lookup) -> Stage {
+        let comparison = |key: &Key| {
+            let [left, right] = key.sides().map(operand);
+            Comparison { left, right }
+        };
+        let members: Vec<_> =
+            keys.iter().filter_map(|key| Some((key.lap(), comparison(key).variants()?))).collect();
+        let parts =
+            Part::of(self.workload, &members, self.capacity.part_limits()).into_par_iter().map(|part| {
+                let bitmask = |key: &Key| (key.tag(), self.workload.defined(comparison(key)).start as u32);
+                let bitmasks = keys[part.members.clone()].iter().map(bitmask).collect();
+                StagePart::new(part, bitmasks)
+            });
+        Stage { family: keys[0].family(), parts: parts.collect(), ..Stage::default() }
+    }
+
+    /// Whether the programs of these stages fit the device together, in runs that are long enough.
+    pub(super) fn holds_programs(self, stages: &[Stage]) -> bool {
+        let layout = Layout::new(self.capacity, stages.iter().flat_map(|stage| &stage.parts));
+        layout.is_some_and(|layout| layout.run_bars >= self.capacity.least_run_bars())
     }
 
     /// Halves the keys until each part's rows fit the device.
@@ -110,8 +144,8 @@ impl Planner<'_> {
         let rows: Vec<StageRow> =
             numbers.iter().map(|&(lap, number)| self.row(lap, operand(number))).collect();
         let mut stage = match self.gaps_if_cheaper(keys, &rows, operand) {
-            Some(gaps) => Stage { family, gaps, rows: Vec::new(), pairs: Vec::new() },
-            None => Stage { family, gaps: Vec::new(), rows, pairs: Vec::new() },
+            Some(gaps) => Stage { family, gaps, ..Stage::default() },
+            None => Stage { family, rows, ..Stage::default() },
         };
         let convolved = stage.convolutions().count();
         if keys.len() > 1 && !self.capacity.holds_stage(stage.rows.len(), convolved, stage.taps()) {

@@ -1,12 +1,15 @@
 //! Counts what a call or a whole search has to do, for any engine's cost to be worked out from.
 
-use super::call::{Call, placed_combos};
+use super::call::{Call, Entry, placed_combos};
 use super::group::{Form, Grouping};
+use super::part::{Part, PartLimits, host_cost};
 use super::workload::Workload;
 use crate::strategy::{Average, Gap, Line};
 
 /// As many rows as the engines hold at once on a usual machine.
 const USUAL_ROWS: usize = 512;
+/// A search's expressions are counted on this many of its combos.
+const SAMPLED_COMBOS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
@@ -28,6 +31,9 @@ pub struct Work {
     pub booked_bars: f64,
     /// The bars of the rows that are compared.
     pub row_bars: f64,
+    /// The values that the steps of expressions compute, each weighed by its cost, and the bars that they compare.
+    pub step_values: f64,
+    pub expression_bars: f64,
 }
 
 impl Work {
@@ -36,6 +42,9 @@ impl Work {
         let (call, mut work) = (Call::new(workload, &placed_combos), Self::new(workload, combos.len()));
         for group in Grouping::new(workload, usize::MAX, USUAL_ROWS).groups(&call.entries) {
             let convolutions = group.form.convolutions();
+            if let Form::Programs(_) = group.form {
+                work.add_programs(workload, &call.entries[group.members.clone()], 1.0);
+            }
             if let Form::Rows { lines, rows, pairs } = &group.form {
                 work.row_bars += (rows.len() * workload.bars()) as f64;
                 work.other_line_bars += ((lines.len() - convolutions.len()) * workload.bars()) as f64;
@@ -60,7 +69,8 @@ impl Work {
     pub fn of_search(workload: &Workload) -> Self {
         let mut work = Self::new(workload, workload.warm.len());
         // Unless they are shared, a comparison's two averages collapse into one convolution.
-        let is_paired = workload.families.iter().any(|family| family.shares || !family.collapses);
+        let is_paired =
+            workload.families.iter().any(|it| it.inequality.is_none() && (it.shares || !it.collapses));
         for &Line { timeframe, indicator } in
             (0..workload.all_candles().len()).flat_map(|it| workload.lines(it))
         {
@@ -72,6 +82,13 @@ impl Work {
                 None => work.other_line_bars += workload.bars() as f64,
             }
         }
+        if !workload.starts.is_empty() {
+            let sample = &workload.warm[workload.warm.len().saturating_sub(SAMPLED_COMBOS)..];
+            let entries = Call::new(workload, &placed_combos(workload, sample)).entries;
+            for family in entries.chunk_by(|a, b| a.family == b.family) {
+                work.add_programs(workload, family, workload.warm.len() as f64 / sample.len() as f64);
+            }
+        }
         work.compared_bars =
             f64::from(is_paired) * work.booked_bars / workload.grid.combos_per_signal() as f64;
         work
@@ -80,6 +97,15 @@ impl Work {
     fn new(workload: &Workload, combos: usize) -> Self {
         let table_candles = workload.all_candles().iter().map(|candles| candles.count() as f64).sum();
         Self { booked_bars: (combos * workload.bars()) as f64, table_candles, ..Self::default() }
+    }
+
+    /// The entries are of one family.
+    fn add_programs(&mut self, workload: &Workload, entries: &[Entry], share: f64) {
+        for part in Part::of_entries(workload, entries, PartLimits::HOST) {
+            let bars = share * part.bars.len() as f64;
+            self.step_values += bars * part.cost(workload, host_cost);
+            self.expression_bars += bars * part.members.len() as f64;
+        }
     }
 
     fn add(&mut self, workload: &Workload, timeframe: usize, gap: Gap, share: f64) {

@@ -12,14 +12,13 @@ use super::family::{Family, Standing, families};
 use super::operands::Operands;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
-use crate::ledger::{ExitTable, Prices, Stake, Terms};
+use crate::graph::{Sources, Starts, amount_rows};
+use crate::ledger::{ExitRules, ExitTable, Prices, Stake, Terms};
 
+use crate::limits::MAX_EXIT_ROW_BYTES;
 use crate::market::{Candles, Series, Timing};
 use crate::setting::setting;
-use crate::strategy::{
-    Circuit, Clause, Combo, Comparison, Fill, Grid, Indicator, Line, RuleColumn, Stop, Stops,
-};
-use crate::text::{best_matches, nearest};
+use crate::strategy::{Circuit, Clause, Combo, Comparison, Fill, Grid, Indicator, Line, Stop, Stops};
 
 const MOST_TABLE_BYTES: usize = 2 << 30;
 /// Building one table costs about as much as finding this many signals' exits bar by bar.
@@ -39,10 +38,12 @@ pub struct Workload<'a> {
     /// For each clause.
     pub(super) standings: Vec<Standing>,
     operands: OnceLock<Operands>,
-    candles: Vec<Candles<'a>>,
-    /// Each with its first value's bar.
-    columns: Vec<(&'a [f64], usize)>,
-    /// The distinct lines that have enough candles, in order.
+    pub sources: Sources<'a>,
+    /// For each of the grid's inequalities.
+    pub starts: Vec<Starts>,
+    /// Where its trades are booked singly.
+    pub exit_rules: Option<ExitRules<'a>>,
+    /// The distinct lines that have enough candles, in order. Expressions are not among them.
     lines: Vec<Line>,
     from_bar: usize,
     /// The lag, the fee and the stops, where all combos have the same.
@@ -62,7 +63,10 @@ impl<'a> Workload<'a> {
     /// The columns that the rules name, and that cannot be worked out again for shuffled prices.
     pub fn outside_columns(series: &Series, grid: &Grid) -> Vec<String> {
         let named = grid.rule_columns().iter().filter(|column| column.member == 0).map(|column| &column.name);
-        named.filter(|name| !series.is_own_price(name)).cloned().collect()
+        named
+            .filter(|name| !series.is_own_price(name) && series.family_member(name, 0).is_some())
+            .cloned()
+            .collect()
     }
 
     /// Fails where the series lacks what the grid needs, or no combo warms up.
@@ -82,20 +86,15 @@ impl<'a> Workload<'a> {
                 setting("interval")
             )));
         }
-        let columns = columns(series, grid)?;
-        let has_gaps = |first: usize| {
-            let members = 1 + grid.rule_columns()[first + 1..].iter().take_while(|it| it.member > 0).count();
-            columns[first..][..members]
-                .iter()
-                .any(|(values, start)| values[*start..].iter().any(|it| it.is_nan()))
-        };
-        let circuit = Circuit::new(grid.rules(), grid.text().side, &has_gaps);
+        let sources = Sources::new(series, grid)?;
+        let circuit = Circuit::new(grid, &|column| sources.has_gaps(column));
         let (families, standings) = families(grid, &circuit.clauses);
-        let candles: Vec<_> =
-            grid.timeframes().par_iter().map(|timeframe| Candles::new(series, timeframe)).collect();
-        let terms = circuit.clauses.iter().flat_map(|&clause| clause.sides().map(|term| (clause, term)));
+        let starts = grid.inequalities().iter().map(|inequality| Starts::new(&sources, inequality)).collect();
+        let exit_rules = grid.books_singly().then(|| exit_rules(&sources)).transpose()?;
+        let of_lines = circuit.clauses.iter().filter(|clause| clause.inequality().is_none());
+        let terms = of_lines.flat_map(|&clause| clause.sides().map(|term| (clause, term)));
         let mut lines: Vec<Line> = terms.flat_map(|(clause, term)| grid.lines_of(clause, term)).collect();
-        let has_candles = |line: &Line| line.indicator.window() <= candles[line.timeframe].count();
+        let has_candles = |line: &Line| line.indicator.window() <= sources.candles[line.timeframe].count();
         let has_every_line = lines.iter().all(has_candles);
         lines.retain(has_candles);
         lines.sort_unstable();
@@ -111,8 +110,9 @@ impl<'a> Workload<'a> {
             exit_tables_pay: false,
             standings,
             operands: OnceLock::new(),
-            candles,
-            columns,
+            sources,
+            starts,
+            exit_rules,
             lines,
             from_bar,
             common_terms: (grid.combos_per_signal() == 1).then(|| own_terms(grid.combo(0))),
@@ -121,20 +121,19 @@ impl<'a> Workload<'a> {
         };
         workload.warm = workload.warm_combos(has_every_line);
         if grid.period().starts_warm {
-            let first_bars = workload.warm.par_iter().map(|&combo| workload.first_bar(grid.combo(combo)));
+            let first_bars = workload.warm.par_iter().map(|&combo| workload.first_bar(combo));
             workload.from_bar = first_bars.max().unwrap_or(0);
             workload.warm = workload.warm_combos(has_every_line);
         }
         let signals = workload.warm.len() / grid.combos_per_signal();
-        workload.exit_tables_pay = (1..=signals / SIGNALS_PER_TABLE).contains(&workload.stop_values());
+        workload.exit_tables_pay = workload.exit_rules.is_none()
+            && (1..=signals / SIGNALS_PER_TABLE).contains(&workload.stop_values());
         if workload.warm.is_empty() { Err(workload.too_short()) } else { Ok(workload) }
     }
 
     fn warm_combos(&self, has_every_line: bool) -> Vec<usize> {
-        let warms_up = |&combo: &usize| {
-            let combo = self.grid.combo(combo);
-            self.first_bar(combo).saturating_add(combo.lag()) < self.bars()
-        };
+        let warms_up =
+            |&combo: &usize| self.first_bar(combo).saturating_add(self.grid.combo(combo).lag()) < self.bars();
         match has_every_line && self.latest_fill() < self.bars() {
             true => (0..self.grid.combos()).collect(),
             false => (0..self.grid.combos()).into_par_iter().filter(warms_up).collect(),
@@ -143,8 +142,18 @@ impl<'a> Workload<'a> {
 
     /// No combo whose lines have enough candles has its first fill after this bar.
     fn latest_fill(&self) -> usize {
-        let starts = self.lines.iter().map(|&line| self.line_defined(line).start);
-        starts.fold(self.from_bar, usize::max).saturating_add(self.longest_delay()).saturating_add(1)
+        self.all_starts()
+            .fold(self.from_bar, usize::max)
+            .saturating_add(self.longest_delay())
+            .saturating_add(2)
+    }
+
+    /// The first bar of each line and of each row of an expression.
+    fn all_starts(&self) -> impl Iterator<Item = usize> {
+        let of_rules =
+            self.starts.iter().flat_map(|starts| starts.bars.iter().flatten()).map(|&bar| bar as usize);
+        let of_exits = self.exit_rules.iter().flat_map(|rules| rules.rows.iter().flatten()).map(|row| row.1);
+        self.lines.iter().map(|&line| self.line_defined(line).start).chain(of_rules).chain(of_exits)
     }
 
     fn longest_delay(&self) -> usize {
@@ -156,6 +165,13 @@ impl<'a> Workload<'a> {
     }
 
     fn too_short(&self) -> Error {
+        if !self.starts.is_empty() || self.grid.amounts().iter().any(Option::is_some) {
+            return Error::input(format!(
+                "the series is too short for any combo to warm up: none has a value for all its expressions, and then \
+                 a bar to fill at, within {} bars; use more bars, shorter lengths or a finer timeframe",
+                self.bars()
+            ));
+        }
         let shortfall =
             |line: &Line| line.indicator.window().saturating_sub(self.candles(line.timeframe).count());
         let neediest = |combo: Combo| {
@@ -192,15 +208,15 @@ impl<'a> Workload<'a> {
     }
 
     pub fn candles(&self, timeframe: usize) -> &Candles<'a> {
-        &self.candles[timeframe]
+        &self.sources.candles[timeframe]
     }
 
     pub fn all_candles(&self) -> &[Candles<'a>] {
-        &self.candles
+        &self.sources.candles
     }
 
-    pub fn column(&self, column: usize) -> &'a [f64] {
-        self.columns[column].0
+    pub fn column(&self, column: usize) -> &[f64] {
+        &self.sources.columns[column].values
     }
 
     /// The distinct lines that have enough candles on a timeframe.
@@ -224,13 +240,13 @@ impl<'a> Workload<'a> {
         (0..self.standings.len()).max_by_key(standing).unwrap_or(0)
     }
 
-    /// The bar from which all its lines are defined and traded, if one is a recurrence.
+    /// The bar from which all its lines are defined and traded, if one must be run from the start of the series.
     pub fn recurrences_start(&self) -> Option<usize> {
-        let starts = self.lines.iter().map(|&line| self.line_defined(line).start);
-        self.lines
-            .iter()
-            .any(|line| line.indicator.is_recursive())
-            .then(|| starts.fold(self.from_bar, usize::max))
+        let recurs = !self.starts.is_empty() || self.lines.iter().any(|line| line.indicator.is_recursive());
+        let settled = self.starts.iter().map(|starts| starts.settled);
+        recurs.then(|| {
+            self.all_starts().chain(settled).filter(|&bar| bar < self.bars()).fold(self.from_bar, usize::max)
+        })
     }
 
     /// The most candles that any line looks over, unless it is a recurrence.
@@ -249,7 +265,10 @@ impl<'a> Workload<'a> {
     pub fn line_defined(&self, line: Line) -> Range<usize> {
         let (candles, window) = (self.candles(line.timeframe), line.indicator.window());
         let first = match line.indicator {
-            Indicator::Column(column) => self.columns[column].1,
+            Indicator::Column(column) => self.sources.columns[column].start,
+            Indicator::Expression(it) => {
+                self.starts[usize::from(it.inequality)].bars[usize::from(it.side)][it.index as usize] as usize
+            }
             _ if window <= candles.count() => candles.bars_of(window - 1).start,
             _ => self.bars(),
         };
@@ -264,27 +283,33 @@ impl<'a> Workload<'a> {
     }
 
     /// The first bar whose wanted position is acted on.
-    pub fn first_bar(&self, combo: Combo) -> usize {
-        self.comparisons(combo)
-            .map(|comparison| self.defined(comparison).start)
-            .fold(self.earliest_bar(), usize::max)
+    pub fn first_bar(&self, combo: usize) -> usize {
+        let start = |clause: usize| {
+            self.defined(self.grid.combo(combo).comparison(&self.circuit.clauses[clause])).start
+        };
+        self.circuit.start(start).max(self.earliest_bar_of(combo))
     }
 
     /// No combo's first bar is before this.
-    #[inline]
     pub fn earliest_bar(&self) -> usize {
         self.from_bar
     }
 
-    /// Of a combo that warms up.
-    pub fn terms(&self, combo: usize) -> Terms<'_> {
-        self.terms_from(combo, self.first_bar(self.grid.combo(combo)))
+    /// Its first bar is not before this, whatever its rules.
+    #[inline(always)]
+    pub fn earliest_bar_of(&self, combo: usize) -> usize {
+        self.exit_rules.as_ref().map_or(0, |rules| rules.start(combo)).max(self.from_bar)
     }
 
-    /// The same, where its [`Self::first_bar`] is known.
+    /// Of a combo that warms up.
+    pub fn terms(&self, combo: usize) -> Terms<'_> {
+        self.terms_from(combo, self.first_bar(combo))
+    }
+
+    /// The same, where the bar from which its rules are defined is known.
     #[inline(always)]
-    pub fn terms_from(&self, combo: usize, first_bar: usize) -> Terms<'_> {
-        let combo = self.grid.combo(combo);
+    pub fn terms_from(&self, number: usize, start: usize) -> Terms<'_> {
+        let (combo, first_bar) = (self.grid.combo(number), start.max(self.earliest_bar_of(number)));
         let (lag, Stake { fee, size }, stops) = self.common_terms.unwrap_or_else(|| own_terms(combo));
         let tables = self.exit_tables.get().filter(|_| self.exit_tables_pay);
         Terms {
@@ -295,6 +320,7 @@ impl<'a> Workload<'a> {
             fee,
             size,
             stops,
+            rules: self.exit_rules.as_ref().map(|rules| (rules, number as u32)),
             tables: tables.map(|(tables, _)| {
                 Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)].as_ref())
             }),
@@ -320,7 +346,7 @@ impl<'a> Workload<'a> {
     fn set_stops(&self) -> impl Iterator<Item = Stop> {
         let values =
             |stop| self.grid.stop_values(stop).iter().filter(|value| value.is_finite()).map(move |_| stop);
-        Stop::ALL.into_iter().flat_map(values)
+        Stop::ALL.into_iter().filter(|_| self.exit_rules.is_none()).flat_map(values)
     }
 
     /// How many exit tables it has.
@@ -358,38 +384,20 @@ fn own_terms(combo: Combo) -> (usize, Stake, Stops) {
     (combo.lag(), Stake { fee: combo.fee(), size: combo.size() }, combo.stops())
 }
 
-fn columns<'a>(series: &'a Series, grid: &Grid) -> Result<Vec<(&'a [f64], usize)>> {
-    let columns = grid.rule_columns().iter().map(|RuleColumn { name, member, place }| {
-        let values = series.family_member(name, *member).ok_or_else(|| {
-            let known = series.column_names();
-            let candidates = known
-                .iter()
-                .map(String::as_str)
-                .chain(["close"])
-                .chain(Indicator::names().map(|it| -> &str { it }));
-            let remedy = match nearest(name, candidates) {
-                Some(meant) if Indicator::named(meant).is_some() => format!("did you mean {meant}(20)?"),
-                _ if best_matches(name, known.iter().map(String::as_str)).len() > 1 => {
-                    "several have a name like it, so write one as it was given".into()
-                }
-                Some(meant) if meant.eq_ignore_ascii_case(name) => {
-                    "it was not among the columns asked for".into()
-                }
-                Some(meant) => {
-                    format!("did you mean {}?", meant.replace(|c: char| !c.is_alphanumeric(), "_"))
-                }
-                None if known.is_empty() => "it has only closes".into(),
-                None => format!("it has close, {}", known.join(", ")),
-            };
-            Error::input(place.describe(&format!("{} has no column {name}; {remedy}", series.name())))
-        })?;
-        // One line of a family that is never defined is as a length that never warms up.
-        let is_family = series.family_member(name, 1).is_some();
-        let first = values.iter().position(|value| !value.is_nan()).or(is_family.then_some(values.len()));
-        Ok((
-            values,
-            first.ok_or_else(|| Error::input(place.describe(&format!("the column {name} has no value"))))?,
-        ))
-    });
-    columns.collect()
+fn exit_rules<'a>(sources: &Sources<'a>) -> Result<ExitRules<'a>> {
+    let (grid, closes) = (sources.grid, sources.series.closes());
+    let rows: usize = grid.amounts().iter().flatten().map(|amount| amount.row.variants).sum();
+    if rows > MAX_EXIT_ROW_BYTES / size_of_val(closes) {
+        return Err(Error::input(format!(
+            "the stops and the size have {rows} different expressions, and the limit for {} bars is {}; use fewer \
+             lengths in them. The multiples of a stop, as in k=1..3*atr(14), count as one",
+            closes.len(),
+            MAX_EXIT_ROW_BYTES / size_of_val(closes)
+        )));
+    }
+    let rows = grid
+        .amounts()
+        .each_ref()
+        .map(|it| it.as_ref().map_or_else(Vec::new, |it| amount_rows(sources, &it.row)));
+    Ok(ExitRules::new(grid, rows, closes))
 }

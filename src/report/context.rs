@@ -6,7 +6,7 @@ use super::units::{count, metric, percent, several};
 use crate::engine::gpu::AdapterLabel;
 use crate::measure::Context;
 use crate::measure::cards::Card;
-use crate::strategy::{Fill, GridText, Side, StopTest};
+use crate::strategy::{AfterStop, Fill, GridText, Side, StopTest};
 
 pub const DRIVER_HELP: &str = "`roofline devices` says what is missing.";
 pub const SOFTWARE: &str = "a software adapter: it runs on the CPU, so its timings say nothing about any GPU";
@@ -61,6 +61,8 @@ pub fn trading(grid: &GridText) -> String {
     }];
     let stops = ["stop-loss", "take-profit", "trailing stop"].into_iter().zip(grid.stop_lists());
     parts.extend(stops.filter_map(|(name, list)| Some(format!("{name} {}", list?))));
+    parts.extend(grid.max_hold.as_ref().map(|bars| format!("held for at most {bars} bars")));
+    parts.extend((grid.after_stop == AfterStop::Reenter).then(|| "entering again after a stop".into()));
     parts.extend((grid.stops == StopTest::Intrabar).then(|| "stops within the bar".into()));
     parts.push(match grid.fees.clone().unwrap_or(grid.fee.to_string()).replace('%', "") {
         fee if fee == "0" => "no fee".into(),

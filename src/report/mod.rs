@@ -9,6 +9,7 @@ mod document;
 mod files;
 mod folder_lock;
 mod html;
+mod indicators;
 mod ladder;
 mod migration;
 mod overlay;
@@ -31,3 +32,5 @@ pub use html::{page, section_body};
 pub use overlay::{Run, overlay};
 pub use record::{Record, SideTable, read_versioned};
 pub use sweep::Study;
+
+pub use indicators::{functions, indicators_table};

@@ -52,15 +52,18 @@ const DIVERGENCE: [Column<Divergence>; 9] = [
     ("rechecked", "bars rechecked", |it| Cell::Number(it.rechecked, percent)),
 ];
 
-const FINDINGS: [Column<Findings>; 6] = [
+const FINDINGS: [Column<Findings>; 7] = [
     ("worst_relative_error", "worst relative error", |it| {
         Cell::Number(it.worst_relative_error, |error| format!("{error:.1e}"))
     }),
     ("mean_bars_moved", "mean bars moved", |it| Cell::Number(it.divergence.mean_bars_moved, number)),
     ("most_bars_moved", "most", |it| Cell::count(it.divergence.most_bars_moved)),
+    ("worst_return_change", "worst return change, points", |it| {
+        Cell::optional(it.divergence.worst_return_change, number)
+    }),
     ("best_changed", "best changes", |it| Cell::flag(it.divergence.best_changed)),
     ("top_ten_changed", "top ten changes", |it| Cell::flag(it.divergence.top_ten_changed)),
-    ("per_second", "backtests/s", |it| Cell::Number(it.per_second, number)),
+    ("per_second", "backtests/s", |it| Cell::optional(it.per_second, number)),
 ];
 
 fn by_formulation<'a, T: 'a>(
@@ -118,12 +121,17 @@ pub fn document(record: &PrecisionRecord) -> Document {
     document.heading("Fills, against fp64 on the CPU");
     document.table(with_untested(fills, untested(record)));
     legend(record.rows.iter().map(|row| row.formulation), &mut document);
-    document.heading("Averages, ranking and speed");
+    document.heading("Errors, ranking and speed");
     document.table(rest);
+    let is_rounded = record.measured().any(|row| row.1.per_second.is_none());
     document.text(format!(
-        "The relative error is the worst at any bar of {} averages spread over the grid.",
-        record.averages
+        "The relative error is the worst at any bar of {} {} spread over the grid.",
+        record.averages,
+        if is_rounded { "sides of comparisons" } else { "averages" }
     ));
+    if is_rounded {
+        describe_rounding(record.context.workload.measured_combos, &mut document);
+    }
     let mut reasons = BTreeMap::<&str, Vec<&str>>::new();
     for (row, reason) in record.rows.iter().filter_map(|row| Some((row, row.absence.as_deref()?))) {
         reasons.entry(reason).or_default().push(row.formulation.name());
@@ -133,17 +141,19 @@ pub fn document(record: &PrecisionRecord) -> Document {
     }
     let findings =
         |wanted| record.measured().find(|&(formulation, _)| formulation == wanted).map(|row| row.1);
-    if let Some((half, delta)) = findings(Formulation::F16).zip(findings(Formulation::Delta)) {
+    if let Some((half, delta)) = findings(Formulation::F16).zip(findings(Formulation::Delta))
+        && let Some((speed, usual)) = half.per_second.zip(delta.per_second)
+    {
         document.text(format!(
             "f16 stores {} bytes a bar instead of {}. That buys {} times delta's speed, and moves {} bp of fills against its {}.",
             Formulation::F16.bytes_per_bar(),
             Formulation::Delta.bytes_per_bar(),
-            number(half.per_second / delta.per_second),
+            number(speed / usual),
             number(half.divergence.moved_bp),
             number(delta.divergence.moved_bp),
         ));
     }
-    if findings(Formulation::Running).is_some() {
+    if findings(Formulation::Running).is_some() && !is_rounded {
         document.text("Each step of running needs the one before, so the host takes them, and its speed is not a device's.");
     }
     if let Some(Explanation { formulation, combo, moved, extra }) = &record.explanation {
@@ -172,11 +182,47 @@ pub fn document(record: &PrecisionRecord) -> Document {
     let lacking = (!names.is_empty()).then(|| format!("Not tested: {}.", names.join(", ")));
     found
         .into_iter()
+        .chain(worst_usual(record))
         .chain(lacking)
         .reduce(|all, next| format!("{all} {next}"))
         .into_iter()
         .for_each(|it| document.verdict(it));
     document
+}
+
+/// Of the formats that people usually write, the one that moves the most fills, and what that does.
+fn worst_usual(record: &PrecisionRecord) -> Option<String> {
+    let usual = record
+        .measured()
+        .filter(|row| [Formulation::Running, Formulation::Level, Formulation::F16].contains(&row.0));
+    let (worst, Findings { divergence: found, .. }) =
+        usual.max_by_key(|row| row.1.divergence.moved + row.1.divergence.extra)?;
+    if found.moved + found.extra == 0 {
+        return Some("No usual format that was run moves a fill, a return or the winner.".into());
+    }
+    let change = found
+        .worst_return_change
+        .map(|change| format!(", and changes a return by up to {} points", number(change)));
+    let best = found.best_return_pct.map(|[exact, own]| {
+        format!("fp64's winner returns {}% there against {}%, and ", number(own), number(exact))
+    });
+    Some(format!(
+        "The worst usual format is {}, which moves {} bp of fills{}: {}{}.",
+        worst.name(),
+        number(found.moved_bp),
+        change.unwrap_or_default(),
+        best.unwrap_or_default(),
+        if found.best_changed { "another combo wins" } else { "the same combo wins" }
+    ))
+}
+
+/// For results in which the host stood in for the device.
+pub fn describe_rounding(combos: usize, document: &mut Document) {
+    document.text(format!(
+        "The device has inexact formats only for moving averages. So the host computed {} in each, as people write \
+         these indicators, and that is not timed.",
+        several(combos, "combo")
+    ));
 }
 
 /// As it was in the file, or to ten digits if it is synthetic.
@@ -189,7 +235,7 @@ fn describe_fills(heading: String, name: &str, moved: &[MovedFill], document: &m
     if moved.is_empty() {
         return document.text("None.");
     }
-    let gap = |value: f64| Cell::Number(value, |value| format!("{value:+.3e}"));
+    let gap = |value: Option<f64>| Cell::optional(value, |value| format!("{value:+.3e}"));
     let rows = moved.iter().take(MOST_EXPLAINED).map(|fill| {
         vec![
             Cell::text(&fill.time),
@@ -245,7 +291,7 @@ pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
             [
                 "Error along the series",
                 "delta and certified have the same error; certified then rechecks.",
-                "worst relative error of an average",
+                "worst relative error",
             ],
             |it| [&it.error_by_bar, &[]],
             &|bars| Scale::linear("bar", bars, count),

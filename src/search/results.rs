@@ -38,7 +38,7 @@ pub struct ComboResult {
 #[derive(Clone, Debug)]
 pub struct AxisColumn {
     pub name: String,
-    /// A length or a delay.
+    /// A length, a delay or a longest hold.
     pub is_whole: bool,
     /// One for each combo, or one for all. A stop of `none` is infinite.
     pub(super) values: Vec<f64>,
@@ -78,7 +78,7 @@ impl Results {
         let combos = |count| (0..count).into_par_iter().with_min_len(4096).map(|combo| grid.combo(combo));
         let axes = grid.shown_axes().map(|(place, axis)| AxisColumn {
             name: axis.name.clone(),
-            is_whole: matches!(axis.role, Role::Length | Role::Delay),
+            is_whole: matches!(axis.role, Role::Length | Role::Delay | Role::MaxHold),
             values: combos(if axis.varies() { grid.combos() } else { 1 })
                 .map(|combo| combo.value(place))
                 .collect(),
@@ -184,7 +184,7 @@ impl Results {
         let mut lengths = self
             .axes
             .iter()
-            .filter(|axis| axis.is_whole && axis.name != "delay")
+            .filter(|axis| axis.is_whole && axis.name != "delay" && axis.name != "max_hold")
             .filter_map(|axis| axis.value(row));
         let [stop_loss, take_profit, trailing_stop] = Stop::ALL.map(|stop| {
             self.axes.iter().find(|axis| axis.name == stop.name()).and_then(|axis| axis.value(row))

@@ -78,10 +78,7 @@ struct Leader {
 
 impl Selection {
     pub fn new(workload: &Workload, options: FoldOptions, ranking: Ranking) -> Result<Self> {
-        let first_fill = |&combo: &usize| {
-            let combo = workload.grid.combo(combo);
-            workload.first_bar(combo) + combo.lag()
-        };
+        let first_fill = |&combo: &usize| workload.first_bar(combo) + workload.grid.combo(combo).lag();
         let bars =
             workload.warm.par_iter().with_min_len(1024).map(first_fill).max().unwrap_or(0)..workload.bars();
         let folds = match options.cut {

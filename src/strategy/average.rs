@@ -6,19 +6,28 @@ use Window::{Flat, Ramp};
 
 use crate::limits::MAX_LENGTH;
 
-type Definition = (&'static str, fn(usize) -> Shape);
+/// A name, a shape for each length, and a meaning.
+type Definition = (&'static str, fn(usize) -> Shape, &'static str);
 
 const DEFINITIONS: [Definition; 6] = [
-    ("sma", |n| stack(1, &[(1.0, Flat(n))])),
-    ("wma", |n| stack(1, &[(1.0, Ramp(n))])),
-    ("ema", Shape::Exponential),
-    ("alma", |n| {
-        Shape::Weighted(n, |j, n| (-(j - 0.85 * (n - 1.0)).powi(2) / (2.0 * (n / 6.0).powi(2))).exp())
-    }),
-    ("hma", |n| stack(rounded((n as f64).sqrt()), &[(2.0, Ramp(part(n, 2))), (-1.0, Ramp(n))])),
-    ("hma3", |n| {
-        stack(part(n, 2), &[(3.0, Ramp(part(n, 6))), (-1.0, Ramp(part(n, 4))), (-1.0, Ramp(part(n, 2)))])
-    }),
+    ("sma", |n| stack(1, &[(1.0, Flat(n))]), "the simple moving average"),
+    ("wma", |n| stack(1, &[(1.0, Ramp(n))]), "the weighted moving average, with weights 1 to n"),
+    ("ema", Shape::Exponential, "the exponential moving average, which starts as sma(n)"),
+    (
+        "alma",
+        |n| Shape::Weighted(n, |j, n| (-(j - 0.85 * (n - 1.0)).powi(2) / (2.0 * (n / 6.0).powi(2))).exp()),
+        "the Arnaud Legoux moving average, with offset 0.85 and sigma 6",
+    ),
+    (
+        "hma",
+        |n| stack(rounded((n as f64).sqrt()), &[(2.0, Ramp(part(n, 2))), (-1.0, Ramp(n))]),
+        "the Hull moving average",
+    ),
+    (
+        "hma3",
+        |n| stack(part(n, 2), &[(3.0, Ramp(part(n, 6))), (-1.0, Ramp(part(n, 4))), (-1.0, Ramp(part(n, 2)))]),
+        "the Hull moving average of three WMAs",
+    ),
 ];
 
 fn rounded(value: f64) -> usize {
@@ -144,6 +153,10 @@ impl Average {
 
     pub fn length(self) -> u32 {
         self.length
+    }
+
+    pub fn meaning(self) -> &'static str {
+        DEFINITIONS[usize::from(self.definition)].2
     }
 
     pub fn shape(self) -> Shape {

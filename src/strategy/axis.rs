@@ -16,6 +16,8 @@ pub enum Role {
     Size,
     /// `none` is infinite.
     Stop(Stop),
+    /// In bars, likewise.
+    MaxHold,
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,7 @@
 //! One side below another, by more than a tie band.
 
 use super::average::Gap;
+use super::expression::Variant;
 use super::line::{Indicator, Line};
 
 /// A gap must fall this share of the close below zero to count, so that rounding never decides a tie.
@@ -34,6 +35,11 @@ pub struct Comparison {
 impl Comparison {
     pub fn sides(self) -> [Operand; 2] {
         [self.left, self.right]
+    }
+
+    /// Its two rows, if it compares expressions.
+    pub fn variants(self) -> Option<[Variant; 2]> {
+        Some([self.left.line.indicator.variant()?, self.right.line.indicator.variant()?])
     }
 
     pub fn band(self) -> Band {

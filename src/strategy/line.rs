@@ -1,6 +1,7 @@
 //! What a rule can compare: something with a value at every bar.
 
 use super::average::Average;
+use super::expression::Variant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Indicator {
@@ -15,6 +16,8 @@ pub enum Indicator {
     Column(usize),
     /// 2 where that column has a value, and 0 in its gaps, so that it can be compared with [`Self::One`].
     Present(usize),
+    /// It is compared only with the other side of its inequality, and has no timeframe but those in it.
+    Expression(Variant),
 }
 
 const OTHERS: [(&str, Indicator); 4] = [
@@ -42,6 +45,7 @@ impl Indicator {
             Self::One => "a number",
             Self::Average(average) => average.name(),
             Self::Column(_) | Self::Present(_) => "a column",
+            Self::Expression(_) => "an expression",
             _ => OTHERS.iter().find(|other| other.1 == self.with_length(1)).map_or("", |other| other.0),
         }
     }
@@ -53,7 +57,7 @@ impl Indicator {
             Self::ZScore(_) => Self::ZScore(length),
             Self::Highest(_) => Self::Highest(length),
             Self::Lowest(_) => Self::Lowest(length),
-            Self::One | Self::Column(_) | Self::Present(_) => self,
+            Self::One | Self::Column(_) | Self::Present(_) | Self::Expression(_) => self,
         }
     }
 
@@ -62,7 +66,7 @@ impl Indicator {
         match self {
             Self::Average(average) => average.length(),
             Self::Rsi(length) | Self::ZScore(length) | Self::Highest(length) | Self::Lowest(length) => length,
-            Self::One | Self::Column(_) | Self::Present(_) => 1,
+            Self::One | Self::Column(_) | Self::Present(_) | Self::Expression(_) => 1,
         }
     }
 
@@ -72,12 +76,16 @@ impl Indicator {
             Self::Average(average) => average.window(),
             Self::ZScore(length) => length as usize,
             Self::Rsi(length) | Self::Highest(length) | Self::Lowest(length) => length as usize + 1,
-            Self::One | Self::Column(_) | Self::Present(_) => 1,
+            Self::One | Self::Column(_) | Self::Present(_) | Self::Expression(_) => 1,
         }
     }
 
     pub fn average(self) -> Option<Average> {
         if let Self::Average(average) = self { Some(average) } else { None }
+    }
+
+    pub fn variant(self) -> Option<Variant> {
+        if let Self::Expression(variant) = self { Some(variant) } else { None }
     }
 
     /// Whether each value follows from the one before.

@@ -4,6 +4,7 @@ mod average;
 mod axis;
 mod circuit;
 mod comparison;
+pub mod expression;
 mod grid;
 mod line;
 mod rule;
@@ -13,11 +14,11 @@ pub mod values;
 
 pub use average::{Average, Gap, Shape, Stack, Window};
 pub use axis::Role;
-pub use circuit::{Circuit, Wire, WireSource};
+pub use circuit::{Circuit, Logic, Wire, WireSource};
 pub use comparison::{Band, Comparison, Operand, TIE_BAND};
 pub use grid::{Combo, Grid, GridBuilder, GridText};
 pub use line::{Indicator, Line};
 #[cfg(test)]
 pub use rule::Rule;
 pub use rule::{Clause, RuleColumn, Term};
-pub use trading::{Fill, Side, Stop, StopTest, Stops};
+pub use trading::{AfterStop, Fill, Side, Stop, StopTest, Stops};

@@ -43,6 +43,19 @@ pub enum StopTest {
     Intrabar,
 }
 
+/// What follows once a stop has closed a position.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AfterStop {
+    /// Stay flat until the wanted position changes
+    #[default]
+    Flat,
+    /// Also open again at a later bar that still wants that side and meets the rule's entry condition
+    Reenter,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     Loss,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::error::{Error, Result};
-use crate::limits::{MAX_BATCH, MAX_COMBOS, MAX_LENGTH, PRICES, SIZES};
+use crate::limits::{MAX_BARS, MAX_BATCH, MAX_COMBOS, MAX_LENGTH, PRICES, SIZES};
 
 const FORMS: &str = "write 6,9,14 or 6..200 or 6..200:2 (a step) or 6..200/80 (a count)";
 
@@ -50,6 +50,22 @@ pub fn sizes(text: &str) -> Result<Vec<f64>> {
 
 pub fn delays(text: &str) -> Result<Vec<f64>> {
     Domain { whole: true, ..Domain::new("delay", Least::Zero, f64::MAX) }.parse(text)
+}
+
+/// In bars, in which `none` is infinite.
+pub fn holds(text: &str) -> Result<Vec<f64>> {
+    Domain {
+        whole: true,
+        takes_none: true,
+        ..Domain::new("number of bars", Least::AboveZero, MAX_BARS as f64)
+    }
+    .parse(text)
+}
+
+/// Whether a stop or a size is an expression, and not a list.
+pub fn is_expression(text: &str) -> bool {
+    let is_name = |word: &str| !["", "e", "none", "nan", "inf"].contains(&word.to_lowercase().as_str());
+    text.split(|c: char| !c.is_alphabetic()).any(is_name)
 }
 
 pub fn numbers(text: &str) -> Result<Vec<f64>> {

@@ -202,24 +202,33 @@ fn prices_that_repeat_in_a_cycle_pass_the_audit() {
 }
 
 #[test]
-fn a_format_that_was_not_applied_is_not_tested_and_fails_as_a_gate() {
+fn every_format_is_tested_on_any_rule_and_the_verdict_names_the_worst() {
     if skips_gpu() {
         return;
     }
     let scratch = Scratch::new();
-    let job = "--bars 3000 --seconds 0 --out o --long-when zscore(10,20)<-2";
-    let ran = scratch.run(&format!("precision {job} --only level,running,certified")).ok();
-    for name in ["level", "running"] {
+    for rule in ["zscore(10,20)<-2", "close<sma(w=10,20)-2*stdev(w)"] {
+        let job = format!("--bars 20000 --seconds 0 --out o --long-when {rule}");
+        let ran = scratch
+            .run(&format!("precision {job} --fp32 level --only level,running,f16,fp64,certified --explain"))
+            .ok();
+        ran.says("certified moves 0").says("The worst usual format is running").says("fp64's winner returns");
+        let record: serde_json::Value = serde_json::from_str(&scratch.read("o/precision.json")).unwrap();
+        let moved = |name: &str| {
+            let row =
+                record["rows"].as_array().unwrap().iter().find(|row| row["formulation"] == name).unwrap();
+            number(&row["findings"]["divergence"]["moved_bp"])
+        };
+        // A variance from running sums of squares is mostly rounding at this price.
         assert!(
-            ran.stdout.lines().any(|line| line.trim_start().starts_with(name) && line.contains("not tested")),
+            moved("running") > 1000.0 && moved("level") < 100.0 && moved("fp64") == 0.0,
             "{}",
             ran.stdout
         );
-    }
-    ran.says("certified moves 0").says("Not tested: level, running.");
-    scratch.run(&format!("sweep {job} --batch 1,2")).ok().says("not tested");
-    for command in ["precision --only level", "sweep --batch 1,2 --fp32 level", "ladder --fp32 level"] {
-        scratch.run(&format!("{command} {job} --max-moved-bp 9")).fails(3, "level was not tested");
+        let swept = scratch.run(&format!("sweep {job} --batch 1,2")).ok();
+        assert!(!(ran.stdout + &swept.stdout).contains("not tested"));
+        scratch.run(&format!("precision {job} --only running --max-moved-bp 9")).fails(3, "running");
+        scratch.run(&format!("ladder {job} --fp32 level --max-moved-bp 9")).fails(3, "level was not tested");
     }
 }
 

@@ -11,7 +11,11 @@ fn documented_commands() -> Vec<Vec<String>> {
         });
         words.map(String::from).collect()
     };
-    page.lines().filter_map(|line| line.strip_prefix("roofline ")).map(arguments).collect()
+    page.lines()
+        .filter_map(|line| line.strip_prefix("roofline "))
+        .filter(|it| it.starts_with("backtest"))
+        .map(arguments)
+        .collect()
 }
 
 /// Five-minute bars, whose opens gap from the close before and whose wicks pass both.
@@ -29,7 +33,7 @@ fn candles(bars: usize) -> String {
 fn the_documented_strategies_trade_and_agree_on_the_gpu() {
     let (scratch, commands) = (Scratch::new(), documented_commands());
     scratch.write("prices.csv", candles(8000));
-    assert_eq!(commands.len(), 5);
+    assert_eq!(commands.len(), 10);
     for command in commands {
         let combos = |engine| {
             let output =
@@ -57,4 +61,33 @@ fn the_documented_strategies_trade_and_agree_on_the_gpu() {
             }
         }
     }
+}
+
+#[test]
+fn the_page_defines_every_function_that_is_listed() {
+    let page = std::fs::read_to_string(in_project("docs/strategies.md")).unwrap();
+    let listed = Scratch::new().run("indicators --format json").json();
+    assert!(listed.as_array().unwrap().len() > 25);
+    for function in listed.as_array().unwrap() {
+        let name: String = function["function"].as_str().unwrap().chars().take_while(|&c| c != '(').collect();
+        assert!(page.contains(&format!("`{name}")), "{name}");
+    }
+}
+
+#[test]
+fn a_stop_a_longest_hold_and_a_size_by_hand() {
+    let scratch = Scratch::new();
+    let rows = ["100,1,5", "94,0,5", "95,0,5", "100,1,", "80,0,1", "90,0,1", "100,0,1", "100,1,2", "110,0,1"];
+    let rows = rows.iter().zip(1..).map(|(row, day)| format!("2024-01-0{day},{row}\n"));
+    scratch.write("p.csv", format!("date,close,buy,risk\n{}", rows.collect::<String>()));
+    let rule = ["--long-when", "buy > 0 until close < 1", "--size", "1/max(buy, 0.5)/2"];
+    let job = "backtest --data p.csv --side long --fee 0 --stop-loss risk --max-hold 2 --after-stop reenter --out o";
+    Ran::from(scratch.command(job).args(rule).args(["--format", "json"]).output().unwrap()).ok();
+    let trades = scratch.read("o/trades.csv");
+    let reasons: Vec<&str> = trades.lines().skip(1).filter_map(|line| line.rsplit(',').next()).collect();
+    // The second trade has a gap for its stop, and so none.
+    assert_eq!(reasons, ["stop_loss", "max_hold"], "{trades}");
+    let result: serde_json::Value = serde_json::from_str(&scratch.read("o/backtest.json")).unwrap();
+    let expected = 100.0 * (0.97 * 0.95 * 1.05 - 1.0);
+    assert!((number(&result["combos"][0]["return_pct"]) - expected).abs() < 1e-9, "{result}");
 }

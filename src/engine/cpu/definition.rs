@@ -64,6 +64,7 @@ impl<'a> Definition<'a> {
             Indicator::Column(column) => Formula::Column(workload.column(column)),
             Indicator::Present(column) => Formula::Present(workload.column(column)),
             Indicator::One => Formula::One,
+            Indicator::Expression(_) => unreachable!("an expression is a program"),
         };
         // Only an EMA's error depends on closes outside its window.
         let remembered = if matches!(formula, Formula::Exponential { .. }) { closes } else { &[] };

@@ -7,6 +7,7 @@ mod formula;
 mod fp32;
 mod method;
 mod per_bar;
+mod programs;
 mod shared;
 mod sliding;
 mod vectorised;

@@ -1,5 +1,7 @@
 //! `cpu-per-bar`: both sides of each comparison from their definitions at every bar. It shares no arithmetic with
 //! the fast engines, but for the exact stage that decides what its own rounding cannot.
+//!
+//! An expression is defined by its program, so it runs that, for one comparison at a time and with nothing shared.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -8,6 +10,7 @@ use rayon::prelude::*;
 
 use super::cells::{BLOCK_COMPARISONS, Cells};
 use super::definition::Definition;
+use super::programs;
 use crate::bits::WORD_BITS;
 use crate::engine::contract::{Effort, Engine, Sink};
 use crate::engine::fp64::{Evaluator, Frame, ROUNDING, holds_exactly};
@@ -70,6 +73,10 @@ impl Engine for PerBar<'_> {
         let group_size =
             if workload.families.iter().all(|family| family.collapses) { BLOCK_COMPARISONS } else { 1 };
         for (start, group) in (0..).step_by(group_size).zip(entries.chunks(group_size)) {
+            if group[0].comparison.variants().is_some() {
+                programs::run(workload, entries, start..start + 1, bars.clone(), sink)?;
+                continue;
+            }
             let define = |&Entry { comparison, .. }: &Entry| {
                 let sides = comparison.sides().map(|side| Definition::new(workload, side.line));
                 Plain { workload, frames, comparison, sides, evaluators: Default::default() }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::cells::{BLOCK_COMPARISONS, Cells};
 use super::method::{Collapsed, Method};
+use super::programs;
 use super::shared::SharedRows;
 use crate::engine::contract::{Effort, Engine, Sink};
 use crate::engine::fp64::{Frame, Refiner};
@@ -59,13 +60,17 @@ impl<M: Method> Engine for Vectorised<'_, M> {
         let grouping = Grouping::new(self.workload, BLOCK_COMPARISONS, self.shared.most_rows);
         let kept = self.plan_cache().and_then(|plan_cache| plan_cache.groups(grouping, entries));
         for group in kept.unwrap_or_else(|| grouping.groups(entries).collect()) {
+            if let Form::Programs(_) = group.form {
+                programs::run(self.workload, entries, group.members, bars.clone(), sink)?;
+                continue;
+            }
             let refiner = Refiner::new(self.workload, &self.frames, entries, group, bars.end);
             effort.rechecked += match &refiner.group.form {
                 Form::Rows { rows, pairs, .. } if self.method.is_narrow() && pairs.len() > rows.len() => {
                     self.shared.run(&Collapsed, &refiner, bars.clone(), sink)?
                 }
                 Form::Rows { .. } => self.shared.run(&*self.method, &refiner, bars.clone(), sink)?,
-                Form::Collapsed(..) => self.cells.run(
+                _ => self.cells.run(
                     refiner.group.members.clone(),
                     bars.clone(),
                     sink,

@@ -66,6 +66,7 @@ impl<'a> Evaluator<'a> {
             Indicator::Column(column) => Method::Column(workload.column(column)),
             Indicator::Present(column) => Method::Present(workload.column(column)),
             Indicator::One => Method::One,
+            Indicator::Expression(_) => unreachable!("an expression is a program"),
         };
         Self { frame, method }
     }

@@ -45,6 +45,7 @@ impl<'a> Refiner<'a> {
                     .map(|&line| Evaluator::until(workload, frames, line, end_bar))
                     .collect()
             }
+            Form::Programs(_) => unreachable!("a program leaves no bar uncertain"),
         };
         Self { workload, entries: &entries[group.members.clone()], group, evaluators }
     }
@@ -52,6 +53,7 @@ impl<'a> Refiner<'a> {
     /// A member's left and right lines, each with its multiple. A collapsed gap is a left side alone.
     fn sides(&self, member: usize) -> [Option<(&Evaluator<'a>, f64)>; 2] {
         match &self.group.form {
+            Form::Programs(_) => [None; 2],
             Form::Collapsed(..) => [Some((&self.evaluators[member], 1.0)), None],
             Form::Rows { rows, pairs, .. } => pairs[member]
                 .map(|row| rows[row as usize])

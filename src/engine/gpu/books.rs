@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::command::{Command, Dispatch, Inputs};
-use super::gains::{Course, GainUnits};
+use super::gains::{Course, GainUnits, largest_size};
 use super::gates::{Gates, bitmask_of};
 use super::kernel::{self, Options};
 use super::layout::{Account, Booking, Combo, Crossing, Equity, Following, Merging, NONE, Packed, Signals};
@@ -15,6 +15,7 @@ use super::periods::{Period, periods};
 use super::scratch::Area;
 use super::segment::strips_for;
 use super::setup::SeriesSetup;
+use super::singles::{self, Singles};
 use super::sizer::Cost;
 use super::stage::{PAIR_COST, Slicing, Stage};
 use super::upload::Upload;
@@ -46,6 +47,8 @@ pub struct Books<'a> {
     /// The first combo's, which in a bare pass are those of all.
     terms: Combo,
     gates: Gates<'a>,
+    /// The size of all, where each trade takes a share of it.
+    size: Option<f64>,
     /// The most that any account has been merged from.
     chunks: usize,
 }
@@ -65,6 +68,7 @@ impl<'a> Books<'a> {
         has_bitmasks: bool,
     ) -> Self {
         let (workload, grid, count) = (setup.workload, setup.workload.grid, pass.slots.len());
+        let first_bar = first_bar.max(workload.earliest_bar());
         let combo = |place: usize| grid.combo(combos[pass.slots[place] as usize]);
         let (mut order, mut lags) = (Vec::new(), vec![(combo(0).lag(), 0..count as u32)]);
         if grid.delays().len() > 1 {
@@ -78,7 +82,7 @@ impl<'a> Books<'a> {
                 })
                 .collect();
         }
-        let mut next_table = 0..;
+        let (mut next_table, size) = (0.., largest_size(workload));
         let tables = Stop::ALL.map(|stop| -> Vec<u32> {
             let table =
                 |value: &f64| if value.is_finite() { next_table.next().unwrap_or(NONE) } else { NONE };
@@ -88,27 +92,37 @@ impl<'a> Books<'a> {
             bitmasks: [NONE; 2],
             fee: units.gain(combo.fee()),
             tables: Stop::ALL.map(|stop| tables[stop as usize][combo.stop_position(stop)]),
-            first_bar: workload.earliest_bar().max(first_bar) as u32,
-            stake: units.gain(100.0 / combo.size()),
+            first_bar: first_bar as u32,
+            stake: units.gain(100.0 / size.unwrap_or(combo.size())),
             padding: [0; 2],
         };
         let (terms, circuit) = (own_terms(combo(0)), &workload.circuit);
+        let place = |task: usize| order.get(task).map_or(task, |&place| place as usize);
         let describe = |task: usize| {
-            let place = order.get(task).map_or(task, |&place| place as usize);
+            let place = place(task);
             let (signal, own) = (
                 pass.signal(place),
                 if grid.combos_per_signal() > 1 { own_terms(combo(place)) } else { terms },
             );
-            let starts = pass
-                .inputs(signal, circuit.clauses.len())
-                .iter()
-                .map(|&bitmask| pass.starts[bitmask as usize]);
+            let start = pass.first_bar(workload, place, combos).max(first_bar);
             let bitmasks = circuit.outputs.map(|wire| bitmask_of(&pass, circuit, signal, wire));
-            Combo { bitmasks, first_bar: starts.fold(own.first_bar, u32::max), ..own }
+            Combo { bitmasks, first_bar: start as u32, ..own }
         };
         let (mut table, mut first_bars) = (Packed::default(), 0);
-        if has_bitmasks {
-            table.par_extend((0..count).into_par_iter().with_min_len(THREAD_COMBOS).map(describe));
+        let tasks = (0..count).into_par_iter().with_min_len(THREAD_COMBOS);
+        if let Some(rules) = &workload.exit_rules {
+            table.par_extend(tasks.map(|task| {
+                let entry = |wire| bitmask_of(&pass, circuit, pass.signal(place(task)), wire);
+                let number = combos[pass.slots[place(task)] as usize];
+                singles::describe(
+                    setup,
+                    rules,
+                    (number, describe(task)),
+                    circuit.entries.map(|it| it.map_or(NONE, entry)),
+                )
+            }));
+        } else if has_bitmasks {
+            table.par_extend(tasks.map(describe));
         } else {
             table.push(&[terms]);
             first_bars = table.push(&pass.starts);
@@ -129,6 +143,7 @@ impl<'a> Books<'a> {
 
             terms,
             gates,
+            size,
             chunks: 0,
         }
     }
@@ -152,8 +167,21 @@ impl<'a> Books<'a> {
         usize::from(self.wanted.is_marked) * if marks_windows { accounts } else { 1 }
     }
 
+    /// Among the trails of combos that are booked singly: the first that is marked, the first that is handed over,
+    /// and their end.
+    fn trails(&self) -> [usize; 3] {
+        let accounts = accounts_per_combo(self.wanted.folds);
+        [0, self.marked(accounts), self.marked(accounts) + 1].map(|more| (accounts + more) * self.count())
+    }
+
     pub fn begin(&self) -> Vec<Command> {
-        let areas = self.areas().into_iter().filter(|area| area.1 > 0);
+        let trails = self
+            .setup
+            .workload
+            .exit_rules
+            .as_ref()
+            .map(|_| (Area::Trails, self.trails()[2] * Capacity::TRAIL));
+        let areas = self.areas().into_iter().chain(trails).filter(|area| area.1 > 0);
         areas.flat_map(|(area, bytes)| [Command::Reserve(area, bytes), Command::Clear(area, bytes)]).collect()
     }
 
@@ -173,6 +201,18 @@ impl<'a> Books<'a> {
                     strips: strips_for(slicing.bars.len()) as u32,
                     ..Signals::default()
                 };
+                if self.setup.workload.exit_rules.is_some() {
+                    let ([marked, handed, _], tasks) =
+                        (self.trails().map(|place| place as u32), tasks.clone());
+                    let (setup, trails) = (self.setup, [marked, handed]);
+                    let singles =
+                        Singles { setup, slicing, inputs: &inputs, period: &period, signals, tasks, trails };
+                    if self.wanted.is_marked {
+                        singles.mark(self.marked(period.accounts), commands);
+                    }
+                    chunks += singles.book(commands);
+                    continue;
+                }
                 if self.wanted.is_marked {
                     let marked = (&period, self.marked(period.accounts));
                     marking::record((self.setup, slicing.segment, &inputs), marked, signals, tasks, commands);
@@ -295,15 +335,21 @@ impl<'a> Books<'a> {
         let place = |task: usize| self.order.get(task).map_or(task, |&place| place as usize);
         let terms = |place: usize| {
             let combo = workload.grid.combo(self.combos[pass.slots[place] as usize]);
-            (Stake { fee: combo.fee(), size: combo.size() }, combo.lag())
+            (Stake { fee: combo.fee(), size: self.size.unwrap_or(combo.size()) }, combo.lag())
         };
         let (common, prices) = ((workload.grid.combos_per_signal() == 1).then(|| terms(0)), &workload.prices);
         let decode = |task: usize, scores: &mut [f64]| {
             let (stake, lag) = common.unwrap_or_else(|| terms(place(task)));
             let inputs = pass.inputs(pass.signal(place(task)), workload.circuit.clauses.len());
             (flags.is_empty() || inputs.iter().all(|&bitmask| flags[bitmask as usize] == 0)).then_some(())?;
+            let hold = accounts[task].hold;
+            let sized = workload.exit_rules.as_ref().filter(|_| self.size.is_some());
+            let open_size = sized.map_or(stake.size, |rules| {
+                rules.of(self.combos[pass.slots[place(task)] as usize]).scale(hold.entry as usize)
+            });
             let figures = |at: usize, bars: Range<usize>, open_pct| {
-                let course = Course { stake, chunks: self.chunks, open_pct, years: prices.years(&bars) };
+                let course =
+                    Course { stake, chunks: self.chunks, open_pct, open_size, years: prices.years(&bars) };
                 let metrics = self.units.figures(&accounts[at].stats, course)?;
                 let Some(equity) = equities.get(at) else { return Some(metrics) };
                 Some(metrics.with_marks(self.units.marks(
@@ -319,7 +365,6 @@ impl<'a> Books<'a> {
                 *score =
                     folds.ranking.window_score(&window, accounts[at].hold.position != 0).unwrap_or(f64::NAN);
             }
-            let hold = accounts[task].hold;
             let open_gain = |side| {
                 gain(side, prices.fills[hold.entry as usize + lag], prices.closes[workload.bars() - 1]) + 0.0
             };
@@ -328,11 +373,9 @@ impl<'a> Books<'a> {
                 SHORT => open_gain(-1.0),
                 _ => 0.0,
             };
-            let first_bar = inputs
-                .iter()
-                .map(|&bitmask| pass.starts[bitmask as usize])
-                .fold(self.terms.first_bar, u32::max);
-            figures(task, (first_bar as usize).min(workload.bars() - 1)..workload.bars(), Some(open_pct))
+            let first_bar =
+                pass.first_bar(workload, place(task), self.combos).max(self.terms.first_bar as usize);
+            figures(task, first_bar.min(workload.bars() - 1)..workload.bars(), Some(open_pct))
         };
         booked.append((0..count).map(|task| pass.slots[place(task)]), decode);
     }

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::command::{Command, Executor};
+use super::programs::Programs;
 use super::resident::Resident;
 use super::scratch::Area;
 use super::setup::SeriesSetup;
 use super::stage::{Slicing, Stage};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::plan::{self, Capacity, Needs};
 
 pub struct Comparisons<'a> {
@@ -15,18 +16,22 @@ pub struct Comparisons<'a> {
     /// Those of the comparisons, and any of gates after them.
     bitmasks: usize,
     recurrences: usize,
+    /// `None` if they do not fit the device.
+    programs: Option<Programs<'a>>,
     pub slice_bars: usize,
 }
 
 impl<'a> Comparisons<'a> {
-    pub fn new(setup: &'a SeriesSetup, stages: Vec<plan::Stage>, bitmasks: usize, probes: bool) -> Self {
-        let mut states = 0;
+    pub fn new(setup: &'a SeriesSetup, mut stages: Vec<plan::Stage>, bitmasks: usize, probes: bool) -> Self {
+        let parts: Vec<_> =
+            stages.extract_if(.., |stage| !stage.parts.is_empty()).flat_map(|stage| stage.parts).collect();
+        let (programs, mut states) = (Programs::new(setup, &parts), 0);
         let stages: Vec<Stage> =
             stages.into_iter().map(|plan| Stage::new(setup, plan, probes, &mut states)).collect();
         let most = |amount: fn(&Stage<'a>) -> usize| stages.iter().map(amount).max().unwrap_or(0);
         let needs = Needs { rows: most(Stage::rows), bitmasks, taps: most(Stage::most_taps) };
         let slice_bars = setup.capacity.slice_bars(needs, setup.workload.bars());
-        Self { stages, bitmasks, recurrences: states as usize, slice_bars }
+        Self { stages, bitmasks, recurrences: states as usize, programs, slice_bars }
     }
 
     /// Forgets which bitmasks the host must decide, and the state of every `until`.
@@ -46,6 +51,12 @@ impl<'a> Comparisons<'a> {
         executor: &mut dyn Executor,
         mut visit: impl FnMut(&mut Self, Slicing, &mut dyn Executor) -> Result<()>,
     ) -> Result<()> {
+        let programs = self.programs.as_ref().ok_or_else(|| {
+            let bytes = resident.setup.capacity.limits.binding_bytes;
+            Error::device(format!(
+                "the device's storage bindings of {bytes} bytes are too small for these expressions"
+            ))
+        })?;
         let (most_bars, states) = (self.slice_bars, self.recurrences * Capacity::STEP);
         let own =
             [(Area::Bitmasks, Capacity::bitmask_bytes(self.bitmasks, most_bars)), (Area::States, states)];
@@ -56,14 +67,20 @@ impl<'a> Comparisons<'a> {
         let mut commands: Vec<_> =
             wanted.into_iter().map(|(area, bytes)| Command::Reserve(area, bytes)).collect();
         commands.extend([self.clear_header(), Command::Clear(Area::States, states)]);
+        commands.extend(programs.begin());
         executor.replay(commands)?;
 
         let bitmasks = self.header() as u32;
         let history: Range<usize> =
-            0..if self.stages.iter().any(Stage::has_recurrences) { traded.start } else { 0 };
+            0..if self.stages.iter().any(Stage::has_recurrences) || !programs.is_empty() {
+                traded.start
+            } else {
+                0
+            };
         resident.each_slice(history, most_bars, |segment, bars| {
             let (slicing, mut commands) = (Slicing { segment, bars: &bars, most_bars, bitmasks }, Vec::new());
             self.stages.iter_mut().for_each(|stage| stage.record_history(slicing, &mut commands));
+            programs.record(slicing, false, &mut commands);
             executor.replay(commands)
         })?;
         resident.each_slice(traded, most_bars, |segment, bars| {
@@ -77,6 +94,7 @@ impl<'a> Comparisons<'a> {
             stage.record(slicing, &mut commands);
             stage.record_comparing(slicing, &mut commands);
         }
+        self.programs.iter().for_each(|programs| programs.record(slicing, true, &mut commands));
         commands
     }
 }

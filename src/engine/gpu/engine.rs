@@ -31,8 +31,9 @@ pub struct GpuEngine<'a> {
 }
 
 impl Formulation {
-    /// What of the rules is worked out exactly whatever the format, so that a run would not test this one.
-    pub(crate) fn untested(self, workload: &Workload) -> Option<String> {
+    /// What of the rules the device works out exactly whatever the format. Only [`Rounded`](crate::engine::Rounded) then
+    /// tests this one.
+    pub(crate) fn off_device(self, workload: &Workload) -> Option<String> {
         let exact_part = |clause: &Clause| {
             let sides = clause.sides();
             let other =
@@ -43,7 +44,7 @@ impl Formulation {
                 .or((!has_average).then_some("a comparison without an average"))
         };
         let part = workload.circuit.clauses.iter().find_map(exact_part).filter(|_| !self.is_certified())?;
-        Some(format!("it is applied to moving averages, and not to {part}"))
+        Some(format!("the device has it for moving averages, and not for {part}"))
     }
 
     /// Why this cannot run the workload on this device, if it cannot.

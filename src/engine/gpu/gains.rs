@@ -7,11 +7,14 @@ use crate::engine::simd::peak;
 use crate::ledger::{
     DECISIVE, Days, GATE_PNL, MarkedFigures, Metrics, Scatter, Stake, factor, return_pct, tolerance,
 };
+use crate::limits::SIZES;
 use crate::plan::{Capacity, MOST_CHUNK_BARS, Workload};
 use crate::statistics::{extent, larger};
 
 /// With fewer bits after the point, a gain could not be told from the edge of a win.
 const LEAST_GAIN_BITS: i32 = 36;
+/// The stake must be a number that `logarithm` takes.
+const MOST_SIZE: f64 = 1024.0;
 /// The bits after the point in the device's logarithm, and what that of a factor may be off by, fp64's rounding included.
 const LOGARITHM_BITS: i32 = 56;
 const LOGARITHM_ERROR: f64 = 6.0 * f64::EPSILON;
@@ -32,6 +35,11 @@ pub static LOGARITHMS: LazyLock<Vec<[Wide; 2]>> = LazyLock::new(|| {
     (0..Capacity::LOGARITHMS).map(entry).collect()
 });
 
+/// Where the size is an expression, the power of two that each trade takes a share of.
+pub fn largest_size(workload: &Workload) -> Option<f64> {
+    Some(workload.exit_rules.as_ref()?.largest_size?.max(*SIZES.start()).log2().ceil().exp2())
+}
+
 /// What the worst gain of an account shows.
 enum Solvency {
     Ruined,
@@ -47,6 +55,8 @@ pub struct Course {
     pub chunks: usize,
     /// `None` for a window.
     pub open_pct: Option<f64>,
+    /// That position's size. The stake has the largest.
+    pub open_size: f64,
     pub years: f64,
 }
 
@@ -78,7 +88,8 @@ impl GainUnits {
         }
         // No sum of trades' sizes passes their fees and the price's whole path over its lowest.
         let (fee, percent) = (peak(workload.grid.fees()), 100.0 / low);
-        let (least_size, most_size) = extent(workload.grid.sizes().iter().copied());
+        let (least_size, most_size) =
+            largest_size(workload).map_or(extent(workload.grid.sizes().iter().copied()), |size| (size, size));
         let reach = percent * high + fee + 100.0 / least_size;
         let whole = reach + percent * travel + fee * workload.bars() as f64;
         let chunk = reach + MOST_CHUNK_BARS as f64 * (percent * largest + fee);
@@ -88,8 +99,10 @@ impl GainUnits {
         let fine = bits_for(chunk.min(whole)).min(reciprocal_bits).min(bits_for(whole) + 15);
         let coarse = fine.min(bits_for(whole));
         let error = [10.0 / 2f64.powi(fine), 100.0 * (3.0 * f64::EPSILON + 3.0 / (low * price_scale))];
+        // A level is worked out in integers there, and each gain is multiplied by its share of the size.
+        let error = error.map(|part| if workload.exit_rules.is_some() { 2.0 * part } else { part });
         let growth = LOGARITHM_BITS.min(fine + (100.0 / (STEEPEST * most_size)).log2().floor() as i32);
-        (fine >= LEAST_GAIN_BITS).then(|| Self {
+        (fine >= LEAST_GAIN_BITS && most_size <= MOST_SIZE).then(|| Self {
             growth_shift: (LOGARITHM_BITS - growth) as u32,
             growth_steps: [2f64.powi(-growth), 2f64.powi(fine - coarse - growth)],
             fine: 2f64.powi(fine),
@@ -192,8 +205,8 @@ impl GainUnits {
         // Each factor under a half has lost half the stake.
         let steepness = (count / least).min(2.0 * count + 0.02 * size * lost / least);
         let error = 100.0 * (steepness * self.growth_error(size) + count * fine_step + merges * step);
-        let growth =
-            from_wide(stats.growth) as f64 * step + factor(0.01 * size, course.open_pct.unwrap_or(0.0)).ln();
+        let growth = from_wide(stats.growth) as f64 * step
+            + factor(0.01 * course.open_size, course.open_pct.unwrap_or(0.0)).ln();
         let is_rate_sure =
             course.years.is_nan() || 2.0 * error < course.years * tolerance(100.0 * growth / course.years);
         (2.0 * error < GATE_PNL && is_rate_sure)

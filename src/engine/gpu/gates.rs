@@ -10,7 +10,7 @@ use super::sizer::Cost;
 use super::stage::Slicing;
 use crate::plan::Pass;
 use crate::plan::instructions::GATE_STRIP;
-use crate::strategy::{Circuit, Wire, WireSource};
+use crate::strategy::{Circuit, Logic, Wire, WireSource};
 
 /// The strips that one invocation of an `until` takes.
 const RUN_STRIPS: usize = 64;
@@ -64,13 +64,15 @@ impl<'a> Gates<'a> {
                 carries: [0, 1].map(|turn| ((1 + (self.slices + turn) % 2) * self.bitmasks) as u32),
                 ..Gating::default()
             };
-            let (kernel, width) = match gate.until {
-                Some(_) => (kernel::GATE_UNTIL, strips.div_ceil(RUN_STRIPS)),
-                None => (kernel::GATE_AND, strips),
+            let (kernel, width) = match gate.logic {
+                Logic::Until(_) => (kernel::GATE_UNTIL, strips.div_ceil(RUN_STRIPS)),
+                Logic::And => (kernel::GATE_AND, strips),
+                Logic::AndBefore => (kernel::GATE_AND_BEFORE, strips),
             };
             // With no event before it, each run of an `until` looks back over the whole slice.
             let least = GATE_STRIP * strips as f64;
-            let cost = Cost { least, most: least * if gate.until.is_some() { width as f64 } else { 1.0 } };
+            let cost =
+                Cost { least, most: least * if kernel == kernel::GATE_UNTIL { width as f64 } else { 1.0 } };
             let first = self.first_task + (place * self.signals) as u32;
             let tasks = (first..first + self.signals as u32, width);
             commands.push(Dispatch::new((kernel, Options::default()), gating, inputs, tasks, cost).into());

@@ -79,6 +79,32 @@ const PAIRS: Kernel =
 const GATES: Kernel = Kernel { stage: "gates", files: shaders!("gates"), ..USUAL };
 const LEDGER: Kernel = Kernel { stage: "book", options: &[Choice::Stops], ..USUAL };
 
+const STEPS: Kernel = Kernel {
+    entry_point: "each_value",
+    stage: "lines",
+    files: shaders!("expressions/fp64", "expressions/steps", "expressions/each"),
+    ..USUAL
+};
+const SCAN: Kernel = Kernel {
+    entry_point: "",
+    files: shaders!("expressions/fp64", "expressions/steps", "expressions/scan"),
+    ..STEPS
+};
+const SINGLY: Kernel = Kernel {
+    stage: "book",
+    files: shaders!(
+        "ledger",
+        "signals",
+        "windows",
+        "accounts",
+        "lines/float",
+        "singly/follow",
+        "singly/book"
+    ),
+    constants: &[("SIZED", 1.0)],
+    ..USUAL
+};
+
 /// Declares each kernel by its name, which is also its entry point unless it has another.
 macro_rules! kernels {
     ($($constant:ident = $name:literal $({ $($field:ident: $value:expr),* })? from $base:ident;)*) => {
@@ -116,18 +142,35 @@ kernels! {
     EXTREME_ROWS = "extreme_rows" { files: shaders!("slice", "rows", "lines/write", "lines/extremes") } from LINES;
     PLAIN_ROWS = "plain_rows" { files: shaders!("slice", "rows", "lines/write", "lines/plain") } from LINES;
     COLUMN_ROWS = "column_rows" { files: shaders!("slice", "rows", "lines/write", "lines/float", "lines/column") } from LINES;
+    GATHER = "gather_values" { entry_point: "", constants: &[("METHOD", 0.0)] } from STEPS;
+    LINEAR = "linear_values" { constants: &[("METHOD", 0.0)] } from STEPS;
+    MULTIPLY = "multiply_values" { constants: &[("METHOD", 1.0)] } from STEPS;
+    DIVIDE = "divide_values" { constants: &[("METHOD", 2.0)] } from STEPS;
+    ROOT = "root_values" { constants: &[("METHOD", 3.0)] } from STEPS;
+    WEIGH = "weigh_values" { constants: &[("METHOD", 4.0)] } from STEPS;
+    CHOOSE = "choose_values" { constants: &[("METHOD", 5.0)] } from STEPS;
+    SCAN_BLOCKS = "scan_blocks" from SCAN;
+    JOIN_BLOCKS = "join_blocks" from SCAN;
+    FINISH_BLOCKS = "finish_blocks" from SCAN;
+    COMPARE_VALUES = "compare_values" { files: shaders!("expressions/fp64", "expressions/order") } from PAIRS;
     ENCLOSE = "enclose" { files: shaders!("rows", "enclose") } from PAIRS;
     MARK = "mark" { stage: "refine" } from PAIRS;
     COMPARE = "compare" { options: &[Choice::Numbers] } from PAIRS;
     GATE_AND = "gate_and" from GATES;
+    GATE_AND_BEFORE = "gate_and_before" from GATES;
     GATE_UNTIL = "gate_until" from GATES;
     BOOK = "book" { files: shaders!("ledger", "signals", "book") } from LEDGER;
     BOOK_PAIRS = "book_pairs" {
         files: shaders!("slice", "rows", "pairs", "ledger", "book_pairs"),
         options: &[Choice::Stops, Choice::Mirrors]
     } from LEDGER;
-    MERGE = "merge" { files: shaders!("ledger", "windows", "merge") } from LEDGER;
-    MARK_TO_MARKET = "mark_to_market" { files: shaders!("ledger", "signals", "windows", "lines/float", "equity") } from LEDGER;
+    MERGE = "merge" { files: shaders!("ledger", "windows", "accounts", "merge") } from LEDGER;
+    MARK_TO_MARKET = "mark_to_market" { files: shaders!("ledger", "signals", "windows", "lines/float", "equity", "mark") } from LEDGER;
+    BOOK_SINGLY = "book_singly" from SINGLY;
+    MERGE_SINGLY = "merge_singly" from SINGLY;
+    MARK_SINGLY = "mark_singly" {
+        files: shaders!("ledger", "signals", "windows", "lines/float", "equity", "singly/follow", "singly/mark")
+    } from SINGLY;
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -85,6 +85,13 @@ twins! {
     struct Enclosing { tasks: Tasks, rows: Rows, slack: f32, padding: u32 }
     struct Band { constant: Wide, of_close: u32, of_sides: u32 }
     struct Comparing { tasks: Tasks, slice: Slice, rows: Rows, band: Band, bitmasks: u32, run_strips: u32 }
+    struct Evaluating { tasks: Tasks, first: u32, count: u32, input_place: u32, input_stride: u32 }
+    struct Operation {
+        kind: u32, start: u32, length: u32, table: u32, own: [u32; 2], a: [u32; 2], b: [u32; 2], lags: [u32; 2],
+        of_a: Wide, of_b: Wide, of_seed: Wide, state: u32, padding: u32,
+    }
+    struct Ordering { tasks: Tasks, first_bar: u32, bitmasks: u32, strips: u32, padding: u32 }
+    struct RowPair { left: [u32; 2], right: [u32; 2], bitmask: u32, padding: u32 }
     struct Gating {
         tasks: Tasks, first_bar: u32, strips: u32, masks: [u32; 2], carries: [u32; 2], bitmasks: u32, padding: u32,
     }
@@ -107,6 +114,15 @@ twins! {
     }
     struct Marking { tasks: Tasks, booking: Booking, signals: Signals, windows: Windows, leaves: u32, days: u32 }
     struct Combo { bitmasks: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32, stake: Wide, padding: [u32; 2] }
+    struct Singling {
+        tasks: Tasks, booking: Booking, signals: Signals, windows: Windows, last_close: Wide, chunks: u32,
+        coarsening: u32, entry_masks: [u32; 2], ranges: u32, amounts: u32, amount_stride: u32, trails: u32,
+        handovers: u32, days: u32,
+    }
+    struct SingleCombo {
+        combo: Combo, entries: [u32; 2], max_hold: u32, flags: u32, rows: [u32; 4], loss: Wide, profit: Wide,
+        trailing: Wide, padding: Wide,
+    }
     struct Stats {
         trades: u32, wins: u32, unsure: u32, worst: i32, pnl: Wide, growth: Wide, peak: Wide, trough: Wide,
         drawdown: Wide, won: Wide, lost: Wide, large_squares: Wide, small_squares: Wide,

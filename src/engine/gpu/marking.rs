@@ -38,18 +38,28 @@ fn table(setup: &SeriesSetup, segment: &Segment) -> Arc<Upload> {
     Upload::new(packed.0)
 }
 
+/// The inputs with the segment's table, and the place among the days' ends of the period's slice.
+pub fn inputs(setup: &SeriesSetup, segment: &Segment, inputs: &Inputs, period: &Period) -> (Inputs, u32) {
+    let lookup = Some(Arc::clone(segment.closes.get_or_init(|| table(setup, segment))));
+    let days =
+        2 * setup.capacity.fill_bars as u32 * EXTENT_WORDS + period.merging.booking.fills - segment.fills;
+    (Inputs { lookup, ..inputs.clone() }, days)
+}
+
+pub fn most_bars(setup: &SeriesSetup) -> usize {
+    if setup.capacity.limits.is_software { SOFTWARE_BARS } else { HARDWARE_BARS }
+}
+
 /// For this many of each combo's accounts.
 pub fn record(
     (setup, segment, inputs): (&SeriesSetup, &Segment, &Inputs),
-    (Period { merging, .. }, accounts): (&Period, usize),
+    (period @ Period { merging, .. }, accounts): (&Period, usize),
     signals: Signals,
     tasks: &Range<u32>,
     commands: &mut Vec<Command>,
 ) {
-    let lookup = Some(Arc::clone(segment.closes.get_or_init(|| table(setup, segment))));
-    let (inputs, whole) = (Inputs { lookup, ..inputs.clone() }, merging.booking);
-    let (count, within) = (setup.capacity.fill_bars as u32, whole.fills - segment.fills);
-    let most_bars = if setup.capacity.limits.is_software { SOFTWARE_BARS } else { HARDWARE_BARS };
+    let ((inputs, days), whole) = (self::inputs(setup, segment, inputs, period), merging.booking);
+    let most_bars = most_bars(setup);
     for start in (whole.start..whole.end).step_by(most_bars) {
         let end = whole.end.min(start + most_bars as u32);
         let closes_first = if end == whole.end { merging.windows.closes_first } else { 0 };
@@ -57,8 +67,8 @@ pub fn record(
             booking: Booking { start, end, chunk_bars: end - start, ..whole },
             signals,
             windows: Windows { closes_first, ..merging.windows },
-            leaves: count + within,
-            days: 2 * count * EXTENT_WORDS + within,
+            leaves: setup.capacity.fill_bars as u32 + whole.fills - segment.fills,
+            days,
             ..Marking::default()
         };
         let strip = Cost { least: BOOKED_STRIP, most: (MOST_EVENTS_PER_BAR * STRIP) as f64 * MARKED_EVENT };

@@ -8,7 +8,7 @@ use crate::engine::bound::expected_uncertain_share;
 use crate::plan::instructions::*;
 use crate::plan::{
     Averaging, BAR_INSTRUCTIONS, Capacity, DeviceLimits, Key, MOST_CHUNK_BARS, Method, Pair, Pass, Planner,
-    STRIP, Stage, Workload,
+    STRIP, Stage, StagePart, Workload, device_cost,
 };
 use crate::statistics::spread;
 
@@ -63,6 +63,9 @@ struct Tally {
     bitmasks: f64,
     gates: f64,
     combos_from_bitmasks: f64,
+    /// The pairs of rows of expressions.
+    ordered: f64,
+    steps: f64,
 }
 
 impl Tally {
@@ -107,6 +110,12 @@ impl Tally {
         let lines = stage.rows.iter().filter(|row| row.method != Method::Convolution);
         self.line_instructions +=
             lines.map(|row| workload.row_instructions(row.operand.line, row.method)).sum::<f64>();
+        for StagePart { part, .. } in &stage.parts {
+            let share = part.bars.len() as f64 / workload.bars() as f64;
+            self.line_instructions += share * part.cost(workload, device_cost);
+            self.steps += share * part.cost(workload, |_| 1.0);
+            self.ordered += share * part.pairs.len() as f64;
+        }
         self.rows += stage.rows.len() as f64;
         self.pairs += stage.pairs.len() as f64;
         let bars_in = |row: u32| {
@@ -131,7 +140,10 @@ pub fn needs(workload: &Workload, averaging: Averaging, combos: &[usize], counts
     let scanned = counts.scanned_strips.unwrap_or(tally.scanned_pairs * strips);
     let refined = counts.refined_bars.unwrap_or(tally.refined[0] * bars);
     let refined_taps = refined * tally.refined[1] / tally.refined[0].max(f64::MIN_POSITIVE);
-    let per_trade = if workload.stop_values() > 0 { STOPPED_TRADE } else { TRADE };
+    let (per_trade, per_strip) = match workload.exit_rules {
+        Some(_) => (SINGLE_TRADE, SINGLE_BAR * STRIP as f64),
+        None => (if workload.stop_values() > 0 { STOPPED_TRADE } else { TRADE }, BOOKED_STRIP),
+    };
     let comparing = |pairs: f64| {
         let share = pairs / tally.pairs.max(1.0);
         let [per_pair, per_scan] = [tally.pairs * strips, scanned].map(|all| share * all);
@@ -163,14 +175,21 @@ pub fn needs(workload: &Workload, averaging: Averaging, combos: &[usize], counts
         fused[1] + 16.0 * bars + 4.0 * followed,
         fused[2]
             + per_trade * trades
-            + BOOKED_STRIP * followed
+            + per_strip * followed
             + MERGE * (combos.len() as f64 * bars / MOST_CHUNK_BARS as f64),
     ];
     [
         ("convolve", convolve),
         ("spread", spread),
-        ("lines", like_booking(lines, bars * (16.0 + ROW_BYTES * tally.rows))),
-        ("compare", [apart[0], apart[1] + 4.0 * tally.bitmasks * strips, apart[2]]),
+        ("lines", like_booking(lines, bars * (16.0 + ROW_BYTES * tally.rows + 8.0 * tally.steps))),
+        (
+            "compare",
+            [
+                apart[0] + 2.0 * tally.ordered * bars,
+                apart[1] + 4.0 * tally.bitmasks * strips,
+                apart[2] + ORDERED_BAR * tally.ordered * bars,
+            ],
+        ),
         ("refine", refine),
         ("gates", like_booking(GATE_STRIP * tally.gates * strips, 12.0 * tally.gates * strips)),
         ("book", book),

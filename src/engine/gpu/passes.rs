@@ -126,9 +126,12 @@ pub fn bitmasks(
 ) -> Result<Effort> {
     let (setup, mut phases) = (&resident.setup, Phases::default());
     let most = setup.capacity.most_bitmasks.min(MOST_READ_BITMASKS);
-    for (pass, start) in entries.chunks(most).zip((0..).step_by(most)) {
-        let mut comparisons = timed(&mut phases.taps, || {
-            Comparisons::new(setup, setup.planner().comparing(pass), pass.len(), false)
+    let mut start = 0;
+    while start < entries.len() {
+        let rest = &entries[start..entries.len().min(start + most)];
+        let (pass, mut comparisons) = timed(&mut phases.taps, || {
+            let (count, stages) = setup.planner().comparing_some(rest);
+            (&rest[..count], Comparisons::new(setup, stages, count, false))
         });
         let (mut waiting, mut refiners) = (None, pass.iter().map(|_| None).collect::<Vec<_>>());
         let mut deliver = |executor: &mut dyn Executor, bars: Range<usize>| {
@@ -151,6 +154,7 @@ pub fn bitmasks(
             waiting.replace(slicing.bars.clone()).map_or(Ok(()), |earlier| deliver(executor, earlier))
         })?;
         waiting.map_or(Ok(()), |last| deliver(executor, last))?;
+        start += pass.len();
     }
     let mut effort = executor.effort();
     effort.phases += phases;

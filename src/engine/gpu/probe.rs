@@ -16,7 +16,7 @@ impl GpuEngine<'_> {
         let mut stage = planner.comparing(std::slice::from_ref(entry)).remove(0);
         if stage.gaps.is_empty() || planner.workload.families[family].shares {
             let rows = entry.comparison.sides().map(|side| planner.row(0, side)).into();
-            stage = Stage { family, gaps: Vec::new(), rows, pairs: Vec::new() };
+            stage = Stage { family, rows, ..Stage::default() };
         }
         let mut rows = self.probe(stage)?.into_iter();
         let (left, right) = (rows.next().unwrap_or_default(), rows.next().unwrap_or_default());
@@ -28,7 +28,7 @@ impl GpuEngine<'_> {
         let planner = self.resident.setup.planner();
         let family = planner.workload.families.iter().position(|family| family.has_average).unwrap_or(0);
         let rows = vec![planner.row(0, Operand::new(1.0, line))];
-        Ok(self.probe(Stage { family, gaps: Vec::new(), rows, pairs: Vec::new() })?.remove(0))
+        Ok(self.probe(Stage { family, rows, ..Stage::default() })?.remove(0))
     }
 
     /// Its gap, or each of its rows less the close. A row's wide values are read where it has them.

@@ -20,13 +20,18 @@ pub enum Area {
     Steps,
     States,
     Equities,
+    Values,
+    Trails,
     Parameters,
 }
 
 impl Area {
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 13] = {
         use Area::*;
-        [Rows, Bitmasks, Control, Summaries, Accounts, Wides, Marks, Steps, States, Equities, Parameters]
+        [
+            Rows, Bitmasks, Control, Summaries, Accounts, Wides, Marks, Steps, States, Equities, Values,
+            Trails, Parameters,
+        ]
     };
 
     pub fn at_binding(binding: u32) -> Self {

@@ -11,6 +11,7 @@ use super::kernel::Format;
 use super::layout::{Convolving, NONE, Note, Packed, Slice, Spreading, Wide, banks};
 use super::lookup::{Finals, own_moves};
 use super::setup::SeriesSetup;
+use super::singles;
 use super::upload::Upload;
 use crate::bits::WORD_BITS;
 use crate::engine::bound;
@@ -31,6 +32,9 @@ pub struct Segment {
     pub first_fill: usize,
     pub fills: u32,
     pub exits: u32,
+    /// The same for what booking singly reads.
+    pub ranges: u32,
+    pub amounts: u32,
     /// By timeframe and method. Each is made when it is first needed.
     lookups: BTreeMap<(usize, Method), OnceLock<Arc<Upload>>>,
     /// The same for what marking to market reads.
@@ -154,6 +158,7 @@ impl SeriesSetup<'_> {
         timeframes.iter_mut().for_each(|timeframe| timeframe.slice.closes = closes);
         let (fills, first_exit) = (packed.push(&fills), packed.align(size_of::<u32>()));
         exits.iter().for_each(|exits| packed.0.extend_from_slice(bytemuck::cast_slice(exits)));
+        let [ranges, amounts] = singles::push_tables(self, &bars, first_fill, &mut packed);
         let tabled =
             self.capacity.longest.iter().filter(|((_, method), longest)| method.lookup(**longest).is_some());
         let lookups = tabled.map(|(&key, _)| (key, OnceLock::new())).collect();
@@ -164,6 +169,8 @@ impl SeriesSetup<'_> {
             first_fill,
             fills,
             exits: first_exit,
+            ranges,
+            amounts,
             lookups,
             closes: OnceLock::new(),
         };

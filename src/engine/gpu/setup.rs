@@ -34,7 +34,7 @@ impl<'a> SeriesSetup<'a> {
         let scales = Scales::new(workload, &frames, formulation);
         let ledger = capacity
             .ledger_obstacle
-            .map_or(scales.gains.ok_or("its prices range too widely for 64-bit integers"), Err);
+            .map_or(scales.gains.ok_or("its prices or sizes range too widely for 64-bit integers"), Err);
         let tables = ledger
             .and_then(|_| workload.exit_tables().ok_or("the tables of its stops would take too much memory"));
         let (ledger, exit_tables) =

@@ -7,7 +7,7 @@ use super::scenarios::{Style, all_positions, assert_same};
 use crate::bits::WORD_BITS;
 use crate::engine::gpu::tests::{test_gpu, varied_gpus};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Wanted, bitmasks, outcomes};
+use crate::engine::{Engine, EngineKind, Rounded, Wanted, bitmasks, outcomes};
 use crate::ledger::tests::{plain, some_folds};
 use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason, gain};
 use crate::market::Series;
@@ -21,17 +21,17 @@ pub fn seeds(usual: u64) -> Range<u64> {
     first..first + setting("ROOFLINE_JOBS", usual)
 }
 
-/// Each bar's wanted side, from the rules' own trees and `cpu-per-bar`'s bits.
-fn wanted_sides(per_bar: &mut dyn Engine, workload: &Workload, combo: usize) -> Vec<f64> {
+/// Each bar's wanted side and whether it meets that side's entry condition, from the rules' own trees and `cpu-per-bar`'s bits.
+fn wanted_sides(per_bar: &mut dyn Engine, workload: &Workload, combo: usize) -> (Vec<f64>, Vec<bool>) {
     let placed_combos = placed_combos(workload, &[combo]);
     let (entries, combo) = (Call::new(workload, &placed_combos).entries, workload.grid.combo(combo));
     let bits = bitmasks(per_bar, workload, &entries).unwrap();
-    let clause = |clause| {
+    let clause = |clause, is_opposite: bool| {
         let comparison = combo.comparison(&clause);
         let bitmask = &bits[entries.iter().position(|entry| entry.comparison == comparison).unwrap()];
         let is_gap = |indicator, bar: usize| matches!(indicator, Indicator::Column(column) if workload.column(column)[bar].is_nan());
         let holds = |bar: usize| {
-            bitmask[bar / WORD_BITS] >> (bar % WORD_BITS) & 1 == 1
+            (bitmask[bar / WORD_BITS] >> (bar % WORD_BITS) & 1 == 1) != is_opposite
                 && !comparison.sides().iter().any(|side| is_gap(side.line.indicator, bar))
         };
         ((0..workload.bars()).map(holds).collect(), workload.defined(comparison).start)
@@ -47,16 +47,29 @@ fn wanted_sides(per_bar: &mut dyn Engine, workload: &Workload, combo: usize) -> 
             Side::Short => side.min(0.0),
         }
     };
-    (0..workload.bars()).map(side).collect()
+    let conditions = workload.grid.rules().each_ref().map(|rule| match rule {
+        Some(Rule::Until(parts)) => Some(evaluate(&parts[0], &clause).0),
+        _ => None,
+    });
+    let is_met = |bar: usize| conditions[usize::from(side(bar) < 0.0)].as_ref().is_none_or(|met| met[bar]);
+    (0..workload.bars()).map(|bar| (side(bar), is_met(bar))).unzip()
 }
 
 /// Whether it holds at each bar, and where it is first defined.
 fn evaluate(
     rule: &Rule,
-    clause: &impl Fn(crate::strategy::Clause) -> (Vec<bool>, usize),
+    clause: &impl Fn(crate::strategy::Clause, bool) -> (Vec<bool>, usize),
 ) -> (Vec<bool>, usize) {
     let (rules, join): (_, fn(bool, bool, bool) -> bool) = match rule {
-        Rule::Below(below) => return clause(*below),
+        Rule::Below(below) => return clause(*below, false),
+        Rule::NotBelow(below) => return clause(*below, true),
+        Rule::Rise(rule) => {
+            let (holds, start) = evaluate(rule, clause);
+            return (
+                (0..holds.len()).map(|bar| bar > start && holds[bar] && !holds[bar - 1]).collect(),
+                start + 1,
+            );
+        }
         Rule::Not(rule) => {
             let (holds, start) = evaluate(rule, clause);
             return (holds.into_iter().map(|holds| !holds).collect(), start);
@@ -80,16 +93,19 @@ fn plain_outcome(
     combo: usize,
     folds: Option<&Folds>,
 ) -> Outcome {
-    let (wanted, terms) = (wanted_sides(per_bar, workload, combo), workload.terms(combo));
+    let ((wanted, entries), terms) = (wanted_sides(per_bar, workload, combo), workload.terms(combo));
     let score = |folds: &Folds, fold| {
-        let window = plain::book(&wanted, &terms, Some(folds.in_sample(fold)));
+        let window = plain::book_entering((&wanted, &entries), &terms, Some(folds.in_sample(fold)));
         folds.ranking.window_score(
             &window.metrics,
             window.trades.last().is_some_and(|last| last.reason == Reason::WindowEnd),
         )
     };
     let scores = folds.into_iter().flat_map(|folds| (0..folds.count()).map(move |fold| score(folds, fold)));
-    Outcome { scores: scores.collect(), ..plain::book(&wanted, &terms, None).metrics.into() }
+    Outcome {
+        scores: scores.collect(),
+        ..plain::book_entering((&wanted, &entries), &terms, None).metrics.into()
+    }
 }
 
 /// Beside a bad tick, figures reach the billions, of which fp64 itself holds no millionths.
@@ -114,13 +130,35 @@ fn scaled_down(outcome: &Outcome, expected: &Outcome) -> Outcome {
     }
 }
 
+/// Holds each comparison of expressions to a plain fp64 reading, wherever that is not at the edge of its band.
+fn assert_programs_read_as_written(per_bar: &mut dyn Engine, workload: &Workload, seed: u64) {
+    let mut entries = Call::new(workload, &placed_combos(workload, &workload.warm)).entries;
+    entries.retain(|entry| entry.comparison.variants().is_some());
+    let rounded = Rounded::new(workload, Formulation::Fp64, &workload.warm);
+    for (entry, bits) in entries.iter().zip(bitmasks(per_bar, workload, &entries).unwrap()) {
+        let (margins, defined) =
+            (rounded.margins(&mut rounded.plain(), entry.comparison), workload.defined(entry.comparison));
+        let case = format!("job {seed} ({:?}), {entry:?}", workload.grid.text());
+        assert!(margins[..defined.start].iter().all(|[margin, _]| margin.is_nan()), "{case} starts late");
+        for bar in defined {
+            let ([margin, band], holds) = (margins[bar], bits[bar / WORD_BITS] >> (bar % WORD_BITS) & 1 == 1);
+            assert!(
+                holds == (margin < 0.0) || margin.abs() < band / 2.0,
+                "{case} at bar {bar}: {margin} and {band}"
+            );
+        }
+    }
+}
+
 /// Returns the combos that the device booked, and those that it left to the host. `None` if none warms up.
 fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
-    let Job { style, series, grid, folds, ranking } = Job::new(seed);
+    let Job { style, series, grid, folds, ranking, is_delicate } = Job::new(seed);
     let series = Workload::clip(&series, &grid).unwrap();
     let workload = &Workload::new(&series, &grid).ok()?;
-    // The second device's bindings hold no long window.
-    let is_long = (0..workload.all_candles().len()).any(|timeframe| workload.reach(timeframe) > 200);
+    // The second device's bindings hold no long window, and few rows of expressions.
+    let is_long = (0..workload.all_candles().len()).any(|timeframe| workload.reach(timeframe) > 200)
+        || !workload.starts.is_empty()
+            && (grid.text().long_when.len() > 40 || grid.text().short_when.is_some());
     let gpu = gpus.get(if is_long { seed % 2 * 2 } else { seed % 3 } as usize);
     let first_fill = workload
         .warm
@@ -132,6 +170,9 @@ fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
         some_folds(first_fill..workload.bars(), count, if anchored { 0 } else { 2 + seed % 5 }, ranking)
     });
     let per_bar = &mut *EngineKind::CpuPerBar.build(workload, None).unwrap();
+    if style == Style::Walk && !is_delicate {
+        assert_programs_read_as_written(per_bar, workload, seed);
+    }
     let expected: Vec<_> =
         workload.warm.iter().map(|&combo| plain_outcome(per_bar, workload, combo, folds.as_ref())).collect();
     let sort = folds.as_ref().map(|folds| folds.ranking.sort);
@@ -206,9 +247,10 @@ fn generated_jobs_touch_stops_exactly_and_cross_changes_of_offset() {
 #[test]
 fn changing_later_bars_never_changes_earlier_positions() {
     let gpu = test_gpu();
-    let lines = Indicator::names()
-        .flat_map(|name| [format!("{name}(n)"), format!("{name}(9)@1h")])
-        .chain(["open".into(), "volume".into()]);
+    let lines = Indicator::names().flat_map(|name| [format!("{name}(n)"), format!("{name}(9)@1h")]).chain(
+        ["open", "volume", "high@1h", "sma(low, 3)[1]@1h", "open + atr(n)", "rma(high, n)@5m"]
+            .map(Into::into),
+    );
     let each_line = lines.map(|line| {
         let level = [("rsi", "50"), ("zscore", "0.5"), ("volume", "1")]
             .iter()

@@ -1,11 +1,12 @@
 //! A seeded generator of whole jobs. A new feature of rules, fills or searches gets a place here.
 
 use super::scenarios::{STYLES, Style, closes, pick};
+use super::writer::RuleWriter;
 use crate::ledger::{Metric, Ranking};
 use crate::market::Series;
 use crate::market::random::Random;
 use crate::market::time::{DAY, MINUTE};
-use crate::strategy::{Fill, Grid, Side, StopTest};
+use crate::strategy::{AfterStop, Fill, Grid, Side, StopTest};
 
 const MOST_COMBOS: usize = 48;
 
@@ -16,6 +17,8 @@ pub struct Job {
     /// Their count, and whether they are anchored.
     pub folds: Option<(usize, bool)>,
     pub ranking: Ranking,
+    /// As [`RuleWriter::is_delicate`].
+    pub is_delicate: bool,
 }
 
 fn one_in(count: usize, random: &mut Random) -> bool {
@@ -27,8 +30,10 @@ impl Job {
         let random = &mut Random::new(seed);
         let style = pick(&[&STYLES[..], &STYLES[..3]].concat(), random);
         let series = series(style, random);
-        let grid = std::iter::repeat_with(|| grid(&series, random))
-            .find(|grid| grid.combos() <= MOST_COMBOS)
+        let writes_trees = seed % 2 == 1;
+        let (grid, is_delicate) = std::iter::repeat_with(|| grid(&series, writes_trees, random))
+            .flatten()
+            .find(|(grid, _)| grid.combos() <= MOST_COMBOS)
             .unwrap();
         let sort = pick(
             &Metric::ALL.map(|metric| if metric == Metric::OpenPct { Metric::ReturnPct } else { metric }),
@@ -36,7 +41,7 @@ impl Job {
         );
         let ranking = Ranking { sort, min_trades: pick(&[0, 1, 5], random), plateau: one_in(4, random) };
         let folds = one_in(3, random).then(|| (1 + random.below(6), one_in(2, random)));
-        Self { style, series, grid, folds, ranking }
+        Self { style, series, grid, folds, ranking, is_delicate }
     }
 }
 
@@ -84,16 +89,22 @@ pub fn with_columns(series: Series, random: &mut Random) -> Series {
     columns.into_iter().fold(series, |series, (name, values)| series.with_column(name, values).unwrap())
 }
 
-fn grid(series: &Series, random: &mut Random) -> Grid {
-    let mut writer = RuleWriter { random, has_span: false };
+/// `None` where a rule names an axis twice, or is past a limit.
+fn grid(series: &Series, writes_trees: bool, random: &mut Random) -> Option<(Grid, bool)> {
+    let mut writer = RuleWriter { random, has_span: false, writes_trees, is_delicate: false };
     let mut builder = match writer.random.below(10) {
+        0 if writes_trees && series.bars() > 2000 => {
+            Grid::builder().long_when(pick(&LONG_TREES, writer.random))
+        }
+        0..=2 if writes_trees => Grid::builder().long_when(&writer.rule(0)),
         0 if series.bars() > 2000 => Grid::builder().long_when(pick(&LONG_RULES, writer.random)),
         0..=2 => Grid::builder().long_when(pick(&PLAIN_RULES, writer.random)),
         3..=6 => Grid::builder().long_when(&writer.rule(2)),
         7 => Grid::builder().short_when(&writer.rule(2)),
         _ => Grid::builder().long_when(&writer.rule(1)).short_when(&writer.rule(1)),
     };
-    if writer.has_span && one_in(3, random) {
+    let RuleWriter { has_span, is_delicate, .. } = writer;
+    if has_span && one_in(3, random) {
         builder = builder.keep_where("span != 3");
     }
     let lengths = format!("2,{},{}", 1 + random.below(20), 21 + random.below(48));
@@ -123,6 +134,20 @@ fn grid(series: &Series, random: &mut Random) -> Grid {
             };
         }
     }
+    if one_in(3, random) {
+        builder = match random.below(6) {
+            0 => builder.max_hold(pick(&["1", "none,5", "700"], random)),
+            1 => {
+                builder.sizes(pick(&["min(2, 0.001*close/atr(7))", "volume - 1", "{0.5,30}*volume"], random))
+            }
+            2 => builder
+                .stop_loss(pick(&["k=1,3*atr(5)", "close - lowest(low, 3,9)", "0.001*close/volume"], random)),
+            3 => builder.trailing_stop(pick(&["atr(n)*4", "0.002*close*volume"], random)).max_hold("40"),
+            4 => builder.take_profit(pick(&["2*stdev(20)@5m", "0.002*close", "20*close"], random)),
+            _ => builder,
+        };
+        builder = builder.after_stop(pick(&[AfterStop::Flat, AfterStop::Reenter], random));
+    }
     if one_in(5, random) {
         // A date, a local time, or an instant.
         let kept = pick(&[10, 19, 25], random);
@@ -135,7 +160,13 @@ fn grid(series: &Series, random: &mut Random) -> Grid {
             builder = bounded;
         }
     }
-    builder.build().unwrap()
+    let is_expected =
+        |error: &crate::Error| ["limit", "already has"].iter().any(|it| error.message().contains(it));
+    builder
+        .build()
+        .map(|grid| (grid, is_delicate))
+        .map_err(|error| assert!(is_expected(&error), "{error}"))
+        .ok()
 }
 
 const PLAIN_RULES: [&str; 10] = [
@@ -151,6 +182,13 @@ const PLAIN_RULES: [&str; 10] = [
     "alma(1,9) < sma(n)",
 ];
 
+const LONG_TREES: [&str; 4] = [
+    "close > sma(high, 700,1025) + 0.5*stdev(999)",
+    "macd(f={300,400,500,600}, s={700,800,900}) > macd_signal(f, s, 9)",
+    "close > highest(high, 1100) until close < lowest(low, 513)[300]",
+    "alma(volume, 600) < hma(volume, 300)",
+];
+
 const LONG_RULES: [&str; 6] = [
     "sma(700,701,1500) > sma(700,701,1500)",
     "wma(999,1000) < sma(666,667)",
@@ -159,58 +197,3 @@ const LONG_RULES: [&str; 6] = [
     "zscore(1200) < -1 until rsi(900) > 50",
     "alma(600) < hma(300)",
 ];
-
-struct RuleWriter<'a> {
-    random: &'a mut Random,
-    has_span: bool,
-}
-
-impl RuleWriter<'_> {
-    fn rule(&mut self, depth: usize) -> String {
-        match if depth == 0 { 0 } else { self.random.below(8) } {
-            0..=2 => self.clause(),
-            3 => format!("not ({})", self.rule(depth - 1)),
-            join => format!(
-                "({}) {} ({})",
-                self.rule(depth - 1),
-                ["and", "or", "until", "until"][join - 4],
-                self.rule(depth - 1)
-            ),
-        }
-    }
-
-    fn clause(&mut self) -> String {
-        let sides = match self.random.below(12) {
-            0 => [self.line(&["rsi"]), pick(&["50", "30,70", "100"], self.random).into()],
-            1 => [self.line(&["zscore"]), pick(&["0", "-1,2", "-2"], self.random).into()],
-            2 => ["volume".into(), pick(&["0", "1,2", "2*volume"], self.random).into()],
-            3 => [self.price(), pick(&["open", "high", "1.001*low"], self.random).into()],
-            4 => [self.line(&["rsi", "zscore"]), self.line(&["rsi", "zscore", "sma"])],
-            5 => [self.price(), pick(&["1.2", "30000", "1e40"], self.random).into()],
-            _ => [self.price(), self.price()],
-        };
-        sides.join(pick(&[" < ", " > "], self.random))
-    }
-
-    fn price(&mut self) -> String {
-        let multiple =
-            pick(&["", "", "", "", "", "1*", "1.001*", "0.999,1*", "-1*", "4*", "7*"], self.random);
-        let names = ["sma", "sma", "wma", "ema", "alma", "hma", "hma3", "highest", "lowest"];
-        format!("{multiple}{}", if one_in(4, self.random) { "close".into() } else { self.line(&names) })
-    }
-
-    fn line(&mut self, names: &[&str]) -> String {
-        let length = match self.random.below(5) {
-            0 => "n".into(),
-            1 if std::mem::replace(&mut self.has_span, true) => "span".into(),
-            1 => "span=2,3,14".into(),
-            2 => format!("{},{}", 1 + self.random.below(6), 7 + self.random.below(60)),
-            _ => (1 + self.random.below(40)).to_string(),
-        };
-        format!(
-            "{}({length}){}",
-            pick(names, self.random),
-            pick(&["", "", "", "", "@5m", "@1x", "@1h"], self.random)
-        )
-    }
-}

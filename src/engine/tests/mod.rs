@@ -5,6 +5,7 @@ mod calls;
 mod exactness;
 mod jobs;
 pub mod scenarios;
+mod writer;
 
 pub use agreement::seeds;
 pub use jobs::Job;

@@ -94,7 +94,7 @@ pub fn planted(gap: Gap, span: usize, bars: usize, random: &mut Random) -> Vec<f
 
 /// The gap of a grid's first comparison, whose sides must be averages.
 pub fn first_gap(grid: &Grid) -> Gap {
-    let clause = Circuit::new(grid.rules(), grid.text().side, &|_| false).clauses[0];
+    let clause = Circuit::new(grid, &|_| false).clauses[0];
     let [left, right] =
         grid.combo(0).comparison(&clause).sides().map(|side| side.line.indicator.average().unwrap());
     Gap { left, right }

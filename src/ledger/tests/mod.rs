@@ -21,7 +21,7 @@ fn followed<B: Book>(wanted: &[f64], book: B) -> B {
     let (mut follower, [long, short]) = (Follower::new(book), [1.0, -1.0].map(|side| packed(wanted, side)));
     let run = if wanted.len().is_multiple_of(2) { 3 } else { long.len() };
     for (index, (long, short)) in long.chunks(run).zip(short.chunks(run)).enumerate() {
-        follower.follow(index * run * WORD_BITS, long, wanted.contains(&0.0).then_some(short));
+        follower.follow(index * run * WORD_BITS, (long, wanted.contains(&0.0).then_some(short), None));
     }
     follower.books
 }
@@ -40,6 +40,7 @@ fn plain_terms<'a>(prices: &'a Prices, first_bar: usize) -> Terms<'a> {
         size: 1.0,
         stops: Stops::NONE,
         tables: None,
+        rules: None,
     }
 }
 
@@ -75,7 +76,10 @@ fn with_scenario(seed: u64, test: impl FnOnce(&[f64], Terms)) {
     let tables = seed.is_multiple_of(2).then(|| tables.each_ref().map(Option::as_ref));
     // At the largest size, a trade across the prices' whole range is ruin.
     let (fee, size) = [(0.1, 1.0), (-0.1, 1.0), (0.1, 0.3), (0.0, 0.05), (0.1, 16.5)][random.below(5)];
-    test(&wanted, Terms { prices: &prices, first_bar, end: bars - lag, lag, fee, size, stops, tables });
+    test(
+        &wanted,
+        Terms { prices: &prices, first_bar, end: bars - lag, lag, fee, size, stops, tables, rules: None },
+    );
 }
 
 /// By their kind: anchored, windows that overlap, windows with gaps between them, or else equal blocks.
@@ -200,8 +204,10 @@ fn a_mirror_image_and_a_near_one_book_their_own_trades() {
         let words = packed(&wanted, 1.0);
         // Each signal's first word is followed on another thread, so that only its rest is remembered here.
         let mut follower = Follower::new(Account::<Journal>::new(terms));
-        std::thread::scope(|scope| scope.spawn(|| follower.follow(0, &words[..1], None)).join().unwrap());
-        follower.follow(WORD_BITS, &words[1..], None);
+        std::thread::scope(|scope| {
+            scope.spawn(|| follower.follow(0, (&words[..1], None, None))).join().unwrap()
+        });
+        follower.follow(WORD_BITS, (&words[1..], None, None));
         assert_eq!(follower.books.finish().0, plain::book(&wanted, &terms, None).trades);
     }
 }

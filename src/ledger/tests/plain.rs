@@ -18,10 +18,22 @@ struct Open {
     bar: usize,
     price: f64,
     best: f64,
+    stops: [f64; 3],
+    scale: f64,
 }
 
 /// `wanted` is each bar's side. Without a window of fill bars, it trades wherever the signal is defined.
 pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plain {
+    book_entering((wanted, &vec![true; wanted.len()]), terms, window)
+}
+
+/// The same, with the bars that meet the entry condition.
+pub fn book_entering(
+    (wanted, entries): (&[f64], &[bool]),
+    terms: &Terms,
+    window: Option<Range<usize>>,
+) -> Plain {
+    let exits = terms.rules.map(|(rules, combo)| rules.of(combo as usize));
     let (prices, at_open) = (terms.prices, terms.prices.fill_phase == Phase::Open);
     let bars = window.clone().unwrap_or(terms.first_bar..wanted.len());
     let first_fill = window.as_ref().map_or(terms.first_bar + terms.lag, |window| window.start);
@@ -34,20 +46,30 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
         exit_bar,
         exit_price,
         reason,
+        scale: open.scale,
     };
     // In logarithms, which the ledger does not use.
-    let growth = |gain: f64| (1.0 + 0.01 * terms.size * gain).max(0.0).ln();
+    let growth = |gain: f64, scale: f64| (1.0 + 0.01 * terms.size * scale * gain).max(0.0).ln();
     let (mut booked, mut gross, mut balances) = (0, 0.0, vec![0.0]);
     for bar in bars.clone() {
         let side = if bar >= first_fill { wanted[bar - terms.lag] } else { 0.0 };
         let changes = side != std::mem::replace(&mut last_wanted, side);
-        let change = |open: &mut Option<Open>, trades: &mut Vec<Trade>| {
-            let price = prices.fills[bar];
-            trades.extend(open.take().map(|open| trade(open, bar, price, Reason::Signal)));
-            *open = (side != 0.0).then_some(Open { side, bar, price, best: price });
+        let may_reenter = open.is_none() && exits.is_some_and(|exits| exits.reenters);
+        let fill = |open: &mut Option<Open>, trades: &mut Vec<Trade>| {
+            let (price, signal) = (prices.fills[bar], bar.saturating_sub(terms.lag));
+            let is_due = |open: &mut Open| exits.is_some_and(|exits| exits.max_hold == Some(bar - open.bar));
+            let reason = if changes { Reason::Signal } else { Reason::MaxHold };
+            trades.extend(
+                open.take_if(|open| changes || is_due(open)).map(|open| trade(open, bar, price, reason)),
+            );
+            if side != 0.0 && (changes || may_reenter && entries[signal]) {
+                let (stops, scale) =
+                    exits.map_or((terms.stops.0, 1.0), |it| (it.percents(signal), it.scale(signal)));
+                *open = Some(Open { side, bar, price, best: price, stops, scale });
+            }
         };
-        if changes && at_open {
-            change(&mut open, &mut trades);
+        if at_open {
+            fill(&mut open, &mut trades);
         }
         if let Some((price, stop)) = open
             .as_mut()
@@ -56,20 +78,20 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
         {
             trades.extend(open.take().map(|open| trade(open, bar, price, Reason::Stop(stop))));
         }
-        if changes && !at_open {
-            change(&mut open, &mut trades);
+        if !at_open {
+            fill(&mut open, &mut trades);
         }
         if window.is_some() && bar + 1 == bars.end {
             trades.extend(open.take().map(|open| trade(open, bar, prices.closes[bar], Reason::WindowEnd)));
         }
         gross += trades[booked..].iter().map(Trade::gain_pct).sum::<f64>();
         for trade in &trades[booked..] {
-            balances.push(balances[balances.len() - 1] + growth(trade.gain_pct() - terms.fee));
+            balances.push(balances[balances.len() - 1] + growth(trade.gain_pct() - terms.fee, trade.scale));
         }
         booked = trades.len();
         held += f64::from(open.is_some());
         let open_gain = open.as_ref().map_or(0.0, |it| gain(it.side, it.price, prices.closes[bar]));
-        equities.push(balances[booked] + growth(open_gain));
+        equities.push(balances[booked] + growth(open_gain, open.as_ref().map_or(0.0, |it| it.scale)));
     }
     let nets: Vec<f64> = trades.iter().map(|trade| trade.gain_pct() - terms.fee).collect();
     let left_open = open.map(|open| trade(open, bars.end, prices.closes[bars.end - 1], Reason::StillOpen));
@@ -120,7 +142,7 @@ pub fn book(wanted: &[f64], terms: &Terms, window: Option<Range<usize>>) -> Plai
 
 /// The price at which a stop closes the position within this bar, if one does.
 fn stop(open: &mut Open, bar: usize, terms: &Terms) -> Option<(f64, Stop)> {
-    let (side, entry, [loss, profit, trail]) = (open.side, open.price, terms.stops.0);
+    let (side, entry, [loss, profit, trail]) = (open.side, open.price, open.stops);
     let met = |price: f64, best: f64| {
         [
             gain(side, entry, price) <= 1e-9 - loss,
@@ -136,7 +158,7 @@ fn stop(open: &mut Open, bar: usize, terms: &Terms) -> Option<(f64, Stop)> {
         (terms.prices.closes[bar], terms.prices.extremes(side).map(|prices| prices[bar]));
     let before = open.best;
     open.best = better(before, most);
-    let Some([opens, ..]) = terms.prices.ranges else { return any(close, before) };
+    let Some([opens, ..]) = terms.prices.ranges else { return any(close, open.best) };
     let trailed = |best: f64| (best * (1.0 - side * trail / 100.0), Stop::Trailing);
     let (lost, best) = ((entry * (1.0 - side * loss / 100.0), Stop::Loss), better(before, opens[bar]));
     any(opens[bar], before).or(match met(worst, best) {

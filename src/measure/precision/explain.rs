@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::subject::subject;
 use crate::bits::{WORD_BITS, word_mask};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Evaluator, Frame, bitmasks, contrast, positions};
+use crate::engine::{Engine, EngineKind, Evaluator, Frame, Rounded, bitmasks, contrast, positions};
 use crate::error::{Error, Result};
 use crate::ledger::moved_fills;
 
@@ -37,26 +38,21 @@ pub struct MovedFill {
     pub moved_by: Option<i64>,
     /// The last bar up to the fill on which one of its comparisons differs.
     pub deciding_bar: usize,
-    pub gap_fp64: f64,
-    pub gap_device: f64,
+    /// `None` where a side has no value.
+    pub gap_fp64: Option<f64>,
+    pub gap_device: Option<f64>,
 }
 
 impl Explain {
     pub fn run(&self, workload: &Workload, gpu: &Gpu, sample: &[usize]) -> Result<Explanation> {
-        if let Some(reason) = self.formulation.untested(workload) {
-            let name = self.formulation.name();
-            return Err(Error::usage(format!(
-                "{} has nothing to list, since {name} is not tested: {reason}",
-                setting("explain")
-            )));
-        }
         let named = self.combo.as_deref().map(|text| find_combo(workload, text)).transpose()?;
         let reference = &mut *EngineKind::REFERENCE.build(workload, None)?;
-        let mut engine = GpuEngine::convolving(gpu, workload, self.formulation)?;
+        let combos = named.as_ref().map_or(sample, std::slice::from_ref);
+        let engine = &mut *subject(workload, gpu, self.formulation, combos)?;
         let combo = match named {
             Some(combo) => combo,
             None => {
-                let comparison = contrast(reference, &mut engine, workload, sample)?;
+                let comparison = contrast(reference, engine, workload, sample)?;
                 sample
                     .iter()
                     .zip(comparison.combos)
@@ -66,14 +62,11 @@ impl Explain {
         };
         let held =
             |engine: &mut dyn Engine| Ok::<_, Error>(positions(engine, workload, &[combo])?.0.remove(0));
-        let (ours, theirs) = (held(reference)?, held(&mut engine)?);
+        let (ours, theirs) = (held(reference)?, held(engine)?);
         let placed_combos = placed_combos(workload, &[combo]);
         let entries = Call::new(workload, &placed_combos).entries;
-        let bits = [bitmasks(reference, workload, &entries)?, bitmasks(&mut engine, workload, &entries)?];
-        let frames = Frame::all(workload);
-        let gaps =
-            entries.iter().map(|entry| Ok([exact_gaps(workload, &frames, entry), engine.probe_gap(entry)?]));
-        let gaps: Vec<[Vec<f64>; 2]> = gaps.collect::<Result<_>>()?;
+        let bits = [bitmasks(reference, workload, &entries)?, bitmasks(engine, workload, &entries)?];
+        let gaps = self.gaps(workload, gpu, combo, &entries)?;
         // An `until` may remember a comparison from long before.
         let last_difference = |entry: usize, last: usize| {
             let bars = workload.defined(entries[entry].comparison).start..last + 1;
@@ -82,6 +75,7 @@ impl Explain {
                 Some((word * WORD_BITS + differing.checked_ilog2()? as usize, entry))
             })
         };
+        let finite = |gap: f64| gap.is_finite().then_some(gap);
         let describe = |fill: crate::ledger::MovedFill| {
             let last = ours.first_difference(&theirs, &(fill.bar..fill.bar + 1)).unwrap_or(fill.bar - 1);
             let (deciding_bar, entry) =
@@ -93,8 +87,8 @@ impl Explain {
                 side: fill.position.name().into(),
                 moved_by: fill.nearest.map(|nearest| nearest as i64 - fill.bar as i64),
                 deciding_bar,
-                gap_fp64: gaps[entry][0][deciding_bar],
-                gap_device: *gaps[entry][1].get(deciding_bar)?,
+                gap_fp64: finite(gaps[entry][0][deciding_bar]),
+                gap_device: finite(*gaps[entry][1].get(deciding_bar)?),
             })
         };
         Ok(Explanation {
@@ -103,6 +97,34 @@ impl Explain {
             moved: moved_fills(&ours, &theirs).into_iter().filter_map(describe).collect(),
             extra: moved_fills(&theirs, &ours).into_iter().filter_map(describe).collect(),
         })
+    }
+
+    /// For each of a combo's comparisons, its left side less its right at every bar, in fp64 and in the formulation.
+    fn gaps(
+        &self,
+        workload: &Workload,
+        gpu: &Gpu,
+        combo: usize,
+        entries: &[Entry],
+    ) -> Result<Vec<[Vec<f64>; 2]>> {
+        if Formulation::Level.off_device(workload).is_some() {
+            let engines =
+                [Formulation::Fp64, self.formulation].map(|it| Rounded::new(workload, it, &[combo]));
+            let gap = |engine: &Rounded, entry: &Entry| {
+                let [left, right] = engine.sides(entry.comparison);
+                left.iter().zip(&*right).map(|(left, right)| left - right).collect()
+            };
+            return Ok(entries
+                .iter()
+                .map(|entry| engines.each_ref().map(|engine| gap(engine, entry)))
+                .collect());
+        }
+        let (frames, mut engine) =
+            (Frame::all(workload), GpuEngine::convolving(gpu, workload, self.formulation)?);
+        entries
+            .iter()
+            .map(|entry| Ok([exact_gaps(workload, &frames, entry), engine.probe_gap(entry)?]))
+            .collect()
     }
 }
 

@@ -1,23 +1,27 @@
 //! The precision lab: one workload through every formulation.
 
+mod errors;
 mod explain;
 pub mod positions;
+mod subject;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 pub use explain::{Explain, Explanation, MovedFill};
 
+use self::errors::{errors_of_averages, errors_of_sides};
 use super::crowding::Crowding;
 use super::rounds::{interleave, wall_clock};
 use super::sample::Sample;
 use super::{Context, Tolerance, gate};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Contrast, EngineKind, Evaluator, Frame, contrast, totals};
+use crate::engine::{Contrast, EngineKind, Frame, Rounded, contrast, totals};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::statistics::evenly;
+pub use subject::subject;
 
 use crate::plan::Workload;
 use crate::progress::Progress;
@@ -25,11 +29,13 @@ use crate::statistics::{extent, median};
 use crate::strategy::{Indicator, Line, Role};
 
 const MOST_AVERAGES: usize = 24;
-const POSITIONS: usize = 60;
+
 /// The series is shifted so that its lowest close is each of these times its own.
 const LEVELS: [f64; 5] = [0.1, 1.0, 10.0, 100.0, 1000.0];
 const LEVEL_COMBOS: usize = 6;
 const PREFIX_TIMED_COMBOS: usize = 16;
+/// The bars of all the combos that are compared, where the host rounds the rules.
+const ROUNDED_BARS: usize = 1 << 23;
 
 #[derive(Clone, Debug)]
 pub struct PrecisionOptions {
@@ -42,7 +48,7 @@ pub struct PrecisionOptions {
 pub struct PrecisionRecord {
     #[serde(flatten)]
     pub context: Context,
-    /// How many averages' errors were read back.
+    /// How many averages, or sides of comparisons, the errors are of.
     pub averages: usize,
     pub level_combos: usize,
     pub rows: Vec<FormulationRow>,
@@ -63,7 +69,8 @@ pub struct Findings {
     pub divergence: Divergence,
     /// Where it does not give the fp64 trades and PnL.
     pub gate_failure: Option<String>,
-    pub per_second: f64,
+    /// `None` where the host rounded the rules in its place.
+    pub per_second: Option<f64>,
     /// The worst relative error in each of several equal parts of the series, by the part's last bar.
     pub error_by_bar: Vec<(f64, f64)>,
     pub moved_bp_by_length: Vec<(f64, f64)>,
@@ -101,7 +108,9 @@ pub fn precision(
     progress: Progress,
 ) -> Result<PrecisionRecord> {
     let (sample, crowding) = (Sample::new(workload, 1), Crowding::watch());
-    let combos = &sample.combos;
+    let is_rounded = Formulation::Level.off_device(workload).is_some();
+    let combos =
+        &if is_rounded { Rounded::sample(workload, &sample.combos, ROUNDED_BARS) } else { sample.combos };
     let explanation =
         options.explain.as_ref().map(|explain| explain.run(workload, gpu, combos)).transpose()?;
     let reference = &mut *gate::reference(
@@ -109,29 +118,32 @@ pub fn precision(
         combos,
         gate::Allowance::new(options.budget_seconds).per_bar_start(workload, combos),
     )?;
-    let sides = combos
-        .iter()
-        .flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)))
-        .flat_map(|it| it.sides());
+    let comparisons = || combos.iter().flat_map(|&combo| workload.comparisons(workload.grid.combo(combo)));
+    let sides = comparisons().flat_map(|it| it.sides());
     let is_average = |line: &Line| line.indicator.average().is_some() && line.indicator != Indicator::CLOSE;
     let mut averages: Vec<Line> = sides.map(|side| side.line).filter(is_average).collect();
     averages.sort_unstable();
     averages.dedup();
     let averages = evenly(&averages, MOST_AVERAGES);
+    let compared =
+        evenly(&comparisons().collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>(), MOST_AVERAGES / 2);
     let (frames, level_combos) = (Frame::all(workload), evenly(&workload.warm, LEVEL_COMBOS));
 
-    let (mut rows, mut engines) = (Vec::new(), Vec::new());
+    let (mut rows, mut engines) = (Vec::<FormulationRow>::new(), Vec::new());
     for (done, &formulation) in options.formulations.iter().enumerate() {
         progress(formulation.name(), done as f64 / options.formulations.len() as f64);
-        let mut row = FormulationRow {
-            formulation,
-            absence: formulation.obstacle(gpu, workload).or_else(|| formulation.untested(workload)),
-            findings: None,
-        };
+        let is_on_device = formulation.off_device(workload).is_none();
+        let absence = formulation.obstacle(gpu, workload).filter(|_| is_on_device);
+        let mut row = FormulationRow { formulation, absence, findings: None };
         if row.absence.is_none() {
-            let mut engine = GpuEngine::convolving(gpu, workload, formulation)?;
-            let comparison = contrast(reference, &mut engine, workload, combos)?;
-            let error_by_bar = error_by_bar(&mut engine, workload, &frames, &averages)?;
+            let comparison =
+                contrast(reference, &mut *subject(workload, gpu, formulation, combos)?, workload, combos)?;
+            let mut engine =
+                is_on_device.then(|| GpuEngine::convolving(gpu, workload, formulation)).transpose()?;
+            let error_by_bar = match &mut engine {
+                Some(engine) => errors_of_averages(engine, workload, &frames, &averages)?,
+                None => errors_of_sides(workload, formulation, combos, &compared),
+            };
             let [moved_bp_by_length, extra_bp_by_length] = curves(&by_length(workload, combos, &comparison));
             let [moved_bp_by_level, extra_bp_by_level] =
                 curves(&by_level(workload, gpu, formulation, &level_combos)?);
@@ -141,7 +153,7 @@ pub fn precision(
                 gate_failure: gate::require_exact(formulation.name(), workload, combos, &comparison)
                     .err()
                     .map(|it| it.to_string()),
-                per_second: 0.0,
+                per_second: None,
                 error_by_bar,
                 moved_bp_by_length,
                 moved_bp_by_level,
@@ -154,47 +166,29 @@ pub fn precision(
             } else {
                 combos.clone()
             };
-            engines.push((engine, timed));
+            engines.extend(engine.map(|engine| (engine, timed, rows.len())));
         }
         rows.push(row);
     }
     let samples = interleave(engines.len(), options.budget_seconds, progress, |subject| {
-        let (engine, combos) = &mut engines[subject];
+        let (engine, combos, _) = &mut engines[subject];
         let (seconds, spent) = wall_clock(|| totals(engine, workload, combos).map(drop))?;
         Ok((seconds / combos.len() as f64, spent))
     })?;
-    for (findings, samples) in rows.iter_mut().filter_map(|row| row.findings.as_mut()).zip(samples) {
-        findings.per_second = 1.0 / median(&samples);
+    for ((.., row), samples) in engines.iter().zip(samples) {
+        rows[*row]
+            .findings
+            .iter_mut()
+            .for_each(|findings| findings.per_second = Some(1.0 / median(&samples)));
     }
     let context = Context::new(workload, combos.len(), Some(gpu)).with_crowding(crowding.share());
     Ok(PrecisionRecord {
         context,
-        averages: averages.len(),
+        averages: if is_rounded { 2 * compared.len() } else { averages.len() },
         level_combos: level_combos.len(),
         rows,
         explanation,
     })
-}
-
-fn error_by_bar(
-    engine: &mut GpuEngine,
-    workload: &Workload,
-    frames: &[Frame],
-    averages: &[Line],
-) -> Result<Vec<(f64, f64)>> {
-    let (closes, part_bars) = (workload.series.closes(), workload.bars().div_ceil(POSITIONS));
-    let mut worst = BTreeMap::new();
-    for &line in averages {
-        let exact = Evaluator::of_line(workload, frames, line).offsets(1.0);
-        let (found, defined) = (engine.probe_offset(line)?, workload.line_defined(line));
-        for part in defined.start / part_bars..workload.bars().div_ceil(part_bars) {
-            let bars = defined.start.max(part * part_bars)..defined.end.min((part + 1) * part_bars);
-            let entry = worst.entry(bars.end).or_insert(0.0);
-            let errors = bars.map(|bar| ((found[bar] - exact[bar]) / (closes[bar] + exact[bar])).abs());
-            *entry = errors.filter(|error| error.is_finite()).fold(*entry, f64::max);
-        }
-    }
-    Ok(worst.into_iter().map(|(bar, error)| (bar as f64, error)).collect())
 }
 
 /// The moved fills and the extra ones, in basis points.
@@ -230,7 +224,7 @@ fn by_level(
         let Ok(workload) = Workload::new(&series, workload.grid) else { continue };
         let reference = &mut *EngineKind::REFERENCE.build(&workload, None)?;
         let comparison =
-            contrast(reference, &mut GpuEngine::convolving(gpu, &workload, formulation)?, &workload, combos)?;
+            contrast(reference, &mut *subject(&workload, gpu, formulation, combos)?, &workload, combos)?;
         moved.push((middle + shift, Divergence::new(&comparison.combos, 0.0)));
     }
     Ok(moved)

@@ -76,6 +76,13 @@ pub fn compare(
             setting("delay")
         )));
     }
+    if grid.books_singly() {
+        return Err(Error::usage(format!(
+            "positions are booked with stops in percent, and no expression, {} or {}",
+            setting("max_hold"),
+            setting("after_stop")
+        )));
+    }
     if series.is_none() && (stops != Stops::NONE || fill != Fill::Close) {
         return Err(Error::usage(format!(
             "stops and {} need the prices to book the positions at",
@@ -97,8 +104,17 @@ pub fn compare(
     let pair = |combo: usize| {
         let first_value = |set: &Sides| set.1[combo].iter().position(|side| !side.is_nan());
         let first_bar = sets.iter().filter_map(first_value).min().filter(|first| first + lag < bars)?;
-        let terms =
-            Terms { prices: &prices, first_bar, end: bars - lag, lag, fee, size: 1.0, stops, tables: None };
+        let terms = Terms {
+            prices: &prices,
+            first_bar,
+            end: bars - lag,
+            lag,
+            fee,
+            size: 1.0,
+            stops,
+            tables: None,
+            rules: None,
+        };
         Some((sets.each_ref().map(|set| Positions::of_sides(terms, set.1[combo])), terms))
     };
     let pairs: Vec<_> = (0..combos).into_par_iter().filter_map(|combo| Some((combo, pair(combo)?))).collect();

@@ -17,12 +17,15 @@ use super::cards::Card;
 use super::crowding::Crowding;
 use super::demand::HostShare;
 use super::gate::{self, Allowance};
+use super::precision::subject;
 use super::rounds::wall_clock;
 use super::sample::Sample;
 use super::sample_run::{Engines, SampleRun, UsualSearch, last_word, sample_search};
 use super::{Context, Tolerance};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Check, Engine, EngineKind, OnBars, contrast, contrast_fills, positions, totals};
+use crate::engine::{
+    Check, Engine, EngineKind, OnBars, Rounded, contrast, contrast_fills, positions, totals,
+};
 use crate::error::{Error, Result};
 use crate::ledger::Divergence;
 use crate::plan::{Averaging, Work, Workload};
@@ -185,7 +188,10 @@ pub fn sweep(
         points: timings.points,
         scaled_batches: timings.scaled,
         divergence,
-        untested: gpu.and(Formulation::Level.untested(workload)),
+        untested: None,
+        rounded_combos: gpu
+            .and(Formulation::Level.off_device(workload))
+            .map(|_| Rounded::sample(workload, &sample.combos, ROUNDED_BARS).len()),
         divergence_bars,
         advice_combos: options.combos,
         host_cores: None,
@@ -200,6 +206,9 @@ pub fn sweep(
         prospects: cards.zip(demands).map(|(cards, (search, call))| Prospects { cards, search, call }),
     })
 }
+
+/// The bars of all the combos whose fills the host compares in each mode, where the device has none for the rules.
+const ROUNDED_BARS: usize = 1 << 21;
 
 impl<'a> Bench<'a> {
     fn build(&self, kind: EngineKind, averaging: Averaging) -> Result<Box<dyn Engine + 'a>> {
@@ -255,19 +264,16 @@ impl<'a> Bench<'a> {
             let found = contrast(reference, &mut OnBars(&mut **engine, bars.clone()), workload, combos)?;
             gate::require_exact(kind.name(), workload, combos, &found)?;
         }
+        let few =
+            Formulation::Level.off_device(workload).map(|_| Rounded::sample(workload, combos, ROUNDED_BARS));
+        let combos = few.as_deref().unwrap_or(combos);
         for (gpu, mode) in
             self.gpu.into_iter().flat_map(|gpu| Formulation::FP32_MODES.map(|mode| (gpu, mode)))
         {
-            if let Some(reason) = mode.untested(workload) {
-                if mode == self.options.fp32 {
-                    self.options.tolerance.check_absent(mode.name(), &reason)?;
-                }
-                continue;
-            }
             progress(&format!("comparing the fills of {}", mode.name()), 0.0);
-            let engine = &mut GpuEngine::convolving(gpu, workload, mode)?;
+            let mut engine = subject(workload, gpu, mode, combos)?;
             let contrast = if mode == Formulation::Certified { contrast } else { contrast_fills };
-            let comparison = contrast(reference, &mut OnBars(engine, bars.clone()), workload, combos)?;
+            let comparison = contrast(reference, &mut OnBars(&mut *engine, bars.clone()), workload, combos)?;
             let found = Divergence::new(&comparison.combos, comparison.rechecked);
             if mode == Formulation::Certified {
                 gate::require_exact("gpu", workload, combos, &comparison)?;

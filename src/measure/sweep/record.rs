@@ -39,8 +39,10 @@ pub struct SweepRecord {
     /// By engine, the batch sizes that were timed on bar ranges of the series and scaled.
     pub scaled_batches: BTreeMap<String, Vec<usize>>,
     pub divergence: BTreeMap<Formulation, Divergence>,
-    /// Why the modes that it lacks were not tested.
+    /// Why the modes that a stored file lacks were not tested.
     pub untested: Option<String>,
+    /// The combos that it is of, where the host rounded the rules as each mode would.
+    pub rounded_combos: Option<usize>,
     /// The last bars, on which that was found, unless it was found on all.
     pub divergence_bars: Option<usize>,
     pub advice_combos: Option<NonZeroUsize>,

@@ -144,7 +144,7 @@ pub fn trade_columns(Trades { series, closed, stake }: &Trades) -> Columns {
         Values::times(closed.iter().map(|trade| series.shown_time(bar(trade))).collect(), series.local())
     };
     let equity = closed.iter().scan(1.0, |balance, trade| {
-        *balance *= stake.factor(trade.gain_pct());
+        *balance *= stake.of_trade(trade);
         Some(100.0 * (*balance - 1.0))
     });
     let columns = [

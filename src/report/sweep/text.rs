@@ -33,6 +33,7 @@ impl Study<'_> {
             document.heading(format!("What fp32 does to the fills{}", bars.unwrap_or_default()));
             document.table(precision::divergence_table(&record.divergence));
             precision::legend(Formulation::FP32_MODES, document);
+            record.rounded_combos.iter().for_each(|&combos| precision::describe_rounding(combos, document));
             record
                 .untested
                 .iter()

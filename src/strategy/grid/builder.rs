@@ -1,6 +1,6 @@
 //! A grid as the user describes it.
 
-use super::combos::Grid;
+use super::combos::{Grid, Written};
 use super::constraint::Constraint;
 use super::period::Period;
 use super::text::GridText;
@@ -10,8 +10,8 @@ use crate::market::Timeframe;
 
 use crate::setting::setting;
 use crate::strategy::axis::{Axis, Role};
-use crate::strategy::rule::{Names, Rule, parse};
-use crate::strategy::trading::{Fill, Side, Stop, StopTest};
+use crate::strategy::rule::{Names, parse, parse_expression};
+use crate::strategy::trading::{AfterStop, Fill, Side, Stop, StopTest};
 use crate::strategy::values;
 use crate::text::name_key;
 
@@ -60,19 +60,24 @@ impl GridBuilder {
         fill(fill: Fill).text.fill = fill;
         /// The prices on which stops are tested.
         stops(test: StopTest).text.stops = test;
-        /// Losses, in percent, at which a position closes. The list may hold `none`.
+        /// Losses, in percent, at which a position closes. The list may hold `none`. Any stop may also be an expression,
+        /// such as `k=1..3*atr(14)`, which is a distance in price.
         stop_loss(list: &str).text.stop_loss = Some(list.into());
         /// Gains, in percent, at which a position closes. The list may hold `none`.
         take_profit(list: &str).text.take_profit = Some(list.into());
         /// Retreats from the best price since entry, in percent, at which a position closes. The list may hold `none`.
         trailing_stop(list: &str).text.trailing_stop = Some(list.into());
+        /// The bars after which a position closes. The list may hold `none`.
+        max_hold(list: &str).text.max_hold = Some(list.into());
+        /// What follows once a stop has closed a position.
+        after_stop(then: AfterStop).text.after_stop = then;
         /// The cost of a trade, in percentage points.
         fee(fee: f64).text.fees = Some(fee.to_string());
         /// Several fees, as an axis.
         fees(list: &str).text.fees = Some(list.into());
         /// The share of the balance that a position takes. The default is 1, and more is leverage.
         size(size: f64).text.sizes = Some(size.to_string());
-        /// Several sizes, as an axis.
+        /// Several sizes, as an axis, or an expression that is read at the signal bar.
         sizes(list: &str).text.sizes = Some(list.into());
         /// The bars between a signal and its fill. At 0, a signal fills at its own close.
         delay(bars: usize).text.delays = Some(bars.to_string());
@@ -116,13 +121,14 @@ impl GridBuilder {
         let members = text.families.iter().map(|family| family.1.len()).max();
         check_count("lines", members, MAX_FAMILY)
             .map_err(|error| error.within("a family has too many columns"))?;
-        let (rules, mut names) = text.parse_rules()?;
-        let (has_own_size, trading) =
-            (names.axes.iter().any(|axis| axis.name == "size"), text.trading_axes()?);
-        if has_own_size && trading.iter().any(|axis| axis.role == Role::Size && axis.varies()) {
+        let (written, mut names) = text.parse_rules()?;
+        let trading = text.trading_axes()?;
+        let is_shown = |axis: &&Axis| axis.varies() || axis.role == Role::MaxHold && text.max_hold.is_some();
+        let is_taken = |axis: &&Axis| names.axes.iter().any(|own| own.name == axis.name);
+        if let Some(Axis { name, .. }) = trading.iter().filter(is_shown).find(is_taken) {
             return Err(Error::usage(format!(
-                "{} has a list, so the rule's axis called size needs another name",
-                setting("size")
+                "{} has a list, so the rule's axis called {name} needs another name",
+                setting(name)
             )));
         }
         names.axes.extend(trading);
@@ -132,16 +138,21 @@ impl GridBuilder {
         let constraint = text.constraint.as_deref().map(|text| Constraint::parse(text, &names.axes, names.n));
         let constraint = named("where", constraint.transpose())?;
         let period = Period::new(&text)?;
+        let has_stops = text.stop_lists().iter().flatten().any(|&list| list != "none");
         let unused = [
+            (
+                text.after_stop == AfterStop::Reenter && !has_stops && text.max_hold.is_none(),
+                "after_stop",
+                " reenter is not used, since no stop is set",
+            ),
             (has_lengths && names.n.is_none(), "lengths", " is not used, since the rule has no n"),
             (
-                text.stops == StopTest::Intrabar
-                    && text.stop_lists().iter().flatten().all(|&list| list == "none"),
+                text.stops == StopTest::Intrabar && !has_stops,
                 "stops",
                 " intrabar is not used, since no stop is set",
             ),
         ];
-        let mut grid = Grid::new(text, rules, names, period);
+        let mut grid = Grid::new(text, written, names, period);
         grid.notes.extend(unused.into_iter().filter(|it| it.0).map(|(_, name, why)| setting(name) + why));
         if let Some(constraint) = constraint {
             grid.keep(|combo| constraint.holds(|axis| combo.value(axis)));
@@ -175,17 +186,30 @@ impl GridText {
         self.parse_rules().is_ok_and(|(_, names)| names.n.is_some())
     }
 
-    fn parse_rules(&self) -> Result<([Option<Rule>; 2], Names)> {
+    fn parse_rules(&self) -> Result<(Written, Names)> {
         let timeframes = named("timeframes", timeframes(&self.timeframes))?;
-        let texts = self.rules().map(|rule| rule.1.unwrap_or_default());
+        let texts = self.rules().into_iter().filter_map(|rule| rule.1);
+        let texts: Vec<&str> = texts.chain(self.amounts().into_iter().flatten().map(|it| it.1)).collect();
         let mut names = Names::new(timeframes, named("lengths", values::lengths(&self.lengths))?, &texts);
         names.families.clone_from(&self.families);
-        let [long, short] =
-            self.rules().map(|(name, rule)| rule.map(|rule| parse(name, rule, &mut names)).transpose());
-        Ok(([long?, short?], names))
+        let mut written = Written::default();
+        for (rule, (name, text)) in written.rules.iter_mut().zip(self.rules()) {
+            *rule = text.map(|text| parse(name, text, &mut names)).transpose()?;
+        }
+        written.signal_axes = names.axes.len();
+        for (amount, (name, text)) in
+            written.amounts.iter_mut().zip(self.amounts()).filter_map(|it| Some((it.0, it.1?)))
+        {
+            let node = *amount.insert(parse_expression(name, text, &mut names)?);
+            if names.expressions.is_number(node) {
+                let problem = "an expression needs a price or a column, as in 2*atr(14); give plain numbers as a list, with no name";
+                return named(name, Err(Error::usage(problem)));
+            }
+        }
+        Ok((written, names))
     }
 
-    /// The delay, the fee, the size and the stops. A list of one delay or fee is recorded as that value.
+    /// The delay, the fee, the size, the stops and the longest hold. A list of one delay or fee is recorded as that value.
     fn trading_axes(&mut self) -> Result<Vec<Axis>> {
         let delays =
             named("delay", self.delays.as_deref().map_or(Ok(vec![self.delay as f64]), values::delays))?;
@@ -199,17 +223,22 @@ impl GridText {
         (self.delay, self.fee) = (delays[0] as usize, fees[0]);
         self.delays.take_if(|_| delays.len() == 1);
         self.fees.take_if(|_| fees.len() == 1);
-        let sizes = named("size", values::sizes(self.sizes.as_deref().unwrap_or("1")))?;
-        self.sizes.take_if(|_| sizes == [1.0]);
+        let list = |text: Option<&'_ str>, usual| {
+            text.filter(|it| !values::is_expression(it)).unwrap_or(usual).to_owned()
+        };
+        let sizes = named("size", values::sizes(&list(self.sizes.as_deref(), "1")))?;
+        self.sizes.take_if(|text| sizes == [1.0] && !values::is_expression(text));
         let mut axes = vec![
             Axis::new("delay", Role::Delay, delays),
             Axis::new("fee", Role::Fee, fees),
             Axis::new("size", Role::Size, sizes),
         ];
-        for (stop, list) in Stop::ALL.into_iter().zip(self.stop_lists()) {
-            let values = named(stop.name(), values::stops(list.unwrap_or("none")))?;
+        for (stop, text) in Stop::ALL.into_iter().zip(self.stop_lists()) {
+            let values = named(stop.name(), values::stops(&list(text, "none")))?;
             axes.push(Axis::new(stop.name(), Role::Stop(stop), values));
         }
+        let holds = named("max_hold", values::holds(self.max_hold.as_deref().unwrap_or("none")))?;
+        axes.push(Axis::new("max_hold", Role::MaxHold, holds));
         Ok(axes)
     }
 }

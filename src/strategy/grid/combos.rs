@@ -5,17 +5,24 @@ use super::text::GridText;
 use crate::market::Timeframe;
 use crate::strategy::axis::{Axis, Role};
 use crate::strategy::comparison::{Comparison, Operand};
-use crate::strategy::line::Line;
+use crate::strategy::expression::{Amount, Expressions, Inequality, Node, Row, Variant};
+use crate::strategy::line::{Indicator, Line};
 use crate::strategy::rule::{Clause, Names, Rule, RuleColumn, Term};
-use crate::strategy::trading::{Fill, Stop, StopTest, Stops};
+use crate::strategy::trading::{AfterStop, Fill, Stop, StopTest, Stops};
 
 /// Every combination of a strategy's timeframes, lengths, numbers, delays, fees, sizes and stops.
 #[derive(Clone, Debug)]
 pub struct Grid {
     text: GridText,
     rules: [Option<Rule>; 2],
-    /// Slowest first: the timeframe, the rules' own, then the [`TERMS`] that say how a signal is traded.
+    expressions: Expressions,
+    inequalities: Vec<Inequality>,
+    /// The three stops and the size, where they are expressions.
+    amounts: [Option<Amount>; 4],
+    /// Slowest first: the timeframe, the rules' own, those of the amounts, then the [`TERMS`].
     axes: Vec<Axis>,
+    /// How many of those the rules depend on.
+    signal_axes: usize,
     strides: Vec<u32>,
     /// 2⁶⁴ over the places after which each axis repeats, rounded up.
     cycle_reciprocals: Vec<u64>,
@@ -27,8 +34,16 @@ pub struct Grid {
     kept: Option<Vec<u32>>,
 }
 
-/// The delay, the fee, the size and the three stops.
-const TERMS: usize = 6;
+/// The axes that say how a signal is traded: the delay, the fee, the size, the three stops and the longest hold.
+const TERMS: usize = 7;
+
+/// What was parsed of a grid's text.
+#[derive(Default)]
+pub(super) struct Written {
+    pub rules: [Option<Rule>; 2],
+    pub signal_axes: usize,
+    pub amounts: [Option<Node>; 4],
+}
 
 /// One value on each axis.
 #[derive(Clone, Copy)]
@@ -39,14 +54,37 @@ pub struct Combo<'a> {
 
 impl Grid {
     /// The product of the axes' sizes must fit in 32 bits.
-    pub(super) fn new(text: GridText, rules: [Option<Rule>; 2], names: Names, period: Period) -> Self {
-        let Names { axes, timeframes, columns, notes, .. } = names;
+    pub(super) fn new(text: GridText, written: Written, names: Names, period: Period) -> Self {
+        let Names { axes, timeframes, columns, notes, mut expressions, inequalities, .. } = names;
+        let Written { rules, signal_axes, amounts } = written;
+        expressions.survey(&axes);
+        let inequalities =
+            inequalities.into_iter().map(|it| Inequality::new(it, &mut expressions, &axes)).collect();
+        let is_stop = |place: usize| place < Stop::ALL.len();
+        let amounts = std::array::from_fn(|place| {
+            Some(Amount::new(amounts[place]?, is_stop(place), &expressions, &axes))
+        });
         let stride = |axis: usize| axes[axis + 1..].iter().map(|axis| axis.values.len() as u32).product();
         let strides: Vec<u32> = (0..axes.len()).map(stride).collect();
         let cycles =
             axes.iter().zip(&strides).map(|(axis, &stride)| axis.values.len() as u64 * u64::from(stride));
         let cycle_reciprocals = cycles.map(|cycle| (u64::MAX / cycle).wrapping_add(1)).collect();
-        Self { text, rules, axes, strides, cycle_reciprocals, timeframes, columns, notes, period, kept: None }
+        Self {
+            text,
+            rules,
+            expressions,
+            inequalities,
+            amounts,
+            signal_axes,
+            axes,
+            strides,
+            cycle_reciprocals,
+            timeframes,
+            columns,
+            notes,
+            period,
+            kept: None,
+        }
     }
 
     pub(super) fn keep(&mut self, wanted: impl Fn(Combo) -> bool + Sync) {
@@ -81,6 +119,36 @@ impl Grid {
     /// The long rule and the short one.
     pub(crate) fn rules(&self) -> &[Option<Rule>; 2] {
         &self.rules
+    }
+
+    pub(crate) fn expressions(&self) -> &Expressions {
+        &self.expressions
+    }
+
+    pub(crate) fn inequalities(&self) -> &[Inequality] {
+        &self.inequalities
+    }
+
+    pub(crate) fn row(&self, variant: Variant) -> &Row {
+        &self.inequalities[usize::from(variant.inequality)].rows[usize::from(variant.side)]
+    }
+
+    /// In the order of [`Stop::ALL`], and then the size.
+    pub(crate) fn amounts(&self) -> &[Option<Amount>; 4] {
+        &self.amounts
+    }
+
+    /// A combo that has this variant of each row. It may be one that a constraint left out.
+    pub(crate) fn combo_with(&self, variants: &[(&Row, u32)]) -> Combo<'_> {
+        let mut combo = Combo { grid: self, place: 0 };
+        for &(row, mut index) in variants {
+            for &axis in row.axes.iter().rev() {
+                let (count, known) = (self.axes[axis].values.len() as u32, combo.position(axis) as u32);
+                combo.place = combo.place - known * self.strides[axis] + index % count * self.strides[axis];
+                index /= count;
+            }
+        }
+        combo
     }
 
     pub(crate) fn axes(&self) -> &[Axis] {
@@ -128,14 +196,26 @@ impl Grid {
         &self.axes[self.stop_axis(stop)].values
     }
 
-    pub(crate) fn tests_intrabar(&self) -> bool {
+    /// Whether any combo has a stop at a price.
+    pub(crate) fn has_stops(&self) -> bool {
         let is_set = |&stop: &Stop| self.stop_values(stop).iter().any(|value| value.is_finite());
-        self.text.stops == StopTest::Intrabar && Stop::ALL.iter().any(is_set)
+        Stop::ALL.iter().any(|stop| is_set(stop) || self.amounts[*stop as usize].is_some())
+    }
+
+    pub(crate) fn tests_intrabar(&self) -> bool {
+        self.text.stops == StopTest::Intrabar && self.has_stops()
+    }
+
+    /// Whether its trades must be booked one by one, since each has terms of its own or depends on the one before.
+    pub(crate) fn books_singly(&self) -> bool {
+        self.amounts.iter().any(Option::is_some)
+            || self.axes[self.axes.len() - 1].values.iter().any(|bars| bars.is_finite())
+            || self.text.after_stop == AfterStop::Reenter && self.has_stops()
     }
 
     /// At most. Combos that share a signal are numbered next to each other.
     pub(crate) fn combos_per_signal(&self) -> usize {
-        self.strides[self.delay_axis() - 1] as usize
+        self.strides[self.signal_axes - 1] as usize
     }
 
     /// The numeric axes that results have a column for.
@@ -144,7 +224,10 @@ impl Grid {
             Role::Timeframe => false,
             Role::Length | Role::Number | Role::Member => true,
             Role::Delay | Role::Fee | Role::Size => axis.varies(),
-            Role::Stop(stop) => self.text.stop_lists()[stop as usize].is_some(),
+            Role::Stop(stop) => {
+                self.text.stop_lists()[stop as usize].is_some() && self.amounts[stop as usize].is_none()
+            }
+            Role::MaxHold => self.text.max_hold.is_some(),
         })
     }
 
@@ -154,10 +237,11 @@ impl Grid {
             (0..self.axes[0].values.len()).map(|own| timeframe_of(&clause, &term, own)).collect();
         timeframes.dedup();
         let values = term.line_axis().map_or(&[1.0][..], |axis| &self.axes[axis].values);
+        let count = term.indicator.variant().map_or(values.len(), |variant| self.row(variant).variants);
         timeframes.into_iter().flat_map(move |timeframe| {
             let line =
                 move |(position, &value)| Line { timeframe, indicator: term.indicator_at(position, value) };
-            values.iter().enumerate().map(line)
+            values.iter().cycle().take(count).enumerate().map(line)
         })
     }
 
@@ -208,10 +292,24 @@ impl Combo<'_> {
     fn operand(self, clause: &Clause, term: &Term, own_timeframe: usize) -> Operand {
         let indicator = match term.line_axis() {
             Some(axis) => term.indicator_at(self.position(axis), self.value(axis)),
-            None => term.indicator,
+            None => match term.indicator {
+                Indicator::Expression(variant) => self.expression(variant),
+                indicator => indicator,
+            },
         };
         let line = Line { timeframe: timeframe_of(clause, term, own_timeframe), indicator };
         Operand::new(term.multiple.map_or(1.0, |axis| self.value(axis)), line)
+    }
+
+    /// Its place among the combinations of these axes, of which the first is the slowest.
+    pub fn variant(self, axes: &[usize]) -> u32 {
+        axes.iter().fold(0, |index, &axis| index * self.grid.axes[axis].values.len() + self.position(axis))
+            as u32
+    }
+
+    #[inline(never)]
+    fn expression(self, side: Variant) -> Indicator {
+        Indicator::Expression(Variant { index: self.variant(&self.grid.row(side).axes), ..side })
     }
 
     /// The bars from a signal to its fill.
@@ -235,6 +333,11 @@ impl Combo<'_> {
 
     pub fn stops(self) -> Stops {
         Stops(Stop::ALL.map(|stop| self.value(self.grid.stop_axis(stop))))
+    }
+
+    /// In bars.
+    pub fn max_hold(self) -> Option<usize> {
+        Some(self.value(self.grid.axes.len() - 1)).filter(|bars| bars.is_finite()).map(|bars| bars as usize)
     }
 
     /// Its timeframe, then its value on each axis that is shown.

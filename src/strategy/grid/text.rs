@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::strategy::trading::{Fill, Side, StopTest};
+use crate::strategy::trading::{AfterStop, Fill, Side, Stop, StopTest};
+use crate::strategy::values::is_expression;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,6 +29,8 @@ pub struct GridText {
     pub side: Side,
     pub fill: Fill,
     pub stops: StopTest,
+    pub max_hold: Option<String>,
+    pub after_stop: AfterStop,
     pub from: Option<String>,
     pub to: Option<String>,
     /// The columns that hold several lines, each with a label for every line.
@@ -39,6 +42,14 @@ impl GridText {
     pub fn rules(&self) -> [(&'static str, Option<&str>); 2] {
         let long = Some(self.long_when.as_str()).filter(|rule| !rule.is_empty() || self.short_when.is_none());
         [("long_when", long), ("short_when", self.short_when.as_deref())]
+    }
+
+    /// The three stops and the size, each with its setting's name, where they are expressions.
+    pub fn amounts(&self) -> [Option<(&'static str, &str)>; 4] {
+        let ([loss, profit, trailing], names) = (self.stop_lists(), Stop::ALL.map(Stop::name));
+        let all =
+            [(names[0], loss), (names[1], profit), (names[2], trailing), ("size", self.sizes.as_deref())];
+        all.map(|(name, text)| Some((name, text.filter(|text| is_expression(text))?)))
     }
 
     pub fn stop_lists(&self) -> [Option<&str>; 3] {

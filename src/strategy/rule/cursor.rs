@@ -1,5 +1,6 @@
 //! Reads a rule's text piece by piece, and points at a piece that is wrong.
 
+use super::lists::list_at;
 use crate::error::Error;
 use crate::setting::setting;
 
@@ -21,15 +22,36 @@ pub struct Cursor<'a> {
     setting: &'static str,
     text: &'a str,
     rest: &'a str,
+    /// In a definition, the call in the user's text, which is what errors point at.
+    call: Option<Place>,
 }
 
 pub fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
+/// The text before the bracket that closes one which is already open.
+pub fn up_to_closing(text: &str) -> &str {
+    let mut depth = 1;
+    let closes = |c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0
+    };
+    &text[..text.find(closes).unwrap_or(text.len())]
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(setting: &'static str, text: &'a str) -> Self {
-        Self { setting, text, rest: text }
+        Self { setting, text, rest: text, call: None }
+    }
+
+    /// For the definition of the function that this piece calls.
+    pub fn on_definition(&self, text: &'static str, call: &str) -> Cursor<'static> {
+        Cursor { call: Some(self.place(call)), ..Cursor::new(self.setting, text) }
+    }
+
+    pub fn rest(&self) -> &'a str {
+        self.rest.trim_start()
     }
 
     pub fn peek(&self) -> Option<char> {
@@ -53,18 +75,10 @@ impl<'a> Cursor<'a> {
         self.take_while(|c| starts_one && is_in_name(c))
     }
 
-    /// A value list that no bracket ends.
-    pub fn numbers(&mut self) -> &'a str {
-        self.take(|rest| {
-            let bytes = rest.as_bytes();
-            let is_exponent = |at: usize| {
-                at > 0
-                    && bytes[at - 1].is_ascii_digit()
-                    && matches!(bytes[at..], [b'e' | b'E', b'0'..=b'9' | b'+' | b'-', ..])
-            };
-            let belongs = |at: usize| b"0123456789.,:/+- ".contains(&bytes[at]) || is_exponent(at);
-            (0..bytes.len()).take_while(|&at| belongs(at)).count()
-        })
+    /// A list of numbers as it was typed, and with its times as minutes.
+    pub fn list(&mut self, takes_commas: bool) -> Option<(&'a str, String)> {
+        let (length, plain) = list_at(self.rest(), takes_commas)?;
+        Some((self.take(|_| length), plain))
     }
 
     /// Takes this character if it comes next.
@@ -84,8 +98,21 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    /// Takes this function's name, in any case, and its opening bracket if they come next.
+    pub fn accept_call(&mut self, wanted: &str) -> Option<&'a str> {
+        let (before, name) = (self.rest, self.name());
+        let found = name.eq_ignore_ascii_case(wanted) && self.accept('(');
+        if !found {
+            self.rest = before;
+        }
+        found.then_some(name)
+    }
+
     /// `piece` is one that this cursor gave.
     pub fn place(&self, piece: &str) -> Place {
+        if let Some(call) = &self.call {
+            return call.clone();
+        }
         let indent = self.text[..piece.as_ptr().addr() - self.text.as_ptr().addr()].chars().count();
         let line = self.text.replace(char::is_whitespace, " ");
         let underline = "^".repeat(piece.chars().count().max(1));
@@ -94,6 +121,10 @@ impl<'a> Cursor<'a> {
 
     pub fn error(&self, piece: &str, problem: &str) -> Error {
         Error::usage(self.place(piece).describe(problem))
+    }
+
+    pub fn error_here(&self, problem: &str) -> Error {
+        self.error(&self.rest()[..0], problem)
     }
 
     /// Takes the next name or run of signs, for an error to point at.

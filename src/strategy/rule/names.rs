@@ -1,10 +1,12 @@
 //! The axes, timeframes and columns that a grid's rules bring in.
 
 use super::cursor::{Place, is_in_name};
-use super::tree::Term;
+
 use crate::limits::MAX_LENGTH;
 use crate::market::Timeframe;
 use crate::strategy::axis::{Axis, Role};
+use crate::strategy::comparison::Band;
+use crate::strategy::expression::{Expressions, Node};
 use crate::strategy::line::Indicator;
 use crate::text::best_matches;
 
@@ -21,6 +23,8 @@ pub struct RuleColumn {
     pub member: usize,
     /// Where it was first typed.
     pub place: Place,
+    /// The column whose absence brings it in, where it serves only the function of that name.
+    pub stands_in_for: Option<usize>,
 }
 
 pub struct Names {
@@ -34,6 +38,12 @@ pub struct Names {
     /// The axis that a bare `n` stands for, once it is used.
     pub n: Option<usize>,
     pub clauses: usize,
+    pub operands: usize,
+    pub expressions: Expressions,
+    /// Each one's sides, whether it takes ties, and any band that its form gives it.
+    pub inequalities: Vec<([Node; 2], bool, Option<Band>)>,
+    /// The column whose function is being read.
+    pub falling_back: Option<usize>,
     /// What a user may not expect of the rules.
     pub notes: Vec<String>,
     n_values: Vec<f64>,
@@ -43,7 +53,8 @@ pub struct Names {
 
 impl Names {
     pub fn new(timeframes: Vec<Timeframe>, n_values: Vec<f64>, rules: &[&str]) -> Self {
-        let before_signs = rules.iter().flat_map(|rule| rule.rsplit('=').skip(1));
+        let before_signs =
+            rules.iter().flat_map(|rule| rule.split("==")).flat_map(|it| it.rsplit('=').skip(1));
         let declared = before_signs.filter_map(|text| text.trim_end().rsplit(|c| !is_in_name(c)).next());
         let places = (0..timeframes.len()).map(|place| place as f64).collect();
         Self {
@@ -53,6 +64,10 @@ impl Names {
             families: Vec::new(),
             n: None,
             clauses: 0,
+            operands: 0,
+            expressions: Expressions::default(),
+            inequalities: Vec::new(),
+            falling_back: None,
             notes: Vec::new(),
             n_values,
             declared: declared.filter(|name| !name.is_empty()).map(Into::into).collect(),
@@ -131,8 +146,8 @@ impl Names {
         })
     }
 
-    /// A family of columns brings in an axis of its own name.
-    pub fn column(&mut self, name: &str, place: Place) -> Result<Term, String> {
+    /// A family of columns brings in an axis of its own name. Returns its first column, and that axis.
+    pub fn column(&mut self, name: &str, place: Place) -> Result<(usize, Option<usize>), String> {
         let given = match best_matches(name, self.families.iter().map(|family| family.0.as_str()))[..] {
             [] => None,
             [only] => Some(self.families[only].clone()),
@@ -147,9 +162,11 @@ impl Names {
                 name: name.into(),
                 member,
                 place: place.clone(),
+                stands_in_for: self.falling_back,
             }));
         }
-        let Some((name, labels)) = family else { return Ok(Term::plain(Indicator::Column(first))) };
+        self.columns[first].stands_in_for.take_if(|_| self.falling_back.is_none());
+        let Some((name, labels)) = family else { return Ok((first, None)) };
         if RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(&name)) || self.is_declared(&name) {
             return Err(format!(
                 "{name} already has a meaning in rules or results; give the family another name"
@@ -157,6 +174,6 @@ impl Names {
         }
         let axis = self.axes.iter().position(|axis| axis.role == Role::Member && axis.name == name);
         let member = axis.or_else(|| Some(self.push(Axis::new(&name, Role::Member, labels))));
-        Ok(Term { member, ..Term::plain(Indicator::Column(first)) })
+        Ok((first, member))
     }
 }

@@ -1,11 +1,16 @@
 //! A parsed rule.
 
 use crate::strategy::comparison::Band;
+use crate::strategy::expression::{Node, Variant};
 use crate::strategy::line::Indicator;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rule {
     Below(Clause),
+    /// Its opposite, but for a gap, with which both are false.
+    NotBelow(Clause),
+    /// Holds where the rule does, and did not at the bar before.
+    Rise(Box<Rule>),
     Not(Box<Rule>),
     And(Box<[Rule; 2]>),
     Or(Box<[Rule; 2]>),
@@ -17,11 +22,18 @@ pub enum Rule {
 pub struct Clause {
     pub left: Term,
     pub right: Term,
+    /// Its sides as expressions, unless it only tests for a gap.
+    pub written: Option<[Node; 2]>,
 }
 
 impl Clause {
     pub fn sides(self) -> [Term; 2] {
         [self.left, self.right]
+    }
+
+    /// Its place among the grid's inequalities, if it compares expressions.
+    pub fn inequality(self) -> Option<usize> {
+        self.left.indicator.variant().map(|variant| variant.inequality.into())
     }
 
     pub fn band(self) -> Band {
@@ -57,6 +69,9 @@ impl Term {
         match self.indicator {
             Indicator::Column(first) => Indicator::Column(first + position),
             Indicator::Present(first) => Indicator::Present(first + position),
+            Indicator::Expression(variant) => {
+                Indicator::Expression(Variant { index: position as u32, ..variant })
+            }
             indicator => indicator.with_length(value as u32),
         }
     }

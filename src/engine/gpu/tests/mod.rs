@@ -2,6 +2,7 @@
 
 mod faults;
 mod formulations;
+mod fp64;
 mod limits;
 mod rows;
 mod scaling;
