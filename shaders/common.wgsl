@@ -17,6 +17,9 @@ struct Tasks {
 
 const NONE = 0xffffffffu;
 const GROUP_SIZE = 64u;
+// As `Moment::PER_BAR`, and in place of a moment that is too near an edge for the device to tell.
+const BAR_MOMENTS = 8u;
+const UNSURE_EXIT = 0xfffffffeu;
 
 override CERTIFIED: bool = false;
 

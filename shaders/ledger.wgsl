@@ -66,7 +66,8 @@ struct Hold {
     position: u32,
     entry: u32,
     stop: u32,
-    padding: u32,
+    // Whether a table could not tell where.
+    unsure: u32,
     reciprocal: Wide,
     stop_gain: Wide,
 }
@@ -91,8 +92,6 @@ struct Progress {
     hold: Hold,
 }
 
-// As `Moment::PER_BAR`.
-const BAR_MOMENTS = 8u;
 const FLAT = 0u;
 const SHORT = 2u;
 
@@ -142,7 +141,7 @@ fn growth_of(gain: Wide) -> Wide {
 // The gain that would do the same to the balance at the combo's size.
 fn sized(gain: Wide) -> Wide {
     if SIZED {
-        return share_of(gain, size_share);
+        return select(share_of(gain, size_share), gain, (low_half(size_share) & high_half(size_share)) == NONE);
     }
     return gain;
 }
@@ -165,6 +164,7 @@ fn with_stop(hold: Hold, table: u32, at: u32) -> Hold {
         let gain = joined(exits[at + 1u], exits[at + 2u]);
         let is_first = (moment < hold.stop) | ((moment == hold.stop) & is_less(hold.stop_gain, gain));
         next.stop = min(hold.stop, moment);
+        next.unsure |= u32(moment == UNSURE_EXIT);
         next.stop_gain = select(hold.stop_gain, gain, is_first);
     }
     return next;
@@ -229,6 +229,7 @@ fn with_change(before: Progress, position: u32, bar: u32, fill: Fill) -> Progres
     var summary = before.summary;
     if before.hold.position != FLAT {
         summary.stats = with_trade(summary.stats, gain_of(before.hold, fill.price, booking.moment + BAR_MOMENTS * bar));
+        summary.stats.unsure |= before.hold.unsure;
     }
     summary.first_change = min(summary.first_change, bar);
     summary.last_change = bar;

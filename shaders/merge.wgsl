@@ -21,7 +21,9 @@ fn closed(account: Account, price: Wide, moment: u32) -> Stats {
     if account.hold.position == FLAT {
         return account.stats;
     }
-    return appended(account.stats, with_trade(Stats(), gain_of(account.hold, price, moment)));
+    var trade = with_trade(Stats(), gain_of(account.hold, price, moment));
+    trade.unsure |= account.hold.unsure;
+    return appended(account.stats, trade);
 }
 
 fn with_chunk(before: Account, start: u32, summary: Summary) -> Account {

@@ -65,6 +65,7 @@ pub fn costs(variant: &Variant, code: &Listing) -> Option<Vec<Cost>> {
         "join_blocks" => per_turn("block", SCAN_STEPS[1]),
         "finish_blocks" => whole(SCAN_STEPS[2]),
         "compare_values" => Some(vec![cost(code.whole().len() as f64 / 32.0, "bar", ORDERED_BAR)]),
+        "exit_tables" => per_turn("step", EXIT_STEP),
         "book_singly" => per_turn("bar with a trade", SINGLE_BAR + SINGLE_TRADE),
         "mark_singly" => per_turn("bar with a trade", MARKED_BAR + SINGLE_TRADE),
         "book" => {

@@ -1,5 +1,5 @@
 // Follows a combo bar by bar, where each trade has stops and a size of its own, or depends on the one before. The file
-// that comes after this one has `book_trade` and `pass_close`. Prices are times the position's side, so higher is better.
+// that comes after this one has `book_trade` and `pass_close`. 
 
 struct Singling {
     tasks: Tasks,
@@ -55,16 +55,12 @@ const REENTERS = 1u;
 const FILLS_AT_OPEN = 2u;
 const HAS_STOPS = 4u;
 
-// 2³² · 10⁻¹¹ in 32 bits after the point: a price within this share of a level meets it.
-const TOUCH = 184467441u;
-
 @group(0) @binding(0) var<uniform> given: Singling;
 @group(0) @binding(11) var<storage, read> single_combos: array<SingleCombo>;
 @group(0) @binding(41) var<storage, read_write> trails: array<Trail>;
 
 var<private> own: SingleCombo;
 var<private> trail: Trail;
-var<private> is_unsure: bool;
 
 fn take_up_single(task: u32) {
     own = single_combos[task];
@@ -82,29 +78,8 @@ fn amount(row: u32, bar: u32, usual: Wide) -> Wide {
     return select(select(both.price, both.reciprocal, place % 2u == 1u), usual, row == NONE);
 }
 
-// A stop's distance as a share of its anchor. One that is not set is past every price.
-fn stop_share(multiple: Wide, row: u32, bar: u32) -> Float {
-    let value = amount(row, bar, joined(0u, 0x3ff00000u));
-    let percent = times(from_fp64(multiple), from_fp64(value));
-    let share = times(percent, Float(joined(0x851eb852u, 0x51eb851eu), BIAS - 69));
-    let is_unset = any((vec2(high_half(multiple), high_half(value)) & vec2(0x7ff00000u)) == vec2(0x7ff00000u));
-    let exponent = select(share.exponent, 0, is_negative(multiple ^ value));
-    return Float(select(share.mantissa, joined(0u, 1u << 30u), is_unset), select(exponent, BIAS, is_unset));
-}
-
-fn distance_from(anchor: Wide, share: Float) -> Wide {
-    let found = times(normalised(magnitude(anchor), BIAS), share);
-    return select(in_units(found, BIAS), joined(0u, 1u << 30u), found.exponent >= BIAS);
-}
-
-// Whether a price that has moved this far from its anchor, towards a level if negative, meets it.
-fn meets(moved: Wide, anchor: Wide, distance: Wide) -> bool {
-    let size = high_half(magnitude(anchor));
-    let margin = subtract(add(moved, distance), joined(rough_high(size, TOUCH), 0u));
-    // The host rounds in fp64, and may decide a nearer one the other way.
-    let tolerance = ((size + high_half(distance)) >> 17u) + 32u;
-    is_unsure |= is_below(add(margin, joined(tolerance, 0u)), joined(2u * tolerance, 0u));
-    return is_negative(margin);
+fn own_share(multiple: Wide, row: u32, bar: u32) -> Float {
+    return stop_share(multiple, amount(row, bar, joined(0u, 0x3ff00000u)));
 }
 
 fn is_lost(price: Wide) -> bool {
@@ -158,15 +133,15 @@ fn stop_within(bar: u32) -> Wide {
 fn enter(bar: u32) {
     let fill = fills[booking.fills + bar];
     let entry = negated_if(fill.price, trail.wanted == SHORT);
-    let trailing = stop_share(own.trailing, own.rows.z, bar);
+    let trailing = own_share(own.trailing, own.rows.z, bar);
     take_up_trail(Trail(
         Hold(trail.wanted, booking.first_bar + bar, NONE, 0u, fill.reciprocal, Wide()),
         trail.wanted,
         booking.first_bar + bar + own.max_hold,
         entry,
         entry,
-        distance_from(entry, stop_share(own.loss, own.rows.x, bar)),
-        distance_from(entry, stop_share(own.profit, own.rows.y, bar)),
+        distance_from(entry, own_share(own.loss, own.rows.x, bar)),
+        distance_from(entry, own_share(own.profit, own.rows.y, bar)),
         distance_from(entry, trailing),
         amount(own.rows.w, bar, joined(NONE, NONE)),
         trailing,

@@ -105,7 +105,7 @@ fn a_tie_in_exact_arithmetic_is_false_at_any_price_and_a_billionth_is_none() {
         let series = series(&closes, &[("volume", &volume)]);
         for [left, right] in [
             ["sum(21)/21", "sma(21)"],
-            ["ema(close - close[1] + close[1], 1500)", "ema(1500)"],
+            ["ema(close*volume/volume, 1500)", "ema(1500)"],
             ["macd(12, 26)*3", "3*ema(12) - 3*ema(26)"],
             ["stdev(2)*2", "abs(close - close[1])"],
             ["wma(volume, 2)*3", "volume + sum(volume, 2)"],
@@ -151,5 +151,5 @@ fn a_window_of_any_length_is_a_few_steps_which_other_lengths_share() {
             (0..grid.combos()).map(|combo| lowering.row(root, grid.combo(combo)).0).collect();
         lowering.program(&rows).steps.len()
     };
-    assert!(steps("16383") < 32 && steps("19001..20000") < 4000, "{}", steps("19001..20000"));
+    assert!(steps("16383") < 32 && steps("19001..20000") < 2100, "{}", steps("19001..20000"));
 }

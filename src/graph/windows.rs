@@ -120,9 +120,12 @@ impl OnCandles<'_> {
         if let Some(&known) = self.windows.parts.get(&(summary, row, length)) {
             return known;
         }
-        let newest = length.next_power_of_two() / 2;
-        // For an extreme, the two may overlap.
-        let oldest = if matches!(summary, Summary::Extreme(_)) { newest } else { length - newest };
+        // The newest part of one length is then that of its neighbours. For an extreme, the two may overlap.
+        let half = length.next_power_of_two() / 2;
+        let (newest, oldest) = match length & (length - 1) {
+            rest if rest > 0 && !matches!(summary, Summary::Extreme(_)) => (rest, length - rest),
+            _ => (half, half),
+        };
         let older = self.last(summary, row, oldest).map(|part| part.lagged(length - oldest));
         let newer = self.last(summary, row, newest);
         let parts = self.join(summary, (newer, newest), (older, oldest));

@@ -1,7 +1,7 @@
 //! Where one stop closes a position, for every entry bar and side.
 //!
 //! That does not depend on the rule, and several stops combine by taking the earliest, so one table for each
-//! value serves every signal, on the host and on the device.
+//! value serves every signal. `exits.wgsl` makes the same tables on the device.
 
 use std::cell::Cell;
 

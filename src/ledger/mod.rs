@@ -49,7 +49,7 @@ pub use growth::factor;
 pub use marked::{Marked, Marks};
 pub use metrics::{BareFigures, MarkedFigures, Metric, Metrics, return_pct};
 pub use positions::{Position, Positions};
-pub use prices::{Moment, Prices};
+pub use prices::{Phase, Prices};
 pub use ranking::{Ranking, WIPED_OUT_PCT};
 pub use rounding::{GATE_PNL, Scatter, tolerance};
 pub use tally::{DECISIVE, Stats, Summary, Totals};

@@ -33,7 +33,7 @@ pub struct Moment(pub u32);
 
 impl Moment {
     pub const NEVER: Self = Self(u32::MAX);
-    /// As `BAR_MOMENTS` in `ledger.wgsl`.
+    /// As `BAR_MOMENTS` in `common.wgsl`.
     pub const PER_BAR: usize = 8;
 
     pub fn new(bar: usize, phase: Phase) -> Self {

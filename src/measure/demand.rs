@@ -37,7 +37,7 @@ pub struct HostShare<'a> {
 impl<'a> HostShare<'a> {
     /// `None` if the workload fits no card.
     pub fn new(workload: &'a Workload, averaging: Averaging) -> Option<Self> {
-        let mut setup_seconds = workload.exit_table_seconds();
+        let mut setup_seconds = 0.0;
         timed(&mut setup_seconds, || HostOnly::new(workload, averaging)).map(|host| Self {
             host,
             averaging,

@@ -27,6 +27,8 @@ const GROUP_SIZE: usize = 64;
 /// Beyond this many, a table for each stop must be paid for by the combos that share it.
 const FREE_STOP_VALUES: usize = 64;
 const COMBOS_PER_STOP_VALUE: usize = 40;
+/// Of the whole series' ranges, in which the tables' exits are searched for.
+const MOST_RANGE_BYTES: usize = 1 << 30;
 
 /// What is known of a device, and of how it is to compute.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +59,18 @@ impl DeviceLimits {
     }
 }
 
+/// How the device books.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Booking {
+    /// From one change of position to the next.
+    #[default]
+    Plain,
+    /// The same, with a table of exits for each value of a stop.
+    Tabled,
+    /// Bar by bar, where the grid needs that, or tables would not fit or pay.
+    Singly,
+}
+
 /// What one pass holds on the device.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Needs {
@@ -80,6 +94,7 @@ pub struct Capacity {
     pub longest: BTreeMap<(usize, Method), u32>,
     /// Why the device cannot hold what it needs to book, if it cannot.
     pub ledger_obstacle: Option<&'static str>,
+    pub booking: Booking,
     /// The fill bars that a segment's ledger tables cover.
     pub fill_bars: usize,
     /// The invocations that one dispatch may have, if each lists uncertain bars or writes a summary.
@@ -102,6 +117,9 @@ impl Capacity {
     pub const EQUITY: usize = 136;
     pub const STEP: usize = 64;
     pub const TRAIL: usize = 104;
+    /// A bar's two exits in one table, and its share of the ranges that they are searched for in.
+    pub const EXITS: usize = 24;
+    const RANGES: usize = 48;
     /// The entries of the table of logarithms, each as large as a fill.
     pub const LOGARITHMS: usize = 1024;
     /// The quads of a row's strip.
@@ -115,32 +133,29 @@ impl Capacity {
 
     /// `None` if even the smallest segment does not fit.
     pub fn new(workload: &Workload, limits: DeviceLimits) -> Option<Self> {
-        let lags = crate::statistics::extent(
-            workload.grid.delays().iter().map(|delay| delay.min(workload.bars() as f64)),
-        );
-        let lag_span = (lags.1 - lags.0) as usize;
-        let stop_values = workload.stop_values();
         let sizes = || (WORD_BITS.ilog2()..=MOST_SEGMENT_BARS.ilog2()).rev().map(|power| 1usize << power);
         let without_ledger = sizes().find_map(|bars| Self::with_segments(workload, limits, bars, None))?;
         // Segments far shorter than they might be would cost more than booking on the host does.
-        let mut worthwhile = sizes().filter(|&bars| 64 * bars >= without_ledger.segment_bars);
-        let obstacle = if stop_values > FREE_STOP_VALUES.max(workload.warm.len() / COMBOS_PER_STOP_VALUE) {
-            "its stops have too many values for the few combos that share them"
-        } else if let Some(capacity) =
-            worthwhile.find_map(|bars| Self::with_segments(workload, limits, bars, Some(lag_span)))
-        {
-            return Some(capacity);
-        } else {
-            "the tables of its stops and delays do not fit the device"
+        let worthwhile = || sizes().filter(|&bars| 64 * bars >= without_ledger.segment_bars);
+        let tables_pay = workload.stop_values()
+            <= FREE_STOP_VALUES.max(workload.warm.len() / COMBOS_PER_STOP_VALUE)
+            && Self::RANGES * (workload.bars() + 16) <= limits.binding_bytes.min(MOST_RANGE_BYTES);
+        let ways: &[Booking] = match workload.stop_values() {
+            0 if workload.exit_rules.is_none() => &[Booking::Plain],
+            1.. if tables_pay => &[Booking::Tabled, Booking::Singly],
+            _ => &[Booking::Singly],
         };
-        Some(Self { ledger_obstacle: Some(obstacle), ..without_ledger })
+        let fitted =
+            |&way| worthwhile().find_map(|bars| Self::with_segments(workload, limits, bars, Some(way)));
+        let ledger_obstacle = Some("the tables of its stops and delays do not fit the device");
+        ways.iter().find_map(fitted).or(Some(Self { ledger_obstacle, ..without_ledger }))
     }
 
     fn with_segments(
         workload: &Workload,
         limits: DeviceLimits,
         segment_bars: usize,
-        lag_span: Option<usize>,
+        booking: Option<Booking>,
     ) -> Option<Self> {
         let (binding, real) = (limits.binding_bytes, limits.real_bytes);
         let bars = segment_bars.min(workload.bars().next_multiple_of(WORD_BITS));
@@ -148,18 +163,22 @@ impl Capacity {
         let history_strips: Vec<usize> =
             timeframes.clone().map(|it| workload.reach(it).div_ceil(STRIP)).collect();
         let history = STRIP * history_strips.iter().copied().max().unwrap_or(0);
-        let fill_bars = lag_span.map_or(0, |span| (bars + span).min(workload.bars()));
+        let fill_bars = booking.map_or(0, |_| (bars + workload.lag_span()).min(workload.bars()));
+        let amounts = workload.exit_rules.iter().flat_map(|rules| &rules.rows).map(Vec::len).sum::<usize>();
+        let exit_bytes = match booking {
+            Some(Booking::Tabled) => fill_bars * Self::EXITS * workload.stop_values(),
+            Some(Booking::Singly) => 32 * fill_bars + 8 * bars * amounts,
+            _ => 0,
+        };
         // Values and wide closes for each candle, a lead and a share of a note for each bar, and room to align them.
         let frames = history_strips
             .iter()
             .map(|strips| (STRIP * strips + bars + WORD_BITS) * (real + 8) + bars * (real + 1) + 160);
         let segment_bytes = frames.sum::<usize>()
             + 8 * bars
-            + fill_bars * (16 + 24 * workload.stop_values())
-            + lag_span.and(workload.exit_rules.as_ref()).map_or(0, |rules| {
-                32 * fill_bars + 8 * bars * rules.rows.iter().map(Vec::len).sum::<usize>()
-            })
-            + lag_span.map_or(0, |_| 16 * Self::LOGARITHMS)
+            + 16 * fill_bars
+            + exit_bytes
+            + booking.map_or(0, |_| 16 * Self::LOGARITHMS)
             + 64;
         let lines = timeframes.flat_map(|timeframe| workload.lines(timeframe));
         let mut longest = BTreeMap::new();
@@ -195,6 +214,7 @@ impl Capacity {
             history_strips,
             longest,
             ledger_obstacle: None,
+            booking: booking.unwrap_or_default(),
             fill_bars,
             list_entries,
             summaries: invocations(scratch_bytes / 2 / Self::SUMMARY),
@@ -235,7 +255,7 @@ impl Capacity {
     /// The combos that a pass may book, each with this many accounts. Zero if not even one's fit.
     pub fn most_books(&self, workload: &Workload, accounts: usize) -> usize {
         let bitmasks = workload.circuit.clauses.len() + workload.circuit.gates.len();
-        let trails = workload.exit_rules.as_ref().map_or(0, |_| (2 * accounts + 1) * Self::TRAIL);
+        let trails = usize::from(self.booking == Booking::Singly) * (2 * accounts + 1) * Self::TRAIL;
         (self.scratch_bytes / (accounts * Self::ACCOUNT.max(Self::EQUITY)).max(trails))
             .min(self.most_bitmasks / bitmasks)
             .min(MOST_BOOKS)
@@ -246,8 +266,8 @@ impl Capacity {
         self.scratch_bytes / size_of::<f64>()
     }
 
-    /// Each bar of a program's run is an invocation.
-    pub(super) fn most_run_bars(&self) -> usize {
+    /// The bars of a task whose every bar is an invocation.
+    pub fn most_run_bars(&self) -> usize {
         self.segment_bars.min(GROUP_SIZE * self.limits.workgroups)
     }
 

@@ -56,3 +56,6 @@ pub const ORDERED_BAR: f64 = 16.0;
 pub const SINGLE_BAR: f64 = 250.0;
 pub const SINGLE_TRADE: f64 = 1000.0;
 pub const MARKED_BAR: f64 = 400.0;
+
+/// For each step of a search for a stop's exit.
+pub const EXIT_STEP: f64 = 400.0;

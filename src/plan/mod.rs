@@ -19,7 +19,7 @@ mod work;
 mod workload;
 
 pub use call::{Call, Entry, PlacedCombo, placed_combos};
-pub use capacity::{Capacity, DeviceLimits, MOST_CHUNK_BARS, Needs, STRIP};
+pub use capacity::{Booking, Capacity, DeviceLimits, MOST_CHUNK_BARS, Needs, STRIP};
 pub use family::families;
 pub use group::{Form, Group, Grouping, Row};
 pub use key::Key;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::call::Entry;
 use super::workload::Workload;
 use crate::graph::{Kind, Lowering, Program, Step};
-use crate::strategy::expression::Variant;
+use crate::strategy::Variant;
 
 pub struct Part {
     /// Places among the comparisons that were given.

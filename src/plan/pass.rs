@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::call::Entry;
+use super::capacity::Booking;
 use super::key::Key;
 use super::stage::{Planner, Stage, THREAD_KEYS};
 use super::workload::Workload;
@@ -110,7 +111,7 @@ impl Planner<'_> {
         let has_logic = clauses > 1
             || !workload.circuit.gates.is_empty()
             || workload.grid.delays().len() > 1
-            || workload.exit_rules.is_some();
+            || self.capacity.booking == Booking::Singly;
         let has_pairs = stages.iter().all(|stage| stage.gaps.is_empty() && stage.parts.is_empty());
         Pass {
             slots: keys.par_iter().with_min_len(THREAD_KEYS).map(|key| key.tag()).collect(),

@@ -337,6 +337,13 @@ impl<'a> Workload<'a> {
         self.shares_lines() || self.grid.combos_per_signal() > 1
     }
 
+    /// The most by which two combos' delays differ, within the series.
+    pub fn lag_span(&self) -> usize {
+        let (least, most) =
+            crate::statistics::extent(self.grid.delays().iter().map(|delay| delay.min(self.bars() as f64)));
+        (most - least) as usize
+    }
+
     /// The fewest bars from a signal to its fill.
     pub fn least_lag(&self) -> usize {
         let least = self.grid.delays().iter().copied().fold(f64::INFINITY, f64::min);
@@ -354,7 +361,7 @@ impl<'a> Workload<'a> {
         self.set_stops().count()
     }
 
-    /// For each kind of stop and each of its values. They are built by the first call, which must not come from
+    /// The host's, for each kind of stop and each of its values. They are built by the first call, which must not come from
     /// parallel work. `None` where they would take too much memory.
     pub fn exit_tables(&self) -> Option<&[Vec<Option<ExitTable>>; 3]> {
         let bytes: usize = self.set_stops().map(|stop| ExitTable::bytes(&self.prices, stop)).sum();

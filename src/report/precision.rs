@@ -115,6 +115,11 @@ pub fn table(record: &PrecisionRecord) -> Table {
     with_untested(table, untested(record))
 }
 
+/// Whether the host stood in for the device.
+fn is_rounded(record: &PrecisionRecord) -> bool {
+    record.measured().any(|row| row.1.per_second.is_none())
+}
+
 pub fn document(record: &PrecisionRecord) -> Document {
     let mut document = context::introduction(&record.context);
     let [fills, rest] = tables(record);
@@ -123,7 +128,7 @@ pub fn document(record: &PrecisionRecord) -> Document {
     legend(record.rows.iter().map(|row| row.formulation), &mut document);
     document.heading("Errors, ranking and speed");
     document.table(rest);
-    let is_rounded = record.measured().any(|row| row.1.per_second.is_none());
+    let is_rounded = is_rounded(record);
     document.text(format!(
         "The relative error is the worst at any bar of {} {} spread over the grid.",
         record.averages,
@@ -291,7 +296,11 @@ pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
             [
                 "Error along the series",
                 "delta and certified have the same error; certified then rechecks.",
-                "worst relative error",
+                if is_rounded(record) {
+                    "worst error of a side, over its largest value"
+                } else {
+                    "worst relative error of an average"
+                },
             ],
             |it| [&it.error_by_bar, &[]],
             &|bars| Scale::linear("bar", bars, count),

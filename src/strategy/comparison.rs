@@ -1,8 +1,8 @@
 //! One side below another, by more than a tie band.
 
 use super::average::Gap;
-use super::expression::Variant;
-use super::line::{Indicator, Line};
+
+use super::line::{Indicator, Line, Variant};
 
 /// A gap must fall this share of the close below zero to count, so that rounding never decides a tie.
 pub const TIE_BAND: f64 = 1e-12;

@@ -1,7 +1,6 @@
 //! What a rule can compare: something with a value at every bar.
 
 use super::average::Average;
-use super::expression::Variant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Indicator {
@@ -18,6 +17,14 @@ pub enum Indicator {
     Present(usize),
     /// It is compared only with the other side of its inequality, and has no timeframe but those in it.
     Expression(Variant),
+}
+
+/// One of the rows of a side of an [`Inequality`](super::expression::Inequality).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Variant {
+    pub inequality: u8,
+    pub side: u8,
+    pub index: u32,
 }
 
 const OTHERS: [(&str, Indicator); 4] = [

@@ -17,7 +17,7 @@ pub use axis::Role;
 pub use circuit::{Circuit, Logic, Wire, WireSource};
 pub use comparison::{Band, Comparison, Operand, TIE_BAND};
 pub use grid::{Combo, Grid, GridBuilder, GridText};
-pub use line::{Indicator, Line};
+pub use line::{Indicator, Line, Variant};
 #[cfg(test)]
 pub use rule::Rule;
 pub use rule::{Clause, RuleColumn, Term};

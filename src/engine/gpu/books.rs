@@ -110,7 +110,7 @@ impl<'a> Books<'a> {
         };
         let (mut table, mut first_bars) = (Packed::default(), 0);
         let tasks = (0..count).into_par_iter().with_min_len(THREAD_COMBOS);
-        if let Some(rules) = &workload.exit_rules {
+        if let Some(rules) = setup.exit_rules() {
             table.par_extend(tasks.map(|task| {
                 let entry = |wire| bitmask_of(&pass, circuit, pass.signal(place(task)), wire);
                 let number = combos[pass.slots[place(task)] as usize];
@@ -175,12 +175,7 @@ impl<'a> Books<'a> {
     }
 
     pub fn begin(&self) -> Vec<Command> {
-        let trails = self
-            .setup
-            .workload
-            .exit_rules
-            .as_ref()
-            .map(|_| (Area::Trails, self.trails()[2] * Capacity::TRAIL));
+        let trails = self.setup.exit_rules().map(|_| (Area::Trails, self.trails()[2] * Capacity::TRAIL));
         let areas = self.areas().into_iter().chain(trails).filter(|area| area.1 > 0);
         areas.flat_map(|(area, bytes)| [Command::Reserve(area, bytes), Command::Clear(area, bytes)]).collect()
     }
@@ -201,7 +196,7 @@ impl<'a> Books<'a> {
                     strips: strips_for(slicing.bars.len()) as u32,
                     ..Signals::default()
                 };
-                if self.setup.workload.exit_rules.is_some() {
+                if self.setup.exit_rules().is_some() {
                     let ([marked, handed, _], tasks) =
                         (self.trails().map(|place| place as u32), tasks.clone());
                     let (setup, trails) = (self.setup, [marked, handed]);
@@ -342,7 +337,7 @@ impl<'a> Books<'a> {
             let (stake, lag) = common.unwrap_or_else(|| terms(place(task)));
             let inputs = pass.inputs(pass.signal(place(task)), workload.circuit.clauses.len());
             (flags.is_empty() || inputs.iter().all(|&bitmask| flags[bitmask as usize] == 0)).then_some(())?;
-            let hold = accounts[task].hold;
+            let hold = Some(accounts[task].hold).filter(|hold| hold.unsure == 0 || hold.position == 0)?;
             let sized = workload.exit_rules.as_ref().filter(|_| self.size.is_some());
             let open_size = sized.map_or(stake.size, |rules| {
                 rules.of(self.combos[pass.slots[place(task)] as usize]).scale(hold.entry as usize)

@@ -124,12 +124,13 @@ impl<'a> GpuEngine<'a> {
             ))
         })?;
         let mut is_first = true;
-        let resident = Resident::new(setup, |uploads| {
+        let mut resident = Resident::new(setup, |uploads| {
             if !std::mem::take(&mut is_first) {
                 gpu.run(|_| ())?;
             }
             uploads.into_iter().try_for_each(|upload| upload.send(gpu).map(drop))
         })?;
+        resident.fill_exit_tables(|| DeviceExecutor::new(gpu, None, &workload.cancel))?;
         Ok(Self { gpu, resident, profile: None })
     }
 
@@ -201,7 +202,8 @@ impl<'a> HostOnly<'a> {
             uploads.into_iter().for_each(|upload| drop(upload.take()));
             Ok(())
         };
-        Resident::new(setup, discard).ok().map(Self)
+        let mut resident = Resident::new(setup, discard).ok()?;
+        resident.fill_exit_tables(|| Ok(Meter::new(&workload.cancel))).ok().map(|()| Self(resident))
     }
 
     /// Whether the host would have to book the trades too, which [`Self::call`] leaves out.

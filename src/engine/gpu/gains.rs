@@ -98,9 +98,9 @@ impl GainUnits {
         let reciprocal_bits = (low * price_scale / 101.0).log2().floor() as i32;
         let fine = bits_for(chunk.min(whole)).min(reciprocal_bits).min(bits_for(whole) + 15);
         let coarse = fine.min(bits_for(whole));
-        let error = [10.0 / 2f64.powi(fine), 100.0 * (3.0 * f64::EPSILON + 3.0 / (low * price_scale))];
-        // A level is worked out in integers there, and each gain is multiplied by its share of the size.
-        let error = error.map(|part| if workload.exit_rules.is_some() { 2.0 * part } else { part });
+        // Taking a gain's share of the size costs eight more units.
+        let units = if largest_size(workload).is_some() { 18.0 } else { 10.0 };
+        let error = [units / 2f64.powi(fine), 100.0 * (3.0 * f64::EPSILON + 3.0 / (low * price_scale))];
         let growth = LOGARITHM_BITS.min(fine + (100.0 / (STEEPEST * most_size)).log2().floor() as i32);
         (fine >= LEAST_GAIN_BITS && most_size <= MOST_SIZE).then(|| Self {
             growth_shift: (LOGARITHM_BITS - growth) as u32,

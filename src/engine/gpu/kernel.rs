@@ -98,6 +98,7 @@ const SINGLY: Kernel = Kernel {
         "windows",
         "accounts",
         "lines/float",
+        "levels",
         "singly/follow",
         "singly/book"
     ),
@@ -166,10 +167,11 @@ kernels! {
     } from LEDGER;
     MERGE = "merge" { files: shaders!("ledger", "windows", "accounts", "merge") } from LEDGER;
     MARK_TO_MARKET = "mark_to_market" { files: shaders!("ledger", "signals", "windows", "lines/float", "equity", "mark") } from LEDGER;
+    EXIT_TABLES = "exit_tables" { files: shaders!("lines/float", "levels", "exits"), options: &[] } from LEDGER;
     BOOK_SINGLY = "book_singly" from SINGLY;
     MERGE_SINGLY = "merge_singly" from SINGLY;
     MARK_SINGLY = "mark_singly" {
-        files: shaders!("ledger", "signals", "windows", "lines/float", "equity", "singly/follow", "singly/mark")
+        files: shaders!("ledger", "signals", "windows", "lines/float", "equity", "levels", "singly/follow", "singly/mark")
     } from SINGLY;
 }
 

@@ -114,6 +114,10 @@ twins! {
     }
     struct Marking { tasks: Tasks, booking: Booking, signals: Signals, windows: Windows, leaves: u32, days: u32 }
     struct Combo { bitmasks: [u32; 2], fee: Wide, tables: [u32; 3], first_bar: u32, stake: Wide, padding: [u32; 2] }
+    struct Tabling {
+        tasks: Tasks, first_entry: u32, bars: u32, fills: u32, exits: u32, side_exits: u32, wait: u32, hundred: Wide,
+    }
+    struct ExitTask { percent: Wide, stop: u32, least_phase: u32 }
     struct Singling {
         tasks: Tasks, booking: Booking, signals: Signals, windows: Windows, last_close: Wide, chunks: u32,
         coarsening: u32, entry_masks: [u32; 2], ranges: u32, amounts: u32, amount_stride: u32, trails: u32,
@@ -127,7 +131,7 @@ twins! {
         trades: u32, wins: u32, unsure: u32, worst: i32, pnl: Wide, growth: Wide, peak: Wide, trough: Wide,
         drawdown: Wide, won: Wide, lost: Wide, large_squares: Wide, small_squares: Wide,
     }
-    struct Hold { position: u32, entry: u32, stop: u32, padding: u32, reciprocal: Wide, stop_gain: Wide }
+    struct Hold { position: u32, entry: u32, stop: u32, unsure: u32, reciprocal: Wide, stop_gain: Wide }
     struct Account { stats: Stats, hold: Hold }
     struct Equity {
         hold: Hold, fall: Wide, drawdown: Wide, today: Wide, wanted: u32, held_closes: u32, worst: i32, unsure: u32,

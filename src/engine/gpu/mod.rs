@@ -9,6 +9,7 @@ mod convolutions;
 mod device;
 mod engine;
 mod executor;
+mod exits;
 mod formulation;
 mod gains;
 mod gates;

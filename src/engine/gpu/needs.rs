@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use crate::engine::bound::expected_uncertain_share;
 use crate::plan::instructions::*;
 use crate::plan::{
-    Averaging, BAR_INSTRUCTIONS, Capacity, DeviceLimits, Key, MOST_CHUNK_BARS, Method, Pair, Pass, Planner,
-    STRIP, Stage, StagePart, Workload, device_cost,
+    Averaging, BAR_INSTRUCTIONS, Booking, Capacity, DeviceLimits, Key, MOST_CHUNK_BARS, Method, Pair, Pass,
+    Planner, STRIP, Stage, StagePart, Workload, device_cost,
 };
 use crate::statistics::spread;
 
@@ -66,12 +66,14 @@ struct Tally {
     /// The pairs of rows of expressions.
     ordered: f64,
     steps: f64,
+    booking: Booking,
 }
 
 impl Tally {
     fn of_call(workload: &Workload, averaging: Averaging, combos: &[usize]) -> Self {
         let mut tally = Self::default();
         let Some(capacity) = &Capacity::new(workload, DeviceLimits::usual(averaging)) else { return tally };
+        tally.booking = capacity.booking;
         for keys in Key::squares(&workload.keys(combos), capacity.most_books(workload, 1)) {
             Planner { workload, capacity }
                 .passes(combos, keys)
@@ -140,9 +142,10 @@ pub fn needs(workload: &Workload, averaging: Averaging, combos: &[usize], counts
     let scanned = counts.scanned_strips.unwrap_or(tally.scanned_pairs * strips);
     let refined = counts.refined_bars.unwrap_or(tally.refined[0] * bars);
     let refined_taps = refined * tally.refined[1] / tally.refined[0].max(f64::MIN_POSITIVE);
-    let (per_trade, per_strip) = match workload.exit_rules {
-        Some(_) => (SINGLE_TRADE, SINGLE_BAR * STRIP as f64),
-        None => (if workload.stop_values() > 0 { STOPPED_TRADE } else { TRADE }, BOOKED_STRIP),
+    let (per_trade, per_strip) = match tally.booking {
+        Booking::Singly => (SINGLE_TRADE, SINGLE_BAR * STRIP as f64),
+        Booking::Tabled => (STOPPED_TRADE, BOOKED_STRIP),
+        Booking::Plain => (TRADE, BOOKED_STRIP),
     };
     let comparing = |pairs: f64| {
         let share = pairs / tally.pairs.max(1.0);

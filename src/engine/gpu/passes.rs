@@ -99,9 +99,9 @@ impl<'a> Prepared<'a> {
         let Self { job, mut comparisons, mut books } = self;
         executor.replay(books.begin())?;
         comparisons.run((jobs[job].0, jobs[job].3.clone()), executor, |comparisons, slicing, executor| {
-            let mut commands = Vec::new();
+            let mut commands = jobs[job].0.exit_tables(slicing.segment, slicing.bars);
             if books.has_bitmasks {
-                commands = comparisons.record_bitmasks(slicing);
+                commands.extend(comparisons.record_bitmasks(slicing));
                 books.record(slicing, &mut commands);
             } else {
                 books.record_bare(&mut comparisons.stages, slicing, &mut commands);

@@ -3,7 +3,7 @@
 use super::kernel::{self, Kernel, Options};
 use super::lines::kernels;
 use crate::plan::{Averaging, Method, families};
-use crate::strategy::{Circuit, Grid, Logic, Stop, Term};
+use crate::strategy::{Circuit, Grid, Logic, Term};
 
 /// Those that a certified search of the grid will most likely run. Any other is compiled when it is needed.
 pub(super) fn likely_kernels(grid: &Grid) -> Vec<(&'static Kernel, Options)> {
@@ -49,6 +49,7 @@ pub(super) fn likely_kernels(grid: &Grid) -> Vec<(&'static Kernel, Options)> {
         (has_gate(|logic| matches!(logic, Logic::Until(_))), kernel::GATE_UNTIL),
         (!is_single, if is_bare { kernel::BOOK_PAIRS } else { kernel::BOOK }),
         (!is_single, kernel::MERGE),
+        (!is_single && grid.has_stops(), kernel::EXIT_TABLES),
         (is_single, kernel::BOOK_SINGLY),
         (is_single, kernel::MERGE_SINGLY),
     ];
@@ -57,7 +58,7 @@ pub(super) fn likely_kernels(grid: &Grid) -> Vec<(&'static Kernel, Options)> {
     let is_in_both = |length: &&f64| values(right).contains(length);
     let options = Options {
         is_certified: true,
-        has_stops: Stop::ALL.iter().any(|&stop| grid.stop_values(stop).iter().any(|it| it.is_finite())),
+        has_stops: grid.has_stops(),
         has_mirrors: left.indicator == right.indicator
             && values(left).iter().filter(is_in_both).nth(1).is_some(),
         ..Options::default()

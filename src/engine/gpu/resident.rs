@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::command::{Command, Executor};
+use super::exits::ExitSearch;
+use super::scratch::Area;
 use super::segment::Segment;
 use super::setup::SeriesSetup;
 use super::upload::Upload;
@@ -17,6 +20,8 @@ pub struct Resident<'a> {
     pub setup: SeriesSetup<'a>,
     /// Empty where the series is too long to stay on the device.
     segments: Vec<Segment>,
+    /// Where the device books from exit tables, until those that stay there are filled.
+    exit_search: Option<ExitSearch>,
 }
 
 impl<'a> Resident<'a> {
@@ -32,7 +37,24 @@ impl<'a> Resident<'a> {
             send(encoded.iter().flat_map(Segment::uploads).collect())?;
             segments.extend(encoded);
         }
-        Ok(Self { setup, segments })
+        Ok(Self { exit_search: ExitSearch::new(&setup), setup, segments })
+    }
+
+    /// Has the device fill the exit tables of the segments that stay on it.
+    pub fn fill_exit_tables<E: Executor>(&mut self, executor: impl FnOnce() -> Result<E>) -> Result<()> {
+        let Some(search) = self.exit_search.take_if(|_| !self.segments.is_empty()) else { return Ok(()) };
+        let mut executor = executor()?;
+        self.segments
+            .iter()
+            .try_for_each(|segment| executor.replay(search.record(&self.setup, segment, &segment.bars)))?;
+        executor.replay(vec![Command::Read(vec![(Area::Control, 0..0)])])?;
+        executor.flush()?;
+        executor.receive(&mut |_| ())
+    }
+
+    /// The same for some bars of a segment that does not stay.
+    pub fn exit_tables(&self, segment: &Segment, bars: &Range<usize>) -> Vec<Command> {
+        self.exit_search.iter().flat_map(|search| search.record(&self.setup, segment, bars)).collect()
     }
 
     /// Visits these bars in order, at most this many at a time.

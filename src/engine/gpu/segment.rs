@@ -6,18 +6,18 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::gains::LOGARITHMS;
+use super::gains::{LOGARITHMS, largest_size};
 use super::kernel::Format;
 use super::layout::{Convolving, NONE, Note, Packed, Slice, Spreading, Wide, banks};
 use super::lookup::{Finals, own_moves};
 use super::setup::SeriesSetup;
-use super::singles;
+
 use super::upload::Upload;
 use crate::bits::WORD_BITS;
 use crate::engine::bound;
 use crate::engine::fp64::Frame;
-use crate::ledger::{ExitTable, Moment, gain};
-use crate::plan::{Averaging, Capacity, Method, STRIP};
+use crate::ledger::SIZE;
+use crate::plan::{Averaging, Booking, Capacity, Method, STRIP};
 
 /// An even number, since the host's words are twice as wide.
 pub fn strips_for(count: usize) -> usize {
@@ -120,9 +120,9 @@ impl SeriesSetup<'_> {
             rayon::join(convolved, || (self.notes(frame, &bars), self.finals(frame, &bars)))
         };
         let first_fill = bars.start + self.workload.least_lag();
-        let (parts, (fills, exits)) = rayon::join(
+        let (parts, fills) = rayon::join(
             || self.frames.par_iter().map(frame_parts).collect::<Vec<_>>(),
-            || self.ledger_tables(first_fill),
+            || self.fills(first_fill),
         );
 
         let (format, mut packed) = (self.formulation.format(), Packed::default());
@@ -156,15 +156,19 @@ impl SeriesSetup<'_> {
         let closes =
             closes.unwrap_or_else(|| packed.push(&self.wide(self.workload.series.closes(), &bars, 0)));
         timeframes.iter_mut().for_each(|timeframe| timeframe.slice.closes = closes);
-        let (fills, first_exit) = (packed.push(&fills), packed.align(size_of::<u32>()));
-        exits.iter().for_each(|exits| packed.0.extend_from_slice(bytemuck::cast_slice(exits)));
-        let [ranges, amounts] = singles::push_tables(self, &bars, first_fill, &mut packed);
+        let fills = packed.push(&fills);
+        let [ranges, amounts] = self.push_single_tables(&bars, first_fill, &mut packed);
+        // The device fills these.
+        let tables = usize::from(self.ledger.is_ok() && self.capacity.booking == Booking::Tabled)
+            * self.workload.stop_values();
+        let (first_exit, room) =
+            (packed.align(size_of::<u32>()), tables * self.capacity.fill_bars * Capacity::EXITS);
         let tabled =
             self.capacity.longest.iter().filter(|((_, method), longest)| method.lookup(**longest).is_some());
         let lookups = tabled.map(|(&key, _)| (key, OnceLock::new())).collect();
         let segment = Segment {
             bars,
-            upload: Upload::new(packed.0),
+            upload: Upload::with_room(packed.0, room),
             timeframes,
             first_fill,
             fills,
@@ -253,9 +257,9 @@ impl SeriesSetup<'_> {
         notes
     }
 
-    /// Each fill's price and its reciprocal, and for each table of exits and each side, a moment and a gain.
-    fn ledger_tables(&self, first_fill: usize) -> (Vec<[Wide; 2]>, Vec<Vec<[u32; 3]>>) {
-        let (Ok(units), tables) = (self.ledger, &self.exit_tables) else { return Default::default() };
+    /// Each fill's price and its reciprocal.
+    fn fills(&self, first_fill: usize) -> Vec<[Wide; 2]> {
+        let Ok(units) = self.ledger else { return Vec::new() };
         let prices = &self.workload.prices;
         let bars = (first_fill..first_fill + self.capacity.fill_bars).into_par_iter().with_min_len(4096);
         let bars = bars.map(|bar| bar.min(self.workload.bars() - 1));
@@ -265,16 +269,29 @@ impl SeriesSetup<'_> {
                 units.reciprocal(prices.fills[bar] * self.scales.wide),
             ]
         };
-        let side = |(table, side): (&ExitTable, f64)| {
-            let exit = |bar: usize| {
-                table.exit(prices, side, bar).map_or([Moment::NEVER.0, 0, 0], |exit| {
-                    let [low, high] = units.gain(gain(side, prices.fills[bar], exit.price));
-                    [exit.moment.0, low, high]
-                })
-            };
-            bars.clone().map(exit).collect()
+        bars.map(fill).collect()
+    }
+
+    /// Adds the ranges of the fills' bars, and the rows of the stops and sizes for the signals. Returns their places.
+    fn push_single_tables(&self, bars: &Range<usize>, first_fill: usize, packed: &mut Packed) -> [u32; 2] {
+        let (Some(rules), prices) =
+            (self.exit_rules().filter(|_| self.ledger.is_ok()), &self.workload.prices)
+        else {
+            return [0; 2];
         };
-        let exits = tables.iter().flat_map(|&table| [(table, 1.0), (table, -1.0)]).map(side).collect();
-        (bars.map(fill).collect(), exits)
+        let [opens, highs, lows] = prices.ranges.unwrap_or([prices.closes; 3]);
+        let fills = (first_fill..).take(self.capacity.fill_bars).map(|bar| bar.min(prices.closes.len() - 1));
+        let ranges = fills.flat_map(|bar| {
+            [[opens, prices.closes], [highs, lows]].map(|it| it.map(|it| self.scales.wide_price(it[bar])))
+        });
+        let places = [packed.extend(ranges), packed.align(size_of::<u64>())];
+        for (values, _) in rules.rows[..SIZE].iter().flatten() {
+            packed.push(&values[bars.clone()]);
+        }
+        let scale = 2f64.powi(64) / largest_size(self.workload).unwrap_or(1.0);
+        for (sizes, _) in &rules.rows[SIZE] {
+            packed.extend(sizes[bars.clone()].iter().map(|size| (size * scale) as u64));
+        }
+        places
     }
 }

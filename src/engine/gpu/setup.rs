@@ -9,8 +9,8 @@ use super::recurrence::Recurrence;
 use super::scales::Scales;
 use super::units::Units;
 use crate::engine::fp64::Frame;
-use crate::ledger::ExitTable;
-use crate::plan::{Capacity, DeviceLimits, Planner, Workload};
+use crate::ledger::ExitRules;
+use crate::plan::{Booking, Capacity, DeviceLimits, Planner, Workload};
 use crate::strategy::Line;
 
 pub struct SeriesSetup<'a> {
@@ -23,8 +23,8 @@ pub struct SeriesSetup<'a> {
     pub units: Vec<Units>,
     /// Or why the host books instead.
     pub ledger: Result<GainUnits, &'static str>,
-    /// In the order of the stops and their values.
-    pub exit_tables: Vec<&'a ExitTable>,
+    /// For stops in percent, where the device has no tables of them.
+    plain_exits: ExitRules<'a>,
 }
 
 impl<'a> SeriesSetup<'a> {
@@ -35,10 +35,7 @@ impl<'a> SeriesSetup<'a> {
         let ledger = capacity
             .ledger_obstacle
             .map_or(scales.gains.ok_or("its prices or sizes range too widely for 64-bit integers"), Err);
-        let tables = ledger
-            .and_then(|_| workload.exit_tables().ok_or("the tables of its stops would take too much memory"));
-        let (ledger, exit_tables) =
-            (tables.and(ledger), tables.into_iter().flatten().flatten().flatten().collect());
+        let plain_exits = ExitRules::new(workload.grid, Default::default(), &[]);
         let units = (0..workload.families.len()).map(|family| Units::new(workload, family, scales)).collect();
         Some(Self {
             workload,
@@ -48,7 +45,7 @@ impl<'a> SeriesSetup<'a> {
             scales,
             units,
             ledger,
-            exit_tables,
+            plain_exits,
         })
     }
 
@@ -60,9 +57,19 @@ impl<'a> SeriesSetup<'a> {
         Planner { workload: self.workload, capacity: &self.capacity }
     }
 
+    /// Where the device books each trade by itself.
+    pub fn exit_rules(&self) -> Option<&ExitRules<'a>> {
+        (self.capacity.booking == Booking::Singly)
+            .then(|| self.workload.exit_rules.as_ref().unwrap_or(&self.plain_exits))
+    }
+
     /// Of certified kernels.
     pub fn options(&self) -> Options {
-        Options { is_certified: true, has_stops: !self.exit_tables.is_empty(), ..Options::default() }
+        Options {
+            is_certified: true,
+            has_stops: self.capacity.booking == Booking::Tabled,
+            ..Options::default()
+        }
     }
 
     /// Where the formulation has the host run this line, in its own arithmetic.

@@ -3,16 +3,15 @@
 use std::ops::Range;
 
 use super::command::{Command, Dispatch, Inputs};
-use super::gains::largest_size;
 use super::kernel;
-use super::layout::{Booking, Combo, NONE, Packed, Signals, SingleCombo, Singling, Wide, Windows, wide};
+use super::layout::{Booking, Combo, NONE, Signals, SingleCombo, Singling, Wide, Windows, wide};
 use super::marking;
 use super::periods::Period;
 use super::scratch::Area;
 use super::setup::SeriesSetup;
 use super::sizer::Cost;
 use super::stage::Slicing;
-use crate::ledger::{ExitRules, SIZE};
+use crate::ledger::ExitRules;
 use crate::plan::instructions::{MARKED_BAR, MERGE, SINGLE_BAR, SINGLE_TRADE};
 use crate::plan::{Capacity, MOST_CHUNK_BARS};
 use crate::strategy::Fill;
@@ -53,33 +52,6 @@ pub fn describe(
         trailing,
         padding: Wide::default(),
     }
-}
-
-/// Adds a segment's ranges for its fills, and the rows of its stops and sizes for its signals. Returns their places.
-pub fn push_tables(
-    setup: &SeriesSetup,
-    bars: &Range<usize>,
-    first_fill: usize,
-    packed: &mut Packed,
-) -> [u32; 2] {
-    let (Some(rules), Ok(_), prices) = (&setup.workload.exit_rules, setup.ledger, &setup.workload.prices)
-    else {
-        return [0; 2];
-    };
-    let [opens, highs, lows] = prices.ranges.unwrap_or([prices.closes; 3]);
-    let fills = (first_fill..).take(setup.capacity.fill_bars).map(|bar| bar.min(prices.closes.len() - 1));
-    let ranges = fills.flat_map(|bar| {
-        [[opens, prices.closes], [highs, lows]].map(|it| it.map(|it| setup.scales.wide_price(it[bar])))
-    });
-    let places = [packed.extend(ranges), packed.align(size_of::<u64>())];
-    for (values, _) in rules.rows[..SIZE].iter().flatten() {
-        packed.push(&values[bars.clone()]);
-    }
-    let scale = 2f64.powi(64) / largest_size(setup.workload).unwrap_or(1.0);
-    for (sizes, _) in &rules.rows[SIZE] {
-        packed.extend(sizes[bars.clone()].iter().map(|size| (size * scale) as u64));
-    }
-    places
 }
 
 /// One period of some of a pass's combos.

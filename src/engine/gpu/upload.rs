@@ -13,6 +13,8 @@ const SPARE_BYTES: u64 = 64 << 20;
 pub struct Upload {
     /// Empty once they have crossed.
     bytes: Mutex<Vec<u8>>,
+    /// After those, the bytes that a kernel will write.
+    room: usize,
     lease: OnceLock<Lease>,
 }
 
@@ -33,7 +35,11 @@ impl Drop for Lease {
 
 impl Upload {
     pub fn new(bytes: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self { bytes: Mutex::new(bytes), lease: OnceLock::new() })
+        Self::with_room(bytes, 0)
+    }
+
+    pub fn with_room(bytes: Vec<u8>, room: usize) -> Arc<Self> {
+        Arc::new(Self { bytes: Mutex::new(bytes), room, lease: OnceLock::new() })
     }
 
     /// The bytes that have yet to cross.
@@ -48,13 +54,14 @@ impl Upload {
             return Ok(0);
         }
         let bytes = self.take();
-        assert!(bytes.len() <= gpu.binding_bytes(), "an upload was planned past one binding");
+        let size = bytes.len() + self.room;
+        assert!(size <= gpu.binding_bytes(), "an upload was planned past one binding");
         let spare = {
             let mut spares = gpu.spares.lock().unwrap_or_else(PoisonError::into_inner);
-            let sizes = bytes.len() as u64..=2 * bytes.len() as u64 + 1024;
+            let sizes = size as u64..=2 * size as u64 + 1024;
             spares.iter().position(|it| sizes.contains(&it.size())).map(|place| spares.remove(place))
         };
-        let buffer = spare.map_or_else(|| gpu.buffer(bytes.len(), Usage::STORAGE | Usage::COPY_DST), Ok)?;
+        let buffer = spare.map_or_else(|| gpu.buffer(size, Usage::STORAGE | Usage::COPY_DST), Ok)?;
         gpu.write(&buffer, 0, &bytes)?;
         self.lease.get_or_init(|| Lease { buffer, spares: Arc::clone(&gpu.spares) });
         Ok(bytes.len())

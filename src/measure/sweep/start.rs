@@ -27,8 +27,8 @@ pub fn start<'a>(
     }
     let mut started = Started { engines: Vec::new(), setup_seconds: BTreeMap::new(), device_seconds: None };
     for kind in EngineKind::able(workload, gpu.is_some()).filter(|kind| kind.description().is_swept) {
-        // Each would have built the tables that are there already.
-        let mut seconds = workload.exit_table_seconds();
+        // Each CPU engine would have built the tables that are there already.
+        let mut seconds = if kind.description().on_device { 0.0 } else { workload.exit_table_seconds() };
         let mut engine = timed(&mut seconds, || build(kind))?;
         started.setup_seconds.insert(kind.name().into(), seconds);
         if let Some(gpu) = gpu.filter(|_| kind.description().on_device) {

@@ -22,14 +22,6 @@ pub struct Row {
     pub variants: usize,
 }
 
-/// One of the rows of a side of an [`Inequality`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Variant {
-    pub inequality: u8,
-    pub side: u8,
-    pub index: u32,
-}
-
 /// `left < right`, or with ties `left <= right`.
 #[derive(Clone, Debug)]
 pub struct Inequality {

@@ -6,5 +6,5 @@ mod inequality;
 mod tree;
 
 pub use functions::{Body, Definition, Parameter};
-pub use inequality::{Amount, Inequality, Row, Variant};
+pub use inequality::{Amount, Inequality, Row};
 pub use tree::{Binary, Expression, Expressions, Function, Node, Unary};

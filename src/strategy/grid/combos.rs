@@ -5,8 +5,8 @@ use super::text::GridText;
 use crate::market::Timeframe;
 use crate::strategy::axis::{Axis, Role};
 use crate::strategy::comparison::{Comparison, Operand};
-use crate::strategy::expression::{Amount, Expressions, Inequality, Node, Row, Variant};
-use crate::strategy::line::{Indicator, Line};
+use crate::strategy::expression::{Amount, Expressions, Inequality, Node, Row};
+use crate::strategy::line::{Indicator, Line, Variant};
 use crate::strategy::rule::{Clause, Names, Rule, RuleColumn, Term};
 use crate::strategy::trading::{AfterStop, Fill, Stop, StopTest, Stops};
 

@@ -6,8 +6,8 @@ use super::reader::{Form, Parsed, Reader, Unit, suggestion};
 use super::tree::{Clause, Rule, Term};
 use crate::error::Result;
 use crate::limits::MAX_CLAUSES;
-use crate::strategy::expression::{Node, Variant};
-use crate::strategy::line::Indicator;
+use crate::strategy::expression::Node;
+use crate::strategy::line::{Indicator, Variant};
 use crate::text::nearest;
 
 const JOINS: [&str; 3] = ["and", "or", "until"];

@@ -1,8 +1,8 @@
 //! A parsed rule.
 
 use crate::strategy::comparison::Band;
-use crate::strategy::expression::{Node, Variant};
-use crate::strategy::line::Indicator;
+use crate::strategy::expression::Node;
+use crate::strategy::line::{Indicator, Variant};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rule {

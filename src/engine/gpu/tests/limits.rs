@@ -186,16 +186,58 @@ fn of_a_strips_uncertain_bars_just_those_with_a_move_in_their_window_are_refined
 #[test]
 fn the_host_books_what_the_device_cannot_and_says_why() {
     let Some(gpu) = test_gpu() else { return };
-    for (style, grid, cause) in [
-        (Style::Climb, Grid::builder(), "range too widely"),
-        (Style::Walk, Grid::builder().stop_loss("0.1..9/70"), "too many values"),
+    let (series, grid) = (
+        by_the_minute(scenarios::closes(Style::Climb, 2000, &mut Random::new(1))),
+        Grid::builder().lengths("9"),
+    );
+    let built = grid.clone().build().unwrap();
+    let workload = Workload::new(&series, &built).unwrap();
+    let books = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap().books();
+    assert!(books.unwrap().unwrap_err().contains("range too widely"));
+    assert_eq!(assert_exact(&gpu, &series, grid).1.left_to_host, built.combos());
+}
+
+#[test]
+fn the_device_books_every_kind_of_exit_and_what_crosses_the_link_does_not_follow_combos_times_bars() {
+    let Some(gpu) = test_gpu() else { return };
+    let series = Series::synthetic(20_000, 1).unwrap();
+    let turtle = || Grid::builder().long_when("close > highest(high, 20,55) until close < lowest(low, 10)");
+    for grid in [
+        turtle().stop_loss("0.1..9/70"),
+        turtle().trailing_stop("0.1,2").take_profit("0.3,90").stops(crate::StopTest::Intrabar),
+        turtle()
+            .stop_loss("k=1,2*atr(9)")
+            .sizes("0.001*close/atr(9)")
+            .max_hold("30")
+            .after_stop(crate::AfterStop::Reenter),
     ] {
-        let (series, grid) =
-            (by_the_minute(scenarios::closes(style, 2000, &mut Random::new(1))), grid.lengths("9"));
-        let built = grid.clone().build().unwrap();
-        let workload = Workload::new(&series, &built).unwrap();
-        let books = GpuEngine::new(&gpu, &workload, Formulation::Certified).unwrap().books();
-        assert!(books.unwrap().unwrap_err().contains(cause));
-        assert_eq!(assert_exact(&gpu, &series, grid).1.left_to_host, built.combos());
+        assert_eq!(assert_exact(&gpu, &series, grid).1.left_to_host, 0);
     }
+    let link_bytes = |bars: usize, signals: &str| {
+        let series = Series::synthetic(bars, 1).unwrap();
+        let rule = format!("macd(f=2..9, s=20..27) > macd_signal(f, s, {signals})");
+        let grid = Grid::builder().long_when(&rule).stop_loss("0.5,1").build().unwrap();
+        let workload = Workload::new(&series, &grid).unwrap();
+        let host = crate::engine::gpu::HostOnly::new(&workload, crate::plan::Averaging::Cheapest).unwrap();
+        host.call(&workload.warm, 0..bars).unwrap()
+    };
+    let for_more_bars = |signals| link_bytes(100_000, signals) - link_bytes(50_000, signals);
+    assert_eq!([for_more_bars("9"), for_more_bars("2..20")], [8 * 50_000; 2]);
+}
+
+#[test]
+fn a_split_recurrence_gives_the_fills_of_the_one_that_was_written() {
+    let series = Series::synthetic(9000, 1).unwrap();
+    let built = |rule: &str| Grid::builder().long_when(rule).timeframes("1x,5x").build().unwrap();
+    let split = built("macd(f=2..7, s=9..14) > macd_signal(f, s, {3,9})");
+    let whole =
+        built("max(macd(f=2..7, s=9..14), macd(f, s)) > max(macd_signal(f, s, g=3,9), macd_signal(f, s, g))");
+    let [split, whole] = [&split, &whole].map(|grid| Workload::new(&series, grid).unwrap());
+    assert!((1..2000).contains(&split.starts[0].settled) && whole.starts[0].settled == 0);
+    let gpu = test_gpu();
+    let positions = |kind: crate::EngineKind, workload| {
+        scenarios::all_positions(&mut *kind.build(workload, gpu.as_ref()).unwrap(), workload)
+    };
+    let expected = positions(crate::EngineKind::CpuPerBar, &whole);
+    assert!(crate::EngineKind::able(&split, gpu.is_some()).all(|kind| positions(kind, &split) == expected));
 }
