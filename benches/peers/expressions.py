@@ -85,7 +85,9 @@ def keltner_loop(close: Prices, mean: Prices, atr: Prices, multiple: float) -> t
 
 
 @numba.njit(nogil=True)
-def turtle_loop(close: Prices, top: Prices, bottom: Prices, atr: Prices, multiple: float, start: int) -> tuple[int, float]:
+def turtle_loop(
+    close: Prices, top: Prices, bottom: Prices, atr: Prices, multiple: float, start: int
+) -> tuple[int, float]:
     trades, gross, entry, stop = 0, 0.0, 0.0, 0.0
     for bar in range(start, len(close)):
         if not entry:

@@ -136,7 +136,7 @@ pub fn expressions(bench: &mut Bench) {
         );
         let sweep = job(bench, "sweep --batch 1,2 --threads 1 --seconds 30 --format json").json();
         let (host, cpus) =
-            (number(&sweep["prospects"]["search"]["host_seconds"]), &sweep["sample_run"]["engines"]);
+            (number(&sweep["prospects"]["search"]["host_seconds"]), &sweep["rehearsal"]["engines"]);
         let cpus =
             cpus.as_object().expect("the engines are named").values().flat_map(|it| it["samples"].as_array());
         let cpu = cpus.map(|samples| crate::median(samples.iter().map(number))).fold(f64::INFINITY, f64::min);

@@ -14,7 +14,8 @@ from roofline._keywords import checked, keywords
 from roofline._result import Result
 from roofline._running import Progress, running
 from roofline._types import (
-    AfterStop, Backend,
+    AfterStop,
+    Backend,
     Column,
     Duration,
     Durations,

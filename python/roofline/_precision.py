@@ -17,7 +17,8 @@ from roofline._keywords import checked, keywords
 from roofline._measure import Measurement
 from roofline._running import running
 from roofline._types import (
-    AfterStop, Column,
+    AfterStop,
+    Column,
     Duration,
     Fill,
     Names,

@@ -67,4 +67,4 @@ def test_an_indicator_is_ta_libs_at_every_bar(text, engine):
 @pytest.mark.parametrize("text", EXPECTED)
 def test_an_indicator_starts_where_ta_libs_does(text):
     result = roofline.backtest(PRICES, long_when=f"{text} > -1e9 + 0", max_hold=1, side="long")
-    assert result.trades()["entry_time"].iloc[0] == PRICES.index[np.isnan(EXPECTED[text]).argmin()]
+    assert result.trades(0)["entry_time"].iloc[0] == PRICES.index[np.isnan(EXPECTED[text]).argmin()]

@@ -84,7 +84,7 @@ impl<'a, T: Tally> Account<'a, T> {
     /// Returns whether a position lasted to the end.
     #[inline(always)]
     fn end_position(&mut self, reason: Reason) -> bool {
-        if self.side.is_none() && self.single.is_none() {
+        if self.side.is_none() && !self.single.as_ref().is_some_and(|single| single.is_open()) {
             return false;
         }
         let end = self.end + self.terms.lag;

@@ -45,6 +45,10 @@ impl<'a> Single<'a> {
         Self { exits, next: first_bar, wanted: 0.0, open: None }
     }
 
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// Up to the bar `end`.
     pub fn follow(&mut self, chunk: &Chunk, end: usize, terms: &Terms, tally: &mut impl Tally) {
         let (prices, end) = (terms.prices, end.min(chunk.bars.end));

@@ -38,24 +38,25 @@ pub const MERGE: f64 = 339.0;
 pub const MARKED_EVENT: f64 = 900.0;
 
 // For each value of an expression's step, with all its branches.
-pub const GATHERED_VALUE: f64 = 110.0;
-pub const LINEAR_VALUE: f64 = 450.0;
-pub const MULTIPLIED_VALUE: f64 = 220.0;
-pub const DIVIDED_VALUE: f64 = 300.0;
-pub const ROOT_VALUE: f64 = 280.0;
-pub const CHOSEN_VALUE: f64 = 200.0;
-pub const WEIGHED_TAP: f64 = 250.0;
+pub const GATHERED_VALUE: f64 = 91.0;
+pub const LINEAR_VALUE: f64 = 543.0;
+pub const MULTIPLIED_VALUE: f64 = 228.0;
+pub const DIVIDED_VALUE: f64 = 297.0;
+pub const ROOT_VALUE: f64 = 290.0;
+pub const CHOSEN_VALUE: f64 = 275.0;
+pub const WEIGHED_TAP: f64 = 297.0;
 /// For a value within its block, a block's last value, and a value that takes in the block before.
-pub const SCAN_STEPS: [f64; 3] = [380.0, 260.0, 350.0];
+pub const SCAN_STEPS: [f64; 3] = [464.0, 305.0, 383.0];
 /// What a sum spares for each of its factors that is 1 or −1.
 pub const PRODUCT: f64 = MULTIPLIED_VALUE - GATHERED_VALUE;
 /// For each bar of a pair of an expression's rows.
-pub const ORDERED_BAR: f64 = 16.0;
+pub const ORDERED_BAR: f64 = 25.0;
 
-// Where trades are booked singly: a bar, a trade, and a bar that is marked to market.
+// Where trades are booked singly: a bar, a trade, and a bar that is marked to market. Only a bar with a trade is
+// counted, and its split between the two is an estimate.
 pub const SINGLE_BAR: f64 = 250.0;
-pub const SINGLE_TRADE: f64 = 1000.0;
-pub const MARKED_BAR: f64 = 400.0;
+pub const SINGLE_TRADE: f64 = 1087.0;
+pub const MARKED_BAR: f64 = 800.0;
 
 /// For each step of a search for a stop's exit.
-pub const EXIT_STEP: f64 = 400.0;
+pub const EXIT_STEP: f64 = 368.0;

@@ -75,6 +75,28 @@ fn a_bar_range_books_what_a_job_over_its_period_does() {
 }
 
 #[test]
+fn a_call_on_some_bars_books_singly_as_a_job_on_that_period_would() {
+    let (series, gpu) = (Series::synthetic(20_000, 1).unwrap(), test_gpu());
+    let grid = || Grid::builder().long_when("macd(5, 9) > 0").stop_loss("k=1,2*atr(9)").max_hold("7");
+    let [first, last] = [8192, 16_383].map(|bar| series.time_text(bar));
+    let (whole, period) = (grid().build().unwrap(), grid().from(&first).to(&last).build().unwrap());
+    let (workload, clipped) =
+        (Workload::new(&series, &whole).unwrap(), Workload::clip(&series, &period).unwrap());
+    let job = Workload::new(&clipped, &period).unwrap();
+    let trades = |engine: &mut dyn crate::engine::Engine, workload| {
+        totals(engine, workload, &[0, 1]).unwrap().0.iter().map(|it| it.trades).collect::<Vec<_>>()
+    };
+    let expected = trades(&mut *EngineKind::REFERENCE.build(&job, None).unwrap(), &job);
+    for kind in EngineKind::able(&workload, gpu.is_some()) {
+        let engine = &mut *kind.build(&workload, gpu.as_ref()).unwrap();
+        assert_eq!(trades(&mut OnBars(engine, 0..0), &workload), [0, 0], "{kind:?}");
+        if 8192_usize.is_multiple_of(engine.chunk_bars()) {
+            assert_eq!(trades(&mut OnBars(engine, 8192..16_384), &workload), expected, "{kind:?}");
+        }
+    }
+}
+
+#[test]
 fn a_cancelled_call_stops_on_every_engine() {
     let (series, grid, gpu) =
         (Series::synthetic(50_000, 1).unwrap(), Grid::builder().build().unwrap(), test_gpu());
