@@ -20,9 +20,19 @@ impl Cancel {
         self.own.store(true, Ordering::Relaxed);
     }
 
+    /// Whether they have been asked to.
+    pub fn is_cancelled(&self) -> bool {
+        self.check().is_err()
+    }
+
     /// One that stops with this, and that can also be stopped alone and resumed.
     pub(crate) fn child(&self) -> Self {
         Self { own: Arc::default(), parent: Some(Arc::clone(&self.own)) }
+    }
+
+    /// A failure that stopping has caused counts as that.
+    pub(crate) fn explain<T>(&self, outcome: Result<T>) -> Result<T> {
+        self.check().and(outcome)
     }
 
     pub(crate) fn resume(&self) {

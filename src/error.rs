@@ -1,5 +1,7 @@
 //! The one error type.
 
+use std::sync::Arc;
+
 /// What went wrong, broadly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -14,6 +16,8 @@ pub enum ErrorKind {
     Gate,
     /// A job that was asked to stop.
     Cancelled,
+    /// A function or a worker of the caller's own that failed.
+    Caller,
 }
 
 /// A failure, with a message that names its cause and, where there is one, the remedy.
@@ -24,6 +28,8 @@ pub struct Error {
     message: String,
     /// What follows the message when the error ends a job.
     advice: &'static str,
+    #[source]
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 /// A result that fails with this crate's [`Error`].
@@ -31,7 +37,17 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
     fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), advice: "" }
+        Self { kind, message: message.into(), advice: "", cause: None }
+    }
+
+    /// Ends a job with the failure of the caller's own code, which [`Self::cause`] gives back.
+    pub fn caller(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self { cause: Some(Arc::new(cause)), ..Self::new(ErrorKind::Caller, "the caller's own code failed") }
+    }
+
+    /// What [`Self::caller`] was given.
+    pub fn cause(&self) -> Option<&(dyn std::error::Error + Send + Sync + 'static)> {
+        self.cause.as_deref()
     }
 
     /// What went wrong, broadly.

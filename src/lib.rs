@@ -20,6 +20,7 @@
 mod bits;
 mod cancel;
 mod error;
+mod fingerprint;
 mod limits;
 mod own_files;
 mod panics;
@@ -59,7 +60,7 @@ struct Manual;
 
 pub use api::{
     Backtest, BacktestResult, Data, Fit, Job, Lab, Ladder, Note, Page, Positions, Precision, Report, Roofs,
-    Sweep, SweepResult,
+    Sweep, SweepResult, Worker,
 };
 pub use cancel::Cancel;
 #[cfg(feature = "cli")]
@@ -68,12 +69,12 @@ pub use engine::EngineKind;
 pub use engine::gpu::{Backend, Formulation};
 pub use error::{Error, ErrorKind, Result};
 pub use ledger::{Metric, Metrics};
-pub use market::Series;
-pub use market::read::{GivenLine, Input, ReadOptions};
+pub use market::read::{Input, ReadOptions};
+pub use market::{GivenLine, LineValues, Series, Signals};
 pub use measure::Tolerance;
 pub use measure::callables::Functions;
 pub use measure::model::{BatchFit, Decomposition, Interval};
 pub use report::{Columns, Saved, SideTable, Values};
 pub use search::{ComboResult, Fold, FoldWindow, Luck, Skipped, Workers};
 pub use setting::Naming;
-pub use strategy::{AfterStop, Fill, Grid, GridBuilder, Side, StopTest};
+pub use strategy::{AfterStop, Fill, Grid, GridBuilder, Level, Side, SignalFunction, SignalKind, StopTest};

@@ -34,6 +34,8 @@ pub const MAX_FAMILY: usize = 100_000;
 /// Of a file that is held whole, once unpacked: on disk, as a workbook, or as JSON.
 pub const MAX_UNPACKED_BYTES: u64 = 8 << 30;
 pub const MAX_WORKBOOK_BYTES: u64 = 1 << 30;
+/// Of a workbook's shared strings and styles, which are held in memory.
+pub const MAX_WORKBOOK_TEXT_BYTES: u64 = 128 << 20;
 pub const MAX_JSON_BYTES: u64 = 256 << 20;
 /// Wide enough for any market, and narrow enough that no sum or ratio of prices overflows.
 pub const PRICES: RangeInclusive<f64> = 1e-50..=1e50;

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import datetime
+import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from roofline import _data, _native, _ray, _tables
 from roofline._errors import DataWarning, UsageError
 from roofline._keywords import checked
+from roofline._matrices import relabel
 from roofline._result import Result
 from roofline._running import Progress, running
 from roofline._types import (
@@ -55,17 +57,17 @@ class Backtest(Result):
     @cached_property
     def combos(self) -> pd.DataFrame:
         """A row for each combo, in the grid's order, with the CSV's columns."""
-        return _data.relabel(self._table(), self._labels)
+        return relabel(self._table(), self._labels)
 
     @cached_property
     def folds(self) -> pd.DataFrame:
         """A row for each fold of a walk-forward test. Empty without `folds`."""
-        return _data.relabel(self._table("folds"), self._labels)
+        return relabel(self._table("folds"), self._labels)
 
     @cached_property
     def pooled(self) -> pd.DataFrame:
         """Each combo's medians over the symbols, and its share in profit, best first. Empty for one series."""
-        return _data.relabel(self._table("pooled"), self._labels)
+        return relabel(self._table("pooled"), self._labels)
 
     @cached_property
     def symbols(self) -> pd.DataFrame:
@@ -143,6 +145,10 @@ def backtest(
     to: Time = None,
     lines: Mapping[str, object] | None = None,
     positions: object = None,
+    entries: object = None,
+    exits: object = None,
+    signals: Callable[..., object] | None = None,
+    params: Mapping[str, object] | None = None,
     fee: Numbers = 0.09,
     size: Numbers = 1,
     fill: Fill = "close",
@@ -152,7 +158,7 @@ def backtest(
     trailing_stop: Numbers = None,
     stops: Stops = "close",
     max_hold: Numbers = None,
-    after_stop: AfterStop = "flat",
+    after_stop: AfterStop | None = None,
     sort: Figure = "return_pct",
     plateau: bool = False,
     min_trades: int = 1,
@@ -166,6 +172,9 @@ def backtest(
     engine: Engine = "auto",
     fp32: Mode = "certified",
     ray: bool = False,
+    columns: Names = None,
+    sheet: Column = None,
+    join: bool = False,
     symbol: Names = None,
     symbol_column: Column = None,
     time_column: Column = None,
@@ -199,11 +208,16 @@ def backtest(
         lines: Columns for the rules, by name, with a value for each row of `data`. A DataFrame or a 2-D array is a
             family of lines, and so an axis.
         positions: Signals to book in place of rules: -1, 0 or 1, or booleans, with a column for each combo.
+        entries: Where to enter, as in vectorbt: long, or with `side="short"` short. `exits` says where to leave.
+        signals: A function of the prices and of `params`, which returns positions. Each keyword is an array, with a
+            value for each parameter set in a batch, and each set needs a column.
+        params: The values to try of each of its keywords. Each is an axis.
         fee: The cost of a trade, in percent. A list of fees, sizes, delays or stops is a further axis.
         size: The share of the balance that a position takes. More than 1 is leverage.
         stop_loss: In percent. Any stop, and the size, may be an expression instead, such as `"k=1..3*atr(14)"`.
         max_hold: Closes a position this many bars after its entry.
         after_stop: Whether to stay flat until the wanted position changes, or to enter again where the rule allows.
+            The default is the first, and with `entries` the second.
         plateau: Ranks each combo by the median of its neighbours in the grid.
         marked: Gives every combo its exposure, equity drawdown, and Sharpe, Sortino and Calmar ratios.
         top: The rows that the result shows of itself. `combos` has all of them.
@@ -213,18 +227,19 @@ def backtest(
         ray: Spreads the symbols and the shuffles over the Ray cluster that this process has joined.
         threads: The default is one for each core.
         progress: Whether to show it, or a function to tell what is being done and the share that is finished.
-        out: A folder to save the result in.
+        out: A folder to save the result in. A job of several symbols or shuffles that is killed resumes from it.
     """
     settings, given = _data.prepare(locals())
     if anchored and folds is None and train is None:
         raise UsageError("anchored needs folds, or train and test")
     with (
         running(threads, progress) as runner,
-        _ray.Workers(settings, given.families, threads) if ray else nullcontext() as workers,
+        _ray.Workers(settings, given.outline, threads) if ray else nullcontext() as workers,
     ):
-        report = _native.backtest(runner, settings, given.data, workers)
+        report = _native.backtest(runner, settings, given.data, workers, out and os.path.expanduser(out))
     result = Backtest(report, threads, _tables.zone_of(data, zone))
     result._labels = given.labels
     result._finish(out)
+    report.remove_checkpoint()
     _warn_of_columns_by_symbol(result, given)
     return result

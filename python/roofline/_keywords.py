@@ -26,7 +26,8 @@ _Result = TypeVar("_Result")
 _LEAST_BARS = 30
 # These never reach the library as keywords.
 _OWN = {"data", "lines", "positions", "threads", "progress", "out", "ray", "function", "arrays", "close"}
-_SWITCHES = {"marked", "plateau", "anchored", "include_setup", "full_per_bar"}
+_OWN |= {"entries", "exits", "signals", "params"}
+_SWITCHES = {"marked", "plateau", "anchored", "include_setup", "full_per_bar", "join"}
 _NUMBERS = {"bars", "seed", "top", "min_trades", "folds", "null", "combos", "seconds", "host_cores"}
 _LIMITS = {"max_moved_bp", "max_count_shift", "max_pnl_bp"}
 _MAY_BE_NONE = ("stop", "loss", "profit", "hold")
@@ -71,7 +72,7 @@ def _value(name: str, value: object, bars: int | None) -> object:
         raise UsageError(f"{name} is one of {', '.join(choices)}, not {value!r}")
     if name == "price" and isinstance(value, Mapping):
         value = [f"{card}={dollars}" for card, dollars in value.items()]
-    return value if name in _SWITCHES | _NUMBERS or name in _LIMITS else text(name, value, bars)
+    return value if name in _SWITCHES | _NUMBERS | _LIMITS else text(name, value, None if name == "columns" else bars)
 
 
 def text(name: str, value: object, bars: int | None = None) -> str:

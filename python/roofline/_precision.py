@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 from roofline import _data, _native, _tables
 from roofline._errors import InputError, KeywordError
 from roofline._keywords import checked, keywords
+from roofline._matrices import add_signals, matrix
 from roofline._measure import Measurement
 from roofline._running import running
+from roofline._strategy import Form, Prices
 from roofline._types import (
     AfterStop,
     Column,
@@ -26,6 +28,9 @@ from roofline._types import (
     Path,
     Stops,
 )
+
+if TYPE_CHECKING:
+    from roofline._native import _Columns
 
 
 class Precision(Measurement):
@@ -76,6 +81,7 @@ def precision(
     function: Callable[[Any], object] | object = None,
     *arrays: object,
     close: object = None,
+    data: object = None,
     positions: tuple[object, object] | None = None,
     fee: Numbers = 0.09,
     size: Numbers = 1,
@@ -90,6 +96,9 @@ def precision(
     max_moved_bp: float | None = None,
     max_count_shift: int | None = None,
     max_pnl_bp: float | None = None,
+    columns: Names = None,
+    sheet: Column = None,
+    join: bool = False,
     symbol: Names = None,
     symbol_column: Column = None,
     time_column: Column = None,
@@ -108,15 +117,18 @@ def precision(
     """Calls a strategy with fp64 prices and with fp32 prices, and compares its fills.
 
     >>> precision(my_strategy, close)  # doctest: +SKIP
+    >>> precision(my_strategy, ohlcv)  # doctest: +SKIP
     >>> precision(positions64, positions32, close=close)  # doctest: +SKIP
 
     Args:
-        function: Takes the closes, as a Series if they were given as one and else as an array. Returns positions:
-            -1, 0 or 1, or booleans for long and flat, with a row for each bar and a column for each combo. NaN may
-            stand before a combo's first position.
-        arrays: After a function, its closes. In place of a function, two sets of positions may be given ready, the
-            reference first.
-        close: The closes, or any `data` that `backtest` takes. Both sets are booked at the fp64 ones.
+        function: Takes the prices, and returns positions: -1, 0 or 1, or booleans for long and flat, with a row for
+            each bar and a column for each combo. NaN may stand before a combo's first position.
+        arrays: After a function, its prices: a DataFrame is `data`, and anything else `close`. In place of a
+            function, two sets of positions may be given ready, the reference first.
+        close: The closes, or any `data` that `backtest` takes. The function gets a Series if that is one, and else an
+            array. Both sets are booked at the fp64 prices.
+        data: The same, where the function takes the whole table with its times. A pandas DataFrame is passed as it
+            is, and any other as one with its open, high, low, close and volume.
         positions: The two ready sets, as a pair.
         fee: Both sets are booked with it, and with `delay`, `fill` and the stops. Each takes one value.
         max_moved_bp: Past this, `max_count_shift` or `max_pnl_bp`, it raises `GateError`.
@@ -126,33 +138,55 @@ def precision(
     arguments = dict(locals())
     first = [*(positions or ()), *([] if function is None else [function]), *arrays]
     count = 1 if callable(function) else 2
-    if len(first) == count + 1 and close is None:
-        close = first.pop()
-    if len(first) != count or (count == 1 and close is None):
-        raise KeywordError("precision takes a function and its closes, or two sets of positions")
-    settings = keywords(arguments, close)
+    if len(first) == count + 1 and close is None and data is None:
+        last = first.pop()
+        is_table = isinstance(last, pd.DataFrame) or hasattr(last, "schema")
+        close, data = (None, last) if is_table else (last, None)
+    prices = close if data is None else data
+    if len(first) != count or (count == 1 and prices is None) or (close is not None and data is not None):
+        raise KeywordError("precision takes a function and its prices, or two sets of positions")
+
+    settings = keywords(arguments, prices)
     with running(threads) as runner:
-        prices = _native.Positions(runner, settings, _data.given(close).data)
+        compared = _native.Positions(runner, settings, _data.given({"data": prices}).data, count == 1 and close is None)
         names, sets = ["the reference", "the candidate"], iter(first)
-        if callable(function) and (read := prices.closes()) is not None:
-            closes = _as_given(close, read)
-            rounded = closes.astype(np.float32)
-            names = ["fp64", "fp32", "the rounded prices"]
-            sets = (function(given) for given in (closes.copy(), rounded.copy(), rounded.astype(np.float64)))
-        # Each is copied before the function can write to its buffer again.
-        reference, candidate, *widened = (
-            _data.matrix(f"the positions of {name}", sides, close)[0].copy()
-            for name, sides in zip(names, sets, strict=True)
-        )
-        rounding_only = any(np.array_equal(candidate, sides, equal_nan=True) for sides in widened)
-        lines = _native.Line(names[0], reference), _native.Line(names[1], candidate)
-        report = prices.compare(runner, *lines, rounding_only)
-    return Precision(report, threads, _tables.zone_of(close, zone), rounding_only)._finish(out)
+        if callable(function) and (read := compared.table()) is not None:
+            given = _as_given(prices, read, close is None, zone)
+            names, rounded = ["fp64", "fp32", "the rounded prices"], _in_format(given, np.float32)
+            sets = (function(it) for it in (given.copy(), rounded.copy(), _in_format(rounded, np.float64)))
+        # Each is taken in before the function can write to its buffer again.
+        reference, candidate, *widened = (_packed(*named, prices) for named in zip(names, sets, strict=True))
+        rounding_only = candidate in widened
+        report = compared.compare(runner, (names[0], reference), (names[1], candidate), rounding_only)
+    return Precision(report, threads, _tables.zone_of(prices, zone), rounding_only)._finish(out)
 
 
-def _as_given(close: object, read: NDArray[np.float64]) -> pd.Series[float] | NDArray[np.float64]:
-    """A function may use other arrays beside its closes, so reading must not have dropped or moved any."""
-    is_series = isinstance(close, pd.Series)
-    if (is_series or np.ndim(close) == 1) and not np.array_equal(_data.matrix("close", close)[0][:, 0], read):  # type: ignore[arg-type]
+def _packed(name: str, positions: object, prices: object) -> _native.Signals:
+    like = prices if isinstance(prices, pd.Series | pd.DataFrame) else None
+    values = matrix(f"the positions of {name}", positions, like).values
+    signals = _native.Signals(len(values))
+    add_signals(signals, name, values)
+    return signals
+
+
+def _in_format(prices: Prices, kind: type[np.floating[Any]]) -> Prices:
+    """Whole numbers, such as volumes, stay as they are."""
+    if isinstance(prices, pd.DataFrame):
+        return prices.astype({name: kind for name, own in prices.dtypes.items() if own.kind == "f"})
+    return prices.astype(kind)
+
+
+def _as_given(prices: object, read: _Columns, is_table: bool, zone: object) -> Prices:
+    """A function may use other arrays beside its prices, so reading must not have dropped or moved any."""
+    closes: NDArray[np.float64] = read[-1][1]
+    if isinstance(prices, pd.DataFrame) and is_table:
+        columns = (values.to_numpy(float, na_value=np.nan) for _, values in prices.select_dtypes("number").items())
+        if not any(np.array_equal(values, closes) for values in columns):
+            raise InputError("data has a NaN close, or times that repeat or do not rise; drop or fill it, and sort by time")
+        return _in_format(prices, np.float64)
+    is_line = isinstance(prices, pd.Series) or np.ndim(prices) == 1  # type: ignore[arg-type]
+    if is_line and not np.array_equal(matrix("close", prices).values[:, 0], closes):
         raise InputError("close has a NaN, or times that repeat or do not rise; drop or fill it, and sort by time")
-    return pd.Series(read, close.index, name=close.name) if isinstance(close, pd.Series) else read
+    if isinstance(prices, pd.Series):
+        return pd.Series(closes, prices.index, name=prices.name)
+    return Form(prices, zone).of(read) if is_table else closes

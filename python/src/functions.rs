@@ -1,11 +1,14 @@
 //! Python's objects that the library calls back.
 
-use std::sync::Mutex;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyCFunction};
+use roofline::{Error, Series};
 
-use crate::waiting::{Runner, lock};
+use crate::data::Signals;
+use crate::report::to_python;
+use crate::waiting::Runner;
 
 /// The `Trials` of `_fit.py`.
 pub struct Functions<'a, 'py> {
@@ -47,35 +50,60 @@ impl roofline::Functions for Functions<'_, '_> {
     }
 }
 
+/// From one of the job's threads. What Python raises reaches the caller as it was.
+fn call_back<T>(call: impl FnOnce(Python) -> PyResult<T>) -> roofline::Result<T> {
+    let gone = || Error::caller(std::io::Error::other("the interpreter has ended"));
+    Python::try_attach(call).ok_or_else(gone)?.map_err(Error::caller)
+}
+
+/// The `Strategy` of `_strategy.py`.
+pub struct Strategy {
+    pub strategy: Arc<Py<PyAny>>,
+    pub go_on: Arc<dyn Fn(f64) -> bool + Send + Sync>,
+}
+
+pub const OTHER_COLUMNS: [&str; 4] = ["open", "high", "low", "volume"];
+
+impl roofline::SignalFunction for Strategy {
+    fn columns(&self) -> Vec<String> {
+        OTHER_COLUMNS.map(Into::into).into()
+    }
+
+    fn signals(&self, series: &Series, members: &[usize]) -> roofline::Result<roofline::Signals> {
+        let (table, go_on) = (series.table(), Arc::clone(&self.go_on));
+        call_back(|py| {
+            let go_on = PyCFunction::new_closure(py, None, None, move |given, _| {
+                PyResult::Ok(go_on(given.get_item(0)?.extract()?))
+            })?;
+            let found = self.strategy.bind(py).call1((to_python(py, table), members, go_on))?;
+            Ok(found.cast::<Signals>()?.borrow().0.clone())
+        })
+    }
+}
+
 /// The `Workers` of `_ray.py`.
-pub struct Workers {
-    workers: Py<PyAny>,
-    count: usize,
-    error: Mutex<Option<PyErr>>,
-}
-
-impl Workers {
-    pub fn new(py: Python, workers: Py<PyAny>) -> PyResult<Self> {
-        Ok(Self { count: workers.getattr(py, "count")?.extract(py)?, workers, error: Mutex::default() })
-    }
-
-    pub fn take_error(&self) -> Option<PyErr> {
-        lock(&self.error).take()
-    }
-}
+pub struct Workers(pub Py<PyAny>);
 
 impl roofline::Workers for Workers {
     fn count(&self) -> usize {
-        self.count
+        call_back(|py| self.0.call_method0(py, "count")?.extract(py)).unwrap_or(0)
     }
 
-    fn run(&self, bundles: Vec<Vec<u8>>) -> Option<Vec<Vec<u8>>> {
-        let replies = Python::try_attach(|py| {
-            let bundles: Vec<_> = bundles.into_iter().map(|bundle| PyBytes::new(py, &bundle)).collect();
-            let replies: Vec<Bound<PyBytes>> =
-                self.workers.bind(py).call_method1("run", (bundles,))?.extract()?;
-            Ok(replies.iter().map(|reply| reply.as_bytes().to_vec()).collect())
-        });
-        replies?.map_err(|error| *lock(&self.error) = Some(error)).ok()
+    fn share(&self, common: Vec<u8>) -> roofline::Result<()> {
+        call_back(|py| self.0.call_method1(py, "share", (PyBytes::new(py, &common),)).map(drop))
+    }
+
+    fn send(&self, bundle: Vec<u8>) -> roofline::Result<u64> {
+        call_back(|py| self.0.call_method1(py, "send", (PyBytes::new(py, &bundle),))?.extract(py))
+    }
+
+    fn receive(&self, ticket: u64) -> roofline::Result<Vec<u8>> {
+        call_back(|py| {
+            Ok(self.0.bind(py).call_method1("receive", (ticket,))?.cast::<PyBytes>()?.as_bytes().into())
+        })
+    }
+
+    fn forget(&self, ticket: u64) {
+        call_back(|py| self.0.call_method1(py, "forget", (ticket,)).map(drop)).ok();
     }
 }

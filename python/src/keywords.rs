@@ -1,5 +1,6 @@
 //! A call's keywords, and the job that they fill in.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use pyo3::prelude::*;
@@ -9,6 +10,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use crate::data::Data;
 use crate::errors::{KeywordError, UsageError};
+use crate::functions::Strategy;
 use crate::waiting::{self, Runner, wait};
 
 /// One that is absent or `None` keeps its default.
@@ -72,6 +74,11 @@ impl<'py> Keywords<'py> {
     ) -> PyResult<Job<Options>> {
         let grid = Grid::builder()
             .families(&data.families)
+            .levels(data.levels.clone())
+            .maybe(data.kind, GridBuilder::signals)
+            .maybe(data.strategy.clone(), |grid, strategy| {
+                grid.signal_function(Arc::new(Strategy { strategy, go_on: Arc::new(runner.get().stopper()) }))
+            })
             .maybe(self.text("long_when")?.as_deref(), GridBuilder::long_when)
             .maybe(self.text("short_when")?.as_deref(), GridBuilder::short_when)
             .maybe(self.text("where")?.as_deref(), GridBuilder::keep_where)
@@ -92,6 +99,9 @@ impl<'py> Keywords<'py> {
             .maybe(self.choice("stops")?, GridBuilder::stops);
         let grid = wait(runner, move || defaults(grid).build())?;
         let mut options = ReadOptions::default();
+        options.column_names = self.text("columns")?;
+        options.sheet = self.text("sheet")?;
+        options.join = self.get("join")?.unwrap_or(false);
         options.symbol = self.text("symbol")?;
         options.symbol_column = self.text("symbol_column")?;
         options.time_column = self.text("time_column")?;
@@ -104,6 +114,7 @@ impl<'py> Keywords<'py> {
         options.interval = self.text("interval")?;
         let data = roofline::Data::new(data.inputs.clone(), options)
             .lines(data.lines.clone())
+            .maybe(data.signals.clone(), roofline::Data::signals)
             .maybe(self.get("bars")?, roofline::Data::bars)
             .maybe(self.get("seed")?, roofline::Data::seed);
         Ok(Job::new(data, &grid)

@@ -8,19 +8,19 @@ mod report;
 mod waiting;
 
 use std::ffi::OsString;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
-use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use roofline::{Backtest, Fit, GridBuilder, Ladder, Precision, Roofs, Sweep};
+use roofline::{Backtest, Fit, GivenLine, GridBuilder, Ladder, Precision, Roofs, Sweep};
 
-use self::data::{Data, Line};
-use self::errors::guarded;
-use self::functions::{Functions, Workers};
+use self::data::{Data, Line, Signals};
+use self::errors::{guarded, raise};
+use self::functions::{Functions, OTHER_COLUMNS, Workers};
 use self::keywords::{Builder, Keywords};
 use self::report::{Found, PyColumns, Report, to_python};
-use self::waiting::{Runner, wait};
+use self::waiting::{Runner, lock, wait};
 
 fn backtest_job(runner: &Bound<Runner>, keywords: &Keywords, data: &Data) -> PyResult<Backtest> {
     let job: Backtest = keywords.job(runner, data, |grid| grid)?;
@@ -45,28 +45,29 @@ fn backtest(
     keywords: Keywords,
     data: &Data,
     workers: Option<Py<PyAny>>,
+    out: Option<PathBuf>,
 ) -> PyResult<Report> {
-    let workers = workers.map(|workers| Workers::new(runner.py(), workers)).transpose()?.map(Arc::new);
-    let job =
-        backtest_job(runner, &keywords, data)?.maybe(workers.clone(), |job, workers| job.workers(workers));
-    let found = wait(runner, move || job.run());
-    match workers.and_then(|workers| workers.take_error()) {
-        Some(error) if found.as_ref().is_err_and(|it| it.is_instance_of::<errors::Error>(runner.py())) => {
-            Err(error)
-        }
-        _ => Report::new(Found::Backtest(found?.into())),
-    }
+    let job = backtest_job(runner, &keywords, data)?
+        .maybe(workers, |job, workers| job.workers(Arc::new(Workers(workers))))
+        .maybe(out.as_deref(), Backtest::checkpoint);
+    Report::new(Found::Backtest(wait(runner, move || job.run())?.into()))
 }
 
-#[pyfunction]
-fn work<'py>(
-    runner: &Bound<'py, Runner>,
-    keywords: Keywords,
-    data: &Data,
-    bundle: &[u8],
-) -> PyResult<Bound<'py, PyBytes>> {
-    let (job, bundle) = (backtest_job(runner, &keywords, data)?, bundle.to_vec());
-    Ok(PyBytes::new(runner.py(), &wait(runner, move || job.work(&bundle))?))
+#[pyclass(frozen, module = "roofline._native")]
+struct Worker(Arc<Mutex<roofline::Worker>>);
+
+#[pymethods]
+impl Worker {
+    #[new]
+    fn new(runner: &Bound<Runner>, keywords: Keywords, data: &Data, common: &[u8]) -> PyResult<Self> {
+        let job = backtest_job(runner, &keywords, data)?;
+        Ok(Self(Mutex::new(guarded(|| roofline::Worker::new(job, common))?.map_err(raise)?).into()))
+    }
+
+    fn run<'py>(&self, runner: &Bound<'py, Runner>, bundle: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+        let (worker, bundle) = (Arc::clone(&self.0), bundle.to_vec());
+        Ok(PyBytes::new(runner.py(), &wait(runner, move || lock(&worker).run(&bundle))?))
+    }
 }
 
 #[pyfunction]
@@ -112,24 +113,25 @@ struct Positions(roofline::Positions);
 #[pymethods]
 impl Positions {
     #[new]
-    fn new(runner: &Bound<Runner>, keywords: Keywords, data: &Data) -> PyResult<Self> {
+    fn new(runner: &Bound<Runner>, keywords: Keywords, data: &Data, is_whole: bool) -> PyResult<Self> {
         let job: Precision = keywords.job(runner, data, |grid| grid)?;
         let job = job.tolerance(keywords.tolerance()?);
-        wait(runner, move || job.positions()).map(Self)
+        wait(runner, move || job.positions_with(if is_whole { &OTHER_COLUMNS } else { &[] })).map(Self)
     }
 
-    fn closes<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyArray1<f64>>> {
-        self.0.series().map(|series| PyArray1::from_slice(py, series.closes()))
+    fn table<'py>(&self, py: Python<'py>) -> Option<PyColumns<'py>> {
+        self.0.series().map(|series| to_python(py, series.table()))
     }
 
     fn compare(
         &self,
         runner: &Bound<Runner>,
-        reference: &Line,
-        candidate: &Line,
+        reference: (String, PyRef<Signals>),
+        candidate: (String, PyRef<Signals>),
         rounding_only: bool,
     ) -> PyResult<Report> {
-        let (positions, sets) = (self.0.clone(), [reference.0.clone(), candidate.0.clone()]);
+        let (positions, sets) =
+            (self.0.clone(), [reference, candidate].map(|(name, set)| GivenLine::of_signals(&name, &set.0)));
         Report::new(Found::Other(wait(runner, move || positions.compare(&sets, rounding_only))?))
     }
 }
@@ -140,7 +142,7 @@ fn fit(runner: &Runner, keywords: Keywords, trials: Bound<PyAny>, batches: &str)
     let (job, budget) = (Fit::default().maybe(keywords.get("combos")?, Fit::combos), keywords.seconds()?);
     let mut functions = Functions::new(trials, runner)?;
     let found = guarded(|| job.time(&mut functions, batches, budget.unwrap_or_default(), runner.progress()));
-    Report::new(Found::Fit(functions.error.map_or(found, Err)?))
+    Report::new(Found::Fit(functions.error.map_or(found?.map_err(raise), Err)?))
 }
 
 #[pyfunction]
@@ -157,9 +159,9 @@ fn run_command(py: Python, arguments: Vec<OsString>) {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Data, Line, Positions, Report, Runner};
+    use super::{Data, Line, Positions, Report, Runner, Signals, Worker};
     #[pymodule_export]
-    use super::{backtest, devices, fit, ladder, roofs, run_command, sweep, waiting::finish_opening, work};
+    use super::{backtest, devices, fit, ladder, roofs, run_command, sweep, waiting::finish_opening};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -140,6 +140,10 @@ impl Report {
         Ok(to_python(runner.py(), self.ask_backtest(runner, move |result| result.equity(row))?))
     }
 
+    fn remove_checkpoint(&self) {
+        self.backtest().into_iter().for_each(BacktestResult::remove_checkpoint);
+    }
+
     fn row_count(&self) -> usize {
         self.backtest().map_or(0, BacktestResult::row_count)
     }

@@ -8,10 +8,10 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use roofline::{Backend, Cancel, Lab};
 
-use crate::errors::{InputError, InternalError, guarded};
+use crate::errors::{InputError, InternalError, guarded, raise};
 
 const POLL: Duration = Duration::from_millis(50);
-/// A job that takes longer to stop, as within a long read, does so in the background.
+/// A job that takes longer to stop, as within a call of a user's function, does so in the background.
 const STOPPING: Duration = Duration::from_millis(400);
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -89,6 +89,18 @@ impl Runner {
         move |doing, share| *lock(&latest) = Some((doing.into(), share))
     }
 
+    /// Shows the share of the signals that is made, until the job has progress of its own, and tells whether to go on.
+    pub fn stopper(&self) -> impl Fn(f64) -> bool + Send + Sync + use<> {
+        let (latest, cancel) = (Arc::clone(&self.latest), self.cancel.clone());
+        move |share| {
+            let mut latest = lock(&latest);
+            if latest.as_ref().is_none_or(|(doing, _)| doing == "signals") {
+                *latest = Some(("signals".into(), share));
+            }
+            !cancel.is_cancelled()
+        }
+    }
+
     /// Also lets Python act on any signal.
     pub fn show_progress(&self, py: Python) -> PyResult<()> {
         py.check_signals()?;
@@ -107,7 +119,7 @@ pub fn wait<T: Send + 'static>(
     let receive = |patience| py.detach(|| lock(&receiver).recv_timeout(patience));
     loop {
         match receive(POLL) {
-            Ok(found) => return found,
+            Ok(found) => return found?.map_err(raise),
             Err(RecvTimeoutError::Disconnected) => {
                 return Err(InternalError::new_err("the job ended without a result"));
             }

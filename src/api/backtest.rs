@@ -1,8 +1,9 @@
 //! A search for its results.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::backtest_result::{BacktestResult, Origin};
+use super::backtest_result::{BacktestResult, Lines, Origin};
 use super::job::Job;
 use super::notes::Notes;
 use super::report::Report;
@@ -12,9 +13,7 @@ use crate::error::{Error, Result};
 use crate::ledger::Metric;
 use crate::limits::{MAX_COMBOS, TABLE_ROWS, check_count};
 use crate::report::Record;
-use crate::search::{
-    self, BacktestRecord, Calendar, Cut, Driver, Fold, FoldOptions, SearchJob, SearchOptions, Workers,
-};
+use crate::search::{BacktestRecord, Calendar, Cut, Fold, FoldOptions, SearchJob, SearchOptions, Workers};
 use crate::setting::setting;
 
 const NOTED_SYMBOLS: usize = 3;
@@ -32,6 +31,7 @@ pub struct Options {
     top: Option<usize>,
     has_table: bool,
     workers: Option<Arc<dyn Workers>>,
+    checkpoint: Option<PathBuf>,
 }
 
 impl Backtest {
@@ -66,9 +66,12 @@ impl Backtest {
         with_charts(wanted: bool).options.search.traces = wanted;
         /// Spreads the symbols and the shuffles over other machines.
         workers(workers: Arc<dyn Workers>).options.workers = Some(workers);
+        /// Keeps each finished symbol and shuffle in this folder, and takes up those of the same job that are there. Call
+        /// [`BacktestResult::remove_checkpoint`] once the results are saved.
+        checkpoint(folder: &Path).options.checkpoint = Some(folder.into());
     }
 
-    fn search_options(&self) -> Result<(SearchOptions, usize)> {
+    pub(super) fn search_options(&self) -> Result<(SearchOptions, usize)> {
         let Options { ref search, folds, ref train, ref test, anchored, top, has_table, .. } = self.options;
         let cut = match (folds, train, test) {
             (None, Some(train), Some(test)) => Some(Cut::Calendar(Calendar::parse(train, test)?)),
@@ -105,28 +108,39 @@ impl Backtest {
             _ => read()?,
         };
         let (workers, progress) = (self.options.workers.as_deref(), &*self.progress);
-        let job = SearchJob { source: &source, grid, options: &options, device, cancel, workers, progress };
+        let job = SearchJob { source: &source, grid, options: &options, device, cancel, progress };
+        let reading = format!("{:?}", self.data.read_options(grid.columns()));
+        let checkpoint = self.options.checkpoint.as_ref().map(|folder| job.checkpoint(folder, &reading));
+        let (mut checkpoint, lines) =
+            (checkpoint.transpose()?.flatten(), Lines::new(self.data.given_lines()));
         // From inside the pool, a call need not wake a sleeping thread to begin.
-        let record = rayon::scope(|_| job.run())?;
+        let record = rayon::scope(|_| job.run(workers, checkpoint.as_mut()))?;
+        if let Some(kept) = checkpoint.as_ref().filter(|kept| kept.recalled > 0) {
+            notes.note(&format!(
+                "resumed, with {} finished symbols and shuffles from {}",
+                kept.recalled,
+                kept.path.display()
+            ));
+        }
         annotate(&record, &mut notes);
+        let checkpoint = checkpoint.map(|kept| kept.path.clone());
         let report = Report { top, ..Report::new(Record::Backtest(record.into()), notes) };
         Ok(BacktestResult::new(
             report,
-            Origin { source, grid: Arc::clone(&self.grid), options, lab: self.lab.clone() },
+            Origin {
+                source,
+                grid: Arc::clone(&self.grid),
+                options,
+                lab: self.lab.clone(),
+                lines,
+                checkpoint,
+            },
         ))
     }
 
     /// Runs it with [`Self::folds`], and returns those alone.
     pub fn walk_forward(&self, folds: usize) -> Result<Vec<Fold>> {
         Ok(self.clone().folds(folds).run()?.folds().to_vec())
-    }
-
-    /// Runs a bundle that [`Workers`] were given by a backtest of the same grid and settings, and returns the reply.
-    pub fn work(&self, bundle: &[u8]) -> Result<Vec<u8>> {
-        let (options, _) = self.search_options()?;
-        search::work(bundle, |tasks| {
-            Driver::new(&self.grid, &options, self.lab.device(), &self.cancel, tasks)
-        })
     }
 }
 

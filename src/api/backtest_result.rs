@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::lab::Lab;
@@ -10,7 +11,7 @@ use crate::cancel::Cancel;
 use crate::engine::EngineKind;
 use crate::error::{Error, Result};
 use crate::ledger::Metric;
-use crate::market::Series;
+use crate::market::{GivenLine, Series};
 use crate::report::{self, Columns, Record, Values};
 use crate::search::{
     BacktestRecord, ComboResult, Fold, History, Luck, SearchOptions, Skipped, Source, Trades, elaborate,
@@ -32,6 +33,33 @@ pub(super) struct Origin {
     pub grid: Arc<Grid>,
     pub options: SearchOptions,
     pub lab: Lab,
+    pub lines: Lines,
+    pub checkpoint: Option<PathBuf>,
+}
+
+/// A caller's lines, each with its fingerprint at the search. They are read in place, so the caller may change them.
+pub(super) struct Lines(Vec<(GivenLine, u64)>);
+
+impl Lines {
+    pub fn new(lines: Vec<GivenLine>) -> Self {
+        Self(
+            lines
+                .into_iter()
+                .map(|line| (line.fingerprint(), line))
+                .map(|(mark, line)| (line, mark))
+                .collect(),
+        )
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.0.iter().find(|(line, mark)| line.fingerprint() != *mark) {
+            Some((line, _)) => Err(Error::input(format!(
+                "the line {} has changed since the search; run that again, or give it a copy",
+                line.name
+            ))),
+            None => Ok(()),
+        }
+    }
 }
 
 impl BacktestResult {
@@ -51,8 +79,10 @@ impl BacktestResult {
 
     /// The same with all that the table and the charts show, for which the best combos are run again.
     pub fn detailed(&self) -> Result<Report> {
-        let (Origin { source, grid, options, lab }, mut report) = (&self.origin, self.report.clone());
+        let (Origin { source, grid, options, lab, lines, .. }, mut report) =
+            (&self.origin, self.report.clone());
         if let (Source::One(series), Record::Backtest(record)) = (source, &mut report.record) {
+            lines.check()?;
             let marked_rows = if record.combos.has(Metric::Exposure) { 0 } else { report.top };
             let options = &SearchOptions { marked_rows, traces: true, ..options.clone() };
             lab.run(series, grid, &Cancel::default(), |workload, device| {
@@ -60,6 +90,11 @@ impl BacktestResult {
             })?;
         }
         Ok(report)
+    }
+
+    /// Deletes the file that [`Backtest::checkpoint`](crate::Backtest::checkpoint) kept.
+    pub fn remove_checkpoint(&self) {
+        self.origin.checkpoint.iter().for_each(|path| drop(std::fs::remove_file(path)));
     }
 
     /// The number of rows.
@@ -119,7 +154,9 @@ impl BacktestResult {
     }
 
     fn revisit(&self, row: usize, table: impl FnOnce(&Series, History) -> Columns + Send) -> Result<Columns> {
-        let (Origin { source, grid, options, lab }, results) = (&self.origin, &self.record().combos);
+        let (Origin { source, grid, options, lab, lines, .. }, results) =
+            (&self.origin, &self.record().combos);
+        lines.check()?;
         if row >= results.len() {
             return Err(Error::usage(format!("there is no row {row} among the {} combos", results.len())));
         }
@@ -127,7 +164,7 @@ impl BacktestResult {
             return Err(Error::input(format!("row {row} ({}) never warms up", results.describe(row))));
         };
         let symbol = source.symbols().iter().position(|&name| Some(name) == results.symbol(row)).unwrap_or(0);
-        let (series, combo) = (source.load(symbol)?.0, row % results.combos());
+        let (series, combo) = (source.load(symbol, &Cancel::default())?.0, row % results.combos());
         let changed =
             || Error::input(format!("{} has changed since the search; run that again", series.name()));
         lab.run(&series, grid, &Cancel::default(), |workload, device| {

@@ -1,10 +1,12 @@
 //! The prices that a job runs on.
 
 use super::notes::Notes;
+use crate::cancel::Cancel;
 use crate::error::{Error, Result};
-use crate::market::Series;
-use crate::market::read::{GivenLine, Input, ReadOptions, Universe};
+use crate::market::read::{Input, ReadOptions, Universe};
 use crate::market::time::MINUTE;
+use crate::market::{Given, GivenLine, Series, Signals};
+use crate::report::{Columns, Values};
 use crate::search::Source;
 use crate::setting::setting;
 
@@ -18,7 +20,7 @@ pub struct Data {
     inputs: Vec<Input>,
     options: ReadOptions,
     bars: Option<usize>,
-    lines: Vec<GivenLine>,
+    given: Given,
     seed: Option<u64>,
 }
 
@@ -35,13 +37,15 @@ impl Data {
     }
 
     setters! {
-        /// The length of the synthetic series. The default is 150,000.
-        bars(bars: usize).bars = Some(bars);
-        /// Seeds the synthetic series, and the shuffles of a test for luck. The default is 42.
-        seed(seed: u64).seed = Some(seed);
-        /// Columns for the rules, on a [`Series`] or the synthetic series. An [`Input`] takes its own.
-        lines(lines: Vec<GivenLine>).lines = lines;
-    }
+           /// The length of the synthetic series. The default is 150,000.
+           bars(bars: usize).bars = Some(bars);
+           /// Seeds the synthetic series, and the shuffles of a test for luck. The default is 42.
+           seed(seed: u64).seed = Some(seed);
+           /// Columns for the rules, on a [`Series`] or the synthetic series. An [`Input`] takes its own.
+           lines(lines: Vec<GivenLine>).given.lines = lines;
+    /// Signals for a grid that [books them](crate::GridBuilder::signals), likewise.
+    signals(signals: Signals).given.signals = Some(signals);
+       }
 
     pub(super) fn seed_or_default(&self) -> u64 {
         self.seed.unwrap_or(42)
@@ -57,8 +61,23 @@ impl Data {
         self.inputs.is_empty().then(|| self.series.as_ref().map_or(MINUTE, Series::interval))
     }
 
+    pub(super) fn read_options(&self, columns: Vec<String>) -> ReadOptions {
+        ReadOptions { columns, ..self.options.clone() }
+    }
+
+    /// Every line that a caller gave, which may lie in the caller's own memory.
+    pub(super) fn given_lines(&self) -> Vec<GivenLine> {
+        self.inputs.iter().flat_map(Input::lines).chain(&self.given.lines).cloned().collect()
+    }
+
     /// One symbol is read now, with these columns. Several are only listed.
-    pub(super) fn source(&self, columns: Vec<String>, shuffles: usize, notes: &mut Notes) -> Result<Source> {
+    pub(super) fn source(
+        &self,
+        columns: Vec<String>,
+        shuffles: usize,
+        notes: &mut Notes,
+        cancel: &Cancel,
+    ) -> Result<Source> {
         let [data, bars, seed, null] = ["data", "bars", "seed", "null"].map(setting);
         let (zone, day_start) = (self.options.zone.clone(), self.options.day_start.clone());
         if self.inputs.is_empty() {
@@ -75,7 +94,7 @@ impl Data {
             let mut series = self.series.clone().map_or_else(synthetic, Ok)?;
             series = zone.iter().try_fold(series, |series, zone| series.with_zone(zone))?;
             series = day_start.iter().try_fold(series, |series, start| series.with_day_start(start))?;
-            self.lines.iter().try_for_each(|line| line.add_to(&mut series))?;
+            series.add_given(&self.given)?;
             return Ok(Source::One(series.into()));
         }
         if self.bars.is_some() {
@@ -86,13 +105,25 @@ impl Data {
                 "{seed} cannot be used with {data}, unless {null} shuffles it"
             )));
         }
-        let universe = Universe::open(self.inputs.clone(), ReadOptions { columns, ..self.options.clone() })?;
+        let universe = Universe::open(self.inputs.clone(), self.read_options(columns), cancel)?;
         if universe.symbols().len() > 1 {
             return Ok(Source::Several(universe.into()));
         }
-        let reading = universe.read(0)?;
+        let reading = universe.read(0, cancel)?;
         notes.note(&reading.note);
         reading.warnings.iter().for_each(|warning| notes.warn(warning));
         Ok(Source::One(reading.series.into()))
+    }
+}
+
+impl Series {
+    /// Its `time`, its other columns that were read, and its `close`. Without dates, the times are the bars' numbers.
+    pub fn table(&self) -> Columns {
+        let times = Values::times((0..self.bars()).map(|bar| self.shown_time(bar)).collect(), self.local());
+        let others = self.own_columns().chain([("close", self.closes())]);
+        [("time".into(), times)]
+            .into_iter()
+            .chain(others.map(|(name, values)| (name.into(), Values::Number(values.into()))))
+            .collect()
     }
 }

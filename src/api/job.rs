@@ -70,7 +70,13 @@ impl<Options: Default> Job<Options> {
     pub(super) fn source(&self, shuffles: usize, notes: &mut Notes) -> Result<Source> {
         self.cancel.check()?;
         self.grid.notes().iter().for_each(|note| notes.note(note));
-        self.data.source(self.grid.columns(), shuffles, notes)
+        match self.data.source(self.grid.columns(), shuffles, notes, &self.cancel)? {
+            // Its signals are kept, so that the function need not be called again.
+            Source::One(series) if self.grid.has_function() => {
+                Ok(Source::One(Workload::clip(&series, &self.grid)?.into_owned().into()))
+            }
+            source => Ok(source),
+        }
     }
 
     /// Measures on the series, or on a typical one of several, with the device opened before any long work.
@@ -86,7 +92,7 @@ impl<Options: Default> Job<Options> {
         gpu.iter().for_each(|gpu| notes.warn_of_software(&gpu.label));
         let mut start = Instant::now();
         let source = &self.source(shuffles, &mut notes)?;
-        let typical = &typical(source, &self.grid)?;
+        let typical = &typical(source, &self.grid, &self.cancel)?;
         if let Source::Several(_) = source {
             typical.faults.iter().for_each(|fault| notes.warn(fault));
             notes.note(&format!("measuring on {}, which is of a typical length", typical.series.name()));

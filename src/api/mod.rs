@@ -12,6 +12,7 @@ mod precision;
 mod report;
 mod speed;
 mod sweep;
+mod worker;
 
 pub use backtest::Backtest;
 pub use backtest_result::BacktestResult;
@@ -25,3 +26,5 @@ pub use precision::{Positions, Precision};
 pub use report::Report;
 pub use speed::{Ladder, Roofs};
 pub use sweep::Sweep;
+
+pub use worker::Worker;

@@ -9,8 +9,8 @@ use super::notes::Notes;
 use super::report::Report;
 use crate::engine::gpu::{Formulation, no_adapter};
 use crate::error::{Error, Result};
-use crate::market::Series;
-use crate::market::read::{GivenLine, read_positions, short_name};
+use crate::market::read::{read_positions, short_name};
+use crate::market::{GivenLine, LineValues, Series};
 use crate::measure::Tolerance;
 use crate::measure::precision::positions::compare;
 use crate::measure::precision::{Explain, PrecisionOptions, precision};
@@ -68,6 +68,11 @@ impl Precision {
     /// Reads any prices, to compare positions that another program made. The grid gives only their fee, delay, fill
     /// and stops.
     pub fn positions(&self) -> Result<Positions> {
+        self.positions_with(&[])
+    }
+
+    /// The same, and also reads these columns where the data has them.
+    pub fn positions_with(&self, columns: &[&str]) -> Result<Positions> {
         let signals = |text: &GridText| {
             let GridText { long_when, short_when, timeframes, lengths, constraint, side, from, to, .. } =
                 text.clone();
@@ -83,7 +88,14 @@ impl Precision {
                 "positions are compared as they are given, so they take a fee, delay, fill and stops, but no rule, grid, period or format",
             ));
         }
-        let series = match self.data.is_given().then(|| self.source(0, &mut notes)).transpose()? {
+        let columns =
+            self.grid.columns().into_iter().chain(columns.iter().map(|&name| name.into())).collect();
+        let series = match self
+            .data
+            .is_given()
+            .then(|| self.data.source(columns, 0, &mut notes, &self.cancel))
+            .transpose()?
+        {
             Some(Source::One(series)) => Some(series),
             Some(_) => {
                 return Err(Error::usage(format!(
@@ -120,9 +132,7 @@ impl Positions {
 
     /// `rounding_only` says that the candidate is what fp64 arithmetic makes of prices that were rounded to fp32.
     pub fn compare(&self, sets: &[GivenLine; 2], rounding_only: bool) -> Result<Report> {
-        let sets = sets
-            .each_ref()
-            .map(|set| (set.name.as_str(), set.members.iter().map(|sides| &sides[..]).collect()));
+        let sets = sets.each_ref().map(|set| (set.name.as_str(), &set.members[..]));
         let (mut record, divergence) = compare(sets, self.series(), &self.grid)?;
         record.rounding_only = rounding_only;
         let gate = self.tolerance.check(&record.sources[1], &divergence);
@@ -135,7 +145,7 @@ impl Positions {
             let members = read_positions(path, self.series().map(Series::bars))?;
             Ok::<_, Error>(GivenLine {
                 name: short_name(path),
-                members: members.into_iter().map(Arc::new).collect(),
+                members: members.into_iter().map(LineValues::from).collect(),
             })
         };
         self.compare(&[read(reference)?, read(candidate)?], false)

@@ -93,15 +93,7 @@ impl Sweep {
             options.budget_seconds -= budget;
             let mut record = sweep(it.workload, it.gpu, &options, it.preparation_seconds, progress)?;
             if let Some(sample_run) = record.sample_run.as_mut().filter(|_| is_many) {
-                let job = SearchJob {
-                    source: it.source,
-                    grid,
-                    options: search,
-                    device,
-                    cancel,
-                    workers: None,
-                    progress,
-                };
+                let job = SearchJob { source: it.source, grid, options: search, device, cancel, progress };
                 sample_run.whole_job = Some(job.time_sample(it.typical, sample_run, budget)?);
             }
             Ok(record)

@@ -59,7 +59,8 @@ pub struct Args {
     /// What to print on standard output
     #[arg(long, value_enum, default_value_t = Format::Table, help_heading = "Output")]
     format: Format,
-    /// Also write the JSON, a chart of the grid, the best combo's equity curve and trades, and the folds to this folder
+    /// Also write the JSON, a chart of the grid, the best combo's equity curve and trades, and the folds to this folder.
+    /// A job of several symbols or shuffles that is killed resumes from it
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     out: Option<PathBuf>,
 }
@@ -92,7 +93,8 @@ impl Args {
             .anchored(self.anchored)
             .maybe(self.null, Backtest::null)
             .with_table(self.format == Format::Table)
-            .with_charts(self.out.is_some());
+            .with_charts(self.out.is_some())
+            .maybe(self.out.as_deref(), Backtest::checkpoint);
         let folder = self.out.as_deref().map(flags::writable).transpose()?;
         let result = job.run()?;
         if self.format == Format::Csv {
@@ -100,6 +102,7 @@ impl Args {
         }
         let shown = console.show(result.report(), self.format);
         let saved = folder.map_or(Ok(()), |folder| console.save(result.report(), folder));
+        saved.iter().for_each(|()| result.remove_checkpoint());
         shown.and(saved).and(skipped(&result, self.format == Format::Json))
     }
 }

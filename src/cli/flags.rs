@@ -42,14 +42,14 @@ pub struct OutputFlags {
     /// What to print on standard output
     #[arg(long, value_enum, default_value_t = Format::Table)]
     pub format: Format,
-    /// The folder for the JSON and the charts
-    #[arg(long, value_name = "DIR", default_value = "plots/latest")]
-    out: PathBuf,
+    /// The folder for the JSON and the charts [default: plots/latest; for precision --positions, none]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
 }
 
 impl OutputFlags {
     pub fn folder(&self) -> Result<&Path> {
-        writable(&self.out)
+        writable(self.out.as_deref().unwrap_or(Path::new("plots/latest")))
     }
 }
 

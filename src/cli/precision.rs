@@ -48,11 +48,16 @@ impl Args {
             .maybe(self.explain.as_ref().map(Option::as_deref), Precision::explain)
             .budget(self.seconds)
             .tolerance(self.tolerance);
-        let folder = self.output.folder()?;
+        let folder = (self.positions.is_empty() || self.output.out.is_some())
+            .then(|| self.output.folder())
+            .transpose()?;
         let report = match &self.positions[..] {
             [reference, candidate, ..] => job.positions()?.compare_files([reference, candidate])?,
             _ => job.run()?,
         };
-        console.show_and_save(&report, self.output.format, folder)
+        match folder {
+            Some(folder) => console.show_and_save(&report, self.output.format, folder),
+            None => console.show(&report, self.output.format).and(report.gate()),
+        }
     }
 }

@@ -55,7 +55,7 @@ pub fn run_command(arguments: impl IntoIterator<Item = OsString>) -> ! {
     };
     console.line(&format!("error: {error}"));
     exit_now(match error.kind() {
-        ErrorKind::Input | ErrorKind::Device => 1,
+        ErrorKind::Input | ErrorKind::Device | ErrorKind::Caller => 1,
         ErrorKind::Usage => 2,
         ErrorKind::Gate => 3,
         ErrorKind::Cancelled => 130,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::contract::Engine;
-use super::cpu::{Collapsed, Direct, Fp32, PerBar, Sliding, Vectorised};
+use super::cpu::{Collapsed, Direct, Fp32, PerBar, Replay, Sliding, Vectorised};
 use super::gpu::{Formulation, Gpu, GpuEngine, no_adapter};
 use crate::error::{Error, Result};
 use crate::plan::{Work, Workload};
@@ -234,7 +234,10 @@ impl EngineKind {
         workload: &'a Workload<'a>,
         gpu: Option<&'a Gpu>,
     ) -> Result<Box<dyn Engine + 'a>> {
-        self.obstacle(workload)
-            .map_or_else(|| (self.description().build)(workload, gpu), |it| Err(Self::refusal(it)))
+        match (self.obstacle(workload), workload.signals()) {
+            (Some(obstacle), _) => Err(Self::refusal(obstacle)),
+            (None, Some(signals)) if self.is_counted() => Ok(Box::new(Replay { workload, signals })),
+            _ => (self.description().build)(workload, gpu),
+        }
     }
 }

@@ -62,8 +62,12 @@ impl<'a> Rounded<'a> {
         match (clause.written, comparison.right.line.indicator) {
             (Some(nodes), _) => nodes.map(|node| plain.values(node, self.workload.grid.combo(combo))),
             (None, Indicator::Present(column)) => {
-                let present =
-                    self.workload.column(column).iter().map(|value| 2.0 * f64::from(!value.is_nan()));
+                let present = self
+                    .workload
+                    .column(column)
+                    .to_vec()
+                    .into_iter()
+                    .map(|value| 2.0 * f64::from(!value.is_nan()));
                 [vec![1.0; self.workload.bars()].into(), Rc::new(present.collect())]
             }
             _ => unreachable!("only the test for a gap is not written"),

@@ -49,12 +49,12 @@ impl<'a> Plain<'a> {
             Expression::Axis(axis) => vec![combo.value(axis); sources.series.bars()],
             Expression::Close => sources.series.closes().into(),
             Expression::Column { column: first, member } => {
-                column(first + member.map_or(0, |axis| combo.position(axis))).into()
+                column(first + member.map_or(0, |axis| combo.position(axis))).to_vec()
             }
             Expression::ColumnOr(place, function) if sources.columns[place].values.is_empty() => {
                 return row(function);
             }
-            Expression::ColumnOr(place, _) => column(place).into(),
+            Expression::ColumnOr(place, _) => column(place).to_vec(),
             Expression::Within(own, only) => return self.row(only, combo, own.unwrap_or(timeframe), true),
             Expression::Unary(Unary::Hold, only) => held(&row(only)),
             Expression::Unary(operator, only) => {

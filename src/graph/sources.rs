@@ -1,6 +1,5 @@
 //! What a grid's rules read of a series: its candles, and the columns that they name.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -8,7 +7,7 @@ use rayon::prelude::*;
 
 use super::step::Input;
 use crate::error::{Error, Result};
-use crate::market::{Calendar, CandlePart, Candles, Series};
+use crate::market::{Calendar, CandlePart, Candles, LineValues, Series};
 use crate::strategy::expression::Definition;
 use crate::strategy::{Grid, RuleColumn};
 use crate::text::{best_matches, nearest};
@@ -18,13 +17,13 @@ pub struct Sources<'a> {
     pub grid: &'a Grid,
     /// For each of the grid's timeframes.
     pub candles: Vec<Candles<'a>>,
-    pub columns: Vec<Column<'a>>,
+    pub columns: Vec<Column>,
 }
 
 #[derive(Default)]
-pub struct Column<'a> {
+pub struct Column {
     /// Empty where the series lacks it, and a function of its name stands in.
-    pub values: Cow<'a, [f64]>,
+    pub values: LineValues,
     /// The bar of its first value.
     pub start: usize,
     pub has_gaps: bool,
@@ -32,7 +31,7 @@ pub struct Column<'a> {
     pub is_price: bool,
     pub part: Option<CandlePart>,
     /// Where it is part of a candle, its values for the candle so far on each timeframe.
-    so_far: Vec<OnceLock<Vec<f64>>>,
+    so_far: Vec<OnceLock<LineValues>>,
 }
 
 impl<'a> Sources<'a> {
@@ -64,35 +63,42 @@ impl<'a> Sources<'a> {
     }
 
     pub fn write(&self, input: Input, bars: Range<usize>, out: &mut [f64]) {
-        let values: &[f64] = match input {
+        let values = match input {
             Input::One => return out.fill(1.0),
-            Input::Close => self.series.closes(),
+            Input::Close => {
+                return out
+                    .iter_mut()
+                    .zip(&self.series.closes()[bars])
+                    .for_each(|(out, close)| *out = *close);
+            }
             Input::Column(column) => &self.columns[column as usize].values,
             Input::SoFar(column, timeframe) => self.so_far(column as usize, timeframe.into()),
         };
         // Makes −0 plain 0.
-        out.iter_mut().zip(&values[bars]).for_each(|(out, value)| *out = value + 0.0);
+        values.write(bars, out, |value| value + 0.0);
     }
 
     /// A column's value at each bar, as a function on this timeframe sees it.
-    pub fn so_far(&self, column: usize, timeframe: usize) -> &[f64] {
+    pub fn so_far(&self, column: usize, timeframe: usize) -> &LineValues {
         let (column, candles) = (&self.columns[column], &self.candles[timeframe]);
         match column.part.filter(|_| !candles.are_bars()) {
-            Some(part) => column.so_far[timeframe].get_or_init(|| part.so_far(&column.values, candles)),
+            Some(part) => {
+                column.so_far[timeframe].get_or_init(|| part.so_far(&column.values.to_vec(), candles).into())
+            }
             None => &column.values,
         }
     }
 }
 
-impl<'a> Column<'a> {
+impl Column {
     fn new(
-        series: &'a Series,
+        series: &Series,
         grid: &Grid,
         RuleColumn { name, member, place, .. }: &RuleColumn,
     ) -> Result<Self> {
         let refusal = |problem: String| Error::input(place.describe(&problem));
-        let values: Cow<[f64]> = match (series.family_member(name, *member), Calendar::named(name)) {
-            (Some(values), _) => values.into(),
+        let values = match (series.family_member(name, *member), Calendar::named(name)) {
+            (Some(values), _) => values,
             (None, Some(calendar)) if series.local().is_dated() => calendar.values(series).into(),
             (None, Some(_)) => {
                 return Err(refusal(format!("{} has no times, which {name} needs", series.name())));
@@ -107,12 +113,13 @@ impl<'a> Column<'a> {
             }
         };
         // One line of a family that is never defined is as a length that never warms up.
-        let is_family = series.family_member(name, 1).is_some();
-        let start = values.iter().position(|value| !value.is_nan()).or(is_family.then_some(values.len()));
-        let start = start.ok_or_else(|| refusal(format!("the column {name} has no value")))?;
+        let (start, has_gaps) = values.start_and_gaps();
+        if start == values.len() && series.family_member(name, 1).is_none() {
+            return Err(refusal(format!("the column {name} has no value")));
+        }
         let part = CandlePart::named(name);
         Ok(Self {
-            has_gaps: values[start..].iter().fold(false, |any, value| any | value.is_nan()),
+            has_gaps,
             is_price: series.is_own_price(name),
             so_far: part.iter().flat_map(|_| grid.timeframes()).map(|_| OnceLock::new()).collect(),
             values,

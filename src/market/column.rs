@@ -1,7 +1,8 @@
 //! A column of a series besides its times and closes.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
+use super::line_values::LineValues;
 use crate::text::{name_key, printable};
 
 /// A bar's prices other than its close.
@@ -35,9 +36,9 @@ pub struct Column {
 #[derive(Clone, Debug)]
 enum Values {
     /// One line, or a family of them.
-    Given(Vec<Arc<Vec<f64>>>),
+    Given(Vec<LineValues>),
     /// Made from the closes when first asked for.
-    Implied(Role, OnceLock<Vec<f64>>),
+    Implied(Role, OnceLock<LineValues>),
     /// The file has the column, but it was not asked for.
     Unread,
 }
@@ -51,7 +52,7 @@ impl Column {
         Self::family(name, vec![values.into()])
     }
 
-    pub fn family(name: &str, members: Vec<Arc<Vec<f64>>>) -> Self {
+    pub fn family(name: &str, members: Vec<LineValues>) -> Self {
         Self::new(name, Values::Given(members))
     }
 
@@ -68,31 +69,34 @@ impl Column {
         !matches!(self.values, Values::Unread)
     }
 
-    /// Its one line, unless that is worked out from the closes.
-    pub fn stored_mut(&mut self) -> Option<&mut Vec<f64>> {
-        if let Values::Given(members) = &mut self.values {
-            members.first_mut().map(Arc::make_mut)
-        } else {
-            None
+    pub fn is_stored(&self) -> bool {
+        matches!(self.values, Values::Given(_))
+    }
+
+    /// None if it was not read.
+    pub fn members(&self, closes: &[f64]) -> &[LineValues] {
+        match &self.values {
+            Values::Given(members) => members,
+            Values::Implied(role, values) => {
+                std::slice::from_ref(values.get_or_init(|| implied_prices(*role, closes).into()))
+            }
+            Values::Unread => &[],
         }
     }
 
-    pub fn values(&self, member: usize, closes: &[f64]) -> Option<&[f64]> {
-        match &self.values {
-            Values::Given(members) => members.get(member).map(|values| &values[..]),
-            Values::Implied(role, values) => {
-                (member == 0).then(|| &values.get_or_init(|| implied_prices(*role, closes))[..])
-            }
-            Values::Unread => None,
-        }
+    /// Its first line, if it is in a role or was read from a table.
+    pub fn prices(&self, closes: &[f64]) -> Option<&[f64]> {
+        self.members(closes).first()?.as_slice()
     }
 
     /// The column of a series that is made from its own.
     pub fn mapped(&self, map: impl Fn(&[f64]) -> Vec<f64>) -> Self {
+        self.with_lines(|values| map(&values.to_vec()).into())
+    }
+
+    pub fn with_lines(&self, map: impl Fn(&LineValues) -> LineValues) -> Self {
         let values = match &self.values {
-            Values::Given(members) => {
-                Values::Given(members.iter().map(|values| map(values).into()).collect())
-            }
+            Values::Given(members) => Values::Given(members.iter().map(map).collect()),
             Values::Implied(role, _) => Values::Implied(*role, OnceLock::new()),
             Values::Unread => Values::Unread,
         };

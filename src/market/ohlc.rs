@@ -43,10 +43,10 @@ impl Series {
             Role::ALL.map(|role| self.place_of(role).filter(|&it| !self.columns[it].is_line));
         let (mut widened, mut faults) = (Vec::new(), Vec::new());
         for (place, role, sign) in [(highs, Role::High, 1.0), (lows, Role::Low, -1.0)] {
-            let Some(place) = place.filter(|&place| self.columns[place].stored_mut().is_some()) else {
+            let Some(place) = place.filter(|&place| self.columns[place].is_stored()) else {
                 continue;
             };
-            let values = |place: usize| self.columns[place].values(0, self.closes());
+            let values = |place: usize| self.columns[place].prices(self.closes());
             let opens = opens.and_then(values).unwrap_or(self.closes());
             let mut changes = Vec::new();
             for (bar, ((&price, &open), &close)) in
@@ -64,8 +64,12 @@ impl Series {
                 }
             }
             widened.extend(changes.iter().map(|change| change.0));
-            if let Some(prices) = self.columns[place].stored_mut() {
-                changes.into_iter().for_each(|(bar, price)| prices[bar] = price);
+            if !changes.is_empty() {
+                self.columns[place] = self.columns[place].mapped(|prices| {
+                    let mut prices = prices.to_vec();
+                    changes.iter().for_each(|&(bar, price)| prices[bar] = price);
+                    prices
+                });
             }
         }
         widened.sort_unstable();
@@ -110,7 +114,7 @@ impl Series {
     }
 
     fn prices(&self, role: Role) -> Result<&[f64]> {
-        let prices = self.place_of(role).and_then(|place| self.columns[place].values(0, self.closes()));
+        let prices = self.place_of(role).and_then(|place| self.columns[place].prices(self.closes()));
         let prices = prices.ok_or_else(|| self.missing(role))?;
         let Some(bar) = prices.iter().position(|price| !PRICES.contains(price)) else { return Ok(prices) };
         let problem = match prices[bar] {

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::Series;
 use super::column::Column;
 use super::local::LocalTime;
+use super::signals::Signals;
 use crate::error::Result;
+use crate::fingerprint;
 
 #[derive(Serialize, Deserialize)]
 pub struct Parcel {
@@ -15,13 +17,20 @@ pub struct Parcel {
     local: LocalTime,
     /// Each with whether a caller gave it, and its lines. One that was not read has none.
     columns: Vec<(String, bool, Vec<Vec<f64>>)>,
+    /// Their rows, and each member's first bar and bits.
+    signals: Option<(usize, Vec<(usize, Vec<u8>)>)>,
 }
 
 impl Parcel {
-    pub fn new(series: &Series) -> Self {
+    pub fn new(series: &Series, with_signals: bool) -> Self {
         let column = |column: &Column| {
-            let lines = (0..).map_while(|member| column.values(member, series.closes()));
-            (column.name.clone(), column.is_line, lines.map(Vec::from).collect())
+            let lines = column.members(series.closes()).iter().map(|values| values.to_vec());
+            (column.name.clone(), column.is_line, lines.collect())
+        };
+        let signals = |signals: &Signals| {
+            let member =
+                |member| (signals.start(member), bytemuck::cast_slice(&signals.words(member)).to_vec());
+            (signals.rows, (0..signals.count()).map(member).collect())
         };
         Self {
             name: series.name().into(),
@@ -29,6 +38,7 @@ impl Parcel {
             closes: series.closes().into(),
             local: series.local.clone(),
             columns: series.columns.iter().map(column).collect(),
+            signals: series.signals.as_ref().filter(|_| with_signals).map(signals),
         }
     }
 
@@ -42,6 +52,35 @@ impl Parcel {
             column.is_line = is_line;
             series.columns.push(column);
         }
+        if let Some((rows, members)) = self.signals {
+            let signals = series.signals.insert(Signals::new(rows));
+            for (start, bytes) in members {
+                signals.push_words(
+                    start,
+                    &Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u64::from_ne_bytes(it))),
+                )?;
+            }
+        }
         Ok(series)
+    }
+}
+
+impl Series {
+    /// Of all that its parcel would hold.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let column = |column: &Column| {
+            (
+                column.name.clone(),
+                Vec::from_iter(column.members(self.closes()).iter().map(|it| it.fingerprint())),
+            )
+        };
+        let signals = self.signals.iter().flat_map(|signals| {
+            (0..signals.count())
+                .map(|member| fingerprint::of(&(signals.start(member), signals.words(member))))
+        });
+        let (closes, local) =
+            (bytemuck::cast_slice::<_, u64>(self.closes()), postcard::to_stdvec(&self.local).ok());
+        let others = (Vec::from_iter(self.columns.iter().map(column)), Vec::from_iter(signals));
+        fingerprint::of(&(self.name(), self.times(), closes, local, others))
     }
 }

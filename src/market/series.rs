@@ -3,8 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::column::{Column, Role};
+use super::line_values::LineValues;
 use super::local::{LocalTime, Timing};
+use super::signals::{FLAT, POSITION, Signals};
 use super::time::{MINUTE, duration_text, time_text};
 use super::zone::{parse_day_start, parse_zone};
 use crate::error::{Error, Result};
@@ -20,6 +24,7 @@ pub struct Series {
     interval: i64,
     pub(super) local: LocalTime,
     pub(super) columns: Vec<Column>,
+    pub(crate) signals: Option<Signals>,
 }
 
 impl Series {
@@ -53,6 +58,7 @@ impl Series {
             closes: closes.into(),
             local: LocalTime::default(),
             columns: Vec::new(),
+            signals: None,
         })
     }
 
@@ -74,27 +80,39 @@ impl Series {
         Ok(self)
     }
 
-    pub(super) fn checked_column(&self, name: &str, members: Vec<Arc<Vec<f64>>>) -> Result<Column> {
+    pub(super) fn checked_column(&self, name: &str, mut members: Vec<LineValues>) -> Result<Column> {
         let fault = |problem: String| Err(Error::input(format!("the column {name:?} {problem}")));
         if name_key(name).is_empty() {
             return fault("needs a letter or a digit in its name".into());
         }
-        for values in &members {
-            if values.len() != self.bars() {
-                return fault(format!(
-                    "has {} values for {} bars; give one for each bar",
-                    values.len(),
-                    self.bars()
-                ));
-            }
-            if let Some(bar) =
-                values.iter().position(|value| !value.is_nan() && !COLUMN_VALUES.contains(value))
-            {
-                let (value, low, high) = (values[bar], COLUMN_VALUES.start(), COLUMN_VALUES.end());
-                return fault(format!(
-                    "has {value:e} at bar {bar}, outside {low:e} to {high:e}; write a gap as NaN"
-                ));
-            }
+        if let Some(values) = members.iter().find(|values| values.len() != self.bars()) {
+            return fault(format!(
+                "has {} values for {} bars; give one for each bar",
+                values.len(),
+                self.bars()
+            ));
+        }
+        let outlier = |values: &LineValues| {
+            let mut found = None;
+            values.each_run(|first, run| {
+                let bar = first_failing(
+                    run.iter().map(|value| value.is_nan() | (value.abs() <= *COLUMN_VALUES.end())),
+                );
+                found = found.or(bar.map(|bar| (first + bar, run[bar])));
+            });
+            found
+        };
+        if let Some((bar, value)) = members.par_iter().find_map_first(outlier) {
+            let (low, high) = (COLUMN_VALUES.start(), COLUMN_VALUES.end());
+            return fault(format!(
+                "has {value:e} at bar {bar}, outside {low:e} to {high:e}; write a gap as NaN"
+            ));
+        }
+        // Trades are filled at these, which must lie side by side.
+        if let Some(prices) =
+            members.first_mut().filter(|it| Role::named(name).is_some() && it.as_slice().is_none())
+        {
+            *prices = prices.to_vec().into();
         }
         Ok(Column::family(name, members))
     }
@@ -163,12 +181,26 @@ impl Series {
     /// A column's value at each bar, with NaN for a gap. Nothing if it is absent or was not read.
     #[cfg(test)]
     pub(crate) fn column(&self, name: &str) -> Option<&[f64]> {
-        self.family_member(name, 0)
+        self.find_column(name)?.prices(&self.closes)
     }
 
     /// One line of a column that holds a family of them.
-    pub(crate) fn family_member(&self, name: &str, member: usize) -> Option<&[f64]> {
-        self.find_column(name)?.values(member, &self.closes)
+    pub(crate) fn family_member(&self, name: &str, member: usize) -> Option<LineValues> {
+        match (&self.signals, name) {
+            (Some(signals), POSITION) => {
+                (member < signals.count()).then(|| LineValues::of_signals(signals, member, self.bars()))
+            }
+            (Some(_), FLAT) => (member == 0).then(|| LineValues::strided(vec![0.0].into(), 0, self.bars())),
+            _ => self.find_column(name)?.members(&self.closes).get(member).cloned(),
+        }
+    }
+
+    /// The bars' own columns that were read, besides the close.
+    pub(crate) fn own_columns(&self) -> impl Iterator<Item = (&str, &[f64])> {
+        self.columns
+            .iter()
+            .filter(|it| !it.is_line)
+            .filter_map(|it| Some((&*it.name, it.prices(&self.closes)?)))
     }
 
     /// The columns besides the time and the close, including those of its file that were not read.
@@ -188,8 +220,9 @@ impl Series {
             columns: self
                 .columns
                 .iter()
-                .map(|column| column.mapped(|values| values[..bars].to_vec()))
+                .map(|column| column.with_lines(|values| values.first(bars)))
                 .collect(),
+            signals: self.signals.clone(),
         }
     }
 

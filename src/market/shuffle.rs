@@ -79,8 +79,13 @@ impl Series {
         if self.interval() >= DAY { self.local.date(time) } else { time.into() }
     }
 
-    /// The times stay. Each bar moves as its prices relative to the close before it, and other columns are left out.
+    #[cfg(test)]
     pub(crate) fn shuffled(&self, shuffle: &Shuffle) -> Result<Self> {
+        self.shuffled_with(shuffle, false)
+    }
+
+    /// The times stay. Each bar moves as its prices relative to the close before it, and with its `other_columns` or without.
+    pub(crate) fn shuffled_with(&self, shuffle: &Shuffle, other_columns: bool) -> Result<Self> {
         let (closes, order) = (self.closes(), shuffle.order(self));
         let relative = |prices: &[f64], bar: usize| prices[bar] / closes[bar - 1];
         let mut close = closes[0];
@@ -94,6 +99,11 @@ impl Series {
         };
         let prices = Role::ALL.into_iter().filter_map(|role| self.place_of(role));
         shuffled.columns = prices.map(|place| self.columns[place].mapped(repriced)).collect();
+        let others =
+            self.columns.iter().filter(|it| other_columns && !it.is_line && Role::named(&it.name).is_none());
+        shuffled
+            .columns
+            .extend(others.map(|it| it.mapped(|values| order.iter().map(|&bar| values[bar]).collect())));
         shuffled.local = self.local.clone();
         Ok(shuffled)
     }

@@ -16,7 +16,7 @@ use crate::graph::{Sources, Starts, amount_rows};
 use crate::ledger::{ExitRules, ExitTable, Prices, Stake, Terms};
 
 use crate::limits::MAX_EXIT_ROW_BYTES;
-use crate::market::{Candles, Series, Timing};
+use crate::market::{Candles, FLAT, LineValues, POSITION, Series, Signals, Timing};
 use crate::setting::setting;
 use crate::strategy::{Circuit, Clause, Combo, Comparison, Fill, Grid, Indicator, Line, Stop, Stops};
 
@@ -54,8 +54,13 @@ pub struct Workload<'a> {
 }
 
 impl<'a> Workload<'a> {
-    /// The series without the bars after the grid's period, which is what [`Self::new`] must be given.
+    /// The series as [`Self::new`] must be given it: cut, and with the signals of any function that the grid has.
     pub fn clip(series: &'a Series, grid: &Grid) -> Result<Cow<'a, Series>> {
+        grid.signalled(Self::cut(series, grid)?)
+    }
+
+    /// The series without the bars after the grid's period.
+    pub fn cut(series: &'a Series, grid: &Grid) -> Result<Cow<'a, Series>> {
         let bars = grid.period().bars(series)?;
         Ok(if bars == series.bars() { Cow::Borrowed(series) } else { Cow::Owned(series.first_bars(bars)) })
     }
@@ -63,8 +68,12 @@ impl<'a> Workload<'a> {
     /// The columns that the rules name, and that cannot be worked out again for shuffled prices.
     pub fn outside_columns(series: &Series, grid: &Grid) -> Vec<String> {
         let named = grid.rule_columns().iter().filter(|column| column.member == 0).map(|column| &column.name);
+        let is_made =
+            |name: &str| grid.books_signals() && (name == FLAT || name == POSITION && grid.has_function());
         named
-            .filter(|name| !series.is_own_price(name) && series.family_member(name, 0).is_some())
+            .filter(|name| {
+                !is_made(name) && !series.is_own_price(name) && series.family_member(name, 0).is_some()
+            })
             .cloned()
             .collect()
     }
@@ -215,8 +224,13 @@ impl<'a> Workload<'a> {
         &self.sources.candles
     }
 
-    pub fn column(&self, column: usize) -> &[f64] {
+    pub fn column(&self, column: usize) -> &LineValues {
         &self.sources.columns[column].values
+    }
+
+    /// Where it books a caller's own, in place of rules.
+    pub fn signals(&self) -> Option<&'a Signals> {
+        self.series.signals.as_ref().filter(|_| self.grid.books_signals())
     }
 
     /// The distinct lines that have enough candles on a timeframe.

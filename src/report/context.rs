@@ -152,11 +152,11 @@ pub fn cards_table(cards: &[Card]) -> Table {
 pub fn devices_table(adapters: &[AdapterLabel], chosen: Option<usize>) -> Table {
     let row = |(number, adapter): (usize, &AdapterLabel)| {
         let kind = if adapter.software { "software" } else { "hardware" };
-        let texts = [&adapter.name, &adapter.backend, kind, &adapter.driver].map(Cell::text);
+        let texts = [&adapter.name, &adapter.backend, kind, &adapter.driver, &adapter.pci].map(Cell::text);
         [Cell::count(number)].into_iter().chain(texts).chain([Cell::flag(chosen == Some(number))]).collect()
     };
     Table::titled(
-        ["adapter", "name", "backend", "kind", "driver", "chosen"],
+        ["adapter", "name", "backend", "kind", "driver", "pci", "chosen"],
         adapters.iter().enumerate().map(row),
     )
 }

@@ -16,14 +16,14 @@ use crate::cancel::Cancel;
 use crate::engine::gpu::{DeviceHandle, Gpu, GpuEngine, no_adapter};
 use crate::engine::{Engine, EngineKind};
 use crate::error::{ErrorKind, Result};
-use crate::market::{Series, Shuffle};
+use crate::market::{SIGNAL_MEMORY_BYTES, Series, Shuffle};
 
 use crate::plan::{Averaging, PlanCache, Work, Workload};
 use crate::progress::Progress;
 use crate::strategy::Grid;
 
 /// The tasks that run together hold no more bars, results or series than these, unless one series has more.
-const MOST_BARS: usize = 1 << 21;
+pub const MOST_BARS: usize = 1 << 21;
 const MOST_ROWS: usize = 1 << 18;
 const MOST_SERIES: usize = 32;
 
@@ -36,7 +36,7 @@ pub struct Task {
 
 /// Runs the tasks of one job on this machine.
 pub struct Driver<'a> {
-    grid: &'a Grid,
+    pub grid: &'a Grid,
     /// For the series themselves, and for their shuffles.
     options: [SearchOptions; 2],
     device: &'a DeviceHandle,
@@ -48,10 +48,10 @@ pub struct Driver<'a> {
     /// How many tasks the whole job has.
     pub tasks: usize,
     /// Made for the first tasks, and kept for the rest.
-    choice: Option<Choice>,
+    pub choice: Option<Choice>,
 }
 
-enum Choice {
+pub enum Choice {
     /// With the reason, where `auto` chose it.
     Cpu(Option<&'static str>),
     Gpu(Arc<Gpu>),
@@ -78,7 +78,15 @@ impl<'a> Driver<'a> {
     pub fn size(&self, bars: usize) -> usize {
         let threads = rayon::current_num_threads();
         let by_rows = (MOST_ROWS / self.grid.combos()).min(MOST_SERIES).max(threads);
-        (MOST_BARS / bars).clamp(1, by_rows)
+        let signals = self.grid.combos().div_ceil(self.grid.combos_per_signal()) * bars;
+        // Each position takes two bits, and one more while it is booked.
+        let by_signals =
+            if self.grid.books_signals() { 2 * SIGNAL_MEMORY_BYTES / signals } else { usize::MAX };
+        (MOST_BARS / bars).min(by_signals).clamp(1, by_rows)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.stop.check()
     }
 
     /// A task that its own series fails has that error in its place. Any other error ends the job.
@@ -90,11 +98,8 @@ impl<'a> Driver<'a> {
         let series: Vec<_> = tasks.par_iter().map(|task| self.series_of(task)).collect();
         let workloads: Vec<Result<Workload>> = (series.par_iter())
             .map(|series| {
-                let (real, shuffled) = series.as_ref().map_err(Clone::clone)?;
-                let prices = shuffled.as_ref().unwrap_or(real);
-                // A column from outside would tell the rules of the real prices, so those keep the positions that they had.
-                let is_own = Workload::outside_columns(real, self.grid).is_empty();
-                Workload::booked_on(if is_own { prices } else { real }, prices, self.grid)
+                let (decided_on, prices) = series.as_ref().map_err(Clone::clone)?;
+                Workload::booked_on(decided_on, prices.as_ref().unwrap_or(decided_on), self.grid)
             })
             .map(|workload| workload.map(|workload| workload.cancelled_by(&self.stop)))
             .collect();
@@ -128,6 +133,7 @@ impl<'a> Driver<'a> {
             .with_max_len(1)
             .map(|(running, task)| self.finish(running?, task))
             .collect();
+        self.stop.check()?;
         match records.iter().filter_map(|it| it.as_ref().err()).find(|error| error.kind() != ErrorKind::Input)
         {
             Some(error) => Err(error.clone()),
@@ -135,11 +141,21 @@ impl<'a> Driver<'a> {
         }
     }
 
-    /// The real series, and any shuffle of it.
+    /// The series that the positions come from, and the one that they are booked on if that is another.
     fn series_of<'t>(&self, task: &'t Task) -> Result<(Cow<'t, Series>, Option<Series>)> {
-        let series = Workload::clip(&task.series, self.grid)?;
-        let shuffled = task.shuffle.as_ref().map(|shuffle| series.shuffled(shuffle)).transpose()?;
-        Ok((series, shuffled))
+        let (grid, real) = (self.grid, Workload::cut(&task.series, self.grid)?);
+        match task
+            .shuffle
+            .as_ref()
+            .map(|shuffle| real.shuffled_with(shuffle, grid.has_function()))
+            .transpose()?
+        {
+            Some(shuffled) if Workload::outside_columns(&real, grid).is_empty() => {
+                Ok((grid.signalled(Cow::Owned(shuffled))?, None))
+            }
+            // A column from outside would tell the rules of the real prices, so those keep the positions that they had.
+            shuffled => Ok((grid.signalled(real)?, shuffled)),
+        }
     }
 
     fn choose(&self, typical: &Workload) -> Result<Choice> {
@@ -157,6 +173,9 @@ impl<'a> Driver<'a> {
             Some(_) => Choice::Cpu(None),
             // An adapter that was asked for must exist, even if it goes unused.
             None if is_asked_for && device.open()?.is_none() => return Err(no_adapter()),
+            None if typical.signals().is_some() => {
+                Choice::Cpu(Some("sending signals to a GPU would take longer than booking them"))
+            }
             None if may_use_a_gpu(typical, self.tasks) => shared(),
             None => Choice::Cpu(Some("the job is too short to pay for starting a GPU")),
         })

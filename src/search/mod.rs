@@ -3,11 +3,13 @@
 mod audit;
 mod auto;
 mod calendar;
+mod checkpoint;
 mod curves;
 mod details;
 mod driver;
 mod ending;
 mod figures;
+mod found;
 mod job;
 mod luck;
 #[cfg(test)]
@@ -19,6 +21,7 @@ mod pooled;
 mod record;
 mod results;
 mod revisit;
+mod rounds;
 mod run;
 mod schedule;
 mod source;
@@ -31,7 +34,7 @@ mod workers;
 
 pub use calendar::Calendar;
 pub use curves::{Curves, TimeAxis};
-pub use driver::Driver;
+pub use driver::{Choice, Driver};
 pub use job::SearchJob;
 pub use luck::Luck;
 pub use neighbours::median_score;
@@ -42,4 +45,4 @@ pub use revisit::{History, elaborate};
 pub use source::Source;
 pub use walk_forward::{Fold, FoldWindow, WalkForward};
 pub use whole_job::{Typical, typical};
-pub use workers::{Workers, work};
+pub use workers::{Workers, open_common, work};

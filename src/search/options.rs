@@ -44,6 +44,13 @@ impl SearchOptions {
         self.engine.or((self.fp32 != Formulation::Certified).then_some(EngineKind::Gpu))
     }
 
+    /// For each search of a job of this many symbols. With several, a table and charts show the pooled ranking, and no
+    /// one symbol's best.
+    pub fn for_symbols(&self, symbols: usize) -> Self {
+        let marked_rows = if symbols == 1 || self.marked_rows == usize::MAX { self.marked_rows } else { 0 };
+        Self { marked_rows, traces: self.traces && symbols == 1, ..self.clone() }
+    }
+
     /// Refuses what no series could mend, so that none need be built first. The bar interval may be known.
     pub fn check(&self, grid: &Grid, interval: Option<i64>) -> Result<()> {
         if let Some(FoldOptions { cut: Cut::Blocks(count), .. }) = self.folds {

@@ -84,7 +84,12 @@ pub struct Skipped {
 }
 
 impl SymbolSummary {
-    pub(super) fn new(symbol: String, record: &BacktestRecord, note: String, warnings: Vec<String>) -> Self {
+    pub(super) fn new(
+        symbol: String,
+        (record, best_combo): (&BacktestRecord, usize),
+        note: String,
+        warnings: Vec<String>,
+    ) -> Self {
         let label = &record.context.workload;
         Self {
             symbol,
@@ -93,7 +98,7 @@ impl SymbolSummary {
             last_time: label.last_time.clone(),
             note,
             warnings,
-            best_combo: record.combos.best(record.ranking(), 1)[0],
+            best_combo,
             buy_and_hold: record.buy_and_hold.clone(),
             walk_forward: record.walk_forward.clone(),
         }

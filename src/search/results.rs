@@ -42,12 +42,19 @@ pub struct AxisColumn {
     pub is_whole: bool,
     /// One for each combo, or one for all. A stop of `none` is infinite.
     pub(super) values: Vec<f64>,
+    /// Unless it is empty, each value is a place among these.
+    pub texts: Vec<String>,
 }
 
 impl AxisColumn {
     /// `None` for a stop that is not set.
     pub fn value(&self, row: usize) -> Option<f64> {
         Some(self.values[row % self.values.len()]).filter(|value| value.is_finite())
+    }
+
+    /// Where its values are text.
+    pub fn text(&self, row: usize) -> Option<&str> {
+        self.texts.get(self.value(row)? as usize).map(String::as_str)
     }
 
     /// The value of a combo on an axis that varies. A stop that is not set lies past all others.
@@ -80,8 +87,9 @@ impl Results {
             name: axis.name.clone(),
             is_whole: matches!(axis.role, Role::Length | Role::Delay | Role::MaxHold),
             values: combos(if axis.varies() { grid.combos() } else { 1 })
-                .map(|combo| combo.value(place))
+                .map(|combo| axis.values[combo.position(place)])
                 .collect(),
+            texts: axis.texts.clone(),
         });
         Self {
             timeframes: grid.timeframes()[..grid.axes()[0].values.len()]
@@ -175,7 +183,8 @@ impl Results {
     /// In words, such as `5m, length 20, stop_loss 1`.
     pub fn describe(&self, row: usize) -> String {
         let part = |axis: &AxisColumn| {
-            format!(", {} {}", axis.name, axis.value(row).map_or("none".into(), |it| it.to_string()))
+            let number = || axis.value(row).map_or("none".into(), |it| it.to_string());
+            format!(", {} {}", axis.name, axis.text(row).map_or_else(number, Into::into))
         };
         self.timeframes[self.timeframe(row)].clone() + &self.axes.iter().map(part).collect::<String>()
     }

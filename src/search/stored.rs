@@ -1,5 +1,6 @@
 //! Results as a file holds them: a row for each combo.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
@@ -21,6 +22,7 @@ impl Serialize for StoredRow<'_> {
         map.serialize_entry("timeframe", &results.timeframes[results.timeframe(row)])?;
         for axis in &results.axes {
             match axis.value(row) {
+                _ if !axis.texts.is_empty() => map.serialize_entry(&axis.name, &axis.text(row))?,
                 Some(value) if axis.is_whole => map.serialize_entry(&axis.name, &(value as u64))?,
                 value => map.serialize_entry(&axis.name, &value)?,
             }
@@ -46,12 +48,13 @@ impl Serialize for Results {
 
 impl<'de> Deserialize<'de> for Results {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Reader(Self::default()))
+        deserializer.deserialize_seq(Reader(Self::default(), HashMap::new()))
     }
 }
 
-/// Takes the stored rows one at a time, and each one's fields in their order.
-struct Reader(Results);
+/// Takes the stored rows one at a time, and each one's fields in their order. It knows the place of each
+/// text on each axis.
+struct Reader(Results, HashMap<(String, String), usize>);
 
 impl<'de> Visitor<'de> for Reader {
     type Value = Results;
@@ -122,15 +125,20 @@ impl<'de> Visitor<'de> for &mut Reader {
                         name: name.clone(),
                         is_whole: value.is_u64(),
                         values: Vec::new(),
+                        texts: Vec::new(),
                     });
                 }
-                results
-                    .axes
-                    .iter_mut()
-                    .find(|axis| axis.name == name)
-                    .ok_or_else(unlike)?
-                    .values
-                    .push(number.ok_or_else(unlike)?);
+                let axis = results.axes.iter_mut().find(|axis| axis.name == name).ok_or_else(unlike)?;
+                let place = value.as_str().map(|text| {
+                    *self.1.entry((name, text.into())).or_insert_with(|| {
+                        axis.texts.push(text.into());
+                        axis.texts.len() - 1
+                    })
+                });
+                if place.is_some() == axis.texts.is_empty() {
+                    return Err(unlike());
+                }
+                axis.values.push(place.map(|place| place as f64).or(number).ok_or_else(unlike)?);
             }
         }
         let is_whole_row = results.timeframe.len() == row + 1

@@ -7,6 +7,7 @@ use super::driver::Driver;
 use super::job::SearchJob;
 use super::options::SearchOptions;
 use super::source::Source;
+use crate::cancel::Cancel;
 use crate::engine::{EngineKind, timed};
 use crate::error::Result;
 use crate::market::{Series, Shuffle};
@@ -32,7 +33,7 @@ pub struct Typical {
     usable_share: f64,
 }
 
-pub fn typical(source: &Source, grid: &Grid) -> Result<Typical> {
+pub fn typical(source: &Source, grid: &Grid, cancel: &Cancel) -> Result<Typical> {
     if let Source::One(series) = source {
         return Ok(Typical {
             series: Arc::clone(series),
@@ -44,7 +45,7 @@ pub fn typical(source: &Source, grid: &Grid) -> Result<Typical> {
     }
     let sample = spread(&(0..source.symbols().len()).collect::<Vec<_>>(), SAMPLED_SYMBOLS);
     let bars = |symbol: usize| {
-        Ok(Workload::new(&*Workload::clip(&source.load(symbol)?.0, grid)?, grid)?.bars() as f64)
+        Ok(Workload::new(&*Workload::clip(&source.load(symbol, cancel)?.0, grid)?, grid)?.bars() as f64)
     };
     let lengths: Vec<(usize, Result<f64>)> = sample.iter().map(|&symbol| (symbol, bars(symbol))).collect();
     let usable: Vec<(usize, f64)> =
@@ -53,7 +54,7 @@ pub fn typical(source: &Source, grid: &Grid) -> Result<Typical> {
     let nearest = usable.iter().min_by(|a, b| (a.1 - usual).abs().total_cmp(&(b.1 - usual).abs()));
     let symbol = nearest.map_or_else(|| lengths[0].1.clone().map(|_| 0), |nearest| Ok(nearest.0))?;
     let (mut load_seconds, usable_share) = (0.0, usable.len() as f64 / sample.len() as f64);
-    let series = timed(&mut load_seconds, || source.load(symbol))?.0;
+    let series = timed(&mut load_seconds, || source.load(symbol, cancel))?.0;
     let fault = |(symbol, bars): &(usize, Result<f64>)| {
         Some(format!("{} would be skipped: {}", source.symbols()[*symbol], bars.as_ref().err()?.message()))
     };
@@ -94,11 +95,13 @@ impl SearchJob<'_> {
             };
             timed(&mut seconds, || match shuffles {
                 0 => self
-                    .search_symbols(&some, &mut driver, &mut Vec::new(), &|_, _| ())
+                    .search_symbols(&some, &mut driver.into(), &mut Vec::new(), &|_, _| ())
                     .map(|record| drop(record.of_medians(Some(&[])))),
-                _ => self.each(&mut driver, some.iter().enumerate().map(shuffled), &|_, _| (), |_, found| {
-                    found.map(drop)
-                }),
+                _ => self.each(
+                    (&mut driver, &mut None),
+                    some.iter().enumerate().map(shuffled),
+                    &mut |_, found| found.map(drop),
+                ),
             })?;
             samples.entry(kind.name().into()).or_default().push(seconds / count as f64);
         }

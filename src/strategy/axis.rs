@@ -26,11 +26,13 @@ pub struct Axis {
     pub name: String,
     pub role: Role,
     pub values: Vec<f64>,
+    /// Unless it is empty, each value is a place among these.
+    pub texts: Vec<String>,
 }
 
 impl Axis {
     pub fn new(name: &str, role: Role, values: Vec<f64>) -> Self {
-        Self { name: name.into(), role, values }
+        Self { name: name.into(), role, values, texts: Vec::new() }
     }
 
     pub fn varies(&self) -> bool {

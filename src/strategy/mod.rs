@@ -16,7 +16,7 @@ pub use average::{Average, Gap, Shape, Stack, Window};
 pub use axis::Role;
 pub use circuit::{Circuit, Logic, Wire, WireSource};
 pub use comparison::{Band, Comparison, Operand, TIE_BAND};
-pub use grid::{Combo, Grid, GridBuilder, GridText};
+pub use grid::{Combo, Grid, GridBuilder, GridText, Level, SignalFunction, SignalKind};
 pub use line::{Indicator, Line, Variant};
 #[cfg(test)]
 pub use rule::Rule;

@@ -1,7 +1,7 @@
 //! Each line as its definition reads, one bar at a time.
 
 use crate::engine::fp64::ROUNDING;
-use crate::market::Candles;
+use crate::market::{Candles, LineValues};
 use crate::plan::Workload;
 use crate::statistics::{extent, larger};
 use crate::strategy::{Indicator, Line, Shape, Window};
@@ -39,8 +39,8 @@ enum Formula<'a> {
     ZScore,
     Highest,
     Lowest,
-    Column(&'a [f64]),
-    Present(&'a [f64]),
+    Column(&'a LineValues),
+    Present(&'a LineValues),
     One,
 }
 
@@ -113,8 +113,8 @@ impl<'a> Definition<'a> {
             }
             Formula::Highest => (extent(seen[..window - 1].iter().copied()).1, 0.0),
             Formula::Lowest => (extent(seen[..window - 1].iter().copied()).0, 0.0),
-            Formula::Column(values) => (if values[bar].is_nan() { 0.0 } else { values[bar] }, 0.0),
-            Formula::Present(values) => (if values[bar].is_nan() { 0.0 } else { 2.0 }, 0.0),
+            Formula::Column(values) => (if values.at(bar).is_nan() { 0.0 } else { values.at(bar) }, 0.0),
+            Formula::Present(values) => (if values.at(bar).is_nan() { 0.0 } else { 2.0 }, 0.0),
             Formula::One => (1.0, 0.0),
         }
     }

@@ -9,6 +9,7 @@ use super::frame::{Frame, ROUNDING};
 use super::rsi::Rsi;
 use super::windowed::{extremes, zscores};
 use crate::engine::simd::{self, SLACK};
+use crate::market::LineValues;
 use crate::plan::Workload;
 use crate::strategy::{Band, Gap, Indicator, Line};
 
@@ -27,8 +28,8 @@ enum Method<'a> {
         length: usize,
         sign: f64,
     },
-    Column(&'a [f64]),
-    Present(&'a [f64]),
+    Column(&'a LineValues),
+    Present(&'a LineValues),
     One,
 }
 
@@ -87,10 +88,8 @@ impl<'a> Evaluator<'a> {
     /// `rest` needs [`SLACK`] spare entries. Bars before the line is defined get some value of the usual size.
     pub fn values(&self, bars: Range<usize>, rest: &mut [f64]) -> Estimate {
         let (frame, count) = (self.frame, bars.len());
-        let mut copy = |column: &[f64], value: fn(f64) -> f64| {
-            rest.iter_mut()
-                .zip(&column[bars.clone()])
-                .for_each(|(out, &it)| *out = if it.is_nan() { 0.0 } else { value(it) });
+        let mut copy = |column: &LineValues, value: fn(f64) -> f64| {
+            column.write(bars.clone(), rest, |it| if it.is_nan() { 0.0 } else { value(it) })
         };
         match &self.method {
             Method::Convolution(gap, made) => return ready(*gap, made).values(frame, bars, rest).into(),

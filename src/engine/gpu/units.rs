@@ -45,7 +45,7 @@ impl Units {
                 Indicator::One => 1.0,
                 Indicator::Present(_) => 2.0,
                 Indicator::Column(first) => {
-                    (first..first + members).map(|it| peak(workload.column(it))).fold(0.0, larger)
+                    (first..first + members).map(|it| workload.column(it).peak()).fold(0.0, larger)
                 }
                 indicator if is_oscillator(indicator) => OSCILLATOR_REACH,
                 _ => price_reach,

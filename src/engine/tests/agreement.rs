@@ -29,7 +29,7 @@ fn wanted_sides(per_bar: &mut dyn Engine, workload: &Workload, combo: usize) -> 
     let clause = |clause, is_opposite: bool| {
         let comparison = combo.comparison(&clause);
         let bitmask = &bits[entries.iter().position(|entry| entry.comparison == comparison).unwrap()];
-        let is_gap = |indicator, bar: usize| matches!(indicator, Indicator::Column(column) if workload.column(column)[bar].is_nan());
+        let is_gap = |indicator, bar: usize| matches!(indicator, Indicator::Column(column) if workload.column(column).at(bar).is_nan());
         let holds = |bar: usize| {
             (bitmask[bar / WORD_BITS] >> (bar % WORD_BITS) & 1 == 1) != is_opposite
                 && !comparison.sides().iter().any(|side| is_gap(side.line.indicator, bar))

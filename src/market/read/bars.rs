@@ -1,19 +1,21 @@
 //! Turns a table's rows into bars, in the file's order.
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, TimestampNanosecondType};
+
 use super::calendar::{self, DAY_FIRST};
-use super::cell::{Cell, quoted};
+use super::cell::{Cell, OUT_OF_RANGE, quoted};
 use super::columns::{Columns, FIRST_EXTRA, SYMBOL};
-use super::findings::Findings;
-use super::plain_rows::{PlainRows, Run};
+use super::note::Findings;
 use super::row_zones::RowZones;
 use super::symbols::Symbols;
-use super::table::{Body, Bulk, Footer, Row, Scanned, Table};
+use super::table::{Batch, Body, Footer, Row, Skipped, Table};
 use super::time_column::TimeColumn;
 use super::time_format::TimeFormat;
 use super::two_way::{TwoWayColumn, Verdict};
-use super::{clock, decimal_mark, number, typed_rows};
+use super::{clock, decimal_mark, number};
 use crate::error::{Error, Result};
-use crate::limits::{COLUMN_VALUES, PRICES};
+use crate::limits::{COLUMN_VALUES, MAX_BARS, PRICES};
 use crate::market::time::MINUTE;
 use crate::setting::setting;
 
@@ -29,6 +31,8 @@ pub struct Bars {
     /// Each bar's row, where a caller's lines must follow it.
     pub rows: Option<Vec<f64>>,
     pub origins: Origins,
+    /// Where files are joined, the first bar of each, and its name.
+    pub files: Vec<(usize, String)>,
     pub findings: Findings,
 }
 
@@ -43,6 +47,10 @@ impl Origins {
         }
     }
 
+    fn append(&mut self, first_bar: usize, below: &Self) {
+        below.0.iter().for_each(|&(bar, row)| self.push(first_bar + bar, row));
+    }
+
     pub fn row(&self, bar: usize) -> u64 {
         let (first_bar, first_row) = self.0[self.0.partition_point(|&(first_bar, _)| first_bar <= bar) - 1];
         first_row + (bar - first_bar) as u64
@@ -52,22 +60,24 @@ impl Origins {
 impl Bars {
     pub fn read(table: &Table, body: Body, columns: &Columns) -> Result<Self> {
         let time = columns.time.as_ref();
-        let extras = columns.extras.iter().map(|_| TwoWayColumn::default()).collect();
-        let mut read = Progress { extras, ..Progress::default() };
-        let plain = PlainRows::new(table, columns);
-        let shortcut = |bulk: Bulk, first_line| match bulk {
-            Bulk::Text(chunk) => plain.as_ref()?.parse(chunk, first_line),
-            Bulk::Arrays(arrays) => typed_rows::parse(arrays, columns, first_line),
+        let (mut read, wanted) = (Progress::new(columns), columns.wanted());
+        let parse = |batch: Batch| {
+            Progress::of_typed(&batch, columns).map(|part| (part, Ok(()))).unwrap_or_else(|| {
+                let mut part = Progress { skipped: batch.skipped, ..Progress::new(columns) };
+                let outcome = batch.each_row(
+                    (&wanted, Some(SYMBOL)),
+                    #[inline(always)]
+                    |row| part.add(row, table, columns),
+                );
+                (part, outcome)
+            })
         };
-        let skipped =
-            body.scan_with_shortcut(&columns.wanted(), Some(SYMBOL), shortcut, |scanned| match scanned {
-                Scanned::Row(row) => read.add(row, table, columns),
-                Scanned::Chunk(run) => read.add_run(&run),
-            })?;
-        let Progress { times, closes, extras, origins, without_price, footer, symbols, twin, zones } = read;
+        body.scan_batches(&wanted, parse, |(part, outcome)| read.append(part, outcome))?;
+        let Progress { times, closes, extras, origins, unusable, footer, symbols, twin, zones, skipped } =
+            read;
         symbols.refuse_several(table)?;
         if closes.len() == 0 {
-            return Err(footer.into_fault().unwrap_or_else(|| {
+            return Err(footer.fault.unwrap_or_else(|| {
                 let column = table.label(columns.price);
                 Error::input(format!(
                     "no row has a price in {column}; choose another with {}",
@@ -85,15 +95,45 @@ impl Bars {
         };
         let twin = columns.twin.map(|_| decimal_mark::settle(twin, closes.mark, table)).transpose()?;
         let (twin, offsets) = (twin.map(|twin| twin.values), zones.offsets(&times));
-        let findings = Findings {
-            time_form,
-            price_form: closes.remark,
-            skipped,
-            without_price,
-            footer_rows: footer.rows(),
-            ..Findings::default()
-        };
-        Ok(Self { times, closes: closes.values, extras, twin, offsets, rows: None, origins, findings })
+        let unusable = [unusable[0], unusable[1], footer.rows];
+        let findings =
+            Findings { time_form, price_form: closes.remark, skipped, unusable, ..Findings::default() };
+        Ok(Self {
+            times,
+            closes: closes.values,
+            extras,
+            twin,
+            offsets,
+            rows: None,
+            origins,
+            files: Vec::new(),
+            findings,
+        })
+    }
+
+    /// Takes in the next file's, which must have the same columns.
+    pub fn append(&mut self, mut next: Self) -> Result<()> {
+        let (count, more) = (self.times.len(), next.times.len());
+        if count + more > MAX_BARS {
+            return Err(Error::input(format!("takes the series past the limit of {MAX_BARS} bars")));
+        }
+        if self.offsets.is_some() || next.offsets.is_some() {
+            self.offsets.get_or_insert_with(|| vec![0.0; count]);
+            next.offsets.get_or_insert_with(|| vec![0.0; more]);
+        }
+        self.columns_mut().zip(next.columns_mut()).for_each(|(values, more)| values.append(more));
+        self.times.append(&mut next.times);
+        self.origins.append(count, &next.origins);
+        self.files.extend(next.files.into_iter().map(|(_, name)| (count, name)));
+        add(&mut self.findings.skipped, next.findings.skipped);
+        add(&mut self.findings.unusable, next.findings.unusable);
+        Ok(())
+    }
+
+    /// A bar's line or row, before the bars are put in order.
+    pub fn place(&self, table: &Table, bar: usize) -> String {
+        let file = self.files.iter().rfind(|file| file.0 <= bar).map(|file| format!(" of {}", file.1));
+        table.place(self.origins.row(bar)) + &file.unwrap_or_default()
     }
 
     /// All that has a value for each bar, but the times.
@@ -103,13 +143,20 @@ impl Bars {
     }
 }
 
+fn add<const N: usize>(counts: &mut [u64; N], more: [u64; N]) {
+    counts.iter_mut().zip(more).for_each(|(count, more)| *count += more);
+}
+
+/// The bars of some rows.
 #[derive(Default)]
 struct Progress {
     times: TwoWayColumn<i64>,
     closes: TwoWayColumn<f64>,
     extras: Vec<TwoWayColumn<f64>>,
     origins: Origins,
-    without_price: u64,
+    /// The rows with no price, and with no time.
+    unusable: [u64; 2],
+    skipped: Skipped,
     footer: Footer,
     symbols: Symbols,
     twin: TwoWayColumn<f64>,
@@ -117,6 +164,55 @@ struct Progress {
 }
 
 impl Progress {
+    fn new(columns: &Columns) -> Self {
+        Self { extras: vec![TwoWayColumn::default(); columns.extras.len()], ..Self::default() }
+    }
+
+    /// Timestamps and doubles with nothing to drop or refuse need no cells.
+    fn of_typed(batch: &Batch, columns: &Columns) -> Option<Self> {
+        let time = columns.time.as_ref().filter(|time| columns.are_plain() && time.clock.is_none())?;
+        let whole = |column: usize| batch.array(Some(column)).filter(|array| array.null_count() == 0);
+        let doubles = |column: usize, is_usable: fn(&f64) -> bool| {
+            let values = whole(column)?.as_primitive_opt::<Float64Type>()?.values();
+            values.iter().all(is_usable).then(|| TwoWayColumn::of(values.to_vec()))
+        };
+        let times = whole(time.index)?.as_primitive_opt::<TimestampNanosecondType>()?.values();
+        let extras =
+            columns.extras.iter().map(|it| doubles(it.index, |it| it.is_nan() || COLUMN_VALUES.contains(it)));
+        let mut origins = Origins::default();
+        batch.numbers.iter().enumerate().for_each(|(bar, &row)| origins.push(bar, row));
+        Some(Self {
+            closes: doubles(columns.price, |close| PRICES.contains(close))?,
+            times: times
+                .iter()
+                .all(|time| time.unsigned_abs() < i64::MAX as u64)
+                .then(|| TwoWayColumn::of(times.to_vec()))?,
+            extras: extras.collect::<Option<_>>()?,
+            origins,
+            ..Self::default()
+        })
+    }
+
+    /// Takes in the rows below, as far as they could be read.
+    fn append(&mut self, below: Self, outcome: Result<()>) -> Result<()> {
+        self.symbols.append(&below.symbols)?;
+        if self.symbols.are_several() {
+            return Ok(());
+        } else if below.closes.len() > 0 {
+            self.footer.refuse_data_below()?;
+        }
+        self.footer.append(below.footer).and(outcome)?;
+        self.origins.append(self.closes.len(), &below.origins);
+        self.zones.append(self.times.len(), &below.zones);
+        self.times.append(below.times);
+        self.closes.append(below.closes);
+        self.twin.append(below.twin);
+        self.extras.iter_mut().zip(below.extras).for_each(|(values, more)| values.append(more));
+        add(&mut self.skipped, below.skipped);
+        add(&mut self.unusable, below.unusable);
+        Ok(())
+    }
+
     #[inline(always)]
     fn add(&mut self, row: Row, table: &Table, columns: &Columns) -> Result<()> {
         let [date, clock, price, symbol, twin] = std::array::from_fn(|index| row.cells[index]);
@@ -138,7 +234,7 @@ impl Progress {
             }
         }
         if price.is_blank() {
-            self.without_price += 1;
+            self.unusable[0] += 1;
             return Ok(());
         }
         let readings = number::readings(price);
@@ -197,28 +293,26 @@ impl Progress {
         Ok(())
     }
 
-    fn add_run(&mut self, run: &Run) -> Result<()> {
-        self.footer.refuse_data_below()?;
-        self.origins.push(self.closes.len(), run.first_line);
-        for piece in &run.pieces {
-            self.zones.append(self.times.len(), &piece.zones);
-            self.times.extend(&piece.times);
-            self.closes.extend(&piece.closes);
-            self.extras.iter_mut().zip(&piece.extras).for_each(|(column, values)| column.extend(values));
-        }
-        Ok(())
-    }
-
     #[cold]
     fn add_timeless(&mut self, row: &Row, date: Cell, time: &TimeColumn, table: &Table) -> Result<()> {
         let text = format!("{} {}", date.text(), row.cells[1].text());
         let text = text.trim();
+        // A formula that fills a range may show an error in its own cell, which is the first.
+        if text.is_empty() && row.number == table.sample[0].number {
+            self.unusable[1] += 1;
+            return Ok(());
+        }
+        let is_far = text.starts_with(OUT_OF_RANGE) || calendar::is_past_limit(date.text().as_bytes());
         let message = match text {
+            _ if is_far => format!(
+                "{} is outside the limit of the years 1678 to 2261; correct or remove the row",
+                quoted(text)
+            ),
             "" => format!("the price {} has no time; add it or remove the row", row.cells[2].quoted()),
             _ => format!("{} in {} {}", quoted(text), table.label(time.index), time.format.complaint()),
         };
         let fault = table.error(row.number, message);
-        let is_bar = !row.cells[2].is_blank() && calendar::starts_like_a_date(text.as_bytes());
+        let is_bar = !row.cells[2].is_blank() && (is_far || calendar::starts_like_a_date(text.as_bytes()));
         if is_bar { Err(fault) } else { self.footer.add(fault) }
     }
 }
@@ -227,7 +321,8 @@ impl Progress {
 fn unusable_price(close: f64, cell: Cell) -> String {
     let remedy = if close < 0.0 {
         "a back-adjusted series can go below zero, where gains in percent mean nothing, so use a ratio-adjusted or \
-         unadjusted one. If it is a bad tick, remove the row"
+         unadjusted one. If a minus sign only marks a quote in place of a trade, remove the sign. If it is a bad tick, \
+         remove the row"
     } else if close == 0.0 {
         "if nothing traded then, leave the cell blank or remove the row. If the series is back-adjusted, use a \
          ratio-adjusted one"

@@ -11,21 +11,8 @@ use crate::market::time::SECOND;
 pub const DAY_FIRST: usize = 0;
 pub const MONTH_FIRST: usize = 1;
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const MONTHS: &str = "january february march april may june july august september october november december";
+const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 
 /// One of a date's three parts.
 #[derive(Clone, Copy, PartialEq)]
@@ -142,6 +129,17 @@ pub fn starts_like_a_date(text: &[u8]) -> bool {
     text.first().is_some_and(u8::is_ascii_digit) || part(without_weekday(text)).is_some()
 }
 
+/// Whether text is a date in a year that no time in nanoseconds reaches.
+pub fn is_past_limit(text: &[u8]) -> bool {
+    let is_far = |year: i64| !(1678..=2261).contains(&year);
+    three_parts(text).is_some_and(|(parts, _)| {
+        parts.iter().any(|part| matches!(part, &DatePart::Year(year) if is_far(year)))
+    }) || text.len() == 8
+        && digits_value(text).is_some_and(|date| {
+            is_far(date / 10_000) && midnight(2000, date / 100 % 100, date % 100).is_some()
+        })
+}
+
 /// Whether dates such as `24-01-15` may start with the year: their last part changes most often.
 pub fn may_be_year_first<'a>(dates: impl Iterator<Item = &'a str>) -> bool {
     let dates: Vec<[DatePart; 3]> = dates.filter_map(|date| Some(three_parts(date.as_bytes())?.0)).collect();
@@ -195,7 +193,7 @@ fn three_parts(text: &[u8]) -> Option<([DatePart; 3], &[u8])> {
 #[inline(always)]
 fn part(text: &[u8]) -> Option<(DatePart, &[u8])> {
     match split_digits(text) {
-        ([], _) => named(text, &MONTHS).map(|(month, rest)| (DatePart::Month(month), rest)),
+        ([], _) => named(text, MONTHS).map(|(month, rest)| (DatePart::Month(month), rest)),
         (digits @ ([_] | [_, _]), rest) => Some((DatePart::Short(digits_value(digits)?), rest)),
         (digits @ [_, _, _, _], rest) => Some((DatePart::Year(digits_value(digits)?), rest)),
         _ => None,
@@ -203,12 +201,12 @@ fn part(text: &[u8]) -> Option<(DatePart, &[u8])> {
 }
 
 /// The number, from 1, of the name that the first word spells or shortens.
-fn named<'a>(text: &'a [u8], names: &[&str]) -> Option<(i64, &'a [u8])> {
+fn named<'a>(text: &'a [u8], names: &str) -> Option<(i64, &'a [u8])> {
     let (word, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
     (word.len() >= 3).then_some(())?;
     let is_spelt =
-        |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
-    Some((names.iter().position(is_spelt)? as i64 + 1, rest))
+        |name: &str| name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    Some((names.split(' ').position(is_spelt)? as i64 + 1, rest))
 }
 
 #[inline(always)]
@@ -216,7 +214,7 @@ fn without_weekday(text: &[u8]) -> &[u8] {
     if text.first().is_some_and(u8::is_ascii_digit) {
         return text;
     }
-    named(text, &WEEKDAYS).map_or(text, |(_, rest)| without_separators(rest))
+    named(text, WEEKDAYS).map_or(text, |(_, rest)| without_separators(rest))
 }
 
 #[inline(always)]

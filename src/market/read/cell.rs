@@ -1,10 +1,12 @@
 //! One value of a table, in any format.
 
-use crate::market::time::{SECOND, time_text};
+use crate::market::time::{time_text, timestamp};
 
 /// How spreadsheets, databases and data frames write a missing value.
-const MISSING: [&str; 13] =
-    ["null", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "nat", "none", "\\n", "-", "--", "."];
+const MISSING: &str =
+    "null nan -nan na n/a <na> nat none \\n - -- . #name? #value! #div/0! #ref! #num! #null! #spill! #calc!";
+/// Stands for a time in a binary file that is past the limits.
+pub const OUT_OF_RANGE: &str = "<out of range>";
 
 #[derive(Clone, Copy, Debug)]
 pub enum Cell<'a> {
@@ -23,7 +25,7 @@ impl<'a> Cell<'a> {
     #[inline(always)]
     pub fn from_text(text: &'a [u8]) -> Self {
         let text = text.trim_ascii();
-        if !text.first().is_some_and(u8::is_ascii_digit) && is_missing(text) {
+        if !matches!(text, [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..]) && is_missing(text) {
             Self::Blank
         } else {
             Self::Text(text)
@@ -55,16 +57,7 @@ impl<'a> Cell<'a> {
             Self::Integer(value) => value.to_string(),
             Self::Float(value) => value.to_string(),
             Self::Instant(time) => time_text(time),
-            Self::Clock(time) => {
-                let seconds = time / SECOND;
-                format!(
-                    "{:02}:{:02}:{:02}.{:09}",
-                    seconds / 3600,
-                    seconds / 60 % 60,
-                    seconds % 60,
-                    time % SECOND
-                )
-            }
+            Self::Clock(time) => format!("{:.9}", jiff::tz::Offset::UTC.to_datetime(timestamp(time)).time()),
         }
     }
 
@@ -74,7 +67,9 @@ impl<'a> Cell<'a> {
 }
 
 fn is_missing(text: &[u8]) -> bool {
-    text.is_empty() || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+    // Data vendors' add-ins give a reason after `#N/A`.
+    text.get(..4).map_or(text.is_empty(), |start| start.eq_ignore_ascii_case(b"#n/a"))
+        || text.len() <= 7 && MISSING.split(' ').any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Text from a file, made short and harmless enough for a terminal.

@@ -1,16 +1,15 @@
 //! What prices are read from: a file, or a table in memory.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 
-use super::file_name::{full_name, short_name, symbol_name};
+use super::file_name::{full_name, is_standard_input, short_name, symbol_name};
 use super::options::ReadOptions;
-use super::positions::check_positions;
-use super::table::{Body, Table};
-use crate::error::{Error, Result};
-use crate::market::Series;
+use super::table::{self, Body, Table};
+use crate::cancel::Cancel;
+use crate::error::Result;
+use crate::market::{Given, GivenLine, Signals};
 use crate::text::printable;
 
 /// A file or a table of prices.
@@ -18,7 +17,7 @@ use crate::text::printable;
 pub struct Input {
     pub(super) content: Content,
     pub(super) symbol: String,
-    pub(super) lines: Vec<GivenLine>,
+    pub(super) given: Given,
 }
 
 #[derive(Clone, Debug)]
@@ -27,25 +26,20 @@ pub(super) enum Content {
     Table(Vec<RecordBatch>),
 }
 
-/// A column that a caller gives, or a family of them. NaN is a gap.
-#[derive(Clone, Debug)]
-pub struct GivenLine {
-    /// What rules call it.
-    pub name: String,
-    /// The values of each line in the family, or of the only one.
-    pub members: Vec<Arc<Vec<f64>>>,
-}
-
 impl Input {
     /// A file, or a folder of them.
     pub fn file(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        Self { symbol: printable(&symbol_name(path)), content: Content::File(path.into()), lines: Vec::new() }
+        Self {
+            symbol: printable(&symbol_name(path)),
+            content: Content::File(path.into()),
+            given: Given::default(),
+        }
     }
 
     /// A table in memory, read by the same rules as a file. There must be a batch, though it may have no row.
     pub fn table(name: &str, batches: Vec<RecordBatch>) -> Self {
-        Self { symbol: printable(name), content: Content::Table(batches), lines: Vec::new() }
+        Self { symbol: printable(name), content: Content::Table(batches), given: Given::default() }
     }
 
     /// Under another symbol than its file's name.
@@ -55,7 +49,21 @@ impl Input {
 
     /// Adds columns for the rules. Each has a value for every row of a table, or for every bar of a file.
     pub fn with_lines(self, lines: Vec<GivenLine>) -> Self {
-        Self { lines, ..self }
+        Self { given: Given { lines, ..self.given }, ..self }
+    }
+
+    /// Adds the signals for a grid that [books them](crate::GridBuilder::signals), likewise.
+    pub fn with_signals(self, signals: Signals) -> Self {
+        Self { given: Given { signals: Some(signals), ..self.given }, ..self }
+    }
+
+    pub(crate) fn lines(&self) -> &[GivenLine] {
+        &self.given.lines
+    }
+
+    /// Unlike a pipe.
+    pub(super) fn can_be_read_again(&self) -> bool {
+        self.path().is_none_or(|path| !is_standard_input(path) && path.is_file())
     }
 
     pub(super) fn path(&self) -> Option<&Path> {
@@ -72,53 +80,14 @@ impl Input {
         self.path().map_or(self.symbol.clone(), full_name)
     }
 
-    pub(super) fn open(&self, options: &ReadOptions) -> Result<(Table, Body)> {
+    pub(super) fn open(&self, options: &ReadOptions, cancel: &Cancel) -> Result<(Table, Body)> {
         let asked = [&options.time_column, &options.price_column].into_iter().filter_map(Option::as_deref);
         match &self.content {
-            Content::File(path) => Table::open(path, options.text_encoding()?, &asked.collect::<Vec<_>>()),
+            Content::File(path) => table::open(path, options, &asked.collect::<Vec<_>>(), cancel),
             Content::Table(batches) => {
-                let rows = batches.iter().map(RecordBatch::num_rows).sum();
-                self.lines.iter().try_for_each(|line| line.check_length(rows, "row"))?;
-                Table::in_memory(batches)
+                self.given.check_length(batches.iter().map(RecordBatch::num_rows).sum(), "row")?;
+                table::in_memory(batches, options, cancel)
             }
         }
-    }
-
-    /// Its lines that go by rows, and those that go by bars.
-    pub(super) fn lines(&self) -> [&[GivenLine]; 2] {
-        if self.path().is_some() { [&[], &self.lines] } else { [&self.lines, &[]] }
-    }
-}
-
-impl GivenLine {
-    /// Refuses anything but positions: -1, 0 and 1, and NaN before a member's first value.
-    pub fn check_positions(&self) -> Result<()> {
-        check_positions(&self.name, self.members.iter().map(|sides| &sides[..]))
-    }
-
-    fn check_length(&self, count: usize, noun: &str) -> Result<()> {
-        let Some(values) = self.members.iter().find(|values| values.len() != count) else { return Ok(()) };
-        Err(Error::input(format!(
-            "{:?} has {} values for {count} {noun}s; give one for each {noun}, and a column for each line",
-            self.name,
-            values.len()
-        )))
-    }
-
-    pub(super) fn at_rows(&self, rows: &[usize]) -> Self {
-        let is_whole = rows.iter().copied().eq(0..self.members[0].len());
-        let pick = |values: &Arc<Vec<f64>>| match is_whole {
-            true => Arc::clone(values),
-            false => Arc::new(rows.iter().map(|&row| values[row]).collect()),
-        };
-        Self { name: self.name.clone(), members: self.members.iter().map(pick).collect() }
-    }
-
-    pub(crate) fn add_to(&self, series: &mut Series) -> Result<()> {
-        self.check_length(series.bars(), "bar")?;
-        let mut column = series.checked_column(&self.name, self.members.clone())?;
-        column.is_line = true;
-        series.columns.push(column);
-        Ok(())
     }
 }

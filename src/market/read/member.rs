@@ -2,99 +2,141 @@
 
 use std::sync::Arc;
 
+use super::bars::Bars;
 use super::columns::{Columns, SYMBOL};
 use super::input::Input;
 use super::note::encoding_hint;
 use super::options::ReadOptions;
-use super::reading::{Reading, read_table};
+use super::reading::{Reading, series_of};
 use super::symbols::{Symbols, how_to_choose};
-use super::table::{Body, Spool, SpooledRows, Table};
+use super::table::{Batch, Body, Spool, Spooled, Table};
 use super::time_column::TimeColumn;
 use super::wide;
+use crate::cancel::Cancel;
 use crate::error::{Error, Result};
+use crate::market::Given;
+use crate::setting::setting;
 
 type Wanted<'a> = &'a (dyn Fn(&str) -> bool + Sync);
 
 pub struct Member {
     pub symbol: String,
-    input: Arc<Input>,
-    rows: Rows,
+    /// One, unless files are joined.
+    pub parts: Vec<(Arc<Input>, Rows)>,
 }
 
-enum Rows {
+pub enum Rows {
     /// The whole input's.
     All,
     /// Those that a column gives to this symbol.
-    Long(Arc<(Table, Columns)>, SpooledRows),
+    Long(Arc<Table>, Arc<Columns>, Spooled),
     /// Some columns of every row.
-    Wide(Arc<Table>, Vec<(usize, String)>, SpooledRows),
+    Wide(Arc<Table>, Vec<(usize, String)>, Spooled),
     Unreadable(Error),
 }
 
 impl Member {
-    pub fn whole(input: Input) -> Self {
-        Self { symbol: input.symbol.clone(), input: input.into(), rows: Rows::All }
-    }
-
-    pub fn unreadable(input: Input, error: Error) -> Self {
-        Self { rows: Rows::Unreadable(error), ..Self::whole(input) }
+    pub fn new(input: Input, rows: Rows) -> Self {
+        Self { symbol: input.symbol.clone(), parts: vec![(input.into(), rows)] }
     }
 
     /// Every symbol that an input names, from one scan of it. Only the rows of those that are `wanted` are kept.
-    /// `None` if it names none.
-    pub fn split(input: &Input, options: &ReadOptions, wanted: Wanted) -> Result<Option<Vec<Self>>> {
-        let split = || {
-            let (table, body) = input.open(options)?;
-            let (columns, input) = (Columns::choose(&table, options), Arc::new(input.clone()));
-            let is_long =
-                columns.as_ref().is_ok_and(|columns| columns.symbol.is_some()) && table.tags.is_empty();
-            let parts = if is_long { Vec::new() } else { wide_parts(&table, options) };
-            let found = if !parts.is_empty() {
-                split_wide(table, body, parts, wanted)?
-            } else if is_long {
-                split_long(table, body, columns?, wanted)?
-            } else {
-                return columns.map(|_| None).map_err(|error| with_hints(error, &table, options));
-            };
-            let member = |(symbol, rows)| Self { symbol, input: Arc::clone(&input), rows };
-            Ok(Some(found.into_iter().map(member).collect::<Vec<_>>()).filter(|found| !found.is_empty()))
+    pub fn split(input: &Input, options: &ReadOptions, wanted: Wanted, cancel: &Cancel) -> Result<Vec<Self>> {
+        let (table, body) = input.open(options, cancel)?;
+        let (columns, input) = (Columns::choose(&table, options), Arc::new(input.clone()));
+        let is_long = columns.as_ref().is_ok_and(|columns| columns.symbol.is_some()) && table.tags.is_empty();
+        let found = match if is_long { Vec::new() } else { wide_parts(&table, options) } {
+            parts if !parts.is_empty() => split_wide(table, body, parts, wanted)?,
+            _ if is_long => split_long(table, body, columns?, wanted)?,
+            _ => columns.map(|_| Vec::new()).map_err(|error| with_hints(error, &table, options))?,
         };
-        split().map_err(|error: Error| error.within(input.full_name()))
+        Ok(found
+            .into_iter()
+            .map(|(symbol, rows)| Self { symbol, parts: vec![(Arc::clone(&input), rows)] })
+            .collect())
     }
 
-    pub fn read(&self, options: &ReadOptions) -> Result<Reading> {
-        let (input, [by_row, by_bar]) = (&self.input, self.input.lines());
-        let part = |name: String| {
-            if let Rows::All = self.rows { name } else { format!("{} in {name}", self.symbol) }
+    fn name(&self, part: usize, of: fn(&Input) -> String) -> String {
+        let (input, rows) = &self.parts[part];
+        if let Rows::Long(..) | Rows::Wide(..) = rows {
+            format!("{} in {}", self.symbol, of(input))
+        } else {
+            of(input)
+        }
+    }
+
+    fn bars(
+        &self,
+        part: usize,
+        options: &ReadOptions,
+        cancel: &Cancel,
+    ) -> Result<(Bars, Arc<Table>, Arc<Columns>)> {
+        let chosen = |(table, body): (Table, Body)| {
+            let columns =
+                Columns::choose(&table, options).map_err(|error| with_hints(error, &table, options))?;
+            Ok((Bars::read(&table, body, &columns)?, table.into(), columns.into()))
         };
-        let read = |table: &Table, body: Body, columns: &Columns| {
-            let mut reading = read_table(&part(input.short_name()), (table, body), columns, options, by_row)?;
-            // A caller who gave a table sees no note, and would miss this.
-            if let (1.., None, Rows::All) = (reading.without_price, input.path(), &self.rows) {
-                let (name, rows) = (&self.symbol, reading.without_price);
-                reading.warnings.push(format!("{name}: rows with no price were dropped, {rows} in all"));
+        let found = match &self.parts[part] {
+            (input, Rows::All) => input.open(options, cancel).and_then(chosen),
+            (_, Rows::Long(table, columns, rows)) => Bars::read(table, rows.body(cancel), columns)
+                .map(|bars| (bars, Arc::clone(table), Arc::clone(columns))),
+            (_, Rows::Wide(whole, columns, rows)) => chosen((whole.narrowed(columns), rows.body(cancel))),
+            (_, Rows::Unreadable(error)) => Err(error.clone()),
+        };
+        let (mut bars, table, columns) =
+            found.map_err(|error| error.within(self.name(part, Input::full_name)))?;
+        bars.files.extend((self.parts.len() > 1).then(|| (0, self.parts[part].0.short_name())));
+        Ok((bars, table, columns))
+    }
+
+    pub fn read(&self, options: &ReadOptions, cancel: &Cancel) -> Result<Reading> {
+        let ((input, rows), (mut bars, table, columns)) = (&self.parts[0], self.bars(0, options, cancel)?);
+        let kinds = |it: &Columns| {
+            (it.time.is_some(), it.twin.is_some(), Vec::from_iter(it.extras.iter().map(|it| it.name.clone())))
+        };
+        for part in 1..self.parts.len() {
+            let (more, _, own) = self.bars(part, options, cancel)?;
+            let unlike = format!(
+                "{} needs times and the same columns in every file, as in {}",
+                setting("join"),
+                input.short_name()
+            );
+            let joined = if own.time.is_some() && kinds(&own) == kinds(&columns) {
+                bars.append(more)
+            } else {
+                Err(Error::input(unlike))
+            };
+            joined.map_err(|error| error.within(self.name(part, Input::full_name)))?;
+        }
+        let is_alone = self.parts.len() == 1;
+        let name = |of| {
+            if is_alone {
+                self.name(0, of)
+            } else {
+                format!("{} from {} files", self.symbol, self.parts.len())
             }
-            if let (true, [line, ..]) = (reading.was_sorted, by_bar) {
+        };
+        let may_reopen = is_alone && input.can_be_read_again() && !matches!(rows, Rows::Wide(..));
+        let reopen = || may_reopen.then(|| input.open(options, cancel).ok())?.map(|it| it.1);
+        let (none, is_table) = (Given::default(), is_alone && input.path().is_none());
+        let (by_row, by_bar) = if is_table { (&input.given, &none) } else { (&none, &input.given) };
+        let reading =
+            series_of(&name(Input::short_name), (bars, &table, &columns), (options, by_row), &reopen);
+        let finish = |mut reading: Reading| {
+            // A caller who gave a table sees no note, and would miss this.
+            if let (count @ 1.., true, Rows::All) = (reading.without_price, is_table, rows) {
+                reading
+                    .warnings
+                    .push(format!("{}: rows with no price were dropped, {count} in all", self.symbol));
+            }
+            if let Some(given) = by_bar.first_name().filter(|_| reading.was_sorted) {
                 return Err(Error::input(format!(
-                    "its rows are not in time order, so {:?} could follow either them or the bars; read it into a \
-                     table first",
-                    line.name
+                    "its rows are not in time order, so {given:?} could follow either them or the bars; read it into a table first"
                 )));
             }
-            by_bar.iter().try_for_each(|line| line.add_to(&mut reading.series)).map(|()| reading)
+            reading.series.add_given(by_bar).map(|()| reading)
         };
-        let choose =
-            |table: &Table| Columns::choose(table, options).map_err(|it| with_hints(it, table, options));
-        let reading = match &self.rows {
-            Rows::Unreadable(error) => return Err(error.clone()),
-            Rows::All => input.open(options).and_then(|(table, body)| read(&table, body, &choose(&table)?)),
-            Rows::Long(shared, rows) => read(&shared.0, Body::Spooled(rows.clone()), &shared.1),
-            Rows::Wide(whole, columns, rows) => {
-                let table = whole.narrowed(columns);
-                choose(&table).and_then(|columns| read(&table, Body::Spooled(rows.clone()), &columns))
-            }
-        };
-        reading.map_err(|error| error.within(part(input.full_name())))
+        reading.and_then(finish).map_err(|error| error.within(name(Input::full_name)))
     }
 }
 
@@ -117,23 +159,31 @@ fn with_hints(error: Error, table: &Table, options: &ReadOptions) -> Error {
 }
 
 fn split_long(table: Table, body: Body, columns: Columns, wanted: Wanted) -> Result<Vec<(String, Rows)>> {
-    let (mut spool, mut symbols, mut are_kept) = (Spool::new(), Symbols::default(), Vec::new());
-    let (scanned, columns) = (columns.wanted(), Columns { symbol: None, ..columns });
-    body.scan_with_symbol(&scanned, Some(SYMBOL), |row| {
-        let (symbol, place) = (row.cells[SYMBOL], symbols.place_of(row.cells[SYMBOL], row.number)?);
-        if place == are_kept.len() && !symbol.is_blank() {
-            // The first may be the file's only one, and then be asked for by the file's name.
-            are_kept.push(place == 0 || wanted(&symbol.text()));
-        }
-        let cells = row.cells.iter().zip(&scanned).filter(|cell| cell.1.is_some()).map(|cell| *cell.0);
-        if are_kept.get(place) == Some(&false) { Ok(()) } else { spool.push(place, &row, cells) }
-    })?;
-    let (shared, names) = (Arc::new((table, columns)), symbols.names());
-    let rows = spool.finish(names.len(), |_| scanned.iter().flatten().copied().collect())?;
-    Ok(names
+    let (mut spool, mut symbols, mut are_kept) = (Spool::default(), Symbols::default(), Vec::new());
+    let (scanned, columns) = (columns.wanted(), Arc::new(Columns { symbol: None, ..columns }));
+    let kept: std::collections::BTreeSet<_> =
+        columns.wanted().into_iter().flatten().map(|column| [column; 2]).collect();
+    spool.add_part(Vec::from_iter(kept.clone()));
+    let take = |batch: Batch| {
+        let mut places = Vec::new();
+        batch.each_row((&[scanned[SYMBOL]], Some(0)), |row| {
+            let place = symbols.place_of(row.cells[0], row.number)?;
+            if place == are_kept.len() && !row.cells[0].is_blank() {
+                // The first may be the file's only one, and then be asked for by the file's name.
+                are_kept.push(place == 0 || wanted(&row.cells[0].text()));
+                spool.add_part(Vec::from_iter(kept.clone()));
+            }
+            places.push(place);
+            Ok::<_, Error>(())
+        })?;
+        spool.push(batch, places.into_iter().zip(0..).filter(|it| are_kept.get(it.0) != Some(&false)))
+    };
+    body.scan_batches(&scanned, |batch| batch, take)?;
+    let (table, rows) = (Arc::new(table), spool.finish()?.into_iter());
+    Ok(symbols
+        .names()
         .into_iter()
-        .zip(rows)
-        .map(|(name, rows)| (name, Rows::Long(Arc::clone(&shared), rows)))
+        .zip(rows.map(|rows| Rows::Long(Arc::clone(&table), Arc::clone(&columns), rows)))
         .collect())
 }
 
@@ -145,13 +195,18 @@ fn split_wide(
 ) -> Result<Vec<(String, Rows)>> {
     let kept: Vec<usize> =
         (0..parts.len()).filter(|&place| parts.len() == 1 || wanted(&parts[place].0)).collect();
-    let mut spool = Spool::new();
-    body.scan(&(0..table.width).map(Some).collect::<Vec<_>>(), |row| {
-        let cells = |place: usize| parts[place].1.iter().map(|column| row.cells[column.0]);
-        kept.iter().try_for_each(|&place| spool.push(place, &row, cells(place)))
-    })?;
-    let (table, rows) =
-        (Arc::new(table), spool.finish(parts.len(), |place| (0..parts[place].1.len()).collect())?);
+    let scanned: Vec<_> =
+        kept.iter().flat_map(|&place| &parts[place].1).map(|column| Some(column.0)).collect();
+    let mut spool = Spool::default();
+    parts.iter().for_each(|part| {
+        spool.add_part(part.1.iter().zip(0..).map(|(column, own)| [column.0, own]).collect())
+    });
+    let take = |batch: Batch| {
+        let rows = batch.numbers.len();
+        spool.push(batch, kept.iter().flat_map(|&place| (0..rows).map(move |row| (place, row))))
+    };
+    body.scan_batches(&scanned, |batch| batch, take)?;
+    let table = Arc::new(table);
     let member = |((name, columns), rows)| (name, Rows::Wide(Arc::clone(&table), columns, rows));
-    Ok(parts.into_iter().zip(rows).map(member).collect())
+    Ok(parts.into_iter().zip(spool.finish()?).map(member).collect())
 }

@@ -1,6 +1,6 @@
 //! Reads the files that people really have.
 //!
-//! `table` turns any format into a header, a sample of rows and a scan. The sample chooses the
+//! `table` turns any format into a header, a sample of rows and a scan of Arrow batches. The sample chooses the
 //! columns, and one scan reads them. What only a whole column can tell, the order of day and month
 //! and the decimal mark, stays open until the scan ends.
 //!
@@ -14,9 +14,9 @@ mod clock;
 mod columns;
 mod decimal_mark;
 mod epoch;
-mod extra_columns;
+
 mod file_name;
-mod findings;
+
 mod input;
 mod lone_time;
 mod member;
@@ -26,12 +26,12 @@ mod number;
 mod number_table;
 mod options;
 mod order;
-mod plain_rows;
+
 mod positions;
-mod price_column;
+
 mod reading;
 mod resample;
-mod role_column;
+
 mod row_zones;
 mod splits;
 mod symbols;
@@ -39,22 +39,23 @@ mod table;
 mod time_column;
 mod time_format;
 mod two_way;
-mod typed_rows;
+
 mod universe;
 mod wide;
 
 use std::path::Path;
 
 pub use file_name::short_name;
-pub use input::{GivenLine, Input};
+pub use input::Input;
 pub use lone_time::parse_time;
 pub use number_table::{NumberTable, read_numbers};
 pub use options::ReadOptions;
-pub use positions::{check_positions, read_positions};
+pub use positions::read_positions;
 pub use reading::Reading;
 pub use universe::Universe;
 
 use super::Series;
+use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::text::listed;
 
@@ -78,16 +79,17 @@ impl Series {
     /// The file is missing, damaged or ambiguous, or holds something other than one series of
     /// positive prices. The message gives the line or row, the value and the remedy.
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Series> {
-        read_file(path.as_ref(), options).map(|reading| reading.series)
+        read_file(Input::file(path), options, &Cancel::default()).map(|reading| reading.series)
     }
 }
 
-fn read_file(path: &Path, options: &ReadOptions) -> Result<Reading> {
-    let universe = Universe::open(vec![Input::file(path)], options.clone())?;
+pub fn read_file(input: Input, options: &ReadOptions, cancel: &Cancel) -> Result<Reading> {
+    let (name, universe) = (input.full_name(), Universe::open(vec![input], options.clone(), cancel)?);
     if universe.symbols().len() > 1 {
         let names: Vec<String> = universe.symbols().map(Into::into).collect();
-        return Err(Error::input(format!("a series is of one symbol, not of {}", listed(&names)))
-            .within(path.display()));
+        return Err(
+            Error::input(format!("a series is of one symbol, not of {}", listed(&names))).within(name)
+        );
     }
-    universe.read(0)
+    universe.read(0, cancel)
 }

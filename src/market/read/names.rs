@@ -13,7 +13,8 @@ const LOWS: &str = "low lowprice lowestprice pxlow l min tief tiefst tiefstkurs 
                     mínimo minimo mínima minima najnizszy laag laagste 最低 最低价 安値 저가";
 /// What stands for the close within a longer name. An adjusted open is sought before a plain one.
 const CLOSE_PARTS: [&str; 6] = ["close", "closing", "last", "adjustedclose", "adjclose", "adjusted"];
-const LAST_PRICES: &str = "last lastprice pxlast ltp price tradeprice zuletzt dernier último ultimo kurs";
+const LAST_PRICES: &str =
+    "last lastprice pxlast ltp price prc px tradeprice zuletzt dernier último ultimo kurs";
 const OTHER_FIGURES: &str = "open high low o h l v vol volume tickvol qty quantity size amount count trades \
                              spread change return returns ret";
 /// Beside `close`, these make a column something other than this bar's close.

@@ -1,11 +1,29 @@
 //! The one note that says what was read.
 
 use super::columns::Columns;
-use super::findings::Findings;
-use super::table::Table;
+use super::table::{Skipped, Table};
 use crate::market::{Series, Timing};
 use crate::setting::setting;
 use crate::text::printable;
+
+/// What reading decided, changed and left out.
+#[derive(Default)]
+pub struct Findings {
+    pub time_form: Option<String>,
+    pub price_form: Option<&'static str>,
+    pub was_sorted: bool,
+    pub skipped: Skipped,
+    /// The rows that have no price, no time, and no data at all.
+    pub unusable: [u64; 3],
+    pub repeats: u64,
+    /// How many rows went into the bars, where those were built from them.
+    pub resampled_rows: Option<usize>,
+    /// The adjusted column that gave the closes in the end, and the split that it shows.
+    pub split: Option<(usize, String)>,
+    /// The bars whose high or low did not enclose the open and the close.
+    pub widened: usize,
+    pub warnings: Vec<String>,
+}
 
 pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Findings) -> String {
     let aside = |form: Option<&str>| form.map(|form| format!(" ({form})")).unwrap_or_default();
@@ -75,13 +93,15 @@ pub fn encoding_hint(table: &Table) -> String {
 }
 
 fn dropped(findings: &Findings) -> String {
+    let ([blank, headers, comments], [priceless, timeless, footer]) = (findings.skipped, findings.unusable);
     let reasons = [
-        (findings.skipped.blank, "blank row", ""),
-        (findings.without_price, "row", " with no price"),
+        (blank, "blank row", ""),
+        (priceless, "row", " with no price"),
+        (timeless, "row", " with no time"),
         (findings.repeats, "exact repeat", ""),
-        (findings.skipped.headers, "repeated header", ""),
-        (findings.skipped.comments, "comment", ""),
-        (findings.footer_rows, "footer row", ""),
+        (headers, "repeated header", ""),
+        (comments, "comment", ""),
+        (footer, "footer row", ""),
     ];
     let counts: Vec<String> = reasons
         .iter()
@@ -99,11 +119,11 @@ fn counted(count: u64, noun: &str, rest: &str) -> String {
 mod tests {
     use std::path::Path;
 
-    use crate::market::read::{ReadOptions, read_file};
+    use crate::market::read::{Input, ReadOptions, read_file};
 
     fn note(name: &str) -> String {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/prices/accepted").join(name);
-        read_file(&path, &ReadOptions::default()).unwrap().note
+        read_file(Input::file(path), &ReadOptions::default(), &Default::default()).unwrap().note
     }
 
     #[test]
@@ -121,7 +141,7 @@ mod tests {
         let path =
             Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/prices/accepted/no_header_ohlc.csv");
         let options = ReadOptions { columns: vec!["low".into(), "absent".into()], ..ReadOptions::default() };
-        let note = read_file(&path, &options).unwrap().note;
+        let note = read_file(Input::file(path), &options, &Default::default()).unwrap().note;
         assert!(
             note.contains("closes from column 5, low from column 4, open from column 2, times from column 1"),
             "{note}"

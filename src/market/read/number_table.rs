@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::file_name::{full_name, short_name};
-use super::table::{Footer, Table};
+use super::table::{self, Footer, Table};
 use super::two_way::TwoWayColumn;
 use super::{decimal_mark, number};
 use crate::error::{Error, Result};
@@ -26,10 +26,10 @@ pub fn read_numbers(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
 }
 
 fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
-    let (table, body) = Table::open(path, None, wanted)?;
+    let (table, body) = table::open(path, &Default::default(), wanted, &Default::default())?;
     let indices = wanted.iter().map(|name| only_column(&table, name)).collect::<Result<Vec<_>>>()?;
     let mut columns: Vec<TwoWayColumn<f64>> = wanted.iter().map(|_| TwoWayColumn::default()).collect();
-    let mut filled = vec![Vec::new(); wanted.len()];
+
     let mut places = Vec::new();
     let mut footer = Footer::default();
     body.scan(&indices, |row| {
@@ -52,20 +52,21 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
             table.check_width(&row)?;
             places.push(table.place(row.number));
             for (at, &cell) in row.cells.iter().enumerate() {
-                columns[at].push(readings[at], row.number, cell);
-                filled[at].push(!cell.is_blank());
+                if cell.is_blank() {
+                    columns[at].push_gap()
+                } else {
+                    columns[at].push(readings[at], row.number, cell)
+                }
             }
         }
         Ok(())
     })?;
-    if let Some(fault) = footer.into_fault().filter(|_| places.is_empty()) {
+    if let Some(fault) = footer.fault.filter(|_| places.is_empty()) {
         return Err(fault);
     }
-    let settled = columns.into_iter().zip(filled).zip(indices).map(|((column, filled), index)| {
-        let mut values = decimal_mark::settle(column, None, &table)?.values.into_iter();
-        Ok(index.map(|_| {
-            filled.into_iter().map(|is_filled| if is_filled { values.next() } else { None }).collect()
-        }))
+    let settled = columns.into_iter().zip(indices).map(|(column, index)| {
+        let values = decimal_mark::settle(column, None, &table)?.values.into_iter();
+        Ok(index.map(|_| values.map(|value| (!value.is_nan()).then_some(value)).collect()))
     });
     Ok(NumberTable {
         name: short_name(path),

@@ -29,6 +29,15 @@ pub struct ReadOptions {
     /// lacks is no error: the series is then without that column.
     #[cfg_attr(feature = "cli", arg(skip))]
     pub columns: Vec<String>,
+    /// Names for a table's columns, in order, such as `time,low,high,open,close,volume`.
+    #[cfg_attr(feature = "cli", arg(long = "columns", value_name = "LIST"))]
+    pub column_names: Option<String>,
+    /// A workbook's sheet: its name, or its number counted from 1.
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SHEET"))]
+    pub sheet: Option<String>,
+    /// Reads the files as parts of one series, and not as a symbol each.
+    #[cfg_attr(feature = "cli", arg(long))]
+    pub join: bool,
     /// From a file that holds several symbols in a column or a header row: one, a list such as `A,B`, or `all`.
     #[cfg_attr(feature = "cli", arg(long, value_name = "LIST"))]
     pub symbol: Option<String>,

@@ -4,18 +4,26 @@ use rayon::slice::ParallelSliceMut;
 
 use super::bars::Bars;
 use super::columns::Columns;
-use super::epoch;
-use super::table::Table;
+use super::table::{Body, Table};
 use super::time_format::TimeFormat;
-use crate::error::Result;
+use super::{epoch, names};
+use crate::error::{Error, Result};
 use crate::market::time::{DAY, time_text};
 use crate::setting::setting;
 use crate::text::printable;
 
 const YEAR: i64 = 365 * DAY;
 
+/// Gives the table's rows again, where that can be done.
+pub type Reopen<'a> = &'a dyn Fn() -> Option<Body>;
+
 /// With `are_ticks`, rows at one time all stay. Their order is the file's, or its reverse if the file runs newest first.
-pub fn put_in_order(bars: &mut Bars, are_ticks: bool, table: &Table, columns: &Columns) -> Result<()> {
+pub fn put_in_order(
+    bars: &mut Bars,
+    are_ticks: bool,
+    (table, columns): (&Table, &Columns),
+    reopen: Reopen,
+) -> Result<()> {
     mend_mixed_units(bars, table, columns)?;
     if bars.times.is_sorted_by(|earlier, later| earlier < later || are_ticks && earlier == later) {
         return Ok(());
@@ -32,7 +40,7 @@ pub fn put_in_order(bars: &mut Bars, are_ticks: bool, table: &Table, columns: &C
     order.par_sort_unstable_by_key(|&(time, bar)| (time, if is_reversed { !bar } else { bar }));
     if !are_ticks {
         for pair in order.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
-            refuse_clash(pair[0].0, [pair[0].1, pair[1].1], bars, table, columns)?;
+            refuse_clash(pair[0].0, [pair[0].1, pair[1].1], bars, (table, columns), reopen)?;
         }
         order.dedup_by_key(|(time, _)| *time);
     }
@@ -50,8 +58,8 @@ fn refuse_clash(
     time: i64,
     [first, second]: [usize; 2],
     bars: &Bars,
-    table: &Table,
-    columns: &Columns,
+    (table, columns): (&Table, &Columns),
+    reopen: Reopen,
 ) -> Result<()> {
     let extras = columns.extras.iter().map(|extra| extra.name.as_str()).zip(&bars.extras);
     let differ = |a: f64, b: f64| a != b && !(a.is_nan() && b.is_nan());
@@ -60,22 +68,56 @@ fn refuse_clash(
         return Ok(());
     };
     let shown = |bar: usize| if values[bar].is_nan() { "blank".into() } else { values[bar].to_string() };
-    Err(table.error(
-        bars.origins.row(second),
-        format!(
-            "the {} at {} is {}, but {} has {} at the same time; if these are ticks, {} 1m \
-             builds bars from them. Otherwise keep one row per time, choose finer times with {}, or name a column \
-             of symbols with {}",
-            printable(name),
-            time_text(time),
-            shown(second),
-            table.place(bars.origins.row(first)),
-            shown(first),
-            setting("resample"),
-            setting("time_column"),
-            setting("symbol_column")
+    let [resample, time_column, symbol_column] = ["resample", "time_column", "symbol_column"].map(setting);
+    let rows = [first, second].map(|bar| bars.origins.row(bar));
+    let remedy = match reopen().and_then(|body| label_between(rows, (table, body), columns)) {
+        Some((label, [one, other])) => format!(
+            "{} is {one} in one and {other} in the other, so keep the rows with one value, as with {symbol_column} \
+             '{}' {} {one}. If these are ticks, {resample} 1m builds bars from them",
+            table.label(label),
+            if table.name(label).is_empty() { (label + 1).to_string() } else { printable(table.name(label)) },
+            setting("symbol")
         ),
-    ))
+        None => format!(
+            "if these are ticks, {resample} 1m builds bars from them. Otherwise keep one row per time, choose finer \
+             times with {time_column}, or name a column of symbols with {symbol_column}"
+        ),
+    };
+    let ([there, here], time) = ([first, second].map(|bar| bars.place(table, bar)), time_text(time));
+    let (name, [earlier, later]) = (printable(name), [first, second].map(shown));
+    Err(Error::input(format!(
+        "{here}: the {name} at {time} is {later}, but {there} has {earlier} at the same time; {remedy}"
+    )))
+}
+
+/// A column of words, or of a few whole numbers, that tells two rows apart, and its cells in them.
+fn label_between(
+    rows: [u64; 2],
+    (table, body): (&Table, Body),
+    columns: &Columns,
+) -> Option<(usize, [String; 2])> {
+    let is_label = |&index: &usize| {
+        let distinct: std::collections::HashSet<&str> = table.column(index).collect();
+        let is_code = 2 * distinct.len() <= table.sample.len()
+            && !distinct.iter().any(|cell| cell.contains(['.', ',']));
+        (is_code || !table.holds_numbers(index))
+            && !names::is_other_figure(table.name(index))
+            && !columns.wanted().contains(&Some(index))
+    };
+    let (labels, mut found): (Vec<_>, Vec<Vec<String>>) =
+        ((0..table.width).filter(is_label).map(Some).collect(), Vec::new());
+    let keep = |row: super::table::Row| {
+        found.extend(
+            rows.contains(&row.number)
+                .then(|| row.cells.iter().map(|cell| printable(&cell.text())).collect()),
+        );
+        Ok(())
+    };
+    body.scan(&labels, keep).ok()?;
+    let [one, other] = &found[..] else { return None };
+    (0..labels.len())
+        .find(|&at| one[at] != other[at])
+        .and_then(|at| Some((labels[at]?, [&one[at], &other[at]].map(Clone::clone))))
 }
 
 /// Milliseconds read as microseconds, like a placeholder of zero, land in 1970, far from the other bars.
@@ -87,10 +129,18 @@ fn mend_mixed_units(bars: &mut Bars, table: &Table, columns: &Columns) -> Result
     }
     let format = columns.time.as_ref().map(|time| &time.format);
     let may_mix = matches!(format, Some(TimeFormat::Epoch { is_inferred: true, .. }));
-    for (bar, time) in bars.times.iter_mut().enumerate().filter(|(_, time)| is_early(time)) {
-        *time = epoch::in_coarser_unit(*time).filter(|_| may_mix).ok_or_else(|| {
-            let problem = "decades before the other bars; write every time in one unit, or remove the row";
-            table.error(bars.origins.row(bar), format!("the time reads as {}, {problem}", time_text(*time)))
+    for bar in 0..bars.times.len() {
+        let time = Some(bars.times[bar])
+            .filter(is_early)
+            .map(|time| (time, epoch::in_coarser_unit(time).filter(|_| may_mix)));
+        let Some((time, mended)) = time else { continue };
+        let problem = "decades before the other bars; write every time in one unit, or remove the row";
+        bars.times[bar] = mended.ok_or_else(|| {
+            Error::input(format!(
+                "{}: the time reads as {}, {problem}",
+                bars.place(table, bar),
+                time_text(time)
+            ))
         })?;
     }
     bars.findings.time_form = Some("epochs in more than one unit".into());

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use super::cell::Cell;
 use super::file_name::full_name;
-use super::table::Table;
-use super::{calendar, names, number};
+use super::{calendar, names, number, table};
 use crate::error::{Error, Result};
 
 /// Each column's values, with NaN for a blank. Columns of times, and of row numbers in front, are left out.
@@ -14,32 +13,13 @@ pub fn read_positions(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>>
     read(path, bars).map_err(|error| error.within(full_name(path)))
 }
 
-/// Refuses anything but -1, 0 and 1, and NaN before a column's first value.
-pub fn check_positions<'a>(name: &str, columns: impl IntoIterator<Item = &'a [f64]>) -> Result<()> {
-    for (column, values) in columns.into_iter().enumerate() {
-        let mut defined = values.iter().enumerate().skip_while(|(_, value)| value.is_nan());
-        if let Some((bar, value)) = defined.find(|(_, value)| ![-1.0, 0.0, 1.0].contains(*value)) {
-            let remedy = match value.is_nan() {
-                true => {
-                    "only the bars before a combo's first position may lack one, so fill it with 0 or the one before"
-                }
-                false => "a position is -1, 0 or 1",
-            };
-            return Err(Error::input(format!(
-                "{name} has {value} at bar {bar} of column {column}; {remedy}"
-            )));
-        }
-    }
-    Ok(())
-}
-
 fn value(cell: Cell) -> Option<f64> {
     let [point, comma] = number::signed_readings(cell);
     point.or(comma).or(cell.is_blank().then_some(f64::NAN))
 }
 
 fn read(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
-    let (table, body) = Table::open(path, None, &[])?;
+    let (table, body) = table::open(path, &Default::default(), &[], &Default::default())?;
     let labels_rows = |&index: &usize| {
         let is_position =
             |cell: &str| value(Cell::from_text(cell.as_bytes())).is_some_and(|it| it.abs() <= 1.0);

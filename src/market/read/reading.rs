@@ -1,15 +1,16 @@
-//! From an open table to its series.
+//! From the rows of a table to its series.
 
 use super::bars::Bars;
 use super::columns::Columns;
-use super::input::GivenLine;
+
 use super::options::ReadOptions;
-use super::table::{Body, Table};
-use super::{extra_columns, note, order, resample, splits};
+use super::order::{self, Reopen};
+use super::table::Table;
+use super::{note, resample, splits};
 use crate::error::{Error, Result};
 use crate::market::column::{Column, Role};
 use crate::market::zone::{parse_day_start, parse_zone};
-use crate::market::{LocalTime, Series, Timing};
+use crate::market::{Given, LocalTime, Series, Timing};
 use crate::setting::setting;
 
 pub struct Reading {
@@ -22,18 +23,17 @@ pub struct Reading {
     pub(super) was_sorted: bool,
 }
 
-/// `lines` have a value for each of the table's rows.
-pub fn read_table(
+/// What is `given` has a value for each of the table's rows.
+pub fn series_of(
     name: &str,
-    (table, body): (&Table, Body),
-    columns: &Columns,
-    options: &ReadOptions,
-    lines: &[GivenLine],
+    (mut bars, table, columns): (Bars, &Table, &Columns),
+    (options, given): (&ReadOptions, &Given),
+    reopen: Reopen,
 ) -> Result<Reading> {
-    let (mut bars, span) = (Bars::read(table, body, columns)?, options.resampled_span()?);
+    let span = options.resampled_span()?;
     bars.rows =
-        (!lines.is_empty()).then(|| (0..bars.closes.len()).map(|bar| bars.origins.row(bar) as f64).collect());
-    order::put_in_order(&mut bars, span.is_some(), table, columns)?;
+        (!given.is_empty()).then(|| (0..bars.closes.len()).map(|bar| bars.origins.row(bar) as f64).collect());
+    order::put_in_order(&mut bars, span.is_some(), (table, columns), reopen)?;
     let local = match &columns.time {
         Some(time) => local_time(&mut bars, table.zones.get(time.index).and_then(Option::as_deref), options)?,
         None => space_out(&mut bars, options)?,
@@ -43,7 +43,10 @@ pub fn read_table(
 
     let mut series = Series::new(name, bars.times, bars.closes)?;
     series.local = local;
-    extra_columns::attach(&mut series, bars.extras, table, columns);
+    series.columns.extend(columns.unread(table).into_iter().map(Column::unread));
+    series.columns.extend(
+        columns.extras.iter().zip(bars.extras).map(|(extra, values)| Column::given(&extra.name, values)),
+    );
     for (role, prices) in Role::ALL.into_iter().zip(ranges.into_iter().flatten()) {
         if series.place_of(role).is_none() {
             series.columns.push(Column::given(role.name(), prices));
@@ -51,14 +54,14 @@ pub fn read_table(
     }
     bars.findings.widened = series.enclose()?;
     let rows: Vec<usize> = bars.rows.iter().flatten().map(|&row| row as usize - 1).collect();
-    lines.iter().try_for_each(|line| line.at_rows(&rows).add_to(&mut series))?;
+    series.add_given(&given.at_rows(&rows)?)?;
     let note = note::describe(&series, table, columns, &bars.findings);
     let warnings = bars.findings.warnings.iter().map(|warning| format!("{name}: {warning}")).collect();
     Ok(Reading {
         series,
         note,
         warnings,
-        without_price: bars.findings.without_price,
+        without_price: bars.findings.unusable[0],
         was_sorted: bars.findings.was_sorted,
     })
 }

@@ -47,6 +47,14 @@ impl Symbols {
         Ok(self.last)
     }
 
+    /// Takes in those of the rows below.
+    pub fn append(&mut self, below: &Self) -> Result<()> {
+        below
+            .found
+            .iter()
+            .try_for_each(|(name, row)| self.place_of(Cell::Text(name.as_bytes()), *row).map(drop))
+    }
+
     pub fn refuse_several(&self, table: &Table) -> Result<()> {
         let [(first, first_row), (second, row), ..] = &self.found[..] else { return Ok(()) };
         Err(table.error(

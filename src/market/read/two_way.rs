@@ -59,9 +59,21 @@ impl<T: Copy + PartialEq> TwoWayColumn<T> {
         self.values.push(value);
     }
 
-    /// Adds values that need no choice of convention.
-    pub fn extend(&mut self, values: &[T]) {
-        self.values.extend_from_slice(values);
+    /// Of values that need no choice of convention.
+    pub fn of(values: Vec<T>) -> Self {
+        Self { values, second_readings: Vec::new(), gaps: 0, first_open: None, proofs: [None, None] }
+    }
+
+    /// Takes in the cells below.
+    pub fn append(&mut self, mut below: Self) {
+        let (start, is_open) = (self.values.len(), self.proofs[0].is_none());
+        self.second_readings
+            .extend(below.second_readings.iter().filter(|_| is_open).map(|&(at, it)| (start + at, it)));
+        self.values.append(&mut below.values);
+        self.gaps += below.gaps;
+        self.first_open = self.first_open.take().or(below.first_open);
+        self.proofs =
+            [0, 1].map(|convention| self.proofs[convention].take().or(below.proofs[convention].take()));
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -1,14 +1,15 @@
 //! The symbols of a job: files, folders, or those that a table names.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 
-use super::file_name::{full_name, has_data_extension, is_standard_input};
+use super::file_name::{full_name, has_data_extension};
 use super::input::Input;
-use super::member::Member;
+use super::member::{Member, Rows};
 use super::options::ReadOptions;
 use super::reading::Reading;
 use super::symbols::too_many_symbols;
+use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::limits::MAX_SYMBOLS;
 use crate::own_files::output_kind;
@@ -23,19 +24,27 @@ pub struct Universe {
 
 impl Universe {
     /// [`ReadOptions::symbol`] may be a list, or `all`.
-    pub fn open(inputs: Vec<Input>, options: ReadOptions) -> Result<Self> {
+    pub fn open(given: Vec<Input>, options: ReadOptions, cancel: &Cancel) -> Result<Self> {
         options.check()?;
-        let inputs: Vec<Input> = inputs.into_iter().map(files_of).collect::<Result<Vec<_>>>()?.concat();
-        let members = match &options.symbol {
-            None => inputs.into_iter().map(Member::whole).collect(),
-            Some(list) => chosen(inputs, list, &options)?,
+        let named = |input: Input| if options.join { input.named(&given[0].symbol) } else { input };
+        let inputs =
+            given.iter().cloned().map(files_of).collect::<Result<Vec<_>>>()?.into_iter().flatten().map(named);
+        let found = match &options.symbol {
+            None => inputs.map(|input| Member::new(input, Rows::All)).collect(),
+            Some(list) => cancel.explain(chosen(inputs.collect(), list, &options, cancel))?,
         };
-        let mut seen = HashSet::new();
-        if let Some(twice) = members.iter().find(|member| !seen.insert(&member.symbol)) {
-            return Err(Error::input(format!(
-                "the symbol {} comes twice; rename a file, or leave it out",
-                twice.symbol
-            )));
+        let (mut members, mut places) = (Vec::<Member>::new(), HashMap::new());
+        for member in found {
+            match *places.entry(member.symbol.clone()).or_insert(members.len()) {
+                place if place == members.len() => members.push(member),
+                place if options.join => members[place].parts.extend(member.parts),
+                _ => {
+                    let (symbol, join) = (member.symbol, setting("join"));
+                    return Err(Error::input(format!(
+                        "the symbol {symbol} comes twice; rename a file, leave it out, or give {join} if they are its parts"
+                    )));
+                }
+            }
         }
         if members.len() > MAX_SYMBOLS { Err(too_many_symbols()) } else { Ok(Self { members, options }) }
     }
@@ -44,8 +53,14 @@ impl Universe {
         self.members.iter().map(|member| member.symbol.as_str())
     }
 
-    pub fn read(&self, symbol: usize) -> Result<Reading> {
-        self.members[symbol].read(&self.options)
+    pub fn read(&self, symbol: usize, cancel: &Cancel) -> Result<Reading> {
+        cancel.explain(self.members[symbol].read(&self.options, cancel))
+    }
+
+    /// A symbol's file, where that is all that it takes to read it.
+    pub fn file(&self, symbol: usize) -> Option<&Path> {
+        let [(input, Rows::All)] = &self.members[symbol].parts[..] else { return None };
+        input.path().filter(|_| input.can_be_read_again() && input.given.is_empty())
     }
 }
 
@@ -76,29 +91,32 @@ fn files_of(input: Input) -> Result<Vec<Input>> {
             "holds no file of prices, such as AAPL.csv; folders within it are not searched".into(),
         ));
     }
-    Ok(paths.iter().map(|path| Input::file(path).with_lines(input.lines.clone())).collect())
+    Ok(paths.iter().map(|path| Input { given: input.given.clone(), ..Input::file(path) }).collect())
 }
 
-fn chosen(inputs: Vec<Input>, list: &str, options: &ReadOptions) -> Result<Vec<Member>> {
+fn chosen(inputs: Vec<Input>, list: &str, options: &ReadOptions, cancel: &Cancel) -> Result<Vec<Member>> {
     // `ALL` is also a symbol.
     let asked: Vec<&str> =
         if list.trim() == "all" { Vec::new() } else { list.split(',').map(str::trim).collect() };
     let is_wanted = |name: &str| asked.is_empty() || asked.iter().any(|it| it.eq_ignore_ascii_case(name));
     let (is_alone, mut members, mut known) = (inputs.len() == 1, Vec::new(), Vec::new());
     for input in inputs {
-        let found = match Member::split(&input, options, &is_wanted) {
-            Err(error) if is_alone => return Err(error),
-            Err(error) => vec![Member::unreadable(input, error)],
-            Ok(None) if input.path().is_some_and(|path| is_standard_input(path) || !Path::is_file(path)) => {
+        let found = match Member::split(&input, options, &is_wanted, cancel) {
+            Err(error) if is_alone || options.join => return Err(error.within(input.full_name())),
+            Err(error) => vec![Member::new(input, Rows::Unreadable(error))],
+            Ok(found) if found.is_empty() && !input.can_be_read_again() => {
                 return Err(Error::input(format!(
                     "{} names no symbol; leave {} out",
                     input.full_name(),
                     setting("symbol")
                 )));
             }
-            Ok(None) => vec![Member::whole(input)],
-            Ok(Some(mut found)) => {
-                if found.len() == 1 && is_wanted(&input.symbol) && !(is_alone && asked.is_empty()) {
+            Ok(found) if found.is_empty() => vec![Member::new(input, Rows::All)],
+            Ok(mut found) => {
+                if found.len() == 1
+                    && is_wanted(&input.symbol)
+                    && !((is_alone || options.join) && asked.is_empty())
+                {
                     found[0].symbol = input.symbol;
                 }
                 found

@@ -1,7 +1,7 @@
 //! Tables with columns of their own for each symbol.
 
+use super::columns::number_columns;
 use super::names;
-use super::price_column::number_columns;
 use super::table::Table;
 use super::time_column::TimeColumn;
 use crate::text::printable;
@@ -40,9 +40,13 @@ pub fn parts(table: &Table, time: Option<&TimeColumn>) -> Vec<SymbolColumns> {
     }
     // Closes alone, under their symbols. A few of those, such as `C` or `LOW`, may be the names of figures too.
     let numbers = number_columns(table, time);
+    let is_id = |index: usize| {
+        table.sample.len() > 20
+            && table.column(index).all(|it| it == table.sample[0].cell(index) && !it.contains('.'))
+    };
     let is_figure = |name: &str| is_close(name) || names::is_other_figure(name);
-    let figures = numbers.iter().filter(|&&index| is_figure(table.name(index))).count();
-    let is_long_close = |index: usize| is_close(table.name(index)) && table.name(index).len() > 1;
+    let figures = numbers.iter().filter(|&&index| is_figure(table.name(index)) || is_id(index)).count();
+    let is_long_close = |index: usize| is_close(table.name(index)) && table.name(index).len() > 3;
     if others().count() < 2 || 3 * figures > others().count() || others().any(is_long_close) {
         return Vec::new();
     }

@@ -8,9 +8,8 @@ use crate::ledger::{
     ComboDivergence, Divergence, MovedFill, Position, Positions, Prices, Terms, moved_fills,
 };
 use crate::limits::MAX_FAMILY;
-use crate::market::Series;
-use crate::market::read::check_positions;
 use crate::market::time::MINUTE;
+use crate::market::{LineValues, Series, check_positions};
 use crate::setting::setting;
 use crate::strategy::{Fill, Grid, GridText, Stops};
 
@@ -58,7 +57,7 @@ pub struct ListedFill {
 }
 
 /// What a set of positions is called, and each combo's side at every bar.
-pub type Sides<'a> = (&'a str, Vec<&'a [f64]>);
+pub type Sides<'a> = (&'a str, &'a [LineValues]);
 
 /// Both sets are booked with the grid's fee, delay, fill and stops.
 pub fn compare(
@@ -102,7 +101,7 @@ pub fn compare(
     };
     let prices = Prices::new(booked_on, fill, grid.tests_intrabar())?;
     let pair = |combo: usize| {
-        let first_value = |set: &Sides| set.1[combo].iter().position(|side| !side.is_nan());
+        let first_value = |set: &Sides| Some(set.1[combo].start_and_gaps().0).filter(|&start| start < bars);
         let first_bar = sets.iter().filter_map(first_value).min().filter(|first| first + lag < bars)?;
         let terms = Terms {
             prices: &prices,
@@ -115,12 +114,12 @@ pub fn compare(
             tables: None,
             rules: None,
         };
-        Some((sets.each_ref().map(|set| Positions::of_sides(terms, set.1[combo])), terms))
+        Some((sets.each_ref().map(|set| Positions::of_sides(terms, &set.1[combo].to_vec())), terms))
     };
     let pairs: Vec<_> = (0..combos).into_par_iter().filter_map(|combo| Some((combo, pair(combo)?))).collect();
     // A first position is no change, and so no fill, unless the other set lacks it.
     let lone_opening = |combo: usize, set: usize, bar: usize| {
-        let [own, other] = [set, 1 - set].map(|set| sets[set].1[combo][bar]);
+        let [own, other] = [set, 1 - set].map(|set| sets[set].1[combo].at(bar));
         (own.abs() > 0.0 && own != other).then_some(if own > 0.0 { Position::Long } else { Position::Short })
     };
     let found: Vec<_> = pairs
@@ -200,5 +199,9 @@ fn shape(sets: &[Sides; 2], series: Option<&Series>) -> Result<(usize, usize)> {
             described(sets[0].0, ours)
         )));
     }
-    sets.iter().try_for_each(|(name, columns)| check_positions(name, columns.iter().copied())).map(|()| ours)
+    let mut columns =
+        sets.iter().flat_map(|(name, columns)| columns.iter().enumerate().map(move |column| (name, column)));
+    columns
+        .try_for_each(|(name, (column, sides))| check_positions(name, column, &sides.to_vec()).map(drop))
+        .map(|()| ours)
 }

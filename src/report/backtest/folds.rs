@@ -16,12 +16,10 @@ impl WalkForward {
             let row = Some(fold.combo_index).filter(|&row| !fold.stayed_flat && row < results.len());
             cells
                 .push(row.map_or(Cell::EMPTY, |row| Cell::text(&results.timeframes[results.timeframe(row)])));
-            cells.extend(
-                results
-                    .axes
-                    .iter()
-                    .map(|axis| Cell::optional(row.and_then(|row| axis.value(row)), |it| it.to_string())),
-            );
+            cells.extend(results.axes.iter().map(|axis| match row.and_then(|row| axis.text(row)) {
+                Some(text) => Cell::text(text),
+                None => Cell::optional(row.and_then(|row| axis.value(row)), |it| it.to_string()),
+            }));
         }
         table
     }

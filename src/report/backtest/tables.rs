@@ -61,6 +61,9 @@ impl Column {
             Self::Symbol => Cell::text(results.symbol(row).unwrap_or_default()),
             Self::Timeframe => Cell::text(&results.timeframes[results.timeframe(row)]),
             Self::Axis(axis) => match results.axes[axis].value(row) {
+                _ if !results.axes[axis].texts.is_empty() => {
+                    Cell::text(results.axes[axis].text(row).unwrap_or_default())
+                }
                 None if !is_csv => Cell::text("none"),
                 value => Cell::optional(value, |value| value.to_string()),
             },
@@ -119,6 +122,9 @@ pub fn combo_columns(record: &BacktestRecord) -> Columns {
     let values = |column: Column| match column {
         Column::Symbol => Values::Label(results.symbols.clone(), places(&|row| row / results.combos())),
         Column::Timeframe => Values::Label(results.timeframes.clone(), places(&|row| results.timeframe(row))),
+        Column::Axis(axis) if !results.axes[axis].texts.is_empty() => {
+            Values::labels(rows.clone().map(|row| results.axes[axis].text(row).unwrap_or_default()))
+        }
         Column::Axis(axis) => {
             let axis = &results.axes[axis];
             let values = rows.clone().map(|row| axis.value(row).unwrap_or(f64::NAN)).collect();

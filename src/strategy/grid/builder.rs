@@ -1,8 +1,11 @@
 //! A grid as the user describes it.
 
+use std::sync::Arc;
+
 use super::combos::{Grid, Written};
 use super::constraint::Constraint;
 use super::period::Period;
+use super::signals::{Function, Level, SignalFunction, SignalKind, level_axes};
 use super::text::GridText;
 use crate::error::{Error, Result};
 use crate::limits::{MAX_COMBOS, MAX_FAMILY, MAX_PRODUCT, MAX_TIMEFRAMES, check_count};
@@ -27,6 +30,9 @@ pub struct GridBuilder {
     long_when: Option<String>,
     timeframes: Option<String>,
     lengths: Option<String>,
+    levels: Vec<Level>,
+    signals: Option<SignalKind>,
+    function: Option<Function>,
 }
 
 impl Grid {
@@ -37,6 +43,9 @@ impl Grid {
             long_when: None,
             timeframes: None,
             lengths: None,
+            levels: Vec::new(),
+            signals: None,
+            function: None,
         }
     }
 }
@@ -88,11 +97,17 @@ impl GridBuilder {
         from(time: &str).text.from = Some(time.into());
         /// Drops the bars after this local time. A date alone keeps that whole day.
         to(time: &str).text.to = Some(time.into());
+        /// Books the data's own [`Signals`](crate::Signals) in place of rules. Several are the family `position`.
+        signals(kind: SignalKind).signals = Some(kind);
+        /// Has a function make those signals.
+        signal_function(function: Arc<dyn SignalFunction>).function = Some(Function(function));
+        /// Gives families the parameters that results show, and that a constraint may name.
+        levels(levels: Vec<Level>).levels = levels;
     }
 
     /// Where no rule is set, takes `1x,5x,15x,60x` and `6..200/16` unless they are set too, as `roofline sweep` does.
     pub fn or_multi(mut self) -> Self {
-        if self.long_when.is_none() && self.text.short_when.is_none() {
+        if self.long_when.is_none() && self.text.short_when.is_none() && self.signals.is_none() {
             self.timeframes.get_or_insert("1x,5x,15x,60x".into());
             self.lengths.get_or_insert("6..200/16".into());
         }
@@ -116,15 +131,24 @@ impl GridBuilder {
         let (mut text, has_lengths) = (self.text, self.lengths.is_some());
         text.timeframes = self.timeframes.unwrap_or("1x".into());
         text.lengths = self.lengths.unwrap_or("6..200/80".into());
+        if self.signals.is_some() && (self.long_when.is_some() || text.short_when.is_some()) {
+            let [long, short] = ["long_when", "short_when"].map(setting);
+            return Err(Error::usage(format!(
+                "signals take the place of {long} and {short}; give the one or the other"
+            )));
+        }
         text.long_when =
             self.long_when.unwrap_or(if text.short_when.is_none() { DEFAULT_RULE } else { "" }.into());
+        self.signals.iter().for_each(|kind| kind.write_rules(&mut text));
         let members = text.families.iter().map(|family| family.1.len()).max();
         check_count("lines", members, MAX_FAMILY)
             .map_err(|error| error.within("a family has too many columns"))?;
         let (written, mut names) = text.parse_rules()?;
         let trading = text.trading_axes()?;
         let is_shown = |axis: &&Axis| axis.varies() || axis.role == Role::MaxHold && text.max_hold.is_some();
-        let is_taken = |axis: &&Axis| names.axes.iter().any(|own| own.name == axis.name);
+        let levels = level_axes(self.levels, &names.axes)?;
+        let own = || names.axes.iter().chain(levels.iter().map(|level| &level.1));
+        let is_taken = |axis: &&Axis| own().any(|own| own.name == axis.name);
         if let Some(Axis { name, .. }) = trading.iter().filter(is_shown).find(is_taken) {
             return Err(Error::usage(format!(
                 "{} has a list, so the rule's axis called {name} needs another name",
@@ -135,7 +159,16 @@ impl GridBuilder {
         let product: f64 = names.axes.iter().map(|axis| axis.values.len() as f64).product();
         let most = if text.constraint.is_some() { MAX_PRODUCT } else { MAX_COMBOS };
         check_size(product, most, if text.constraint.is_some() { " before any is left out" } else { "" })?;
-        let constraint = text.constraint.as_deref().map(|text| Constraint::parse(text, &names.axes, names.n));
+        // A level hides any axis of its name.
+        let is_hidden = |axis: &Axis| levels.iter().any(|level| level.1.name == axis.name);
+        let named_axes = |axis: &Axis| {
+            if is_hidden(axis) { Axis::new("", Role::Timeframe, Vec::new()) } else { axis.clone() }
+        };
+        let (places, all): (Vec<usize>, Vec<Axis>) = match text.constraint {
+            Some(_) => names.axes.iter().map(named_axes).enumerate().chain(levels.clone()).unzip(),
+            None => Default::default(),
+        };
+        let constraint = text.constraint.as_deref().map(|text| Constraint::parse(text, &all, names.n));
         let constraint = named("where", constraint.transpose())?;
         let period = Period::new(&text)?;
         let has_stops = text.stop_lists().iter().flatten().any(|&list| list != "none");
@@ -153,9 +186,10 @@ impl GridBuilder {
             ),
         ];
         let mut grid = Grid::new(text, written, names, period);
+        (grid.levels, grid.books_signals, grid.function) = (levels, self.signals.is_some(), self.function);
         grid.notes.extend(unused.into_iter().filter(|it| it.0).map(|(_, name, why)| setting(name) + why));
         if let Some(constraint) = constraint {
-            grid.keep(|combo| constraint.holds(|axis| combo.value(axis)));
+            grid.keep(|combo| constraint.holds(|axis| all[axis].values[combo.position(places[axis])]));
             check_size(grid.combos() as f64, MAX_COMBOS, "")?;
             if grid.combos() == 0 {
                 return Err(Error::usage(format!(

@@ -1,8 +1,12 @@
 //! Combos are numbered, and made on demand, so a large grid takes no memory.
 
+use std::borrow::Cow;
+
 use super::period::Period;
+use super::signals::Function;
 use super::text::GridText;
-use crate::market::Timeframe;
+use crate::error::{Error, Result};
+use crate::market::{FLAT, POSITION, Series, Timeframe};
 use crate::strategy::axis::{Axis, Role};
 use crate::strategy::comparison::{Comparison, Operand};
 use crate::strategy::expression::{Amount, Expressions, Inequality, Node, Row};
@@ -32,6 +36,10 @@ pub struct Grid {
     period: Period,
     /// The places in the whole product that a constraint kept.
     kept: Option<Vec<u32>>,
+    /// Each with its family's axis.
+    pub(super) levels: Vec<(usize, Axis)>,
+    pub(super) books_signals: bool,
+    pub(super) function: Option<Function>,
 }
 
 /// The axes that say how a signal is traded: the delay, the fee, the size, the three stops and the longest hold.
@@ -84,6 +92,9 @@ impl Grid {
             notes,
             period,
             kept: None,
+            levels: Vec::new(),
+            books_signals: false,
+            function: None,
         }
     }
 
@@ -101,7 +112,12 @@ impl Grid {
     /// The columns that it needs besides the close, for [`ReadOptions::columns`](crate::ReadOptions::columns).
     pub fn columns(&self) -> Vec<String> {
         let prices = if self.tests_intrabar() { 3 } else { usize::from(self.text.fill == Fill::NextOpen) };
-        let named = self.columns.iter().map(|column| column.name.as_str());
+        let taken = self.function.as_ref().map_or(Vec::new(), |function| function.0.columns());
+        let is_read = |column: &&RuleColumn| {
+            column.member == 0 && !(self.books_signals && [POSITION, FLAT].contains(&&*column.name))
+        };
+        let named =
+            self.columns.iter().filter(is_read).map(|column| &column.name).chain(&taken).map(String::as_str);
         let mut columns: Vec<String> =
             ["open", "high", "low"][..prices].iter().map(|&name| name.into()).collect();
         for name in named {
@@ -110,6 +126,45 @@ impl Grid {
             }
         }
         columns
+    }
+
+    /// All that its figures and labels depend on.
+    pub(crate) fn settings(&self) -> String {
+        format!("{:?}", (&self.text, &self.levels))
+    }
+
+    pub(crate) fn books_signals(&self) -> bool {
+        self.books_signals
+    }
+
+    pub(crate) fn has_function(&self) -> bool {
+        self.function.is_some()
+    }
+
+    /// The series with the signals that its function makes, unless it has them already. Only combos that a constraint
+    /// kept get any.
+    pub(crate) fn signalled<'s>(&self, mut series: Cow<'s, Series>) -> Result<Cow<'s, Series>> {
+        let Some(Function(function)) = self.function.as_ref().filter(|_| series.signals.is_none()) else {
+            return Ok(series);
+        };
+        let axis = self.axes.iter().position(|axis| axis.role == Role::Member && axis.name == POSITION);
+        let mut is_kept = vec![false; axis.map_or(1, |axis| self.axes[axis].values.len())];
+        (0..self.combos())
+            .for_each(|combo| is_kept[axis.map_or(0, |axis| self.combo(combo).position(axis))] = true);
+        let members: Vec<usize> = (0..is_kept.len()).filter(|&member| is_kept[member]).collect();
+        let signals = function.signals(&series, &members)?;
+        if signals.count() != members.len() {
+            return Err(Error::usage(format!(
+                "the function gave {} combos for {}",
+                signals.count(),
+                members.len()
+            )));
+        }
+        let given = crate::market::Given {
+            lines: Vec::new(),
+            signals: Some(signals.spread(&members, is_kept.len())),
+        };
+        series.to_mut().add_given(&given).map(|()| series)
     }
 
     pub(crate) fn text(&self) -> &GridText {
@@ -218,9 +273,9 @@ impl Grid {
         self.strides[self.signal_axes - 1] as usize
     }
 
-    /// The numeric axes that results have a column for.
+    /// The axes that results have a column for, each with the one whose position picks its value.
     pub(crate) fn shown_axes(&self) -> impl Iterator<Item = (usize, &Axis)> {
-        self.axes.iter().enumerate().filter(|(_, axis)| match axis.role {
+        let shown = self.axes.iter().enumerate().filter(|(_, axis)| match axis.role {
             Role::Timeframe => false,
             Role::Length | Role::Number | Role::Member => true,
             Role::Delay | Role::Fee | Role::Size => axis.varies(),
@@ -228,6 +283,11 @@ impl Grid {
                 self.text.stop_lists()[stop as usize].is_some() && self.amounts[stop as usize].is_none()
             }
             Role::MaxHold => self.text.max_hold.is_some(),
+        });
+        shown.flat_map(|(place, axis)| {
+            let mut levels =
+                self.levels.iter().filter(move |level| level.0 == place).map(|level| &level.1).peekable();
+            levels.peek().is_none().then_some(axis).into_iter().chain(levels).map(move |axis| (place, axis))
         })
     }
 
@@ -342,8 +402,11 @@ impl Combo<'_> {
 
     /// Its timeframe, then its value on each axis that is shown.
     pub fn labels(self) -> Vec<String> {
-        let label = |value: f64| if value.is_finite() { value.to_string() } else { "none".into() };
-        let values = self.grid.shown_axes().map(|(axis, _)| label(self.value(axis)));
+        let values = self.grid.shown_axes().map(|(place, axis)| match axis.values[self.position(place)] {
+            value if !axis.texts.is_empty() => axis.texts[value as usize].clone(),
+            value if value.is_finite() => value.to_string(),
+            _ => "none".into(),
+        });
         std::iter::once(self.grid.timeframes[self.timeframe()].text().into()).chain(values).collect()
     }
 

@@ -4,8 +4,10 @@ mod builder;
 mod combos;
 mod constraint;
 mod period;
+mod signals;
 mod text;
 
 pub use builder::GridBuilder;
 pub use combos::{Combo, Grid};
+pub use signals::{Level, SignalFunction, SignalKind};
 pub use text::GridText;

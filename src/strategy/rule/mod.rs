@@ -9,6 +9,6 @@ mod reader;
 mod tests;
 mod tree;
 
-pub use names::{Names, RuleColumn};
+pub use names::{Names, RuleColumn, is_reserved};
 pub use parser::{parse, parse_expression};
 pub use tree::{Clause, Rule, Term};

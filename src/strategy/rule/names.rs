@@ -15,6 +15,10 @@ const RESERVED: &str = "and or not until close none timeframe symbol delay fee s
     trades pnl_pct gross_pct win_rate profit_factor max_drawdown_pct sharpe note warmed_up open_pct exposure \
     equity_drawdown_pct annual_sharpe return_pct cagr_pct log_return sortino calmar fold combo scored_from symbols in_profit";
 
+pub fn is_reserved(name: &str) -> bool {
+    RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(name))
+}
+
 /// A column that a rule names. The lines of a family follow each other.
 #[derive(Clone, Debug)]
 pub struct RuleColumn {
@@ -167,7 +171,7 @@ impl Names {
         }
         self.columns[first].stands_in_for.take_if(|_| self.falling_back.is_none());
         let Some((name, labels)) = family else { return Ok((first, None)) };
-        if RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(&name)) || self.is_declared(&name) {
+        if is_reserved(&name) || self.is_declared(&name) {
             return Err(format!(
                 "{name} already has a meaning in rules or results; give the family another name"
             ));

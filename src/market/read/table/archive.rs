@@ -8,7 +8,7 @@ use zip::ZipArchive;
 
 use super::faults::{damaged, too_large};
 use crate::error::{Error, Result};
-use crate::limits::MAX_WORKBOOK_BYTES;
+use crate::limits::{MAX_WORKBOOK_BYTES, MAX_WORKBOOK_TEXT_BYTES};
 use crate::market::read::file_name::has_data_extension;
 use crate::text::listed;
 
@@ -29,18 +29,21 @@ pub fn open(file: File) -> Result<Archive> {
     let mut archive = ZipArchive::new(file).map_err(|error| damaged("zip archive", error))?;
     if archive.index_for_name("xl/workbook.xml").is_some() {
         // The stated sizes may be false, so it is unpacked to count them.
-        let mut left = MAX_WORKBOOK_BYTES;
+        // Only its sheets are streamed.
+        let mut left = [MAX_WORKBOOK_BYTES, MAX_WORKBOOK_TEXT_BYTES].map(|limit| (limit, limit));
         for index in 0..archive.len() {
-            let unpacked = archive.by_index(index).map_err(io::Error::from).and_then(|member| {
-                if member.size() > left {
-                    Ok(u64::MAX)
-                } else {
-                    io::copy(&mut member.take(left + 1), &mut io::sink())
-                }
-            });
-            left = left
-                .checked_sub(unpacked.map_err(|error| damaged("workbook", error))?)
-                .ok_or_else(|| too_large(MAX_WORKBOOK_BYTES, "save it as CSV"))?;
+            let member = archive.by_index(index).map_err(|error| damaged("workbook", error))?;
+            let name = member.name().unwrap_or_default().to_lowercase();
+            let is_held =
+                ["sharedstrings", "styles", "workbook", ".rels"].iter().any(|part| name.contains(part));
+            let (left, limit) = &mut left[usize::from(is_held)];
+            let unpacked = if member.size() > *left {
+                Ok(u64::MAX)
+            } else {
+                io::copy(&mut member.take(*left + 1), &mut io::sink())
+            };
+            *left = (left.checked_sub(unpacked.map_err(|error| damaged("workbook", error))?))
+                .ok_or_else(|| too_large(*limit, "save it as CSV"))?;
         }
         return Ok(Archive::Workbook(archive.into_inner()));
     }

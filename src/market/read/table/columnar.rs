@@ -4,144 +4,120 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_array::RecordBatch;
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{DataType, FieldRef, Schema};
+use arrow_schema::{ArrowError, DataType, FieldRef, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
 };
 
-use super::arrow_cell::{cell, cell_with};
+use super::batch::{Batch, LONGEST_CELL, Opener, Piece, Pieces, simplified};
 use super::faults::{MAX_ROWS, damaged, too_many_rows};
 use super::outline::{Places, SAMPLE_ROWS, SampleRow, Table};
-use super::row::{Bulk, Row, Scanned};
 use crate::error::Result;
-use crate::market::read::cell::Cell;
 use crate::panics;
 
-const BATCH_ROWS: usize = 8192;
+const BATCH_ROWS: usize = 1 << 14;
 /// A table in memory has types that say most of what a sample would, and a small search should not wait for one.
 const MEMORY_SAMPLE_ROWS: usize = 32;
-/// No time, number or symbol is longer.
-const LONGEST_CELL: usize = 128;
 
 type Decoded<T> = Result<T, Box<dyn std::error::Error>>;
-type Reader = Box<dyn RecordBatchReader>;
+type Reader = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
-#[derive(Clone, Copy)]
-pub enum Format {
-    Parquet,
-    Feather,
-    ArrowStream,
-}
+/// Its name, and the bytes that start and end a complete file. A stream may end without its marker.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Format(&'static str, &'static [u8], &'static [u8]);
+
+const PARQUET: Format = Format("Parquet file", b"PAR1", b"PAR1");
+const FEATHER: Format = Format("Feather file", b"ARROW1", b"ARROW1");
+const STREAM: Format = Format("Arrow stream", b"\xff\xff\xff\xff", b"");
 
 impl Format {
     pub fn from_magic(start: &[u8]) -> Option<Self> {
-        let formats = [
-            (&b"PAR1"[..], Self::Parquet),
-            (b"ARROW1", Self::Feather),
-            (b"\xff\xff\xff\xff", Self::ArrowStream),
-        ];
-        formats.into_iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, format)| format)
-    }
-
-    /// The format's name, and the bytes that end a complete file. A stream may end without its marker.
-    fn name_and_ending(self) -> (&'static str, &'static [u8]) {
-        match self {
-            Self::Parquet => ("Parquet file", b"PAR1"),
-            Self::Feather => ("Feather file", b"ARROW1"),
-            Self::ArrowStream => ("Arrow stream", b""),
-        }
+        [PARQUET, FEATHER, STREAM].into_iter().find(|format| start.starts_with(format.1))
     }
 }
 
-pub enum Body {
+pub enum Columnar {
     File(Format, File),
     /// At least one.
     Memory(Vec<RecordBatch>),
 }
 
-impl Body {
-    pub fn outline(&self) -> Result<Table> {
-        let (schema, sampled) = self.decode(|| self.schema())?;
+fn decode<T>(name: &str, step: impl FnOnce() -> Decoded<T>) -> Result<T> {
+    let decoded = panics::contain(step).unwrap_or_else(|_| Err("its parts do not fit together".into()));
+    decoded.map_err(|cause| damaged(name, cause))
+}
+
+impl Columnar {
+    fn name(&self) -> &'static str {
+        if let Self::File(format, _) = self { format.0 } else { "table" }
+    }
+
+    pub fn open(self) -> Result<(Table, Opener)> {
+        let (schema, sampled) = decode(self.name(), || self.schema())?;
         let header: Vec<String> =
             schema.fields().iter().map(|field| field.name().trim().to_owned()).collect();
         let most = if matches!(self, Self::Memory(_)) { MEMORY_SAMPLE_ROWS } else { SAMPLE_ROWS };
-        let (mut reader, mut sample) = (self.open(&sampled, most)?, Vec::new());
+        let (width, mut sample, mut pieces) = (header.len(), Vec::new(), self.pieces(sampled, most)?);
         while sample.len() < most
-            && let Some(batch) = self.next_batch(&mut reader)?
+            && let Some(piece) = pieces.next()
         {
-            for row in 0..batch.num_rows().min(most - sample.len()) {
-                let mut cells = vec![Default::default(); header.len()];
-                for (&index, column) in sampled.iter().zip(batch.columns()) {
-                    cells[index] = match cell(column, row) {
-                        Cell::Text(text) => Cell::Text(&text[..text.len().min(LONGEST_CELL)]).text(),
-                        cell => cell.text(),
-                    }
-                    .into();
-                }
-                sample.push(SampleRow { number: sample.len() as u64 + 1, cells });
-            }
+            piece?()?.each_row((&Vec::from_iter((0..width).map(Some)), None), |row| {
+                sample.push(SampleRow {
+                    number: row.number,
+                    cells: row.cells.iter().map(|it| it.text().into()).collect(),
+                });
+                Ok::<_, crate::error::Error>(())
+            })?;
         }
-        let (width, tags, fields) = (header.len(), Vec::new(), 0..=usize::MAX);
-        let header = if header.iter().all(String::is_empty) { Vec::new() } else { header };
         let zone = |field: &FieldRef| match field.data_type() {
             DataType::Timestamp(_, Some(zone)) => Some(zone.to_string()),
             _ => None,
         };
-        Ok(Table {
-            width,
-            header,
-            tags,
+        let table = Table {
+            header: if header.iter().all(String::is_empty) { Vec::new() } else { header },
             zones: schema.fields().iter().map(zone).collect(),
             sample,
-            blank_lines: 0,
-            delimiter: None,
+            width,
             places: Places::Rows,
-            fields,
-        })
+            ..Table::default()
+        };
+        Ok((table, Box::new(move |columns| self.pieces(columns, BATCH_ROWS))))
     }
 
-    pub fn scan<T>(
-        self,
-        columns: &[Option<usize>],
-        symbol: Option<usize>,
-        shortcut: impl Fn(Bulk, u64) -> Option<T>,
-        mut visit: impl FnMut(Scanned<T>) -> Result<()>,
-    ) -> Result<()> {
-        let mut projection: Vec<usize> = columns.iter().flatten().copied().collect();
-        projection.sort_unstable();
-        projection.dedup();
-        if projection.is_empty() {
-            return Ok(());
+    /// From the first row, with no more rows in each than this.
+    fn pieces(&self, columns: Vec<usize>, rows: usize) -> Result<Pieces> {
+        let (name, mut stated_rows, mut first) = (self.name(), 0, 1);
+        let mut reader = decode(name, || self.reader(&columns, rows, &mut stated_rows))?;
+        if stated_rows > MAX_ROWS {
+            return Err(too_many_rows());
         }
-        let (mut reader, mut number) = (self.open(&projection, BATCH_ROWS)?, 0);
-        while let Some(batch) = self.next_batch(&mut reader)? {
-            if batch.num_rows() as u64 > MAX_ROWS - number {
-                return Err(too_many_rows());
+        let mut rest = RecordBatch::new_empty(Schema::empty().into());
+        let mut next = move || {
+            while rest.num_rows() == 0 {
+                let Some(batch) = decode(name, || Ok(reader.next().transpose()?))? else { return Ok(None) };
+                rest = batch;
             }
-            let array = |column: &Option<usize>| {
-                batch.columns().get(projection.binary_search(column.as_ref()?).ok()?).map(|array| &**array)
-            };
-            let arrays: Vec<_> = columns.iter().map(array).collect();
-            if let Some(chunk) = shortcut(Bulk::Arrays(&arrays), number + 1) {
-                number += batch.num_rows() as u64;
-                visit(Scanned::Chunk(chunk))?;
-                continue;
-            }
-            let mut cells = Vec::new();
-            for row in 0..batch.num_rows() {
-                cells.clear();
-                cells.extend(arrays.iter().map(|array| array.map_or(Cell::Blank, |array| cell(array, row))));
-                if let Some((at, array)) = symbol.and_then(|at| Some((at, arrays[at]?))) {
-                    cells[at] = cell_with(array, row, Cell::from_symbol);
-                }
-                number += 1;
-                visit(Scanned::Row(Row { number, cells: &cells, fields: cells.len() }))?;
-            }
-        }
-        Ok(())
+            let count = rest.num_rows().min(rows);
+            let (batch, columns, numbers) =
+                (rest.slice(0, count), columns.clone(), first..first + count as u64);
+            (rest, first) = (rest.slice(count, rest.num_rows() - count), numbers.end);
+            Ok(Some(Box::new(move || {
+                let arrays = batch
+                    .columns()
+                    .iter()
+                    .zip(columns)
+                    .map(|(array, column)| Ok((column, simplified(array)?)));
+                Ok(Batch {
+                    numbers: numbers.collect(),
+                    arrays: decode(name, || arrays.collect())?,
+                    ..Batch::default()
+                })
+            }) as Piece))
+        };
+        Ok(Box::new(std::iter::from_fn(move || next().transpose())))
     }
 
     /// Also returns the columns that may hold a time, a number or a symbol. The others are not decoded for a sample.
@@ -150,11 +126,11 @@ impl Body {
         let schema = match self {
             Self::Memory(batches) => batches[0].schema(),
             Self::File(format, file) => {
-                check_ending(file, format.name_and_ending().1)?;
-                match format {
-                    Format::Feather => FileReader::try_new_buffered(rewound(file)?, None)?.schema(),
-                    Format::ArrowStream => StreamReader::try_new_buffered(rewound(file)?, None)?.schema(),
-                    Format::Parquet => {
+                check_ending(file, format.2)?;
+                match *format {
+                    FEATHER => FileReader::try_new_buffered(rewound(file)?, None)?.schema(),
+                    STREAM => StreamReader::try_new_buffered(rewound(file)?, None)?.schema(),
+                    _ => {
                         let metadata = ArrowReaderMetadata::load(file, ArrowReaderOptions::new())?;
                         let chunks =
                             metadata.metadata().row_groups().iter().take(1).flat_map(|it| it.columns());
@@ -175,44 +151,21 @@ impl Body {
         Ok((Arc::clone(&schema), (0..schema.fields().len()).filter(is_plain).collect()))
     }
 
-    /// A reader of some columns, in rising order, from the first row.
-    fn open(&self, columns: &[usize], batch_rows: usize) -> Result<Reader> {
-        let mut stated_rows = 0;
-        let reader = self.decode(|| -> Decoded<Reader> {
-            let projection = Some(columns.to_vec());
-            Ok(match self {
-                Self::Memory(batches) => {
-                    let projected: Vec<_> = batches.iter().map(|batch| batch.project(columns)).collect();
-                    Box::new(RecordBatchIterator::new(
-                        projected,
-                        batches[0].schema().project(columns)?.into(),
-                    ))
-                }
-                Self::File(Format::Feather, file) => {
-                    Box::new(FileReader::try_new_buffered(rewound(file)?, projection)?)
-                }
-                Self::File(Format::ArrowStream, file) => {
-                    Box::new(StreamReader::try_new_buffered(rewound(file)?, projection)?)
-                }
-                Self::File(Format::Parquet, file) => {
-                    let builder = parquet_with_views(rewound(file)?)?;
-                    stated_rows = builder.metadata().file_metadata().num_rows().try_into()?;
-                    let mask = ProjectionMask::roots(builder.parquet_schema(), columns.iter().copied());
-                    Box::new(builder.with_projection(mask).with_batch_size(batch_rows).build()?)
-                }
-            })
-        })?;
-        if stated_rows > MAX_ROWS { Err(too_many_rows()) } else { Ok(reader) }
-    }
-
-    fn next_batch(&self, reader: &mut Reader) -> Result<Option<RecordBatch>> {
-        self.decode(|| Ok(reader.next().transpose()?))
-    }
-
-    fn decode<T>(&self, step: impl FnOnce() -> Decoded<T>) -> Result<T> {
-        let name = if let Self::File(format, _) = self { format.name_and_ending().0 } else { "table" };
-        let decoded = panics::contain(step).unwrap_or_else(|_| Err("its parts do not fit together".into()));
-        decoded.map_err(|cause| damaged(name, cause))
+    fn reader(&self, columns: &[usize], rows: usize, stated_rows: &mut u64) -> Decoded<Reader> {
+        let projection = Some(columns.to_vec());
+        Ok(match self {
+            Self::Memory(batches) => {
+                Box::new(Vec::from_iter(batches.iter().map(|it| it.project(columns))).into_iter())
+            }
+            Self::File(FEATHER, file) => Box::new(FileReader::try_new_buffered(rewound(file)?, projection)?),
+            Self::File(STREAM, file) => Box::new(StreamReader::try_new_buffered(rewound(file)?, projection)?),
+            Self::File(_, file) => {
+                let builder = parquet_with_views(rewound(file)?)?;
+                *stated_rows = builder.metadata().file_metadata().num_rows().try_into()?;
+                let mask = ProjectionMask::roots(builder.parquet_schema(), columns.iter().copied());
+                Box::new(builder.with_projection(mask).with_batch_size(rows).build()?)
+            }
+        })
     }
 }
 

@@ -7,28 +7,24 @@ const LONGEST: u64 = 20;
 
 #[derive(Default)]
 pub struct Footer {
-    rows: u64,
+    pub rows: u64,
     /// What is wrong with the first row, should it turn out not to be a footer.
-    fault: Option<Error>,
+    pub fault: Option<Error>,
 }
 
 impl Footer {
     pub fn add(&mut self, fault: Error) -> Result<()> {
-        self.fault.get_or_insert(fault);
-        self.rows += 1;
+        self.append(Self { rows: 1, fault: Some(fault) })
+    }
+
+    /// Takes in that of the rows below.
+    pub fn append(&mut self, below: Self) -> Result<()> {
+        (self.rows, self.fault) = (self.rows + below.rows, self.fault.take().or(below.fault));
         if self.rows > LONGEST { self.refuse_data_below() } else { Ok(()) }
     }
 
     #[inline(always)]
     pub fn refuse_data_below(&self) -> Result<()> {
         self.fault.as_ref().map_or(Ok(()), |fault| Err(fault.clone()))
-    }
-
-    pub fn rows(&self) -> u64 {
-        self.rows
-    }
-
-    pub fn into_fault(self) -> Option<Error> {
-        self.fault
     }
 }

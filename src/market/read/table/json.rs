@@ -1,18 +1,18 @@
-//! JSON candles as CSV, so that the rules for text apply to them.
+//! Finds the candles in JSON, at any depth, as rows or as columns. No tree is built: values are read as slices of the text.
 
-use std::collections::BTreeSet;
-use std::io::Read;
-
-use serde_json::{Map, Value};
+use serde_json::value::RawValue;
 
 use super::faults::{damaged, too_large, unreadable};
+use super::header::is_value;
 use super::outline::Places;
+use super::transcript::{Transcript, cell_text};
 use crate::error::{Error, Result};
-use crate::limits::MAX_JSON_BYTES;
+use crate::limits::{MAX_JSON_BYTES, MAX_SYMBOLS};
 use crate::text::name_key;
 
 /// More names than this are not those of one kind of candle.
 const MOST_FIELDS: usize = 256;
+const MOST_DEPTH: usize = 8;
 const HEADER_KEYS: [&str; 7] = ["columns", "columnnames", "cols", "fields", "header", "headers", "names"];
 
 pub fn starts(text: &[u8]) -> bool {
@@ -22,112 +22,215 @@ pub fn starts(text: &[u8]) -> bool {
     }
 }
 
-pub fn as_csv(text: impl Read) -> Result<(Vec<u8>, Places)> {
-    let mut bytes = Vec::new();
-    if text.take(MAX_JSON_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > MAX_JSON_BYTES {
+/// An array, or an object whose keys are times or numbers.
+#[derive(Clone, Copy)]
+struct List<'a> {
+    key: &'a str,
+    /// The key of the object that holds it.
+    parent: &'a str,
+    text: &'a str,
+    length: usize,
+    holds_rows: bool,
+}
+
+/// Each item of a valid array or object, with its key as it is written.
+fn items(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let (is_object, mut rest) = (text.starts_with('{'), text.strip_prefix(['[', '{']).unwrap_or_default());
+    let mut next = move || {
+        rest = rest.trim_start_matches([',', ':', ' ', '\t', '\r', '\n']);
+        let value = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>().next()?.ok()?.get();
+        rest = &rest[value.len()..];
+        Some(value)
+    };
+    std::iter::from_fn(move || Some((if is_object { next()? } else { "" }, next()?)))
+}
+
+fn text_of(value: &str) -> String {
+    cell_text(
+        value
+            .starts_with('"')
+            .then(|| serde_json::from_str::<String>(value).ok())
+            .flatten()
+            .as_deref()
+            .unwrap_or(value),
+    )
+}
+
+fn find_lists<'a>([parent, key]: [&'a str; 2], text: &'a str, depth: usize, lists: &mut Vec<List<'a>>) {
+    let Some((first_key, first)) =
+        items(text).next().filter(|_| depth < MOST_DEPTH && lists.len() < MAX_SYMBOLS)
+    else {
+        return;
+    };
+    let is_list = |value: &str| value.starts_with('[') && items(value).nth(1).is_some();
+    let (is_array, length) = (text.starts_with('['), items(text).count());
+    if is_array && length == 1 && first.starts_with('{') && items(first).any(|it| is_list(it.1)) {
+        find_lists([parent, key], first, depth + 1, lists);
+    } else if is_array
+        || is_value(&text_of(first_key)) && !items(first).any(|it| it.1.starts_with(['[', '{']))
+    {
+        lists.push(List { key, parent, text, length, holds_rows: first.starts_with(['[', '{']) });
+    } else {
+        items(text).for_each(|(inner, value)| find_lists([key, inner], value, depth + 1, lists));
+    }
+}
+
+/// Python writes `NaN` and `Infinity`, which are not JSON. They become strings of the same length.
+fn quote_non_finite(bytes: &mut [u8]) {
+    let (mut at, mut is_quoted) = (0, false);
+    while let Some(rest) = bytes.get_mut(at..).filter(|rest| !rest.is_empty()) {
+        match rest {
+            [b'\\', ..] => at += 1,
+            [b'"', ..] => is_quoted = !is_quoted,
+            [b'N' | b'I' | b'-', b'a' | b'n' | b'I', ..] if !is_quoted => {
+                let words = [("NaN", "\"\" "), ("Infinity", "\"inf\"   "), ("-Infinity", "\"-inf\"   ")];
+                if let Some((_, quoted)) = words.into_iter().find(|it| rest.starts_with(it.0.as_bytes())) {
+                    rest[..quoted.len()].copy_from_slice(quoted.as_bytes());
+                    is_quoted = true;
+                }
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+}
+
+/// Visits a row's cells with their names. Those of an inner object are called such as `mid/c`.
+fn flatten(name: String, value: &str, depth: usize, visit: &mut impl FnMut(String, &str)) {
+    if !value.starts_with('{') || depth == MOST_DEPTH {
+        return visit(name, value);
+    }
+    for (key, inner) in items(value) {
+        flatten(
+            if depth == 0 { text_of(key) } else { format!("{name}/{}", text_of(key)) },
+            inner,
+            depth + 1,
+            visit,
+        );
+    }
+}
+
+/// The lists that hold the candles: for each symbol, those that are read side by side. Also any names for rows of arrays.
+fn choose<'a>(mut lists: Vec<List<'a>>) -> (Vec<(&'a str, Vec<List<'a>>)>, Vec<String>) {
+    let is_header = |list: &List| list.length <= MOST_FIELDS && HEADER_KEYS.contains(&&*name_key(list.key));
+    let name = |(_, value): (&str, &str)| match items(value).find(|it| it.0 == "\"name\"") {
+        None if value.starts_with('[') => items(value).map(|it| text_of(it.1)).collect::<Vec<_>>().join(" "),
+        named => text_of(named.map_or(value, |it| it.1)),
+    };
+    let header =
+        lists.extract_if(.., |list| is_header(list)).last().map(|list| items(list.text).map(name).collect());
+    let is_table = |list: &&List| list.holds_rows && name_key(list.key) != "index";
+    let (rows, columns): (Vec<&List>, Vec<&List>) = lists.iter().partition(is_table);
+    let longest = |lists: &[&List]| lists.iter().map(|list| list.length).max().unwrap_or(0);
+    let of_length = |lists: &[&List<'a>], length| {
+        lists.iter().filter(move |it| it.length == length).map(|it| **it).collect::<Vec<_>>()
+    };
+    let (widest, mut keys) = (of_length(&columns, longest(&columns)), std::collections::HashSet::new());
+    let are_columns =
+        longest(&columns) > longest(&rows) && (widest.len() > 1 || widest[0].text.starts_with('{'));
+    let tables = match rows[..] {
+        _ if are_columns && columns.iter().all(|list| keys.insert(list.key)) => vec![("", widest)],
+        _ if are_columns => {
+            let by_parent = columns.chunk_by(|a, b| std::ptr::eq(a.parent, b.parent));
+            by_parent
+                .map(|own| (own[0].parent, of_length(own, longest(own))))
+                .filter(|it| it.1.len() > 1)
+                .collect()
+        }
+        [only] => vec![(
+            "",
+            of_length(&columns, only.length)
+                .into_iter()
+                .filter(|it| name_key(it.key) == "index")
+                .chain([*only])
+                .collect(),
+        )],
+        _ => rows.iter().map(|list| (list.key, vec![**list])).collect(),
+    };
+    (tables, header.unwrap_or_default())
+}
+
+/// Visits each row's cells, with a name for each unless the row is an array. A name may come twice.
+fn each_row(
+    symbol: Option<&str>,
+    lists: &[List],
+    header: &[String],
+    visit: &mut impl FnMut(Vec<(String, String)>) -> Result<()>,
+) -> Result<()> {
+    let mut readers: Vec<_> = lists.iter().map(|list| items(list.text)).collect();
+    while let Some(row) = readers.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>() {
+        if row.iter().any(|it| it.0 != row[0].0) {
+            return Err(Error::input("is JSON whose columns have different keys; give each the same times"));
+        }
+        let leading = [("symbol", symbol), ("index", Some(row[0].0).filter(|key| !key.is_empty()))];
+        let mut cells: Vec<_> =
+            leading.iter().filter_map(|it| Some((it.0.to_owned(), text_of(it.1?)))).collect();
+        let mut push = |name: String, value: &str| {
+            cells.extend((cells.len() <= MOST_FIELDS).then(|| (name, text_of(value))))
+        };
+        for (list, (_, value)) in lists.iter().zip(row) {
+            let name =
+                |place: usize| if name_key(list.key) == "index" { None } else { header.get(place).cloned() };
+            match value.starts_with('[') {
+                true => items(value)
+                    .enumerate()
+                    .for_each(|(place, it)| push(name(place).unwrap_or_default(), it.1)),
+                false => flatten(
+                    if list.key.is_empty() { "close".into() } else { text_of(list.key) },
+                    value,
+                    0,
+                    &mut push,
+                ),
+            }
+        }
+        visit(cells)?;
+    }
+    Ok(())
+}
+
+pub fn transcribe(text: impl std::io::Read, out: &mut Transcript) -> Result<Places> {
+    let mut bytes = vec![b'['];
+    if std::io::copy(&mut text.take(MAX_JSON_BYTES + 1), &mut bytes).map_err(unreadable)? > MAX_JSON_BYTES {
         return Err(too_large(MAX_JSON_BYTES, "save it as CSV or Parquet"));
     }
-    let values = serde_json::Deserializer::from_slice(&bytes).into_iter().collect::<Result<Vec<Value>, _>>();
-    let mut values = values.map_err(|error| damaged("JSON", error))?;
-    // Several values are a candle on each line.
+    quote_non_finite(&mut bytes);
+    let text = str::from_utf8(&bytes).map_err(|error| damaged("JSON", error))?;
+    let values = serde_json::Deserializer::from_str(&text[1..]).into_iter::<&RawValue>();
+    let count = values
+        .map(|value| value.map(|_| 1))
+        .sum::<Result<usize, _>>()
+        .map_err(|error| damaged("JSON", error))?;
+    // Several values are a candle on each line, and the bracket before them makes them a list.
     let mut lists = Vec::new();
-    find_candles(String::new(), if values.len() == 1 { values.remove(0) } else { values.into() }, &mut lists);
-    let is_several = lists.len() > 1;
-    let candles = || lists.iter().flat_map(|(key, list)| list.iter().map(move |candle| (key, candle)));
-    let mut names = BTreeSet::new();
-    candles().for_each(|(_, candle)| add_names(candle, "", &mut names));
-    if lists.is_empty() || names.len() > MOST_FIELDS {
-        return Err(Error::input("is JSON with no array of candles in it; save it as one, or as CSV"));
-    }
-    let mut csv = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
-    let mut write = |key: &str, cells: Vec<String>| {
-        csv.write_record(is_several.then_some(key).into_iter().chain(cells.iter().map(String::as_str)))
+    find_lists([""; 2], if count > 1 { text } else { text[1..].trim() }, 0, &mut lists);
+    let (tables, header) = choose(lists);
+    let rows = |mut visit: &mut dyn FnMut(Vec<(String, String)>) -> Result<()>| {
+        tables.iter().try_for_each(|(key, lists)| {
+            each_row(Some(*key).filter(|_| tables.len() > 1), lists, &header, &mut visit)
+        })
     };
-    let mut written = if names.is_empty() {
-        Ok(())
-    } else {
-        write("symbol", names.iter().map(|it| it[1..].into()).collect())
+    // Rows may differ in their names and in the order of those. The nth use of a name is its nth column.
+    let place_of = |names: &[String], cells: &[(String, String)], at: usize| {
+        let earlier = cells[..at].iter().filter(|cell| cell.0 == cells[at].0).count();
+        (0..names.len()).filter(|&place| names[place] == cells[at].0).nth(earlier)
     };
-    for (key, candle) in candles() {
-        let cells = match candle {
-            Value::Array(cells) => cells.iter().map(cell_text).collect(),
-            _ => names.iter().map(|name| candle.pointer(name).map_or(String::new(), cell_text)).collect(),
-        };
-        written = written.and_then(|()| write(key, cells));
+    let (mut names, none) =
+        (Vec::new(), || Error::input("is JSON with no array of candles in it; save it as one, or as CSV"));
+    rows(&mut |cells| {
+        (0..cells.len())
+            .for_each(|at| names.extend(place_of(&names, &cells, at).is_none().then(|| cells[at].0.clone())));
+        if names.len() > MOST_FIELDS { Err(none()) } else { out.cancel.check() }
+    })?;
+    let has_header = names.iter().any(|name| !["", "symbol", "index"].contains(&name.as_str()));
+    if has_header || names.is_empty() {
+        out.write(Some(&names).filter(|names| !names.is_empty()).ok_or_else(none)?)?;
     }
-    let csv = written.map_err(Into::into).and_then(|()| csv.into_inner().map_err(|error| error.into_error()));
-    Ok((csv.map_err(unreadable)?, Places::Candles { header_lines: u64::from(!names.is_empty()) }))
-}
-
-/// Every array of candles, at any depth, with the key that it stands under.
-fn find_candles(key: String, value: Value, lists: &mut Vec<(String, Vec<Value>)>) {
-    let is_candle = |value: &Value| value.is_array() || value.is_object();
-    match value {
-        Value::Array(list) if list.first().is_some_and(is_candle) => lists.push((key, list)),
-        Value::Object(mut fields) => {
-            if let Some(candles) = take_named_rows(&mut fields) {
-                return lists.push((key, candles));
-            }
-            let is_column =
-                |(_, value): &(String, Value)| value.get(0).is_some_and(|first| !is_candle(first));
-            let (columns, others): (Vec<_>, Vec<_>) = fields.into_iter().partition(is_column);
-            let length = |(_, column): &(String, Value)| column.as_array().map_or(0, Vec::len);
-            if columns.len() > 1 && columns.iter().all(|column| length(column) == length(&columns[0])) {
-                let candle = |row: usize| -> Map<_, _> {
-                    columns.iter().map(|(name, column)| (name.clone(), column[row].clone())).collect()
-                };
-                lists.push((key, (0..length(&columns[0])).map(|row| candle(row).into()).collect()));
-            }
-            others.into_iter().for_each(|(key, value)| find_candles(key, value, lists));
-        }
-        _ => {}
-    }
-}
-
-/// Rows whose names stand beside them, as pandas' `split` has them, with any `index` as a further column.
-fn take_named_rows(fields: &mut Map<String, Value>) -> Option<Vec<Value>> {
-    let is_header = |key: &str| HEADER_KEYS.contains(&name_key(key).as_str());
-    let name = |value: &Value| match value {
-        Value::Array(levels) => levels.iter().map(cell_text).collect::<Vec<_>>().join(" "),
-        _ => cell_text(value.get("name").unwrap_or(value)),
-    };
-    let mut names: Vec<String> =
-        fields.iter().find(|it| is_header(it.0))?.1.as_array()?.iter().map(name).collect();
-    let are_rows = |(key, rows): &(&String, &Value)| {
-        !is_header(key)
-            && *key != "index"
-            && rows.get(0).and_then(Value::as_array).is_some_and(|row| row.len() == names.len())
-    };
-    let key = fields.iter().find(are_rows).filter(|_| names.len() <= MOST_FIELDS)?.0.clone();
-    let Value::Array(rows) = fields.remove(&key)? else { return None };
-    let index = fields.get("index").and_then(Value::as_array).filter(|index| index.len() == rows.len());
-    names.insert(0, "index".into());
-    // Padding keeps apart two columns of one name, for the reader to refuse if it needs one.
-    for place in 1..names.len() {
-        while names[..place].contains(&names[place]) {
-            names[place].push(' ');
-        }
-    }
-    let candle = |(place, row): (usize, Value)| {
-        let cells = row.as_array().into_iter().flatten().cloned();
-        let label = index.map(|index| (names[0].clone(), index[place].clone()));
-        Value::Object(label.into_iter().chain(names[1..].iter().cloned().zip(cells)).collect())
-    };
-    Some(rows.into_iter().enumerate().map(candle).collect())
-}
-
-/// As JSON pointers, such as `/mid/c`.
-fn add_names(value: &Value, path: &str, names: &mut BTreeSet<String>) {
-    for (name, field) in value.as_object().into_iter().flatten() {
-        let path = format!("{path}/{}", name.replace('~', "~0").replace('/', "~1"));
-        if field.is_object() {
-            add_names(field, &path, names);
-        } else {
-            names.insert(path);
-        }
-    }
-}
-
-fn cell_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), |text| text.replace(['\n', '\r'], " "))
+    rows(&mut |cells| {
+        let mut row = vec![""; if has_header { names.len() } else { cells.len() }];
+        (0..cells.len()).for_each(|at| {
+            row[place_of(&names, &cells, at).filter(|_| has_header).unwrap_or(at)] = &cells[at].1
+        });
+        out.write(&row)
+    })?;
+    Ok(Places::Candles { header_lines: has_header.into() })
 }

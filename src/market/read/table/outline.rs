@@ -1,11 +1,10 @@
 //! What is known of a table before its scan: the header, and a sample of its first rows.
 
 use std::fmt::Display;
-use std::ops::RangeInclusive;
 
 use compact_str::CompactString;
 
-use super::row::Row;
+use super::batch::Row;
 use crate::error::{Error, Result};
 use crate::market::read::cell::{Cell, digits_value, quoted};
 use crate::market::read::{names, number};
@@ -14,6 +13,7 @@ use crate::text::name_key;
 
 pub const SAMPLE_ROWS: usize = 1000;
 
+#[derive(Default)]
 pub struct Table {
     /// Empty if the file has none.
     pub header: Vec<String>,
@@ -29,13 +29,14 @@ pub struct Table {
     /// What separates the fields of a text file.
     pub delimiter: Option<u8>,
     pub(super) places: Places,
-    /// The numbers of fields that a row may have without its columns having shifted.
-    pub(super) fields: RangeInclusive<usize>,
+    /// The fewest and the most fields that a row may have without its columns having shifted.
+    pub(super) fields: [usize; 2],
 }
 
 /// What the numbers of its rows count.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub enum Places {
+    #[default]
     Lines,
     Rows,
     /// In JSON, which has no lines for the header that it was given.
@@ -132,16 +133,16 @@ impl Table {
     /// Refuses a row whose cells may not be under their own names.
     #[inline(always)]
     pub fn check_width(&self, row: &Row) -> Result<()> {
-        if self.fields.contains(&row.fields) {
+        let [fewest, width] = self.fields;
+        let Some(fields) = row.fields.filter(|fields| !(fewest..=width).contains(fields)) else {
             return Ok(());
-        }
-        let width = *self.fields.end();
-        let remedy = if row.fields > width {
+        };
+        let remedy = if fields > width {
             "put quotes around values that hold the delimiter"
         } else {
             "complete or remove the row, which may have been cut short"
         };
-        Err(self.error(row.number, format!("{} fields, where the table has {width}; {remedy}", row.fields)))
+        Err(self.error(row.number, format!("{fields} fields, where the table has {width}; {remedy}")))
     }
 
     pub fn place(&self, number: u64) -> String {
@@ -150,6 +151,18 @@ impl Table {
             Places::Rows => format!("row {number}"),
             Places::Candles { header_lines } => format!("candle {}", number - header_lines),
         }
+    }
+
+    /// Gives its first columns these names, in place of any that it has.
+    pub fn rename(&mut self, list: &str) -> Result<()> {
+        self.header = list.split(',').map(|name| name.trim().into()).collect();
+        if self.header.len() > self.width {
+            let (flag, count, width) = (setting("columns"), self.header.len(), self.width);
+            return Err(Error::input(format!("{flag} has {count} names, but the table has {width} columns")));
+        }
+        self.header.resize(self.width, String::new());
+        self.tags.clear();
+        Ok(())
     }
 
     /// Some of its columns alone, each under a new name.
@@ -164,7 +177,7 @@ impl Table {
             zones: columns.iter().map(|column| self.zones.get(column.0).cloned().flatten()).collect(),
             sample: self.sample.iter().map(row).collect(),
             width: columns.len(),
-            fields: self.fields.clone(),
+
             ..*self
         }
     }

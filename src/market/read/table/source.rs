@@ -4,17 +4,25 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
-use encoding_rs::Encoding;
+use arrow_array::RecordBatch;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::archive::{self, Archive};
-use super::columnar::Format;
-use super::faults::{MAX_ROWS, too_large, too_many_rows, unreadable};
-use super::outline::Places;
+use super::batch::Opener;
+use super::body::Body;
+use super::columnar::{Columnar, Format};
+use super::delimited::{self, Stream};
+use super::faults::{MAX_ROWS, damaged, too_large, too_many_rows, unreadable};
+use super::outline::{Places, Table};
+use super::transcript::Transcript;
 use super::{json, workbook};
+use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::limits::MAX_UNPACKED_BYTES;
 use crate::market::read::file_name::is_standard_input;
+use crate::market::read::options::ReadOptions;
+use crate::panics;
+use crate::setting::setting;
 
 const START_BYTES: u64 = 1 << 16;
 /// As in a compressed file within an archive.
@@ -31,65 +39,95 @@ const FOREIGN: [(&[u8], &str, &str); 6] = [
     (b"<!", "a web page", "download the data again"),
 ];
 
-pub type Stream = Box<dyn Read + Send>;
-
-pub enum ByteSource {
-    /// Without its byte-order mark. UTF-16 and a named encoding have become UTF-8; other bytes are as they were.
-    Text(Stream, Places),
-    Columnar(Format, File),
+/// The column names in `expected` help to tell a header from titles.
+pub fn open(path: &Path, options: &ReadOptions, expected: &[&str], cancel: &Cancel) -> Result<(Table, Body)> {
+    let stream: Stream = if is_standard_input(path) {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).map_err(unreadable)?)
+    };
+    let (mut stream, mut on_disk) =
+        (stream, Some(path).filter(|path| !is_standard_input(path) && path.is_file()));
+    for _ in 0..=MOST_WRAPPINGS {
+        let (start, whole) = peek(Box::new(Stoppable(stream, cancel.clone())))?;
+        if start.is_empty() {
+            return Err(Error::input("is empty; check that the export finished"));
+        }
+        if let Some((_, name, remedy)) = FOREIGN.iter().find(|(magic, ..)| start.starts_with(magic)) {
+            return Err(Error::input(format!("is {name}; {remedy}")));
+        }
+        let file =
+            |whole| on_disk.map_or_else(|| spooled(whole), |path| File::open(path).map_err(unreadable));
+        let mut transcript = Transcript::new(cancel);
+        stream = match (&start[..], Format::from_magic(&start)) {
+            ([0x1f, 0x8b, ..], _) => Box::new(flate2::read::MultiGzDecoder::new(whole)),
+            ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Box::new(zstd::Decoder::new(whole).map_err(unreadable)?),
+            ([b'P', b'K', 3, 4, ..], _) => match archive::open(file(whole)?)? {
+                Archive::Member(member) => Box::new(member),
+                Archive::Workbook(file) => {
+                    let read = panics::contain(|| {
+                        workbook::transcribe(file, options.sheet.as_deref(), &mut transcript)
+                    });
+                    read.map_err(|cause| damaged("workbook", cause))??;
+                    return ready(
+                        delimited::open(Box::new(transcript.finish()?), Places::Rows, expected)?,
+                        options,
+                        cancel,
+                    );
+                }
+            },
+            _ if options.sheet.is_some() => {
+                return Err(Error::input(format!("is not a workbook; leave {} out", setting("sheet"))));
+            }
+            (_, Some(format)) => return ready(Columnar::File(format, file(whole)?).open()?, options, cancel),
+            _ if on_disk
+                .map_or(Ok(false), |path| has_too_many_lines(path, &start))
+                .map_err(unreadable)? =>
+            {
+                return Err(too_many_rows());
+            }
+            _ => {
+                let mut decoder = DecodeReaderBytesBuilder::new();
+                decoder
+                    .encoding(options.text_encoding()?)
+                    .bom_override(true)
+                    .utf8_passthru(true)
+                    .strip_bom(true);
+                let ((start, mut text), mut places) = (peek(Box::new(decoder.build(whole)))?, Places::Lines);
+                if json::starts(&start) {
+                    places = json::transcribe(text, &mut transcript)?;
+                    text = Box::new(transcript.finish()?);
+                }
+                return ready(delimited::open(text, places, expected)?, options, cancel);
+            }
+        };
+        on_disk = None;
+    }
+    Err(Error::input(format!("is packed more than {MOST_WRAPPINGS} times over; {UNPACK}")))
 }
 
-impl ByteSource {
-    pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
-        let mut stream: Stream = if is_standard_input(path) {
-            Box::new(io::stdin())
-        } else {
-            Box::new(File::open(path).map_err(unreadable)?)
-        };
-        let mut on_disk = Some(path).filter(|path| !is_standard_input(path) && path.is_file());
-        for _ in 0..=MOST_WRAPPINGS {
-            let (start, whole) = peek(stream)?;
-            if start.is_empty() {
-                return Err(Error::input("is empty; check that the export finished"));
-            }
-            if let Some((_, name, remedy)) = FOREIGN.iter().find(|(magic, ..)| start.starts_with(magic)) {
-                return Err(Error::input(format!("is {name}; {remedy}")));
-            }
-            let file =
-                |whole| on_disk.map_or_else(|| spooled(whole), |path| File::open(path).map_err(unreadable));
-            stream = match (&start[..], Format::from_magic(&start)) {
-                (_, Some(format)) => return Ok(Self::Columnar(format, file(whole)?)),
-                ([0x1f, 0x8b, ..], _) => Box::new(flate2::read::MultiGzDecoder::new(whole)),
-                ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Box::new(zstd::Decoder::new(whole).map_err(unreadable)?),
-                ([b'P', b'K', 3, 4, ..], _) => match archive::open(file(whole)?)? {
-                    Archive::Member(member) => Box::new(member),
-                    Archive::Workbook(file) => {
-                        return Ok(Self::Text(Box::new(workbook::as_csv(file)?), Places::Rows));
-                    }
-                },
-                _ => {
-                    if on_disk
-                        .map_or(Ok(false), |path| has_too_many_lines(path, &start))
-                        .map_err(unreadable)?
-                    {
-                        return Err(too_many_rows());
-                    }
-                    return Self::of_text(whole, encoding);
-                }
-            };
-            on_disk = None;
-        }
-        Err(Error::input(format!("is packed more than {MOST_WRAPPINGS} times over; {UNPACK}")))
-    }
+/// There must be a batch.
+pub fn in_memory(batches: &[RecordBatch], options: &ReadOptions, cancel: &Cancel) -> Result<(Table, Body)> {
+    ready(Columnar::Memory(batches.to_vec()).open()?, options, cancel)
+}
 
-    fn of_text(bytes: Stream, encoding: Option<&'static Encoding>) -> Result<Self> {
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
-        let (start, text) = peek(Box::new(decoder.build(bytes)))?;
-        if !json::starts(&start) {
-            return Ok(Self::Text(text, Places::Lines));
-        }
-        json::as_csv(text).map(|(csv, places)| Self::Text(Box::new(Cursor::new(csv)), places))
+fn ready(
+    (mut table, opener): (Table, Opener),
+    options: &ReadOptions,
+    cancel: &Cancel,
+) -> Result<(Table, Body)> {
+    if table.sample.is_empty() {
+        return Err(Error::input("found no rows of numbers; check that the export finished"));
+    }
+    options.column_names.iter().try_for_each(|names| table.rename(names))?;
+    Ok((table, Body(opener, cancel.clone())))
+}
+
+struct Stoppable(Stream, Cancel);
+
+impl Read for Stoppable {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        self.1.check().map_err(io::Error::other).and_then(|()| self.0.read(out))
     }
 }
 

@@ -49,6 +49,10 @@ impl<'a> Dimension<'a> {
         }
     }
 
+    pub fn is_text(&self) -> bool {
+        self.axis.is_some_and(|axis| !axis.texts.is_empty())
+    }
+
     pub fn varies(&self) -> bool {
         self.values.len() > 1
     }
@@ -81,7 +85,7 @@ impl<'a> Dimension<'a> {
     pub fn scale(&self) -> Scale {
         let label = |&value: &f64| match self.axis {
             None => self.results.timeframes[value as usize].clone(),
-            Some(_) => six_digits(value),
+            Some(axis) => axis.texts.get(value as usize).cloned().unwrap_or_else(|| six_digits(value)),
         };
         let labels = self.numbers().iter().step_by(self.values_per_cell).map(label);
         Scale::cells(self.name(), labels.chain(self.has_none().then(|| "none".into())).collect())

@@ -23,7 +23,9 @@ pub fn chart(record: &BacktestRecord) -> Option<Chart> {
     let mut axes = axes.into_iter();
     let plot = match (axes.next(), axes.next()) {
         (None, _) => return Some(timeframe_bars::chart(record, FILE)),
-        (Some(across), None) if results.timeframes.len() <= MOST_CURVES => profile::plot(record, across),
+        (Some(across), None) if results.timeframes.len() <= MOST_CURVES && !across.is_text() => {
+            profile::plot(record, across)
+        }
         (Some(across), None) => heat_map::plot(record, across, timeframes, &[]),
         (Some(across), Some(up)) => {
             let others: Vec<_> = axes.chain(Some(timeframes).filter(Dimension::varies)).collect();

@@ -1,9 +1,10 @@
-//! Finds the opens, highs and lows that go with the closes.
+//! Finds the opens, highs, lows and volumes that go with the closes.
 
-use super::table::Table;
-use super::time_column::TimeColumn;
-use super::{names, price_column};
+use super::close::{lies_between, number_columns};
 use crate::market::column::Role;
+use crate::market::read::table::Table;
+use crate::market::read::time_column::TimeColumn;
+use crate::market::read::{names, number};
 
 /// The columns that fit a role best: one, unless the table lacks it or is ambiguous.
 pub fn candidates(table: &Table, role: Role, time: Option<&TimeColumn>, price: usize) -> Vec<usize> {
@@ -50,12 +51,33 @@ fn surest(table: &Table, rank: impl Fn(usize) -> Option<usize>, price: usize) ->
 
 /// Without a header, the first four columns of numbers are open, high, low and close.
 fn by_position(table: &Table, role: Role, time: Option<&TimeColumn>, price: usize) -> Option<usize> {
-    let [open, high, low, close, ..] = price_column::number_columns(table, time)[..] else { return None };
+    let [open, high, low, close, ..] = number_columns(table, time)[..] else { return None };
     // Coinbase puts the low first and the open third, and its closes may well lie above its opens.
-    let is_bar = [open, close].into_iter().all(|within| price_column::lies_between(table, within, low, high));
+    let is_bar = [open, close].into_iter().all(|within| lies_between(table, within, low, high));
     (close == price && is_bar).then_some(match role {
         Role::Open => open,
         Role::High => high,
         Role::Low => low,
     })
+}
+
+/// Without a header, the first column after a whole bar's prices that is no price itself, as a mean or an adjusted one is.
+pub fn volume(table: &Table, time: Option<&TimeColumn>, price: usize) -> Option<usize> {
+    let rises = |index: usize| {
+        table.sample.windows(2).map(move |rows| {
+            number::rough_value(rows[0].cell(index)) < number::rough_value(rows[1].cell(index))
+        })
+    };
+    let follows = |index| {
+        10 * rises(index).zip(rises(price)).filter(|it| it.0 != it.1).count() + 8 < table.sample.len()
+    };
+    let [first, second, third, close, ref later @ ..] = number_columns(table, time)[..] else { return None };
+    let is_price = |index| {
+        follows(index) || [first, third].into_iter().any(|low| lies_between(table, index, low, second))
+    };
+    later
+        .iter()
+        .copied()
+        .find(|&index| !is_price(index))
+        .filter(|_| close == price && table.header.is_empty())
 }

@@ -1,9 +1,9 @@
 //! Finds the closes.
 
-use super::table::Table;
-use super::time_column::TimeColumn;
-use super::{names, number};
 use crate::error::{Error, Result};
+use crate::market::read::table::Table;
+use crate::market::read::time_column::TimeColumn;
+use crate::market::read::{names, number};
 use crate::setting::setting;
 use crate::text::name_key;
 
@@ -109,5 +109,6 @@ pub fn lies_between(table: &Table, close: usize, low: usize, high: usize) -> boo
             Some((low?..=high?).contains(&close.filter(|&close| close > 0.0)?))
         })
         .collect();
-    4 * verdicts.iter().filter(|&&is_between| is_between).count() >= 3 * verdicts.len()
+    !verdicts.is_empty()
+        && 4 * verdicts.iter().filter(|&&is_between| is_between).count() >= 3 * verdicts.len()
 }

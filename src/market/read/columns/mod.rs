@@ -1,10 +1,18 @@
 //! Chooses the columns that a series is read from.
 
+mod close;
+mod roles;
+#[cfg(test)]
+mod tests;
+
+pub use close::number_columns;
+
 use super::cell::quoted;
+use super::names;
 use super::options::ReadOptions;
 use super::table::Table;
 use super::time_column::TimeColumn;
-use super::{names, price_column, role_column};
+
 use crate::error::{Error, Result};
 use crate::market::column::Role;
 use crate::setting::setting;
@@ -46,8 +54,8 @@ impl Columns {
         let time = TimeColumn::choose(table, asked_time, asked_price, &options.format()?)?;
         let price = match asked_price {
             Some(price) => price,
-            None => price_column::by_name(table, time.as_ref())?
-                .map_or_else(|| price_column::by_position(table, time.as_ref()), Ok)?,
+            None => close::by_name(table, time.as_ref())?
+                .map_or_else(|| close::by_position(table, time.as_ref()), Ok)?,
         };
         let extras = find_extras(table, &options.columns, time.as_ref(), price)?;
         let is_free = |&index: &usize| {
@@ -72,8 +80,7 @@ impl Columns {
         };
         // An adjusted close needs its twin only to scale the other prices.
         let has_prices = extras.iter().any(|extra| Role::named(&extra.name).is_some());
-        let twin =
-            role_column::twin(table, price).filter(|_| has_prices || !names::is_adjusted(table.name(price)));
+        let twin = roles::twin(table, price).filter(|_| has_prices || !names::is_adjusted(table.name(price)));
         Ok(Self { time, price, symbol, twin, extras })
     }
 
@@ -89,6 +96,22 @@ impl Columns {
         ];
         let parts = time.into_iter().flat_map(|time| time.parts.iter().copied());
         fixed.into_iter().chain(self.extras.iter().map(|extra| extra.index).chain(parts).map(Some)).collect()
+    }
+
+    /// What the columns of numbers that are not read are called.
+    pub fn unread<'t>(&self, table: &'t Table) -> Vec<&'t str> {
+        let time = self.time.as_ref();
+        let roles = Role::ALL.map(|role| (role.name(), roles::candidates(table, role, time, self.price)));
+        let is_unread =
+            |index: &usize| *index != self.price && self.extras.iter().all(|extra| extra.index != *index);
+        let name =
+            |index| roles.iter().find(|role| role.1[..] == [index]).map_or(table.name(index), |role| role.0);
+        number_columns(table, time)
+            .into_iter()
+            .filter(is_unread)
+            .map(name)
+            .filter(|it| !name_key(it).is_empty())
+            .collect()
     }
 
     /// Whether a row is a bar by its time, price and extras alone.
@@ -110,7 +133,10 @@ fn find_extras(
     let names = asked.iter().map(|name| name.trim()).chain(has_range.then_some(Role::Open.name()));
     for name in names.filter(|name| !name_key(name).is_empty()) {
         let mut found = match Role::named(name) {
-            Some(role) => role_column::candidates(table, role, time, price),
+            Some(role) => roles::candidates(table, role, time, price),
+            None if table.header.is_empty() && name_key(name) == "volume" => {
+                roles::volume(table, time, price).into_iter().collect()
+            }
             None => best_matches(name, (0..table.width).map(|index| table.name(index))),
         };
         found.retain(|&index| !time.is_some_and(|time| time.covers(index)));

@@ -129,14 +129,14 @@ fn binary_files_have_columns_too() {
     }
 }
 
-/// Long enough for most rows to take the shortcut.
+/// Long enough to be parsed in many pieces.
 fn large_file(cells: impl Fn(usize) -> String) -> String {
     let rows = (0..100_000).map(|row| format!("{};10.5;{}\n", 1_600_000_000 + 60 * row, cells(row)));
     format!("time;close;x;y\n{}", rows.collect::<String>())
 }
 
 #[test]
-fn the_shortcut_keeps_gaps_and_signs() {
+fn a_large_file_keeps_gaps_and_signs() {
     let text = large_file(|row| if row % 7 == 3 { format!(";{row}") } else { format!("-{row}.25;{row}") });
     let series = read(text, &["y", "x"]);
     let expected = (0..100_000).map(|row| (row % 7 != 3).then_some(-f64::from(row) - 0.25));
@@ -145,13 +145,13 @@ fn the_shortcut_keeps_gaps_and_signs() {
 }
 
 #[test]
-fn the_shortcut_leaves_an_open_decimal_mark_open() {
+fn a_large_file_leaves_an_open_decimal_mark_open() {
     let series = read(large_file(|row| if row == 99_999 { "1234,0;1" } else { "1.234;1" }.into()), &["x"]);
     assert!(series.column("x").unwrap().iter().all(|&value| value == 1234.0));
 }
 
 #[test]
-fn the_shortcut_passes_no_fault() {
+fn a_large_file_passes_no_fault() {
     for fault in ["inf", "1e51", "many"] {
         let text = large_file(|row| format!("{};1", if row == 70_000 { fault } else { "1.5" }));
         let message = read_with_close(text, None, &["x"]).unwrap_err().to_string();
