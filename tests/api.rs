@@ -95,3 +95,28 @@ fn positions_past_their_tolerance_fail_the_gate_and_keep_their_report() {
             && report.verdict().unwrap().contains("moves 1 ")
     );
 }
+
+/// A pipe that never ends.
+#[cfg(unix)]
+#[test]
+fn a_file_that_is_being_read_can_be_stopped() {
+    use std::io::Write;
+
+    let (scratch, cancel) = (tempfile::tempdir().unwrap(), roofline::Cancel::default());
+    let path = scratch.path().join("endless.csv");
+    assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+    let data = roofline::Data::new(vec![roofline::Input::file(&path)], Default::default());
+    let job = Backtest::new(data, &Grid::builder().build().unwrap()).cancel_with(&cancel);
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| {
+            let (mut pipe, rows) = (std::fs::File::create(&path).unwrap(), "10.5\n".repeat(100_000));
+            (0..200)
+                .take_while(|&count| {
+                    (count < 10 || (cancel.cancel(), true).1) && pipe.write_all(rows.as_bytes()).is_ok()
+                })
+                .count()
+        });
+        assert_eq!(job.run().unwrap_err().kind(), roofline::ErrorKind::Cancelled);
+        assert!(writer.join().unwrap() < 20);
+    });
+}

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import talib
 from numpy.typing import NDArray
+
 from rungs import CORES
 from timing import medians, roofline, target, timed
 from workload import FEE, Result
@@ -58,7 +59,7 @@ def line(name: str, length: float) -> Prices:
     return np.concatenate([[np.nan], extremes[:-1]])
 
 
-@numba.njit(nogil=True)
+@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
 def macd_loop(close: Prices, fast: Prices, slow: Prices, start: int, length: int) -> tuple[int, float]:
     first, share, trades, gross, entry = start + length - 1, 2 / (length + 1), 0, 0.0, 0.0
     signal = (fast[start : first + 1] - slow[start : first + 1]).mean()
@@ -73,7 +74,7 @@ def macd_loop(close: Prices, fast: Prices, slow: Prices, start: int, length: int
     return trades, gross
 
 
-@numba.njit(nogil=True)
+@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
 def keltner_loop(close: Prices, mean: Prices, atr: Prices, multiple: float) -> tuple[int, float]:
     trades, gross, entry = 0, 0.0, 0.0
     for bar in range(len(close)):
@@ -84,7 +85,7 @@ def keltner_loop(close: Prices, mean: Prices, atr: Prices, multiple: float) -> t
     return trades, gross
 
 
-@numba.njit(nogil=True)
+@numba.njit(nogil=True)  # type: ignore[untyped-decorator]
 def turtle_loop(
     close: Prices, top: Prices, bottom: Prices, atr: Prices, multiple: float, start: int
 ) -> tuple[int, float]:
@@ -120,7 +121,7 @@ def by_vectorbt(name: str, combos: list[Combo]) -> list[Result]:
 
     close, signals = column("close"), []
     for combo in combos:
-        (a, b, c), rows = combo, list(itertools.starmap(line, lines_of(name, combo)))
+        (_, b, c), rows = combo, list(itertools.starmap(line, lines_of(name, combo)))
         if name == "MACD":
             is_long = rows[0] - rows[1] - talib.EMA(rows[0] - rows[1], int(c)) > 4e-12 * close
             signals.append((is_long, ~is_long, close * np.nan))
@@ -137,7 +138,7 @@ def by_vectorbt(name: str, combos: list[Combo]) -> list[Result]:
 
 
 def run_grid(binary: Path, name: str, data: Path) -> bool:
-    flags = "backtest", "--data", data, "--side", "long", "--format", "csv", *GRIDS[name]
+    flags = "backtest", "--data", str(data), "--side", "long", "--format", "csv", *GRIDS[name]
     [(seconds, table)] = medians([lambda: roofline(binary, *flags, WGPU_BACKEND="noop")], 3)
     rows = pd.read_csv(io.StringIO(table)).set_index(["a", "b", "c"]).sort_index()
     combos: list[Combo] = list(rows.index)

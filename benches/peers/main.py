@@ -6,8 +6,8 @@ from pathlib import Path
 
 import ladder
 
-# Imported only when chosen, since `module` needs the native module, which the others can do without.
-OTHERS = ["search", "frameworks", "expressions", "reading", "module", "cuda_pairs"]
+# Imported only when chosen, since `module` and `signals` need the native module, which the others can do without.
+OTHERS = ["search", "frameworks", "expressions", "reading", "module", "signals", "cuda_pairs"]
 
 
 def main() -> int:

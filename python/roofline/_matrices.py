@@ -82,7 +82,9 @@ def add_signals(signals: _native.Signals, name: str, values: NDArray[Any], exits
         block = values[:, start : start + step]
         if exits is not None:
             block = _flags("entries", block) - _flags("exits", exits[:, start : start + step])
-        signals.push(name, np.require(block.T, np.int8 if block.dtype in (np.int8, np.bool_) else np.float64, "CA"))
+        signals.push(
+            name, np.require(block.T, np.int8 if block.dtype in (np.int8, np.bool_) else np.float64, ["C", "A"])
+        )
 
 
 def _flags(name: str, values: NDArray[Any]) -> NDArray[np.int8]:
@@ -94,7 +96,7 @@ def _flags(name: str, values: NDArray[Any]) -> NDArray[np.int8]:
 
 
 class Axes:
-    """The axes of a call's families. Labels that are not numbers are numbered, alike in all, so `where` can pair them."""
+    """The axes of a call's families. Text labels are numbered, alike in all, so that `where` can pair them."""
 
     def __init__(self, families: Mapping[str, pd.Index[Any] | None]) -> None:
         # Every line, with a number for each member if it is a family.

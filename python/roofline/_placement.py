@@ -21,7 +21,7 @@ class Seat(NamedTuple):
 
 
 def placement(nodes: Iterable[Mapping[str, Any]], engine: str) -> list[Seat]:
-    """For the nodes of `ray.nodes()`: a worker for each GPU, with a share of its node's cores, or else one for the node."""
+    """For `ray.nodes()`: a worker for each GPU, with a share of its node's cores, or else one for the node."""
     live = {node["NodeID"]: node["Resources"] for node in nodes if node["Alive"]}
     seats = []
     for node, resources in live.items():
@@ -46,7 +46,7 @@ def reserved_address() -> str | None:
     return None
 
 
-def adapter_at(address: str | None, adapters: Iterable[Mapping[str, Any]], node_gpus: int) -> int:
+def adapter_at(address: str | None, adapters: Iterable[Mapping[Any, Any]], node_gpus: int) -> int:
     """Among the rows of `devices()`. CUDA and Vulkan may number cards differently, so a number proves nothing."""
 
     def parts(text: str) -> list[int]:
@@ -57,7 +57,9 @@ def adapter_at(address: str | None, adapters: Iterable[Mapping[str, Any]], node_
     if address is not None and known:
         cards = [card for card in known if parts(card["pci"]) == parts(address)]
     elif cards and (node_gpus > 1 or len({card["name"] for card in cards}) > 1):
-        raise DeviceError("the GPU that Ray reserved cannot be told from the node's others, since it has no PCI address")
+        raise DeviceError(
+            "the GPU that Ray reserved cannot be told from the node's others, since it has no PCI address"
+        )
     if not cards:
         raise DeviceError(
             f"the GPU that Ray reserved{f' at {address}' if address else ''} has no Vulkan driver; `roofline devices` "

@@ -182,7 +182,9 @@ def _as_given(prices: object, read: _Columns, is_table: bool, zone: object) -> P
     if isinstance(prices, pd.DataFrame) and is_table:
         columns = (values.to_numpy(float, na_value=np.nan) for _, values in prices.select_dtypes("number").items())
         if not any(np.array_equal(values, closes) for values in columns):
-            raise InputError("data has a NaN close, or times that repeat or do not rise; drop or fill it, and sort by time")
+            raise InputError(
+                "data has a NaN close, or times that repeat or do not rise; drop or fill it, and sort by time"
+            )
         return _in_format(prices, np.float64)
     is_line = isinstance(prices, pd.Series) or np.ndim(prices) == 1  # type: ignore[arg-type]
     if is_line and not np.array_equal(matrix("close", prices).values[:, 0], closes):

@@ -35,7 +35,10 @@ class _Worker:
         settings = self._settings
         if node_gpus and "adapter" not in settings:
             adapters = _tables.frame(_native.devices(self._runner, {"backend": settings.get("backend")}))
-            settings = {**settings, "adapter": str(adapter_at(reserved_address(), adapters.to_dict("records"), node_gpus))}  # type: ignore[arg-type]
+            settings = {
+                **settings,
+                "adapter": str(adapter_at(reserved_address(), adapters.to_dict("records"), node_gpus)),
+            }
         self._worker = _native.Worker(self._runner, settings, _native.Data(*self._outline), common)
 
     def run(self, bundle: bytes) -> bytes:
@@ -133,7 +136,7 @@ class Workers:
                     demand = self._ray.remote(num_cpus=1)(lambda: None).remote()
                 self._hand_out()
                 self._collect()
-        except BaseException as error:  # noqa: BLE001
+        except BaseException as error:
             self._end(error)
         finally:
             for actor in self._actors.values():
@@ -165,7 +168,7 @@ class Workers:
                 actor.calls[actor.handle.run.remote(bundle)] = ticket
 
     def _overdue(self, idle: _Actor) -> int | None:
-        """The bundle that the driver waits for, where a slow worker has held it longer than this idle one would take."""
+        """The bundle that the driver waits for, where a slow worker has held it longer than this one would need."""
         oldest = min(self._bundles, default=None)
         holders = [actor for actor in self._actors.values() if oldest in actor.calls.values()]
         is_late = len(holders) == 1 and time.monotonic() - holders[0].since > 2 * idle.seconds + _SURVEY_SECONDS

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from roofline._errors import InputError, KeywordError, UsageError
 if TYPE_CHECKING:
     from roofline._native import _Columns
 
-Prices = pd.DataFrame | pd.Series | NDArray[np.float64]  # type: ignore[type-arg]
+Prices = pd.DataFrame | pd.Series | NDArray[np.float64]
 
 COLUMNS = ["open", "high", "low", "close", "volume"]
 _MOST_SETS = 100_000
@@ -68,7 +68,9 @@ class Strategy:
         if not callable(function):
             raise KeywordError(f"signals is a function, not {type(function).__name__}; give ready ones as positions")
         self._function, self._form = function, form
-        self._values = {} if sets is None else {str(it): np.asarray(sets.get_level_values(it)) for it in sets.names}
+        self._values = (
+            {} if sets is None else {str(it): np.asarray(sets.get_level_values(str(it))) for it in sets.names}
+        )
 
     def __call__(self, columns: _Columns, members: list[int], go_on: Callable[[float], bool]) -> _native.Signals:
         prices = self._form.of(columns)
@@ -82,7 +84,7 @@ class Strategy:
                 values = _matrices.matrix("what signals returned", found, prices).values
                 if values.shape != (len(prices), len(batch)):
                     raise InputError(
-                        f"signals returned shape {np.shape(found)} for {len(prices)} bars and {len(batch)} parameter "  # type: ignore[arg-type]
+                        f"signals returned shape {values.shape} for {len(prices)} bars and {len(batch)} parameter "
                         "sets; each keyword is an array with a value for each set, and each set needs a column"
                     )
                 _matrices.add_signals(signals, "what signals returned", values)

@@ -60,8 +60,9 @@ def exposure(rule, expected, engine, **period):
 def test_an_indicator_is_ta_libs_at_every_bar(text, engine):
     expected = EXPECTED.get(text, SEEDED_APART.get(text))
     period = {"from_": PRICES.index[600]} if text in SEEDED_APART else {}
-    assert exposure(f"abs({text} - expected) < 1e-8*scale", expected, engine, **period) == 1
-    assert exposure(f"abs({text} - expected) < 1e-8*scale", np.roll(expected, 1), engine, **period) < 1
+    # An oscillator's tie band is 1e-7.
+    assert exposure(f"abs({text} - expected) < 1e-8*scale + 2e-7", expected, engine, **period) == 1
+    assert exposure(f"abs({text} - expected) < 1e-8*scale + 2e-7", np.roll(expected, 1), engine, **period) < 1
 
 
 @pytest.mark.parametrize("text", EXPECTED)

@@ -62,7 +62,7 @@ def test_precision_gives_a_function_the_kind_of_closes_that_it_was_given(prices)
         (lambda close: close[1:] > 0, walk(99), roofline.InputError, "each of the 99 bars"),
         (lambda close: None, walk(99), roofline.InputError, "shape"),
         (np.sign, np.r_[walk(99), np.nan], roofline.InputError, "has a NaN"),
-        (np.sign, None, TypeError, "its closes"),
+        (np.sign, None, TypeError, "its prices"),
     ],
 )
 def test_precision_refuses_what_it_cannot_compare(function, close, error, words):
@@ -109,7 +109,7 @@ def test_the_measuring_commands_save_what_report_reads(prices, tmp_path):
     assert "<svg" in roofline.roofs(prices, **flags)._repr_html_()
     assert command("report", tmp_path).returncode == 0
     assert all(f": {kind}</h2>" in (tmp_path / "report.html").read_text() for kind in ("sweep", "ladder", "roofs"))
-    assert list(roofline.devices().columns) == ["adapter", "name", "backend", "kind", "driver", "chosen"]
+    assert list(roofline.devices().columns) == ["adapter", "name", "backend", "kind", "driver", "pci", "chosen"]
 
 
 def test_precision_allows_for_a_function_that_reuses_its_buffer():

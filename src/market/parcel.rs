@@ -17,9 +17,12 @@ pub struct Parcel {
     local: LocalTime,
     /// Each with whether a caller gave it, and its lines. One that was not read has none.
     columns: Vec<(String, bool, Vec<Vec<f64>>)>,
-    /// Their rows, and each member's first bar and bits.
-    signals: Option<(usize, Vec<(usize, Vec<u8>)>)>,
+    /// With their rows.
+    signals: Option<(usize, Vec<Member>)>,
 }
+
+/// Its first bar, and its bits.
+type Member = (usize, Vec<u8>);
 
 impl Parcel {
     pub fn new(series: &Series, with_signals: bool) -> Self {

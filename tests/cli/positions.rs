@@ -74,3 +74,11 @@ fn a_first_position_that_the_other_lacks_is_a_moved_fill() {
     let found = scratch.run("precision --positions a.csv b.csv --format json").json();
     assert_eq!(["bars", "fills", "moved", "extra"].map(|key| number(&found[key])), [5.0, 3.0, 2.0, 2.0]);
 }
+
+#[test]
+fn it_writes_no_folder_unless_asked() {
+    let scratch = Scratch::new();
+    scratch.write("a.csv", "1\n0\n-1\n");
+    scratch.run("precision --positions a.csv a.csv").ok();
+    assert!(!scratch.path("plots").exists());
+}

@@ -202,3 +202,49 @@ fn resampled_ticks_trade_as_the_bars_that_they_make() {
     assert_eq!(csv("ticks.csv --resample 1m"), csv("bars.csv"));
     assert_eq!(csv("ticks.csv --resample 5m"), csv("bars.csv --resample 5m"));
 }
+
+#[test]
+fn joined_files_are_one_series_in_any_order_and_with_any_overlap() {
+    let (scratch, all) = (universe(), Vec::from_iter(rows(0)));
+    scratch.write("parts/10.csv", all[590..].concat());
+    scratch.write("parts/2.csv", format!("time,close\n{}", all[..301].concat()));
+    scratch.write("parts/9.csv", all[301..600].concat());
+    for flags in ["", "--resample 7m"] {
+        let csv = |data: &str| {
+            scratch.run(&format!("backtest --data {data} {GRID} {flags} --format csv")).ok().stdout
+        };
+        assert_eq!(csv("parts --join"), csv("all/A.csv"));
+    }
+    scratch.run("backtest --data all --join").fails(1, "line 3 of B.B.csv: the close at");
+    scratch.write("parts/x.csv", "close\n1\n2\n");
+    scratch.run("backtest --data parts --join").fails(1, "x.csv: --join needs times");
+}
+
+#[test]
+fn a_killed_job_resumes_to_the_same_result_unless_its_data_has_changed() {
+    let scratch = universe();
+    std::fs::remove_file(scratch.path("all/C.csv")).unwrap();
+    let job = format!("backtest --data all {GRID} --null 3000 --folds 2 --engine cpu-sliding --format json");
+    let kept = || {
+        let files = std::fs::read_dir(scratch.path("out")).into_iter().flatten().flatten();
+        let kept = files.filter(|file| file.file_name().to_string_lossy().starts_with("unfinished-"));
+        kept.filter_map(|file| Some(file.metadata().ok()?.len())).next()
+    };
+    let kill = || {
+        let mut child =
+            scratch.command(&format!("{job} --out out")).stdout(std::process::Stdio::null()).spawn().unwrap();
+        while kept().unwrap_or(0) < 20_000 && child.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
+        child.kill().unwrap();
+        assert!(!child.wait().unwrap().success());
+    };
+    kill();
+    let resumed = scratch.run(&format!("{job} --out out")).ok();
+    assert!(resumed.stderr.contains("resumed, with ") && kept().is_none(), "{}", resumed.stderr);
+    assert_eq!(resumed.json(), scratch.run(&job).json());
+
+    kill();
+    scratch.write("all/A.csv", format!("time,close\n{}", rows(3).collect::<String>()));
+    assert_eq!(scratch.run(&format!("{job} --out out")).json(), scratch.run(&job).json());
+}

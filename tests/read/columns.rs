@@ -49,3 +49,39 @@ fn an_added_column_is_checked() {
         assert!(message.contains(part), "{message}");
     }
 }
+
+#[test]
+fn columns_may_be_named_in_order() {
+    let mut options = roofline::ReadOptions::default();
+    (options.column_names, options.columns) = (Some("time, low,high,open,close".into()), vec!["open".into()]);
+    for header in ["", "a,b,c,d,e,f\n"] {
+        let series = crate::read_bytes(format!("{header}1704153600,9,12,10,11,5\n"), &options).unwrap();
+        assert_eq!((series.closes(), crate::column(&series, "open")), (&[11.0][..], vec![10.0]));
+    }
+    let error = crate::read_bytes("1704153600,9\n", &options).unwrap_err();
+    assert!(error.to_string().contains("--columns has 5 names, but the table has 2 columns"), "{error}");
+}
+
+#[test]
+fn without_a_header_the_volume_is_the_first_column_after_the_prices() {
+    let mut options = roofline::ReadOptions::default();
+    options.columns = vec!["volume".into()];
+    // Nothing, a mean price, and an adjusted close.
+    for between in
+        [|_| String::new(), |close| format!("{},", close + 0.5), |close: f64| format!("{},", close / 2.0)]
+    {
+        let row = |bar: i32| {
+            let close = f64::from(100 + bar * bar % 7);
+            format!(
+                "{},{close},{},{},{close},{}{},3\n",
+                1_704_153_600 + 60 * bar,
+                close + 1.0,
+                close - 1.0,
+                between(close),
+                500 + bar % 3
+            )
+        };
+        let series = crate::read_bytes((0..40).map(row).collect::<String>(), &options).unwrap();
+        assert_eq!(crate::column(&series, "volume")[..3], [500.0, 501.0, 502.0]);
+    }
+}

@@ -79,3 +79,16 @@ fn offsets_that_change_deep_in_the_file_are_kept() {
     let in_zone = |zone| run(&series.clone().with_zone(zone).unwrap());
     assert!(run(&series) == in_zone("Europe/London") && run(&series) != in_zone("UTC"));
 }
+
+#[test]
+fn quoted_line_breaks_and_blank_lines_fall_anywhere_in_a_large_file() {
+    let row = |bar: i64| format!("{},\"one\ntwo, {bar}\nthree\",{bar}.5\n\n", 1_600_000_000 + 60 * bar);
+    let text = format!("time,note,close\n{}", (1..=60_000).map(row).collect::<String>());
+    for line_end in ["\n", "\r\n"] {
+        let text = text.replace('\n', line_end);
+        let series = crate::read_bytes(&text, &Default::default()).unwrap();
+        assert!(series.closes().iter().copied().eq((1..=60_000).map(|bar| f64::from(bar) + 0.5)));
+        let error = crate::read_bytes(text + "1700000000,x,0\n", &Default::default()).unwrap_err();
+        assert!(error.to_string().contains("line 240002:"), "{error}");
+    }
+}

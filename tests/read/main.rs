@@ -4,10 +4,12 @@ mod accepted;
 mod columns;
 mod damaged;
 mod forms;
+mod json;
 mod large;
 mod packed;
 mod refused;
 mod symbols;
+mod workbooks;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -41,4 +43,11 @@ fn options(time_column: &str, price_column: &str, time_format: &str) -> ReadOpti
     options.price_column = given(price_column);
     options.time_format = given(time_format);
     options
+}
+
+fn column(series: &Series, name: &str) -> Vec<f64> {
+    match series.table().into_iter().find(|column| column.0 == name) {
+        Some((_, roofline::Values::Number(values))) => values,
+        _ => Vec::new(),
+    }
 }

@@ -14,7 +14,7 @@ const REFUSALS: &[(&str, &[&str])] = &[
     ("cut_row.csv", &["line 4", "2 fields", "cut short"]),
     ("day_counts.csv", &["line 2", "\"45292\"", "--time-format"]),
     ("empty.csv", &["is empty"]),
-    ("faulty_first_close.csv", &["line 2", "\"#DIV/0!\""]),
+    ("faulty_first_close.csv", &["line 2", "\"1O.5\""]),
     ("header_only.csv", &["no rows"]),
     ("infinite_price.csv", &["line 3", "\"inf\"", "remove the row"]),
     ("mixed_dates.csv", &["line 2 has \"13/02/2024\"", "line 3 has \"02/14/2024\""]),
@@ -120,4 +120,37 @@ fn options_that_fit_nothing_are_refused() {
 fn a_missing_file_is_named() {
     let error = Series::read("absent.csv", &ReadOptions::default()).unwrap_err();
     assert!(error.to_string().starts_with("absent.csv: cannot be read"));
+}
+
+#[test]
+fn a_column_that_tells_two_rows_at_one_time_apart_is_named() {
+    let rows = (0..3000)
+        .map(|bar| format!("7,EQ,{},{}.5\n", 1_700_000_040 + 60 * bar, 10 + bar))
+        .collect::<String>();
+    for (clash, part) in
+        [("7,BL", "--symbol-column 'Kind' --symbol EQ"), ("8,EQ", "\"Permit\" is 7 in one and 8")]
+    {
+        let text = format!("Permit,Kind,Date,Close\n{rows}{clash},1700150040,1.5\n");
+        assert_refused(text, &ReadOptions::default(), part);
+    }
+}
+
+#[test]
+fn an_id_is_never_a_symbols_prices() {
+    let rows = (1..=28).map(|day| format!("202401{day:02},70001,11,{day}.5,{day}.25\n")).collect::<String>();
+    let mut options = ReadOptions::default();
+    options.symbol = Some("all".into());
+    assert_refused(
+        format!("DATE,PERMIT,CODE2,AMT,WORTH\n{rows}"),
+        &options,
+        "cannot tell which column holds the close",
+    );
+}
+
+#[test]
+fn a_date_past_the_limit_says_so_even_on_the_last_row() {
+    for last in ["9999-12-31", "1600-01-01", "99991231", "12/31/2999"] {
+        let text = format!("date,close\n2024-01-02,10\n2024-01-03,11\n{last},12\n");
+        assert_refused(text, &ReadOptions::default(), "outside the limit of the years 1678 to 2261");
+    }
 }

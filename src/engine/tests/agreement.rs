@@ -151,8 +151,8 @@ fn assert_programs_read_as_written(per_bar: &mut dyn Engine, workload: &Workload
 }
 
 /// Returns the combos that the device booked, and those that it left to the host. `None` if none warms up.
-fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
-    let Job { style, series, grid, folds, ranking, is_delicate } = Job::new(seed);
+fn assert_agreement(seed: u64, job: Job, gpus: &[Gpu]) -> Option<[usize; 2]> {
+    let Job { style, series, grid, folds, ranking, is_delicate } = job;
     let series = Workload::clip(&series, &grid).unwrap();
     let workload = &Workload::new(&series, &grid).ok()?;
     // The second device's bindings hold no long window, and few rows of expressions.
@@ -221,13 +221,22 @@ fn assert_agreement(seed: u64, gpus: &[Gpu]) -> Option<[usize; 2]> {
 #[test]
 fn every_engine_agrees_with_the_plain_reading_of_generated_jobs() {
     let (gpus, seeds) = (varied_gpus(), seeds(200));
-    let booked: Vec<[usize; 2]> = seeds.clone().filter_map(|seed| assert_agreement(seed, &gpus)).collect();
+    let booked: Vec<[usize; 2]> =
+        seeds.clone().filter_map(|seed| assert_agreement(seed, Job::new(seed), &gpus)).collect();
     let [on_device, on_host] = [0, 1].map(|place| booked.iter().map(|booked| booked[place]).sum::<usize>());
     println!(
         "{} jobs agreed; on ordinary prices the device booked {on_device} combos, and left {on_host}",
         booked.len()
     );
     assert!(2 * booked.len() >= seeds.count() && (booked.len() < 100 || on_device >= 4 * on_host));
+}
+
+#[test]
+fn every_engine_agrees_on_generated_jobs_with_given_signals() {
+    let (gpus, seeds) = (varied_gpus(), seeds(60));
+    let agreed =
+        seeds.clone().filter_map(|seed| assert_agreement(seed, Job::new(seed).with_signals(seed)?, &gpus));
+    assert!(2 * agreed.count() >= seeds.count());
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use super::scenarios::{STYLES, Style, closes, pick};
 use super::writer::RuleWriter;
+use crate::GridBuilder;
 use crate::ledger::{Metric, Ranking};
 use crate::market::Series;
 use crate::market::random::Random;
@@ -197,3 +198,46 @@ const LONG_RULES: [&str; 6] = [
     "zscore(1200) < -1 until rsi(900) > 50",
     "alma(600) < hma(300)",
 ];
+
+type Setter = fn(GridBuilder, &str) -> GridBuilder;
+
+impl Job {
+    /// With random signals in place of its rules. `None` where its stops name one of the rules' axes.
+    pub fn with_signals(mut self, seed: u64) -> Option<Self> {
+        let (mut random, text, bars) = (Random::new(seed), self.grid.text().clone(), self.series.bars());
+        let (mut signals, members) = (crate::Signals::new(bars), 1 + random.below(4));
+        for _ in 0..members {
+            let (start, run, mut side) = (random.below(bars / 4 + 1), 1 + random.below(90), 0.0);
+            let side_at = |bar: usize| {
+                side = if random.below(run) == 0 { random.below(3) as f64 - 1.0 } else { side };
+                if bar < start { f64::NAN } else { side }
+            };
+            signals.push("sides", &Vec::from_iter((0..bars).map(side_at))).unwrap();
+        }
+        let kind = [crate::SignalKind::Positions, crate::SignalKind::Entries][random.below(2)];
+        let mut grid = Grid::builder()
+            .signals(kind)
+            .families(&[("position".into(), (0..members).map(|member| member as f64).collect())])
+            .side(text.side)
+            .fill(text.fill)
+            .stops(text.stops)
+            .after_stop(text.after_stop)
+            .fee(text.fee)
+            .delay(text.delay);
+        let settings: [(_, Setter); 8] = [
+            (text.stop_loss, GridBuilder::stop_loss),
+            (text.take_profit, GridBuilder::take_profit),
+            (text.trailing_stop, GridBuilder::trailing_stop),
+            (text.max_hold, GridBuilder::max_hold),
+            (text.sizes, GridBuilder::sizes),
+            (text.delays, GridBuilder::delays),
+            (text.from, GridBuilder::from),
+            (text.to, GridBuilder::to),
+        ];
+        for (value, set) in settings {
+            grid = value.iter().fold(grid, |grid, value| set(grid, value));
+        }
+        (self.series.signals, self.grid) = (Some(signals), grid.build().ok()?);
+        Some(self)
+    }
+}

@@ -1,5 +1,7 @@
 //! Turns a table's rows into bars, in the file's order.
 
+use std::ops::RangeInclusive;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, TimestampNanosecondType};
 
@@ -19,6 +21,7 @@ use crate::limits::{COLUMN_VALUES, MAX_BARS, PRICES};
 use crate::market::time::MINUTE;
 use crate::setting::setting;
 
+#[derive(Default)]
 pub struct Bars {
     pub times: Vec<i64>,
     pub closes: Vec<f64>,
@@ -62,13 +65,9 @@ impl Bars {
         let time = columns.time.as_ref();
         let (mut read, wanted) = (Progress::new(columns), columns.wanted());
         let parse = |batch: Batch| {
-            Progress::of_typed(&batch, columns).map(|part| (part, Ok(()))).unwrap_or_else(|| {
+            Progress::of_plain(&batch, table, columns).map(|part| (part, Ok(()))).unwrap_or_else(|| {
                 let mut part = Progress { skipped: batch.skipped, ..Progress::new(columns) };
-                let outcome = batch.each_row(
-                    (&wanted, Some(SYMBOL)),
-                    #[inline(always)]
-                    |row| part.add(row, table, columns),
-                );
+                let outcome = batch.each_row((&wanted, Some(SYMBOL)), |row| part.add(row, table, columns));
                 (part, outcome)
             })
         };
@@ -98,17 +97,7 @@ impl Bars {
         let unusable = [unusable[0], unusable[1], footer.rows];
         let findings =
             Findings { time_form, price_form: closes.remark, skipped, unusable, ..Findings::default() };
-        Ok(Self {
-            times,
-            closes: closes.values,
-            extras,
-            twin,
-            offsets,
-            rows: None,
-            origins,
-            files: Vec::new(),
-            findings,
-        })
+        Ok(Self { times, closes: closes.values, extras, twin, offsets, origins, findings, ..Self::default() })
     }
 
     /// Takes in the next file's, which must have the same columns.
@@ -168,29 +157,41 @@ impl Progress {
         Self { extras: vec![TwoWayColumn::default(); columns.extras.len()], ..Self::default() }
     }
 
-    /// Timestamps and doubles with nothing to drop or refuse need no cells.
-    fn of_typed(batch: &Batch, columns: &Columns) -> Option<Self> {
-        let time = columns.time.as_ref().filter(|time| columns.are_plain() && time.clock.is_none())?;
+    /// Rows with nothing to drop or refuse are read column by column, which is quicker.
+    fn of_plain(batch: &Batch, table: &Table, columns: &Columns) -> Option<Self> {
+        let time = columns.time.as_ref().filter(|_| columns.are_plain() && table.has_whole_rows(batch))?;
         let whole = |column: usize| batch.array(Some(column)).filter(|array| array.null_count() == 0);
-        let doubles = |column: usize, is_usable: fn(&f64) -> bool| {
-            let values = whole(column)?.as_primitive_opt::<Float64Type>()?.values();
-            values.iter().all(is_usable).then(|| TwoWayColumn::of(values.to_vec()))
+        let numbers = |column: usize, range: RangeInclusive<f64>| {
+            if let Some(values) = whole(column)?.as_primitive_opt::<Float64Type>().map(|it| it.values()) {
+                return values.iter().all(|it| range.contains(it)).then(|| TwoWayColumn::of(values.to_vec()));
+            }
+            let mut values = TwoWayColumn::of(Vec::with_capacity(batch.numbers.len()));
+            for (text, &row) in whole(column)?.as_binary_opt::<i32>()?.iter().flatten().zip(&batch.numbers) {
+                let readings = number::plain(text).filter(|it| it[0].is_some_and(|it| range.contains(&it)));
+                values.push(readings.filter(|_| text[0].is_ascii_digit())?, row, Cell::Text(text));
+            }
+            Some(values)
         };
-        let times = whole(time.index)?.as_primitive_opt::<TimestampNanosecondType>()?.values();
-        let extras =
-            columns.extras.iter().map(|it| doubles(it.index, |it| it.is_nan() || COLUMN_VALUES.contains(it)));
-        let mut origins = Origins::default();
-        batch.numbers.iter().enumerate().for_each(|(bar, &row)| origins.push(bar, row));
-        Some(Self {
-            closes: doubles(columns.price, |close| PRICES.contains(close))?,
-            times: times
-                .iter()
-                .all(|time| time.unsigned_abs() < i64::MAX as u64)
-                .then(|| TwoWayColumn::of(times.to_vec()))?,
-            extras: extras.collect::<Option<_>>()?,
-            origins,
-            ..Self::default()
-        })
+        let mut part =
+            Self { closes: numbers(columns.price, PRICES)?, skipped: batch.skipped, ..Self::default() };
+        part.extras =
+            columns.extras.iter().map(|it| numbers(it.index, COLUMN_VALUES)).collect::<Option<_>>()?;
+        let (dates, mut times) =
+            (whole(time.index).filter(|_| time.clock.is_none())?, Vec::with_capacity(part.closes.len()));
+        match dates.as_primitive_opt::<TimestampNanosecondType>() {
+            Some(instants) => {
+                times.extend(instants.values().iter().filter(|it| it.unsigned_abs() < i64::MAX as u64))
+            }
+            None => {
+                for date in dates.as_binary_opt::<i32>()?.iter().flatten().map(Cell::Text) {
+                    let [instant, other] = time.format.readings(date);
+                    part.zones.push(times.len(), time.format.zone(date));
+                    times.push(instant.filter(|_| instant == other)?);
+                }
+            }
+        }
+        batch.numbers.iter().enumerate().for_each(|(bar, &row)| part.origins.push(bar, row));
+        (times.len() == part.closes.len()).then(|| Self { times: TwoWayColumn::of(times), ..part })
     }
 
     /// Takes in the rows below, as far as they could be read.

@@ -3,8 +3,10 @@
 use crate::market::time::{time_text, timestamp};
 
 /// How spreadsheets, databases and data frames write a missing value.
-const MISSING: &str =
-    "null nan -nan na n/a <na> nat none \\n - -- . #name? #value! #div/0! #ref! #num! #null! #spill! #calc!";
+const MISSING: [&str; 12] =
+    ["null", "nan", "-nan", "na", "n/a", "<na>", "nat", "none", "\\n", "-", "--", "."];
+/// How a spreadsheet's errors start. Data vendors' add-ins give a reason after the first.
+const ERRORS: [&str; 8] = ["#n/a", "#name?", "#value!", "#div/0!", "#ref!", "#num!", "#null!", "#spill!"];
 /// Stands for a time in a binary file that is past the limits.
 pub const OUT_OF_RANGE: &str = "<out of range>";
 
@@ -67,9 +69,11 @@ impl<'a> Cell<'a> {
 }
 
 fn is_missing(text: &[u8]) -> bool {
-    // Data vendors' add-ins give a reason after `#N/A`.
-    text.get(..4).map_or(text.is_empty(), |start| start.eq_ignore_ascii_case(b"#n/a"))
-        || text.len() <= 7 && MISSING.split(' ').any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+    let starts_with =
+        |word: &&str| text.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()));
+    text.is_empty()
+        || MISSING.iter().any(|word| word.len() == text.len() && starts_with(word))
+        || text[0] == b'#' && ERRORS.iter().any(starts_with)
 }
 
 /// Text from a file, made short and harmless enough for a terminal.

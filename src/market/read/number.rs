@@ -47,26 +47,10 @@ pub fn truth_value(text: &[u8]) -> Option<f64> {
     [&b"false"[..], b"true"].iter().position(|word| text.eq_ignore_ascii_case(word)).map(|value| value as f64)
 }
 
-/// A number in the plain notation, correctly rounded.
-#[inline(always)]
-pub fn with_point(text: &[u8]) -> Option<f64> {
-    // Up to 15 digits and a power of ten are both exact, so their quotient is rounded only once.
-    let (mut digits, mut divisor, mut growth) = (0, 1, 1);
-    let is_short = (2..=15).contains(&text.len())
-        && text.iter().all(|&byte| match byte {
-            b'0'..=b'9' => {
-                (digits, divisor) = (digits * 10 + i64::from(byte - b'0'), divisor * growth);
-                true
-            }
-            _ => byte == b'.' && std::mem::replace(&mut growth, 10i64) == 1,
-        });
-    if is_short { Some(digits as f64 / divisor as f64) } else { fast_float2::parse(text).ok() }
-}
-
 /// The common case, which needs no copy.
 #[inline(always)]
-fn plain(text: &[u8]) -> Option<Readings<f64>> {
-    let value = with_point(text).filter(|value| !value.is_nan())?;
+pub fn plain(text: &[u8]) -> Option<Readings<f64>> {
+    let value = fast_float2::parse(text).ok().filter(|value: &f64| !value.is_nan())?;
     Some(match split_digits(text) {
         (_, []) => [Some(value); 2],
         ([b'1'..=b'9', more @ ..], [b'.', _, _, _]) if more.len() <= 2 => {
@@ -104,18 +88,6 @@ fn with_marks(text: &str, mark: char, separator: char) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn short_numbers_are_read_as_the_standard_library_reads_them() {
-        let mut random = crate::market::random::Random::new(1);
-        for _ in 0..50_000 {
-            let alphabet = [&b"0123456789"[..], b"0123456789..", b"0123456789.-+e/:, "][random.below(3)];
-            let text: Vec<u8> =
-                (0..random.below(18)).map(|_| alphabet[random.below(alphabet.len())]).collect();
-            let text = String::from_utf8(text).unwrap();
-            assert_eq!(with_point(text.as_bytes()), text.parse().ok(), "{text}");
-        }
-    }
 
     #[test]
     fn a_number_is_read_under_each_decimal_mark() {

@@ -74,7 +74,7 @@ pub(super) fn level_axes(levels: Vec<Level>, axes: &[Axis]) -> Result<Vec<(usize
             continue;
         };
         let mut others = (0..axes.len()).filter(|&other| other != place).map(|other| &axes[other]);
-        let is_like = |axis: &Axis| axis.name.eq_ignore_ascii_case(&name);
+        let is_like = |axis: &Axis| axis.name == name;
         if name.is_empty()
             || is_reserved(&name)
             || others.any(is_like)

@@ -1,8 +1,7 @@
 //! A zip archive: a workbook, or one file of prices.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::io::{self, Read};
 
 use zip::ZipArchive;
 
@@ -12,20 +11,13 @@ use crate::limits::{MAX_WORKBOOK_BYTES, MAX_WORKBOOK_TEXT_BYTES};
 use crate::market::read::file_name::has_data_extension;
 use crate::text::listed;
 
-const CHUNK_BYTES: u64 = 1 << 18;
-
-pub enum Archive {
-    Member(Member),
+pub enum Archive<T> {
+    Member(T),
     Workbook(File),
 }
 
-/// A member borrows its archive, so a thread holds both and sends what it unpacks.
-pub struct Member {
-    chunks: Receiver<io::Result<Vec<u8>>>,
-    chunk: Cursor<Vec<u8>>,
-}
-
-pub fn open(file: File) -> Result<Archive> {
+/// A member borrows its archive, so it is handed to `unpack`.
+pub fn open<T>(file: File, unpack: impl FnOnce(&mut dyn Read) -> Result<T>) -> Result<Archive<T>> {
     let mut archive = ZipArchive::new(file).map_err(|error| damaged("zip archive", error))?;
     if archive.index_for_name("xl/workbook.xml").is_some() {
         // The stated sizes may be false, so it is unpacked to count them.
@@ -48,26 +40,7 @@ pub fn open(file: File) -> Result<Archive> {
         return Ok(Archive::Workbook(archive.into_inner()));
     }
     let name = only_data_file(archive.file_names().flatten().map(String::from).collect())?;
-    let (sender, chunks) = sync_channel(4);
-    std::thread::spawn(move || {
-        let mut unpack = || {
-            let mut member = archive.by_name(&name)?;
-            loop {
-                let mut chunk = Vec::new();
-                if member.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0
-                    || sender.send(Ok(chunk)).is_err()
-                {
-                    return Ok(());
-                }
-            }
-        };
-        // A panic would otherwise pass for the end of the file.
-        if let Err(error) = crate::panics::contain(&mut unpack).unwrap_or_else(|it| Err(io::Error::other(it)))
-        {
-            sender.send(Err(error)).ok();
-        }
-    });
-    Ok(Archive::Member(Member { chunks, chunk: Cursor::default() }))
+    unpack(&mut archive.by_name(&name).map_err(|error| damaged("zip archive", error))?).map(Archive::Member)
 }
 
 /// Notes often come with the data, as text or under no extension of data at all.
@@ -87,14 +60,5 @@ fn only_data_file(mut names: Vec<String>) -> Result<String> {
             "is an archive of several files, {}; unpack it, and give the folder or one file",
             listed(&names)
         ))),
-    }
-}
-
-impl Read for Member {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        if self.chunk.position() == self.chunk.get_ref().len() as u64 {
-            self.chunk = Cursor::new(self.chunks.recv().unwrap_or(Ok(Vec::new()))?);
-        }
-        self.chunk.read(out)
     }
 }

@@ -10,7 +10,7 @@ use super::batch::{Batch, Opener, Piece};
 use super::faults::unreadable;
 use super::header::{Layout, is_value};
 use super::outline::{Places, SAMPLE_ROWS, SampleRow, Table};
-use super::records::{Dialect, Records, chunks};
+use super::records::{CHUNK_BYTES, Dialect, Records, chunks};
 use crate::error::{Error, Result};
 use crate::market::read::{names, number};
 use crate::setting::setting;
@@ -144,8 +144,11 @@ fn sample_rows(head: &[u8], dialect: Dialect) -> impl Iterator<Item = Result<Sam
 
 impl Body {
     fn batch(&self, mut records: Records) -> Result<Batch> {
-        let mut texts: Vec<_> = self.columns.iter().map(|_| BinaryBuilder::with_capacity(0, 0)).collect();
-        let mut batch = Batch::default();
+        let rows = CHUNK_BYTES as usize / (8 * self.width.max(1));
+        let mut texts: Vec<_> =
+            self.columns.iter().map(|_| BinaryBuilder::with_capacity(rows, 10 * rows)).collect();
+        let mut batch =
+            Batch { numbers: Vec::with_capacity(rows), fields: Vec::with_capacity(rows), ..Batch::default() };
         let [blank, headers, comments] = &mut batch.skipped;
         while let Some((line, empty_lines_above)) = records.advance()? {
             let record = &records.record;

@@ -8,6 +8,7 @@ use super::outline::Places;
 use super::transcript::{Transcript, cell_text};
 use crate::error::{Error, Result};
 use crate::limits::{MAX_JSON_BYTES, MAX_SYMBOLS};
+use crate::market::read::symbols::too_many_symbols;
 use crate::text::name_key;
 
 /// More names than this are not those of one kind of candle.
@@ -33,6 +34,13 @@ struct List<'a> {
     holds_rows: bool,
 }
 
+impl List<'_> {
+    /// As pandas writes the times apart from the rows.
+    fn is_index(&self) -> bool {
+        self.key == "\"index\""
+    }
+}
+
 /// Each item of a valid array or object, with its key as it is written.
 fn items(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let (is_object, mut rest) = (text.starts_with('{'), text.strip_prefix(['[', '{']).unwrap_or_default());
@@ -46,22 +54,13 @@ fn items(text: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 fn text_of(value: &str) -> String {
-    cell_text(
-        value
-            .starts_with('"')
-            .then(|| serde_json::from_str::<String>(value).ok())
-            .flatten()
-            .as_deref()
-            .unwrap_or(value),
-    )
+    let unquoted = value.starts_with('"').then(|| serde_json::from_str::<String>(value).ok()).flatten();
+    cell_text(unquoted.as_deref().unwrap_or(value))
 }
 
 fn find_lists<'a>([parent, key]: [&'a str; 2], text: &'a str, depth: usize, lists: &mut Vec<List<'a>>) {
-    let Some((first_key, first)) =
-        items(text).next().filter(|_| depth < MOST_DEPTH && lists.len() < MAX_SYMBOLS)
-    else {
-        return;
-    };
+    let has_room = depth < MOST_DEPTH && lists.len() <= 8 * MAX_SYMBOLS;
+    let Some((first_key, first)) = items(text).next().filter(|_| has_room) else { return };
     let is_list = |value: &str| value.starts_with('[') && items(value).nth(1).is_some();
     let (is_array, length) = (text.starts_with('['), items(text).count());
     if is_array && length == 1 && first.starts_with('{') && items(first).any(|it| is_list(it.1)) {
@@ -101,12 +100,8 @@ fn flatten(name: String, value: &str, depth: usize, visit: &mut impl FnMut(Strin
         return visit(name, value);
     }
     for (key, inner) in items(value) {
-        flatten(
-            if depth == 0 { text_of(key) } else { format!("{name}/{}", text_of(key)) },
-            inner,
-            depth + 1,
-            visit,
-        );
+        let name = if depth == 0 { text_of(key) } else { format!("{name}/{}", text_of(key)) };
+        flatten(name, inner, depth + 1, visit);
     }
 }
 
@@ -117,37 +112,30 @@ fn choose<'a>(mut lists: Vec<List<'a>>) -> (Vec<(&'a str, Vec<List<'a>>)>, Vec<S
         None if value.starts_with('[') => items(value).map(|it| text_of(it.1)).collect::<Vec<_>>().join(" "),
         named => text_of(named.map_or(value, |it| it.1)),
     };
-    let header =
-        lists.extract_if(.., |list| is_header(list)).last().map(|list| items(list.text).map(name).collect());
-    let is_table = |list: &&List| list.holds_rows && name_key(list.key) != "index";
-    let (rows, columns): (Vec<&List>, Vec<&List>) = lists.iter().partition(is_table);
-    let longest = |lists: &[&List]| lists.iter().map(|list| list.length).max().unwrap_or(0);
-    let of_length = |lists: &[&List<'a>], length| {
-        lists.iter().filter(move |it| it.length == length).map(|it| **it).collect::<Vec<_>>()
+    let header = lists.extract_if(.., |list| is_header(list)).last();
+    let (rows, columns): (Vec<List>, _) = lists.iter().partition(|it| it.holds_rows && !it.is_index());
+    let length = |lists: &[List]| lists.iter().map(|list| list.length).max().unwrap_or(0);
+    let longest = |all: &[List<'a>]| {
+        let most = length(all);
+        Vec::from_iter(all.iter().copied().filter(|it| it.length == most))
     };
-    let (widest, mut keys) = (of_length(&columns, longest(&columns)), std::collections::HashSet::new());
-    let are_columns =
-        longest(&columns) > longest(&rows) && (widest.len() > 1 || widest[0].text.starts_with('{'));
-    let tables = match rows[..] {
-        _ if are_columns && columns.iter().all(|list| keys.insert(list.key)) => vec![("", widest)],
-        _ if are_columns => {
-            let by_parent = columns.chunk_by(|a, b| std::ptr::eq(a.parent, b.parent));
-            by_parent
-                .map(|own| (own[0].parent, of_length(own, longest(own))))
-                .filter(|it| it.1.len() > 1)
-                .collect()
-        }
-        [only] => vec![(
-            "",
-            of_length(&columns, only.length)
-                .into_iter()
-                .filter(|it| name_key(it.key) == "index")
-                .chain([*only])
-                .collect(),
-        )],
-        _ => rows.iter().map(|list| (list.key, vec![**list])).collect(),
+    let are_siblings = |a: &List, b: &List| std::ptr::eq(a.parent, b.parent);
+    let is_table = |own: &[List]| own.len() > 1 || own[0].text.starts_with('{');
+    let mut keys = std::collections::HashSet::new();
+    let tables = if length(&columns) <= length(&rows) || !is_table(&longest(&columns)) {
+        let with_index = |own: &List<'a>| {
+            let is_own = |it: &&List| it.is_index() && it.length == own.length && are_siblings(it, own);
+            let symbol = if rows.len() > 1 && rows[0].key == rows[1].key { own.parent } else { own.key };
+            (symbol, columns.iter().filter(is_own).chain([own]).copied().collect())
+        };
+        rows.iter().map(with_index).collect()
+    } else if columns.iter().all(|list| keys.insert(list.key)) {
+        vec![("", longest(&columns))]
+    } else {
+        let tables = columns.chunk_by(are_siblings).map(|own| (own[0].parent, longest(own)));
+        tables.filter(|table| is_table(&table.1)).collect()
     };
-    (tables, header.unwrap_or_default())
+    (tables, header.iter().flat_map(|list| items(list.text)).map(name).collect())
 }
 
 /// Visits each row's cells, with a name for each unless the row is an array. A name may come twice.
@@ -169,18 +157,12 @@ fn each_row(
             cells.extend((cells.len() <= MOST_FIELDS).then(|| (name, text_of(value))))
         };
         for (list, (_, value)) in lists.iter().zip(row) {
-            let name =
-                |place: usize| if name_key(list.key) == "index" { None } else { header.get(place).cloned() };
-            match value.starts_with('[') {
-                true => items(value)
-                    .enumerate()
-                    .for_each(|(place, it)| push(name(place).unwrap_or_default(), it.1)),
-                false => flatten(
-                    if list.key.is_empty() { "close".into() } else { text_of(list.key) },
-                    value,
-                    0,
-                    &mut push,
-                ),
+            if value.starts_with('[') {
+                let mut names = header.iter().filter(|_| !list.is_index()).cloned();
+                items(value).for_each(|it| push(names.next().unwrap_or_default(), it.1));
+            } else {
+                let name = if list.key.is_empty() { "close".into() } else { text_of(list.key) };
+                flatten(name, value, 0, &mut push);
             }
         }
         visit(cells)?;
@@ -195,14 +177,14 @@ pub fn transcribe(text: impl std::io::Read, out: &mut Transcript) -> Result<Plac
     }
     quote_non_finite(&mut bytes);
     let text = str::from_utf8(&bytes).map_err(|error| damaged("JSON", error))?;
-    let values = serde_json::Deserializer::from_str(&text[1..]).into_iter::<&RawValue>();
-    let count = values
-        .map(|value| value.map(|_| 1))
-        .sum::<Result<usize, _>>()
-        .map_err(|error| damaged("JSON", error))?;
+    let mut values = serde_json::Deserializer::from_str(&text[1..]).into_iter::<&RawValue>();
+    let count = values.try_fold(0, |count, it| it.map(|_| count + 1)).map_err(|it| damaged("JSON", it))?;
     // Several values are a candle on each line, and the bracket before them makes them a list.
     let mut lists = Vec::new();
     find_lists([""; 2], if count > 1 { text } else { text[1..].trim() }, 0, &mut lists);
+    if lists.len() > 8 * MAX_SYMBOLS {
+        return Err(too_many_symbols());
+    }
     let (tables, header) = choose(lists);
     let rows = |mut visit: &mut dyn FnMut(Vec<(String, String)>) -> Result<()>| {
         tables.iter().try_for_each(|(key, lists)| {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use compact_str::CompactString;
 
-use super::batch::Row;
+use super::batch::{Batch, Row};
 use crate::error::{Error, Result};
 use crate::market::read::cell::{Cell, digits_value, quoted};
 use crate::market::read::{names, number};
@@ -128,6 +128,10 @@ impl Table {
             setting(setting_name),
             quoted(asked)
         )))
+    }
+
+    pub fn has_whole_rows(&self, batch: &Batch) -> bool {
+        batch.fields.iter().all(|&fields| fields == self.width as u64)
     }
 
     /// Refuses a row whose cells may not be under their own names.

@@ -5,7 +5,7 @@ use std::io::{BufRead, Cursor, Read};
 use super::faults::{MAX_ROWS, too_many_rows, unreadable};
 use crate::error::{Error, Result};
 
-const CHUNK_BYTES: u64 = 1 << 18;
+pub const CHUNK_BYTES: u64 = 1 << 18;
 const LONGEST_RECORD: u64 = 1 << 24;
 /// A quoted field with more line breaks than this has swallowed the rows below it.
 const MOST_BREAKS: u64 = 10;

@@ -1,7 +1,7 @@
 //! Opens a file or standard input, and tells its format from its first bytes.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
 use arrow_array::RecordBatch;
@@ -62,20 +62,22 @@ pub fn open(path: &Path, options: &ReadOptions, expected: &[&str], cancel: &Canc
         stream = match (&start[..], Format::from_magic(&start)) {
             ([0x1f, 0x8b, ..], _) => Box::new(flate2::read::MultiGzDecoder::new(whole)),
             ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Box::new(zstd::Decoder::new(whole).map_err(unreadable)?),
-            ([b'P', b'K', 3, 4, ..], _) => match archive::open(file(whole)?)? {
-                Archive::Member(member) => Box::new(member),
-                Archive::Workbook(file) => {
-                    let read = panics::contain(|| {
-                        workbook::transcribe(file, options.sheet.as_deref(), &mut transcript)
-                    });
-                    read.map_err(|cause| damaged("workbook", cause))??;
-                    return ready(
-                        delimited::open(Box::new(transcript.finish()?), Places::Rows, expected)?,
-                        options,
-                        cancel,
-                    );
+            ([b'P', b'K', 3, 4, ..], _) => {
+                match archive::open(file(whole)?, |it| spooled(Stoppable(it, cancel.clone())))? {
+                    Archive::Member(member) => Box::new(member),
+                    Archive::Workbook(file) => {
+                        let read = panics::contain(|| {
+                            workbook::transcribe(file, options.sheet.as_deref(), &mut transcript)
+                        });
+                        read.map_err(|cause| damaged("workbook", cause))??;
+                        return ready(
+                            delimited::open(Box::new(transcript.finish()?), Places::Rows, expected)?,
+                            options,
+                            cancel,
+                        );
+                    }
                 }
-            },
+            }
             _ if options.sheet.is_some() => {
                 return Err(Error::input(format!("is not a workbook; leave {} out", setting("sheet"))));
             }
@@ -123,9 +125,9 @@ fn ready(
     Ok((table, Body(opener, cancel.clone())))
 }
 
-struct Stoppable(Stream, Cancel);
+struct Stoppable<R>(R, Cancel);
 
-impl Read for Stoppable {
+impl<R: Read> Read for Stoppable<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         self.1.check().map_err(io::Error::other).and_then(|()| self.0.read(out))
     }
@@ -139,10 +141,10 @@ fn peek(mut stream: Stream) -> Result<(Vec<u8>, Stream)> {
 }
 
 /// Archives and columnar formats are read from their end, and a stream cannot seek.
-fn spooled(stream: Stream) -> Result<File> {
+fn spooled(stream: impl Read) -> Result<File> {
     let mut file = tempfile::tempfile().map_err(unreadable)?;
     match io::copy(&mut stream.take(MAX_UNPACKED_BYTES + 1), &mut file).map_err(unreadable)? {
-        ..=MAX_UNPACKED_BYTES => Ok(file),
+        ..=MAX_UNPACKED_BYTES => file.rewind().map(|()| file).map_err(unreadable),
         _ => Err(too_large(MAX_UNPACKED_BYTES, "unpack it first")),
     }
 }

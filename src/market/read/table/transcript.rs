@@ -40,5 +40,6 @@ impl<'a> Transcript<'a> {
 
 /// On one line, and no longer than any name or value that is of use.
 pub fn cell_text(text: &str) -> String {
-    text.trim().chars().take(256).map(|c| if matches!(c, '\n' | '\r') { ' ' } else { c }).collect()
+    let text = text.trim();
+    text[..text.char_indices().nth(256).map_or(text.len(), |it| it.0)].replace(['\n', '\r'], " ")
 }
