@@ -50,6 +50,8 @@ def prepare(arguments: Mapping[str, Any]) -> tuple[Keywords, Given]:
         raise UsageError("exits need entries")
     if arguments["params"] is not None and named != ["signals"]:
         raise UsageError("params are the keywords of a function; give it as signals")
+    if named == ["entries"] and arguments["resample"] is not None:
+        raise UsageError("resample would drop the entries and exits within each bar; resample the data first")
     settings = keywords(arguments, arguments["data"])
     if named == ["entries"] and any(name in settings for name in _STOPS):
         settings.setdefault("after_stop", "reenter")
@@ -120,9 +122,9 @@ def given(arguments: Mapping[str, Any]) -> Given:
     inputs = []
     for symbol, prices in _inputs(data):
         own, signals, order = [], None, slice(None, None, -1 if has_signals and _is_newest_first(prices) else 1)
-        for name, values in lines.items():
+        for name, each in lines.items():
             called = f"lines[{name!r}]"
-            array, columns = matrix(called, _of_symbol(called, values, symbol), prices)
+            array, columns = matrix(called, _of_symbol(called, each, symbol), prices)
             note(name, called, columns)
             own.append(line(name, array[order]))
         if has_signals:
@@ -132,8 +134,8 @@ def given(arguments: Mapping[str, Any]) -> Given:
 
     strategy = None
     if arguments.get("signals") is not None:
-        labels[POSITION] = sets = parameter_sets(arguments["params"])
-        strategy = Strategy(arguments["signals"], sets, Form(data, arguments["zone"]))
+        labels[POSITION], values = parameter_sets(arguments["params"])
+        strategy = Strategy(arguments["signals"], values, Form(data, arguments["zone"]))
     axes = Axes(labels)
     are_entries = arguments.get("entries") is not None if has_signals or strategy else None
     outline = Outline(axes.families, axes.levels, are_entries, strategy)

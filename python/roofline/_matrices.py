@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from roofline import _native
-from roofline._errors import InputError
+from roofline._errors import DataWarning, InputError
 
 # As many values as are converted, or asked of a function, at a time.
 BLOCK_VALUES = 1 << 23
@@ -33,7 +34,9 @@ def matrix(name: str, values: object, like: object = None) -> Matrix:
             if isinstance(like, pd.Series | pd.DataFrame) and not values.index.equals(like.index):
                 values = _aligned(name, values, like.index)
             elif isinstance(values.index, pd.DatetimeIndex) and _has_own_times(like):
-                raise InputError(f"{name} has times, which only pandas data is aligned with; give its .to_numpy()")
+                raise InputError(
+                    f"{name} has times, which only pandas data is aligned with; give its .sort_index().to_numpy()"
+                )
             labels = values.columns if isinstance(values, pd.DataFrame) else None
             types = set(values.dtypes) if isinstance(values, pd.DataFrame) else {values.dtype}
             is_plain = len(types) == 1 and all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in types)
@@ -66,6 +69,11 @@ def _aligned(name: str, values: pd.Series[Any] | pd.DataFrame, index: pd.Index[A
         return values
     if not values.index.is_unique or not values.index.isin(index).any():
         raise InputError(f"the index of {name} does not match that of data; align the two, or give its .to_numpy()")
+    if 2 * (matched := int(index.isin(values.index).sum())) < len(index):
+        remedy = "to carry each value forward, give its .reindex(data.index, method='ffill')"
+        warnings.warn(
+            f"{name} has a value for only {matched} of {len(index)} rows; {remedy}", DataWarning, stacklevel=2
+        )
     return values.reindex(index)
 
 

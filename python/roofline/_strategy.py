@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -43,34 +43,36 @@ class Form:
         return table[[name for name in COLUMNS if name in table]].rename(columns=self._names)
 
 
-def parameter_sets(params: object) -> pd.MultiIndex | None:
-    """Every combination. The first parameter is the slowest."""
+def parameter_sets(params: object) -> tuple[pd.MultiIndex | None, dict[str, NDArray[Any]]]:
+    """Every combination, as labels and as each keyword's values. The first parameter is the slowest."""
     if not params:
-        return None
+        return None, {}
     if not isinstance(params, Mapping) or not all(isinstance(name, str) for name in params):
         raise KeywordError("params is a dict from the function's keywords to their values")
     lists = []
     for name, values in params.items():
         if isinstance(values, str):
             raise UsageError(f"params[{name!r}] is text; give a list or a range of its values")
-        lists.append(pd.Index(list(values) if isinstance(values, Iterable) else [values], tupleize_cols=False).unique())
+        listed = list(values) if isinstance(values, Iterable) else [values]
+        kind: Any = object if any(value is None for value in listed) else None
+        lists.append(pd.Index(listed, dtype=kind, tupleize_cols=False).unique())
         if lists[-1].empty:
             raise UsageError(f"params[{name!r}] is empty; give it at least one value")
     if (count := np.prod([float(len(values)) for values in lists])) > _MOST_SETS:
         raise UsageError(f"params has {count:.0f} combinations, past the limit of {_MOST_SETS}")
-    return pd.MultiIndex.from_product(lists, names=list(params))
+    places = np.unravel_index(np.arange(int(count)), [len(values) for values in lists])
+    arrays = {name: np.asarray(values)[at] for name, values, at in zip(params, lists, places, strict=True)}
+    labels = [values.map(lambda value: "None" if value is None else value) for values in lists]
+    return pd.MultiIndex.from_product(labels, names=list(params)), arrays
 
 
 class Strategy:
     """What the library calls for each symbol and shuffle."""
 
-    def __init__(self, function: Callable[..., object], sets: pd.MultiIndex | None, form: Form) -> None:
+    def __init__(self, function: Callable[..., object], values: Mapping[str, NDArray[Any]], form: Form) -> None:
         if not callable(function):
             raise KeywordError(f"signals is a function, not {type(function).__name__}; give ready ones as positions")
-        self._function, self._form = function, form
-        self._values = (
-            {} if sets is None else {str(it): np.asarray(sets.get_level_values(str(it))) for it in sets.names}
-        )
+        self._function, self._values, self._form = function, values, form
 
     def __call__(self, columns: _Columns, members: list[int], go_on: Callable[[float], bool]) -> _native.Signals:
         prices = self._form.of(columns)

@@ -71,7 +71,9 @@ def test_every_flag_is_a_keyword_with_the_same_choices(name):
     assert {flag.replace("-", "_") for flag, _ in flags} - keywords <= {"format", "help", "verbose"} and len(flags) > 30
     for flag, text in flags:
         for choices in re.findall(r"\[possible\s+values:(.*?)]", text, re.S) if flag != "format" else []:
-            assert set(choices.replace(",", " ").split()) == set(typing.get_args(_CHOICES[flag.replace("-", "_")])), flag
+            assert set(choices.replace(",", " ").split()) == set(typing.get_args(_CHOICES[flag.replace("-", "_")])), (
+                flag
+            )
 
 
 def blocks(page):

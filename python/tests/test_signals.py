@@ -169,3 +169,26 @@ def test_precision_gives_a_function_the_whole_table_with_its_times(prices, tmp_p
     assert list(seen[-1]) == ["open", "high", "low", "close", "volume"] and (seen[-1].index == prices.index).all()
     roofline.precision(lambda close: seen.append(close) or close > 0, close=prices)
     assert isinstance(seen[-1], np.ndarray)
+
+
+def test_where_compares_text_as_text(prices):
+    def run(where):
+        def signals(data, kind, flip, limit):
+            assert all(value is None or isinstance(value, int) for value in limit)
+            return np.ones((len(data), len(kind)))
+
+        params = {"kind": ["sma", "ema"], "flip": [True, False], "limit": [None, 5, 10]}
+        return roofline.backtest(prices, signals=signals, params=params, where=where).combos
+
+    kept = run("kind == 'ema' and flip != True and 10 == limit")
+    assert kept[["kind", "flip", "limit"]].to_numpy().tolist() == [["ema", False, 10]]
+    for where in "limit < 5", "flip == 1", "kind == wma":
+        with pytest.raises(roofline.UsageError, match="is not a number, so it takes only == or !="):
+            run(where)
+
+
+def test_signals_that_would_be_lost_are_not_lost_silently(prices):
+    with pytest.raises(roofline.UsageError, match="resample the data first"):
+        roofline.backtest(prices, entries=prices.Close > 0, resample="5m")
+    with pytest.warns(roofline.DataWarning, match="only 50 of 3000 rows"):
+        roofline.backtest(prices, lines={"x": prices.Close.resample("h").last()}, long_when="close > x")

@@ -4,6 +4,7 @@ use super::chart::Caption;
 use super::document::{Cell, Document, Table};
 use super::units::{count, metric, percent, several};
 use crate::engine::gpu::AdapterLabel;
+use crate::market::{FLAT, POSITION};
 use crate::measure::Context;
 use crate::measure::cards::Card;
 use crate::strategy::{AfterStop, Fill, GridText, Side, StopTest};
@@ -73,7 +74,12 @@ pub fn trading(grid: &GridText) -> String {
 }
 
 fn rules(grid: &GridText) -> String {
+    let [above, below] = ['>', '<'].map(|sign| format!("{POSITION} {sign} {FLAT}"));
     match grid.rules().map(|rule| rule.1) {
+        [Some(long), Some(short)] if long == above && short == below => "your own positions".into(),
+        [Some(rule), None] | [None, Some(rule)] if rule == format!("{above} until {below}") => {
+            "your own entries and exits".into()
+        }
         [Some(long), Some(short)] => format!("long when {long}, short when {short}"),
         [None, Some(short)] => format!("short when {short}"),
         _ => grid.long_when.clone(),

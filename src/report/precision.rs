@@ -295,7 +295,11 @@ pub fn charts(record: &PrecisionRecord) -> Vec<Chart> {
             "error-by-position.svg",
             [
                 "Error along the series",
-                "delta and certified have the same error; certified then rechecks.",
+                if is_rounded(record) {
+                    "Curves at zero lie on top of each other."
+                } else {
+                    "delta and certified have the same error; certified then rechecks."
+                },
                 if is_rounded(record) {
                     "worst error of a side, over its largest value"
                 } else {

@@ -215,7 +215,14 @@ fn joined_files_are_one_series_in_any_order_and_with_any_overlap() {
         };
         assert_eq!(csv("parts --join"), csv("all/A.csv"));
     }
-    scratch.run("backtest --data all --join").fails(1, "line 3 of B.B.csv: the close at");
+    let built = scratch.run("backtest --data parts --join --resample 7m --lengths 6").ok().stderr;
+    assert!(built.contains("built from 900 rows") && built.contains("10 exact repeats"), "{built}");
+    scratch.run("backtest --data all --join --resample 7m").fails(1, "files that overlap must agree");
+    scratch.write("ticks/a.csv", "1700000000,1\n1700000060,2\n1700000060,2\n");
+    scratch.write("ticks/b.csv", "1700000060,3\n1700000120,4\n");
+    let built = scratch.run("backtest --data ticks --join --resample 1m --long-when close>0").ok().stderr;
+    assert!(built.contains("built from 5 rows"), "{built}");
+    scratch.run("backtest --data all --join").fails(1, "line 2 of B.B.csv: the close at");
     scratch.write("parts/x.csv", "close\n1\n2\n");
     scratch.run("backtest --data parts --join").fails(1, "x.csv: --join needs times");
 }

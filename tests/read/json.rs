@@ -68,6 +68,11 @@ fn closes_alone_may_be_keyed_by_time() {
 }
 
 #[test]
+fn closes_alone_may_have_no_times() {
+    assert_eq!(read_bytes("[10.5, NaN, 11]", &ReadOptions::default()).unwrap().closes(), [10.5, 11.0]);
+}
+
+#[test]
 fn each_key_above_some_candles_is_a_symbol() {
     for layout in [
         r#"{"A":[[T0,1],[T1,2]],"B":[[T0,C0],[T1,C1]]}"#,
@@ -85,7 +90,7 @@ fn what_cannot_be_lined_up_is_refused() {
     let deep = "[{\"a\":".repeat(5000) + "1" + &"}]".repeat(5000);
     for (text, part) in [
         (filled(r#"{"Open":{"T0":1,"T1":2},"Close":{"T0":1,"T2":2}}"#), "different keys"),
-        (filled(r#"{"Open":{"T0":1,"T1":2,"T2":2},"Close":{"T1":1,"T2":2}}"#), "close"),
+        (filled(r#"{"Open":{"T0":1,"T1":2,"T2":2},"Close":{"T0":1,"T1":2}}"#), "different keys"),
         (filled(r#"[{"t":T0,"close":Infinity}]"#), "not positive and finite"),
         (filled(r#"[{"t":T0,"close":1},{"t""#), "truncated or damaged"),
         (deep, "no rows"),

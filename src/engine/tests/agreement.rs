@@ -7,7 +7,7 @@ use super::scenarios::{Style, all_positions, assert_same};
 use crate::bits::WORD_BITS;
 use crate::engine::gpu::tests::{test_gpu, varied_gpus};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Rounded, Wanted, bitmasks, outcomes};
+use crate::engine::{Engine, EngineKind, Rounded, Wanted, bitmasks, outcomes, positions};
 use crate::ledger::tests::{plain, some_folds};
 use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason, gain};
 use crate::market::Series;
@@ -156,9 +156,13 @@ fn assert_agreement(seed: u64, job: Job, gpus: &[Gpu]) -> Option<[usize; 2]> {
     let series = Workload::clip(&series, &grid).unwrap();
     let workload = &Workload::new(&series, &grid).ok()?;
     // The second device's bindings hold no long window, and few rows of expressions.
+    let is_refused = |gpu: &Gpu| {
+        let engine = GpuEngine::new(gpu, workload, Formulation::Certified);
+        let found = engine.and_then(|mut engine| positions(&mut engine, workload, &workload.warm));
+        found.is_err_and(|error| error.to_string().contains("too small for these expressions"))
+    };
     let is_long = (0..workload.all_candles().len()).any(|timeframe| workload.reach(timeframe) > 200)
-        || !workload.starts.is_empty()
-            && (grid.text().long_when.len() > 40 || grid.text().short_when.is_some());
+        || seed % 3 == 1 && !workload.starts.is_empty() && gpus.get(1).is_some_and(is_refused);
     let gpu = gpus.get(if is_long { seed % 2 * 2 } else { seed % 3 } as usize);
     let first_fill = workload
         .warm

@@ -77,15 +77,14 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
 }
 
 fn only_column(table: &Table, name: &str) -> Result<Option<usize>> {
-    let found: Vec<usize> =
-        (0..table.width).filter(|&index| name_key(table.name(index)) == name_key(name)).collect();
-    if found.len() > 1 {
-        return Err(Error::input(format!(
+    match Vec::from_iter((0..table.width).filter(|&index| name_key(table.name(index)) == name_key(name)))[..]
+    {
+        ref found @ ([] | [_]) => Ok(found.first().copied()),
+        ref found => Err(Error::input(format!(
             "several columns are named {name}: {}; keep one",
-            table.listing(found)
-        )));
+            table.listing(found.to_vec())
+        ))),
     }
-    Ok(found.first().copied())
 }
 
 #[cfg(test)]

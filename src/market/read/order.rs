@@ -25,7 +25,8 @@ pub fn put_in_order(
     reopen: Reopen,
 ) -> Result<()> {
     mend_mixed_units(bars, table, columns)?;
-    if bars.times.is_sorted_by(|earlier, later| earlier < later || are_ticks && earlier == later) {
+    let may_repeat = are_ticks && bars.files.is_empty();
+    if bars.times.is_sorted_by(|earlier, later| earlier < later || may_repeat && earlier == later) {
         return Ok(());
     }
     if bars.times.is_sorted_by(|earlier, later| earlier > later) {
@@ -36,14 +37,28 @@ pub fn put_in_order(
     }
     let rises: i64 = bars.times.windows(2).map(|pair| pair[1].cmp(&pair[0]) as i64).sum();
     let is_reversed = are_ticks && rises < 0;
-    let mut order: Vec<(i64, usize)> = std::mem::take(&mut bars.times).into_iter().zip(0..).collect();
+    let mut order: Vec<(i64, usize)> = bars.times.iter().copied().zip(0..).collect();
     order.par_sort_unstable_by_key(|&(time, bar)| (time, if is_reversed { !bar } else { bar }));
-    if !are_ticks {
-        for pair in order.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
-            refuse_clash(pair[0].0, [pair[0].1, pair[1].1], bars, (table, columns), reopen)?;
+    // Ticks at one time repeat only those of another file. A file may also start with more at the last one's final time.
+    let file = |bar: usize| bars.files.partition_point(|file| file.0 <= bar);
+    let (mut kept, mut has_started) = (Vec::with_capacity(order.len()), vec![false; bars.files.len() + 1]);
+    for at_once in order.chunk_by(|a, b| a.0 == b.0) {
+        let mut groups = at_once.chunk_by(|a, b| are_ticks && file(a.1) == file(b.1));
+        let first = groups.next().unwrap_or_default();
+        let starts = !std::mem::replace(&mut has_started[file(first[0].1)], true);
+        kept.extend_from_slice(first);
+        for later in groups {
+            let starts = starts | !std::mem::replace(&mut has_started[file(later[0].1)], true);
+            let mut pairs = (0..first.len().max(later.len()))
+                .map(|at| [first, later].map(|it| it[at.min(it.len() - 1)].1));
+            match pairs.find_map(|pair| Some((pair, difference(pair, bars, columns)?))) {
+                Some(_) if are_ticks && starts => kept.extend_from_slice(later),
+                Some((pair, found)) => return Err(clash(pair, found, bars, (table, columns), reopen)),
+                None => {}
+            }
         }
-        order.dedup_by_key(|(time, _)| *time);
     }
+    let order = kept;
     bars.findings.repeats = (bars.closes.len() - order.len()) as u64;
     bars.findings.was_sorted = !order.is_sorted_by_key(|(_, bar)| bar);
     for values in bars.columns_mut() {
@@ -53,23 +68,27 @@ pub fn put_in_order(
     Ok(())
 }
 
-/// Two bars at one time must agree in every column that was read.
-fn refuse_clash(
-    time: i64,
+/// A column that was read, and in which two bars differ.
+fn difference<'a>(
     [first, second]: [usize; 2],
+    bars: &'a Bars,
+    columns: &'a Columns,
+) -> Option<(&'a str, &'a Vec<f64>)> {
+    let extras = columns.extras.iter().map(|extra| extra.name.as_str()).zip(&bars.extras);
+    let differ = |a: f64, b: f64| a != b && !(a.is_nan() && b.is_nan());
+    std::iter::once(("close", &bars.closes)).chain(extras).find(|(_, it)| differ(it[first], it[second]))
+}
+
+fn clash(
+    pair: [usize; 2],
+    (name, values): (&str, &Vec<f64>),
     bars: &Bars,
     (table, columns): (&Table, &Columns),
     reopen: Reopen,
-) -> Result<()> {
-    let extras = columns.extras.iter().map(|extra| extra.name.as_str()).zip(&bars.extras);
-    let differ = |a: f64, b: f64| a != b && !(a.is_nan() && b.is_nan());
-    let mut named = std::iter::once(("close", &bars.closes)).chain(extras);
-    let Some((name, values)) = named.find(|(_, values)| differ(values[first], values[second])) else {
-        return Ok(());
-    };
+) -> Error {
     let shown = |bar: usize| if values[bar].is_nan() { "blank".into() } else { values[bar].to_string() };
     let [resample, time_column, symbol_column] = ["resample", "time_column", "symbol_column"].map(setting);
-    let rows = [first, second].map(|bar| bars.origins.row(bar));
+    let rows = pair.map(|bar| bars.origins.row(bar));
     let remedy = match reopen().and_then(|body| label_between(rows, (table, body), columns)) {
         Some((label, [one, other])) => format!(
             "{} is {one} in one and {other} in the other, so keep the rows with one value, as with {symbol_column} \
@@ -78,16 +97,19 @@ fn refuse_clash(
             if table.name(label).is_empty() { (label + 1).to_string() } else { printable(table.name(label)) },
             setting("symbol")
         ),
+        None if bars.files.iter().any(|file| (pair[0] < file.0) != (pair[1] < file.0)) => {
+            "files that overlap must agree".into()
+        }
         None => format!(
             "if these are ticks, {resample} 1m builds bars from them. Otherwise keep one row per time, choose finer \
              times with {time_column}, or name a column of symbols with {symbol_column}"
         ),
     };
-    let ([there, here], time) = ([first, second].map(|bar| bars.place(table, bar)), time_text(time));
-    let (name, [earlier, later]) = (printable(name), [first, second].map(shown));
-    Err(Error::input(format!(
+    let ([there, here], time) = (pair.map(|bar| bars.place(table, bar)), time_text(bars.times[pair[0]]));
+    let (name, [earlier, later]) = (printable(name), pair.map(shown));
+    Error::input(format!(
         "{here}: the {name} at {time} is {later}, but {there} has {earlier} at the same time; {remedy}"
-    )))
+    ))
 }
 
 /// A column of words, or of a few whole numbers, that tells two rows apart, and its cells in them.
@@ -129,19 +151,11 @@ fn mend_mixed_units(bars: &mut Bars, table: &Table, columns: &Columns) -> Result
     }
     let format = columns.time.as_ref().map(|time| &time.format);
     let may_mix = matches!(format, Some(TimeFormat::Epoch { is_inferred: true, .. }));
-    for bar in 0..bars.times.len() {
-        let time = Some(bars.times[bar])
-            .filter(is_early)
-            .map(|time| (time, epoch::in_coarser_unit(time).filter(|_| may_mix)));
-        let Some((time, mended)) = time else { continue };
-        let problem = "decades before the other bars; write every time in one unit, or remove the row";
-        bars.times[bar] = mended.ok_or_else(|| {
-            Error::input(format!(
-                "{}: the time reads as {}, {problem}",
-                bars.place(table, bar),
-                time_text(time)
-            ))
-        })?;
+    let problem = "decades before the other bars; write every time in one unit, or remove the row";
+    for bar in Vec::from_iter((0..bars.times.len()).filter(|&bar| is_early(&bars.times[bar]))) {
+        let (place, time) = (|| bars.place(table, bar), bars.times[bar]);
+        let fault = || Error::input(format!("{}: the time reads as {}, {problem}", place(), time_text(time)));
+        bars.times[bar] = epoch::in_coarser_unit(time).filter(|_| may_mix).ok_or_else(fault)?;
     }
     bars.findings.time_form = Some("epochs in more than one unit".into());
     Ok(())

@@ -99,7 +99,9 @@ impl Canvas {
     }
 
     pub fn paragraph(&mut self, text: &str, size: f64, colour: Colour, bold: bool) {
-        let columns = (WIDTH - 2.0 * MARGIN) / (size * CHARACTER) * if bold { 0.95 } else { 1.08 };
+        // A long formula has wider characters than prose.
+        let is_wide = bold || text.matches(['(', '*', '+']).count() > 5;
+        let columns = (WIDTH - 2.0 * MARGIN) / (size * CHARACTER) * if is_wide { 0.95 } else { 1.08 };
         for line in textwrap::wrap(&printable(text), columns as usize).into_iter().take(4) {
             let at = (MARGIN, self.top + 0.75 * size);
             self.shapes.push(Shape::Text {

@@ -58,15 +58,34 @@ impl Constraint {
         }
         let comparisons = words.split(|word| word.eq_ignore_ascii_case("and")).map(|words| {
             let text = words.join(" ");
-            let (test, (left, right)) = SIGNS
+            let (sign, test, (left, right)) = SIGNS
                 .iter()
-                .find_map(|(sign, test)| Some((*test, text.split_once(sign)?)))
+                .find_map(|(sign, test)| Some((*sign, *test, text.split_once(sign)?)))
                 .ok_or_else(|| {
                     Error::usage(format!(
                         "{text:?} is not a comparison such as fast < slow; join several by and"
                     ))
                 })?;
-            Ok((quantity(left.trim())?, test, quantity(right.trim())?))
+            let [left, right] = [left, right].map(str::trim);
+            let of_text = |name: &str| match quantity(name) {
+                Ok(Quantity::Axis(axis)) if !axes[axis].texts.is_empty() => Some(axis),
+                _ => None,
+            };
+            // Their values only number their texts.
+            let (axis, other) = match (of_text(left), of_text(right)) {
+                (None, None) => return Ok((quantity(left)?, test, quantity(right)?)),
+                (Some(axis), _) => (axis, right),
+                (_, Some(axis)) => (axis, left),
+            };
+            let Axis { name, values, texts, .. } = &axes[axis];
+            let own = || values.iter().map(|&value| (value, texts[value as usize].as_str()));
+            let label = own().find(|own| own.1 == other.trim_matches(['\'', '"'])).map(|own| Quantity::Number(own.0));
+            let other = label.or(of_text(other).map(Quantity::Axis)).filter(|_| !sign.starts_with(['<', '>']));
+            let refusal = || Error::usage(format!(
+                "{name} is not a number, so it takes only == or != with one of its values, as in {name} == {}",
+                texts[values[0] as usize]
+            ));
+            Ok((Quantity::Axis(axis), test, other.ok_or_else(refusal)?))
         });
         comparisons.collect::<Result<_>>().map(Self)
     }

@@ -85,9 +85,10 @@ pub fn by_position(table: &Table, time: Option<&TimeColumn>) -> Result<usize> {
         _ => Err(table.error(
             table.sample[0].number,
             format!(
-                "cannot tell which column holds the close: {}; give its name or number with {}",
+                "cannot tell which column holds the close: {}; give its name or number with {}, or name them all with {}",
                 table.listing(0..table.width),
-                setting("price_column")
+ setting("price_column"),
+ setting("columns")
             ),
         )),
     }

@@ -18,7 +18,7 @@ const HEADER_KEYS: [&str; 7] = ["columns", "columnnames", "cols", "fields", "hea
 
 pub fn starts(text: &[u8]) -> bool {
     match text.trim_ascii_start() {
-        [b'[', rest @ ..] => matches!(rest.trim_ascii_start(), [b'[' | b'{' | b']', ..]),
+        [b'[', rest @ ..] => matches!(rest.trim_ascii_start(), [b'[' | b'{' | b']' | b'0'..=b'9', ..]),
         text => text.starts_with(b"{"),
     }
 }
@@ -115,14 +115,22 @@ fn choose<'a>(mut lists: Vec<List<'a>>) -> (Vec<(&'a str, Vec<List<'a>>)>, Vec<S
     let header = lists.extract_if(.., |list| is_header(list)).last();
     let (rows, columns): (Vec<List>, _) = lists.iter().partition(|it| it.holds_rows && !it.is_index());
     let length = |lists: &[List]| lists.iter().map(|list| list.length).max().unwrap_or(0);
-    let longest = |all: &[List<'a>]| {
-        let most = length(all);
-        Vec::from_iter(all.iter().copied().filter(|it| it.length == most))
+    // Columns are of one length, or keyed. Of such sets, that with the most cells wins.
+    let largest = |all: &[List<'a>]| {
+        let (mut all, kind) =
+            (
+                all.to_vec(),
+                |it: &List| if it.text.starts_with('{') || it.key.is_empty() { 0 } else { it.length },
+            );
+        all.sort_by_key(kind);
+        let tables =
+            all.chunk_by(|a, b| kind(a) == kind(b)).filter(|own| own.len() > 1 || kind(&own[0]) == 0);
+        tables.max_by_key(|own| own.len() * length(own)).unwrap_or_default().to_vec()
     };
     let are_siblings = |a: &List, b: &List| std::ptr::eq(a.parent, b.parent);
-    let is_table = |own: &[List]| own.len() > 1 || own[0].text.starts_with('{');
+
     let mut keys = std::collections::HashSet::new();
-    let tables = if length(&columns) <= length(&rows) || !is_table(&longest(&columns)) {
+    let tables = if length(&largest(&columns)) <= length(&rows) {
         let with_index = |own: &List<'a>| {
             let is_own = |it: &&List| it.is_index() && it.length == own.length && are_siblings(it, own);
             let symbol = if rows.len() > 1 && rows[0].key == rows[1].key { own.parent } else { own.key };
@@ -130,10 +138,10 @@ fn choose<'a>(mut lists: Vec<List<'a>>) -> (Vec<(&'a str, Vec<List<'a>>)>, Vec<S
         };
         rows.iter().map(with_index).collect()
     } else if columns.iter().all(|list| keys.insert(list.key)) {
-        vec![("", longest(&columns))]
+        vec![("", largest(&columns))]
     } else {
-        let tables = columns.chunk_by(are_siblings).map(|own| (own[0].parent, longest(own)));
-        tables.filter(|table| is_table(&table.1)).collect()
+        let tables = columns.chunk_by(are_siblings).map(|own| (own[0].parent, largest(own)));
+        tables.filter(|table| !table.1.is_empty()).collect()
     };
     (tables, header.iter().flat_map(|list| items(list.text)).map(name).collect())
 }
@@ -147,7 +155,7 @@ fn each_row(
 ) -> Result<()> {
     let mut readers: Vec<_> = lists.iter().map(|list| items(list.text)).collect();
     while let Some(row) = readers.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>() {
-        if row.iter().any(|it| it.0 != row[0].0) {
+        if row.iter().zip(lists).any(|(it, list)| it.0 != row[0].0 || list.length != lists[0].length) {
             return Err(Error::input("is JSON whose columns have different keys; give each the same times"));
         }
         let leading = [("symbol", symbol), ("index", Some(row[0].0).filter(|key| !key.is_empty()))];

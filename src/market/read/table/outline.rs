@@ -39,6 +39,8 @@ pub enum Places {
     #[default]
     Lines,
     Rows,
+    /// The rows of one of several sheets, which was not asked for.
+    FirstSheet,
     /// In JSON, which has no lines for the header that it was given.
     Candles {
         header_lines: u64,
@@ -153,6 +155,9 @@ impl Table {
         match self.places {
             Places::Lines => format!("line {number}"),
             Places::Rows => format!("row {number}"),
+            Places::FirstSheet => {
+                format!("row {number} of the first sheet ({} picks another)", setting("sheet"))
+            }
             Places::Candles { header_lines } => format!("candle {}", number - header_lines),
         }
     }

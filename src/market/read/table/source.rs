@@ -41,13 +41,12 @@ const FOREIGN: [(&[u8], &str, &str); 6] = [
 
 /// The column names in `expected` help to tell a header from titles.
 pub fn open(path: &Path, options: &ReadOptions, expected: &[&str], cancel: &Cancel) -> Result<(Table, Body)> {
-    let stream: Stream = if is_standard_input(path) {
-        Box::new(io::stdin())
-    } else {
-        Box::new(File::open(path).map_err(unreadable)?)
-    };
-    let (mut stream, mut on_disk) =
-        (stream, Some(path).filter(|path| !is_standard_input(path) && path.is_file()));
+    let (is_piped, text_table) = (is_standard_input(path), |text, places| {
+        ready(delimited::open(text, places, expected)?, options, cancel)
+    });
+    let mut stream: Stream =
+        if is_piped { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(unreadable)?) };
+    let mut on_disk = Some(path).filter(|path| !is_piped && path.is_file());
     for _ in 0..=MOST_WRAPPINGS {
         let (start, whole) = peek(Box::new(Stoppable(stream, cancel.clone())))?;
         if start.is_empty() {
@@ -66,15 +65,9 @@ pub fn open(path: &Path, options: &ReadOptions, expected: &[&str], cancel: &Canc
                 match archive::open(file(whole)?, |it| spooled(Stoppable(it, cancel.clone())))? {
                     Archive::Member(member) => Box::new(member),
                     Archive::Workbook(file) => {
-                        let read = panics::contain(|| {
-                            workbook::transcribe(file, options.sheet.as_deref(), &mut transcript)
-                        });
-                        read.map_err(|cause| damaged("workbook", cause))??;
-                        return ready(
-                            delimited::open(Box::new(transcript.finish()?), Places::Rows, expected)?,
-                            options,
-                            cancel,
-                        );
+                        let read = || workbook::transcribe(file, options.sheet.as_deref(), &mut transcript);
+                        let places = panics::contain(read).map_err(|cause| damaged("workbook", cause))??;
+                        return text_table(Box::new(transcript.finish()?), places);
                     }
                 }
             }
@@ -100,7 +93,7 @@ pub fn open(path: &Path, options: &ReadOptions, expected: &[&str], cancel: &Canc
                     places = json::transcribe(text, &mut transcript)?;
                     text = Box::new(transcript.finish()?);
                 }
-                return ready(delimited::open(text, places, expected)?, options, cancel);
+                return text_table(text, places);
             }
         };
         on_disk = None;

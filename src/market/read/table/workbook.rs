@@ -6,6 +6,7 @@ use std::io::BufReader;
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::faults::damaged;
+use super::outline::Places;
 use super::transcript::{Transcript, cell_text};
 use crate::error::{Error, Result};
 use crate::setting::setting;
@@ -16,7 +17,7 @@ const MOST_ROWS: u32 = 1 << 20;
 const MOST_COLUMNS: u32 = 1 << 14;
 
 /// Takes the sheet that is asked for by name or number, or else the first visible one that holds anything.
-pub fn transcribe(file: File, asked: Option<&str>, out: &mut Transcript) -> Result<()> {
+pub fn transcribe(file: File, asked: Option<&str>, out: &mut Transcript) -> Result<Places> {
     let fault = |cause: calamine::XlsxError| damaged("workbook", cause);
     let mut workbook = Xlsx::new(BufReader::new(file)).map_err(fault)?;
     let sheets = workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -29,6 +30,7 @@ pub fn transcribe(file: File, asked: Option<&str>, out: &mut Transcript) -> Resu
             || Error::input(format!("{} {asked:?} is not one of {}", setting("sheet"), listed(&names)));
         names = vec![named.or(numbered).ok_or_else(absent)?.clone()];
     }
+    let places = if names.len() > 1 { Places::FirstSheet } else { Places::Rows };
     for name in names {
         let mut reader = workbook.worksheet_cells_reader(&name).map_err(fault)?;
         // A sheet leaves out a row's last cells if they are empty, where text would seem cut short.
@@ -49,10 +51,10 @@ pub fn transcribe(file: File, asked: Option<&str>, out: &mut Transcript) -> Resu
             cells[across as usize] = text;
         }
         if !cells.is_empty() {
-            return out.write(&cells);
+            return out.write(&cells).map(|()| places);
         }
     }
-    Ok(())
+    Ok(places)
 }
 
 fn text(value: &DataRef) -> String {
