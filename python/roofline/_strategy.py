@@ -30,6 +30,7 @@ class Form:
     def __init__(self, data: object, zone: object = None) -> None:
         self._zone = _tables.zone_of(data, zone)
         data = next(iter(data.values()), None) if isinstance(data, Mapping) else data
+        self._zone = None if _tables.zone_of(data, zone) is None else self._zone
         names = [name for name in getattr(data, "columns", []) if isinstance(name, str)]
         self._names = {name.lower(): name for name in names}
         self._is_series = isinstance(data, pd.Series)

@@ -112,7 +112,7 @@ def zone_of(data: object, asked: object) -> Zone:
     """Results keep the zone of a DatetimeIndex, or its lack of one, so that they can be joined to it."""
     if isinstance(data, Mapping) and data:
         first, *others = (zone_of(own, asked) for own in data.values())
-        return first if all(zone == first for zone in others) else AS_READ
+        return first if first is not None and all(zone == first for zone in others) else AS_READ
     is_pandas = isinstance(data, pd.DataFrame | pd.Series)
     index = data.index if is_pandas else None  # type: ignore[attr-defined]
     return index.tz if isinstance(index, pd.DatetimeIndex) and asked is None else AS_READ

@@ -351,8 +351,7 @@ impl<'a> Lowering<'a> {
         let row = self.builder.row(source.value);
         let mut on = OnCandles { builder: &mut self.builder, windows: &mut self.windows, timeframe, candles };
         let value = on.apply(function, length, row, first_candle);
-        // Only a Hull average has negative weights, or a longer window than its length.
-        let keeps_sign = !matches!(function, Function::Average(it) if it.with_length(9).window() > 9);
+        let keeps_sign = !matches!(function, Function::Average(it) if it.subtracts());
         let (of_size, by) = match function {
             Function::Sum => (Function::Average(Average::CLOSE), length.into()),
             Function::Trough => (Function::Peak, 1.0),

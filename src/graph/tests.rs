@@ -2,7 +2,7 @@ use super::*;
 use crate::market::Series;
 use crate::market::random::Random;
 use crate::market::time::MINUTE;
-use crate::strategy::Grid;
+use crate::strategy::{Average, Grid};
 
 const GAP: f64 = f64::NAN;
 
@@ -120,6 +120,21 @@ fn a_tie_in_exact_arithmetic_is_false_at_any_price_and_a_billionth_is_none() {
                 if left.starts_with(['m', 's', 'e']) { "close".into() } else { format!("abs({right})") };
             assert!(!all("<", &format!(" + 1e-9*{terms}")).contains(&false), "{left}");
         }
+    }
+}
+
+#[test]
+fn an_average_that_a_spike_turns_negative_keeps_its_band_and_its_gaps() {
+    let spikes: Vec<f64> = (0..200).map(|bar| if bar % 23 == 0 { 70.1 } else { 0.0 }).collect();
+    let closes: Vec<f64> = spikes.iter().map(|spike| spike + 0.1).collect();
+    let series = series(&closes, &[("volume", &spikes)]);
+    for (name, length) in Average::names().flat_map(|name| [6, 9, 12].map(|length| (name, length))) {
+        for sign in ["<", ">"] {
+            let rule = format!("3*{name}(volume, {length}) {sign} {name}(3*volume, {length})");
+            assert!(!holds(&rule, &series).contains(&true), "{rule}");
+        }
+        let held = values(&format!("sma(sqrt({name}({length})), 2)"), &series).1;
+        assert!(held.iter().all(|value| value.is_finite()), "{name}({length})");
     }
 }
 

@@ -170,6 +170,11 @@ impl Average {
         }
     }
 
+    /// Whether it takes one window from another, so that positive values can have a negative average.
+    pub fn subtracts(self) -> bool {
+        self.stack().is_some_and(|stack| stack.terms().any(|(coefficient, _)| coefficient < 0.0))
+    }
+
     pub fn is_recursive(self) -> bool {
         matches!(self.shape(), Shape::Exponential(_))
     }

@@ -7,7 +7,7 @@ use super::scenarios::{Style, all_positions, assert_same};
 use crate::bits::WORD_BITS;
 use crate::engine::gpu::tests::{test_gpu, varied_gpus};
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, Rounded, Wanted, bitmasks, outcomes, positions};
+use crate::engine::{Engine, EngineKind, Rounded, Wanted, bitmasks, outcomes, positions, totals};
 use crate::ledger::tests::{plain, some_folds};
 use crate::ledger::{Folds, Metric, Metrics, Outcome, Reason, gain};
 use crate::market::Series;
@@ -158,7 +158,13 @@ fn assert_agreement(seed: u64, job: Job, gpus: &[Gpu]) -> Option<[usize; 2]> {
     // The second device's bindings hold no long window, and few rows of expressions.
     let is_refused = |gpu: &Gpu| {
         let engine = GpuEngine::new(gpu, workload, Formulation::Certified);
-        let found = engine.and_then(|mut engine| positions(&mut engine, workload, &workload.warm));
+        let found = engine.and_then(|mut engine| {
+            positions(&mut engine, workload, &workload.warm).and(totals(
+                &mut engine,
+                workload,
+                &workload.warm,
+            ))
+        });
         found.is_err_and(|error| error.to_string().contains("too small for these expressions"))
     };
     let is_long = (0..workload.all_candles().len()).any(|timeframe| workload.reach(timeframe) > 200)
