@@ -230,8 +230,9 @@ fn a_split_recurrence_gives_the_fills_of_the_one_that_was_written() {
     let series = Series::synthetic(9000, 1).unwrap();
     let built = |rule: &str| Grid::builder().long_when(rule).timeframes("1x,5x").build().unwrap();
     let split = built("macd(f=2..7, s=9..14) > macd_signal(f, s, {3,9})");
-    let whole =
-        built("max(macd(f=2..7, s=9..14), macd(f, s)) > max(macd_signal(f, s, g=3,9), macd_signal(f, s, g))");
+    let whole = built(
+        "max(macd(f=2..7, s=9..14), macd(f, s)) > max(macd_signal(f, s, g={3,9}), macd_signal(f, s, g))",
+    );
     let [split, whole] = [&split, &whole].map(|grid| Workload::new(&series, grid).unwrap());
     assert!((1..2000).contains(&split.starts[0].settled) && whole.starts[0].settled == 0);
     let gpu = test_gpu();
