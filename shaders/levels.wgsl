@@ -9,7 +9,8 @@ var<private> is_unsure: bool;
 // every price.
 fn stop_share(multiple: Wide, value: Wide) -> Float {
     let percent = times(from_fp64(multiple), from_fp64(value));
-    let share = times(percent, Float(joined(0x851eb852u, 0x51eb851eu), BIAS - 69));
+    // 2⁶⁹ / 100.
+    let share = times(percent, Float(joined(0xb851eb85u, 0x51eb851eu), BIAS - 69));
     let is_unset = any((vec2(high_half(multiple), high_half(value)) & vec2(0x7ff00000u)) == vec2(0x7ff00000u));
     let exponent = select(share.exponent, 0, is_negative(multiple ^ value));
     return Float(select(share.mantissa, joined(0u, 1u << 30u), is_unset), select(exponent, BIAS, is_unset));

@@ -185,6 +185,7 @@ fn assert_agreement(seed: u64, job: Job, gpus: &[Gpu]) -> Option<[usize; 2]> {
     }
     let expected: Vec<_> =
         workload.warm.iter().map(|&combo| plain_outcome(per_bar, workload, combo, folds.as_ref())).collect();
+    let is_ordinary = [Style::Walk, Style::CoarseTicks, Style::FlatRuns].contains(&style);
     let sort = folds.as_ref().map(|folds| folds.ranking.sort);
     let (expected_positions, mut booked) = (all_positions(per_bar, workload), [0; 2]);
     let on_cpu = EngineKind::able(workload, false).filter(|&kind| kind != EngineKind::CpuPerBar);
@@ -220,8 +221,12 @@ fn assert_agreement(seed: u64, job: Job, gpus: &[Gpu]) -> Option<[usize; 2]> {
                 "{case} at {}",
                 grid.combo(combo).describe()
             );
+            // A short series would hide within the gate an error that grows with the trades.
+            let [found, expected] = [found, expected].map(|outcome| outcome.metrics);
+            let each = (found.gross_pct - expected.gross_pct).abs() / (1 + expected.trades) as f64;
+            assert!(!is_ordinary || each < 2e-12, "{case}: each trade is off by {each:e}");
         }
-        if engine.books().is_some() && [Style::Walk, Style::CoarseTicks, Style::FlatRuns].contains(&style) {
+        if engine.books().is_some() && is_ordinary {
             booked = [booked[0] + found.len() - effort.left_to_host, booked[1] + effort.left_to_host];
         }
     }

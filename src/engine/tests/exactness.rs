@@ -3,11 +3,11 @@
 use super::scenarios::{STYLES, all_positions, assert_same, by_the_minute, closes, first_gap, planted};
 use crate::engine::gpu::tests::test_gpu;
 use crate::engine::gpu::{Formulation, Gpu, GpuEngine};
-use crate::engine::{Engine, EngineKind, PerBar, contrast, totals};
+use crate::engine::{Engine, EngineKind, PerBar, Wanted, contrast, outcomes, totals};
 use crate::market::Series;
 use crate::market::random::Random;
 use crate::plan::{Averaging, Workload};
-use crate::strategy::Grid;
+use crate::strategy::{Grid, Side};
 
 fn assert_all_match(reference: EngineKind, workload: &Workload, gpu: Option<&Gpu>, case: &str) {
     let expected = all_positions(&mut *reference.build(workload, None).unwrap(), workload);
@@ -70,6 +70,27 @@ fn gaps_planted_beside_the_tie_band_fall_on_the_right_side() {
                 let (_, effort) = totals(&mut engine, &workload, &[0]).unwrap();
                 assert!(effort.rechecked > 200 && effort.left_to_host == 0, "{rule} on {span}x: {effort:?}");
             }
+        }
+    }
+}
+
+#[test]
+fn a_distant_stop_is_met_a_billionth_of_a_point_short_and_no_sooner() {
+    let trade = |short: f64| [50.0, 100.0, 130.0 - short, 50.0];
+    let series = by_the_minute([trade(0.99e-9), trade(1.01e-9)].concat().repeat(20));
+    let (gpu, rule) = (test_gpu(), || Grid::builder().long_when("close > 60").side(Side::Long));
+    for grid in
+        [rule().take_profit("30"), rule().take_profit("30").max_hold("9"), rule().take_profit("0.3*close")]
+    {
+        let grid = grid.build().unwrap();
+        let workload = Workload::new(&series, &grid).unwrap();
+        for kind in EngineKind::able(&workload, gpu.is_some()) {
+            let engine = &mut *kind.build(&workload, gpu.as_ref()).unwrap();
+            let (found, effort) =
+                outcomes(engine, &workload, &workload.warm, Wanted::default(), None).unwrap();
+            let case = format!("{:?} on {}: {found:?}", grid.text(), kind.name());
+            assert!((found[0].metrics.gross_pct - 20.0 * (30.0 - 50.0)).abs() < 1e-6, "{case}");
+            assert!(engine.books().is_none() || effort.left_to_host == 0, "{case}");
         }
     }
 }
