@@ -70,6 +70,7 @@ impl<Options: Default> Job<Options> {
     pub(super) fn source(&self, shuffles: usize, notes: &mut Notes) -> Result<Source> {
         self.cancel.check()?;
         self.grid.notes().iter().for_each(|note| notes.note(note));
+        self.grid.stops_like_levels().for_each(|warning| notes.warn(&warning));
         match self.data.source(self.grid.columns(), shuffles, notes, &self.cancel)? {
             // Its signals are kept, so that the function need not be called again.
             Source::One(series) if self.grid.has_function() => {

@@ -91,3 +91,21 @@ fn a_stop_a_longest_hold_and_a_size_by_hand() {
     let expected = 100.0 * (0.97 * 0.95 * 1.05 - 1.0);
     assert!((number(&result["combos"][0]["return_pct"]) - expected).abs() < 1e-9, "{result}");
 }
+
+#[test]
+fn a_price_level_given_as_a_stop_gets_a_warning_and_a_distance_none() {
+    let warns = |stop: &str| {
+        let ran = Scratch::new().run(&format!("backtest --bars 500 --lengths 9 --timeframes 1x {stop}")).ok();
+        ran.stderr.contains(&format!("{} is a distance", stop.split(' ').next().unwrap()))
+    };
+    for level in
+        ["--stop-loss close-k=1,2*stdev(14)", "--trailing-stop lowest(9)", "--take-profit 1.05*close"]
+    {
+        assert!(warns(level), "{level}");
+    }
+    for distance in
+        ["--stop-loss close-lowest(9)", "--take-profit 0.5*close", "--stop-loss 100", "--size close"]
+    {
+        assert!(!warns(distance), "{distance}");
+    }
+}

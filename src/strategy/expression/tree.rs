@@ -163,6 +163,34 @@ impl Expressions {
         &self.axes[node.0 as usize]
     }
 
+    /// A node's value where each column and axis has one value throughout, which `leaf` gives. It is NaN where that
+    /// takes more than arithmetic and windows.
+    pub fn when_flat(&self, root: Node, leaf: impl Fn(Expression) -> f64) -> f64 {
+        let mut values: Vec<f64> = Vec::new();
+        for &expression in &self.nodes[..=root.0 as usize] {
+            let of = |node: Node| values[node.0 as usize];
+            values.push(match expression {
+                Expression::Number(bits) => f64::from_bits(bits),
+                Expression::Axis(_) | Expression::Close | Expression::Column { .. } => leaf(expression),
+                Expression::Unary(Unary::Negate, only) => -of(only),
+                Expression::Binary(Binary::Add, [a, b]) => of(a) + of(b),
+                Expression::Binary(Binary::Subtract, [a, b]) => of(a) - of(b),
+                Expression::Binary(Binary::Multiply, [a, b]) => of(a) * of(b),
+                Expression::Binary(Binary::Divide, [a, b]) => of(a) / of(b),
+                Expression::Binary(Binary::Min, [a, b]) => of(a).min(of(b)),
+                Expression::Binary(Binary::Max, [a, b]) => of(a).max(of(b)),
+                Expression::Window { function: Function::Stdev, .. } => 0.0,
+                Expression::Window { function: Function::Sum, source, length } => of(source) * of(length),
+                Expression::Window { source: only, .. }
+                | Expression::Unary(Unary::Hold, only)
+                | Expression::ColumnOr(_, only)
+                | Expression::Within(_, only) => of(only),
+                Expression::Unary(..) | Expression::Binary(..) => f64::NAN,
+            });
+        }
+        values[root.0 as usize]
+    }
+
     /// Whether it is made of numbers by arithmetic alone.
     pub fn is_number(&self, node: Node) -> bool {
         match self[node] {

@@ -3,6 +3,7 @@
 mod builder;
 mod combos;
 mod constraint;
+mod levels;
 mod period;
 mod signals;
 mod text;

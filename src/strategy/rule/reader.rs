@@ -286,6 +286,10 @@ impl<'t, 'n> Reader<'t, 'n> {
     fn length(&mut self, takes_commas: bool) -> Result<Parsed> {
         let name = self.cursor.name();
         self.list(name, Role::Length, takes_commas)?.ok_or_else(|| {
+            if name_key(name) == "close" || CandlePart::named(name).is_some() {
+                let problem = format!("expected a length; a source comes before it, as in sma({name}, 20)");
+                return self.cursor.error(name, &problem);
+            }
             let remedy = match nearest(name, self.names.declared()) {
                 None => format!(", or for a source, give a length after it, as in sma({name}, 20)"),
                 meant => suggestion(meant),

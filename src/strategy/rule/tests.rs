@@ -69,6 +69,7 @@ fn a_typo_is_underlined_and_named() {
         ("(close<1", "        ^", "or )"),
         ("close > supertrend(9)", "        ^^^^^^^^^^", "lines="),
         ("close > sma(volume)", "            ^^^^^^", "sma(volume, 20)"),
+        ("close > sma(20, close)", "                ^^^^^", "a source comes before it"),
         ("macd(8,12,26) > 0", "         ^", "in braces"),
         ("macd(12) > 0", "       ^", "write macd(fast, slow)"),
         ("close[0] > 1", "      ^", "above zero"),
