@@ -25,6 +25,7 @@ mod limits;
 mod own_files;
 mod panics;
 mod progress;
+mod runs;
 mod serial;
 #[macro_use]
 mod setters;

@@ -192,3 +192,10 @@ def test_signals_that_would_be_lost_are_not_lost_silently(prices):
         roofline.backtest(prices, entries=prices.Close > 0, resample="5m")
     with pytest.warns(roofline.DataWarning, match="only 50 of 3000 rows"):
         roofline.backtest(prices, lines={"x": prices.Close.resample("h").last()}, long_when="close > x")
+
+
+def test_a_report_names_the_kind_of_signals_and_not_their_rules():
+    close, held = 100.0 + np.arange(50) % 7, np.arange(50) % 5 < 2
+    assert "your own positions" in str(roofline.backtest(close, positions=held))
+    for side in ("long", "short"):
+        assert "your own entries and exits" in str(roofline.backtest(close, entries=held, exits=~held, side=side))

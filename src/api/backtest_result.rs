@@ -38,22 +38,16 @@ pub(super) struct Origin {
 }
 
 /// A caller's lines, each with its fingerprint at the search. They are read in place, so the caller may change them.
-pub(super) struct Lines(Vec<(GivenLine, u64)>);
+pub(super) struct Lines(Vec<(u64, GivenLine)>);
 
 impl Lines {
     pub fn new(lines: Vec<GivenLine>) -> Self {
-        Self(
-            lines
-                .into_iter()
-                .map(|line| (line.fingerprint(), line))
-                .map(|(mark, line)| (line, mark))
-                .collect(),
-        )
+        Self(lines.into_iter().map(|line| (line.fingerprint(), line)).collect())
     }
 
     fn check(&self) -> Result<()> {
-        match self.0.iter().find(|(line, mark)| line.fingerprint() != *mark) {
-            Some((line, _)) => Err(Error::input(format!(
+        match self.0.iter().find(|(mark, line)| line.fingerprint() != *mark) {
+            Some((_, line)) => Err(Error::input(format!(
                 "the line {} has changed since the search; run that again, or give it a copy",
                 line.name
             ))),

@@ -37,15 +37,15 @@ impl Data {
     }
 
     setters! {
-           /// The length of the synthetic series. The default is 150,000.
-           bars(bars: usize).bars = Some(bars);
-           /// Seeds the synthetic series, and the shuffles of a test for luck. The default is 42.
-           seed(seed: u64).seed = Some(seed);
-           /// Columns for the rules, on a [`Series`] or the synthetic series. An [`Input`] takes its own.
-           lines(lines: Vec<GivenLine>).given.lines = lines;
-    /// Signals for a grid that [books them](crate::GridBuilder::signals), likewise.
-    signals(signals: Signals).given.signals = Some(signals);
-       }
+        /// The length of the synthetic series. The default is 150,000.
+        bars(bars: usize).bars = Some(bars);
+        /// Seeds the synthetic series, and the shuffles of a test for luck. The default is 42.
+        seed(seed: u64).seed = Some(seed);
+        /// Columns for the rules, on a [`Series`] or the synthetic series. An [`Input`] takes its own.
+        lines(lines: Vec<GivenLine>).given.lines = lines;
+        /// Signals for a grid that [books them](crate::GridBuilder::signals), likewise.
+        signals(signals: Signals).given.signals = Some(signals);
+    }
 
     pub(super) fn seed_or_default(&self) -> u64 {
         self.seed.unwrap_or(42)

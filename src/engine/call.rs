@@ -64,7 +64,7 @@ pub fn call_in_any_order<'a, B: Book, R: Send>(
         return Ok((Closed { results: Vec::new(), slots: Vec::new() }, effort));
     }
     if workload.exit_tables_pay {
-        workload.exit_tables();
+        workload.build_exit_tables();
     }
     let fits = |call: &Call| {
         let is_simple = workload.circuit.clauses.len() == 1 || call.signals.len() == 1;

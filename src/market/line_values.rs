@@ -8,6 +8,7 @@ use twox_hash::XxHash64;
 
 use super::signals::Signals;
 use crate::bits::WORD_BITS;
+use crate::runs::runs;
 
 /// The values that are read at a time where they must be gathered.
 const RUN: usize = 1024;
@@ -114,10 +115,9 @@ impl LineValues {
             return visit(0, values);
         }
         let mut run = [0.0; RUN];
-        for first in (0..self.len).step_by(RUN) {
-            let count = RUN.min(self.len - first);
-            self.write(first..first + count, &mut run, |value| value);
-            visit(first, &run[..count]);
+        for bars in runs(0..self.len, RUN) {
+            self.write(bars.clone(), &mut run, |value| value);
+            visit(bars.start, &run[..bars.len()]);
         }
     }
 

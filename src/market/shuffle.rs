@@ -79,13 +79,8 @@ impl Series {
         if self.interval() >= DAY { self.local.date(time) } else { time.into() }
     }
 
-    #[cfg(test)]
-    pub(crate) fn shuffled(&self, shuffle: &Shuffle) -> Result<Self> {
-        self.shuffled_with(shuffle, false)
-    }
-
     /// The times stay. Each bar moves as its prices relative to the close before it, and with its `other_columns` or without.
-    pub(crate) fn shuffled_with(&self, shuffle: &Shuffle, other_columns: bool) -> Result<Self> {
+    pub(crate) fn shuffled(&self, shuffle: &Shuffle, other_columns: bool) -> Result<Self> {
         let (closes, order) = (self.closes(), shuffle.order(self));
         let relative = |prices: &[f64], bar: usize| prices[bar] / closes[bar - 1];
         let mut close = closes[0];
@@ -131,7 +126,7 @@ mod tests {
         }
         for cuts in [None, Some(vec![series.shared_time(200)])] {
             let shuffled =
-                |number| series.shuffled(&Shuffle { seed: 7, number, cuts: cuts.clone() }).unwrap();
+                |number| series.shuffled(&Shuffle { seed: 7, number, cuts: cuts.clone() }, false).unwrap();
             let [first, again, second] = [0, 0, 1].map(shuffled);
             assert_eq!(first.times(), series.times());
             assert_eq!(first.closes(), again.closes());

@@ -4,6 +4,7 @@
 
 mod call;
 mod capacity;
+mod exits;
 mod family;
 mod group;
 pub mod instructions;
@@ -15,6 +16,7 @@ mod part;
 mod pass;
 mod plan_cache;
 mod stage;
+mod warm_up;
 mod work;
 mod workload;
 

@@ -4,23 +4,18 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use std::time::Instant;
-
 use rayon::prelude::*;
 
 use super::family::{Family, Standing, families};
 use super::operands::Operands;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
-use crate::graph::{Sources, Starts, amount_rows};
+use crate::graph::{Sources, Starts};
 use crate::ledger::{ExitRules, ExitTable, Prices, Stake, Terms};
-
-use crate::limits::MAX_EXIT_ROW_BYTES;
 use crate::market::{Candles, FLAT, LineValues, POSITION, Series, Signals, Timing};
 use crate::setting::setting;
 use crate::strategy::{Circuit, Clause, Combo, Comparison, Fill, Grid, Indicator, Line, Stop, Stops};
 
-const MOST_TABLE_BYTES: usize = 2 << 30;
 /// Building one table costs about as much as finding this many signals' exits bar by bar.
 const SIGNALS_PER_TABLE: usize = 128;
 
@@ -44,13 +39,13 @@ pub struct Workload<'a> {
     /// Where its trades are booked singly.
     pub exit_rules: Option<ExitRules<'a>>,
     /// The distinct lines that have enough candles, in order. Expressions are not among them.
-    lines: Vec<Line>,
+    pub(super) lines: Vec<Line>,
     from_bar: usize,
     /// The lag, the fee and the stops, where all combos have the same.
     common_terms: Option<(usize, Stake, Stops)>,
 
     /// For each kind of stop and each of its values, and the seconds that they took.
-    exit_tables: OnceLock<([Vec<Option<ExitTable>>; 3], f64)>,
+    pub(super) exit_tables: OnceLock<([Vec<Option<ExitTable>>; 3], f64)>,
 }
 
 impl<'a> Workload<'a> {
@@ -99,7 +94,7 @@ impl<'a> Workload<'a> {
         let circuit = Circuit::new(grid, &|column| sources.has_gaps(column));
         let (families, standings) = families(grid, &circuit.clauses);
         let starts = grid.inequalities().iter().map(|inequality| Starts::new(&sources, inequality)).collect();
-        let exit_rules = grid.books_singly().then(|| exit_rules(&sources)).transpose()?;
+        let exit_rules = grid.books_singly().then(|| Self::exit_rules_of(&sources)).transpose()?;
         let of_lines = circuit.clauses.iter().filter(|clause| clause.inequality().is_none());
         let terms = of_lines.flat_map(|&clause| clause.sides().map(|term| (clause, term)));
         let mut lines: Vec<Line> = terms.flat_map(|(clause, term)| grid.lines_of(clause, term)).collect();
@@ -140,71 +135,12 @@ impl<'a> Workload<'a> {
         if workload.warm.is_empty() { Err(workload.too_short()) } else { Ok(workload) }
     }
 
-    fn warm_combos(&self, has_every_line: bool) -> Vec<usize> {
-        let warms_up =
-            |&combo: &usize| self.first_bar(combo).saturating_add(self.grid.combo(combo).lag()) < self.bars();
-        match has_every_line && self.latest_fill() < self.bars() {
-            true => (0..self.grid.combos()).collect(),
-            false => (0..self.grid.combos()).into_par_iter().filter(warms_up).collect(),
-        }
-    }
-
-    /// No combo whose lines have enough candles has its first fill after this bar.
-    fn latest_fill(&self) -> usize {
-        self.all_starts()
-            .fold(self.from_bar, usize::max)
-            .saturating_add(self.longest_delay())
-            .saturating_add(2)
-    }
-
-    /// The first bar of each line and of each row of an expression.
-    fn all_starts(&self) -> impl Iterator<Item = usize> {
-        let of_rules =
-            self.starts.iter().flat_map(|starts| starts.bars.iter().flatten()).map(|&bar| bar as usize);
-        let of_exits = self.exit_rules.iter().flat_map(|rules| rules.rows.iter().flatten()).map(|row| row.1);
-        self.lines.iter().map(|&line| self.line_defined(line).start).chain(of_rules).chain(of_exits)
-    }
-
-    fn longest_delay(&self) -> usize {
+    pub(super) fn longest_delay(&self) -> usize {
         self.grid.delays().iter().copied().fold(0.0, f64::max) as usize
     }
 
     pub fn cancelled_by(self, cancel: &Cancel) -> Self {
         Self { cancel: cancel.clone(), ..self }
-    }
-
-    fn too_short(&self) -> Error {
-        if !self.starts.is_empty() || self.grid.amounts().iter().any(Option::is_some) {
-            return Error::input(format!(
-                "the series is too short for any combo to warm up: none has a value for all its expressions, and then \
-                 a bar to fill at, within {} bars; use more bars, shorter lengths or a finer timeframe",
-                self.bars()
-            ));
-        }
-        let shortfall =
-            |line: &Line| line.indicator.window().saturating_sub(self.candles(line.timeframe).count());
-        let neediest = |combo: Combo| {
-            let lines =
-                self.comparisons(combo).flat_map(|comparison| comparison.sides().map(|side| side.line));
-            lines.max_by_key(|line| (shortfall(line), line.indicator.window())).expect("a rule has a line")
-        };
-        let combos = (0..self.grid.combos()).map(|combo| self.grid.combo(combo));
-        let combo = combos.min_by_key(|&combo| shortfall(&neediest(combo))).expect("a grid has a combo");
-        let (line, text) = (neediest(combo), self.grid.text());
-        let mut then =
-            text.from.as_ref().map(|_| format!(" and a bar from {} on", setting("from"))).unwrap_or_default();
-        if combo.lag() > 0 {
-            let at_open = usize::from(text.fill == Fill::NextOpen);
-            then += &format!(" and then a {} of {} bars", setting("delay"), combo.lag() - at_open);
-            then += if at_open == 1 { " and an open to fill at" } else { "" };
-        }
-        Error::input(format!(
-            "the series is too short for any combo to warm up: even ({}) needs {} candles{then}, \
-             and the series has {}; use more bars, shorter lengths or a finer timeframe",
-            combo.describe(),
-            line.indicator.window(),
-            self.candles(line.timeframe).count(),
-        ))
     }
 
     pub fn bars(&self) -> usize {
@@ -252,15 +188,6 @@ impl<'a> Workload<'a> {
     pub(super) fn largest_clause(&self) -> usize {
         let standing = |clause: &usize| (self.standings[*clause].family, self.standings[*clause].rank);
         (0..self.standings.len()).max_by_key(standing).unwrap_or(0)
-    }
-
-    /// The bar from which all its lines are defined and traded, if one must be run from the start of the series.
-    pub fn recurrences_start(&self) -> Option<usize> {
-        let recurs = !self.starts.is_empty() || self.lines.iter().any(|line| line.indicator.is_recursive());
-        let settled = self.starts.iter().map(|starts| starts.settled);
-        recurs.then(|| {
-            self.all_starts().chain(settled).filter(|&bar| bar < self.bars()).fold(self.from_bar, usize::max)
-        })
     }
 
     /// The most candles that any line looks over, unless it is a recurrence.
@@ -364,36 +291,6 @@ impl<'a> Workload<'a> {
         least as usize + usize::from(self.grid.text().fill == Fill::NextOpen)
     }
 
-    fn set_stops(&self) -> impl Iterator<Item = Stop> {
-        let values =
-            |stop| self.grid.stop_values(stop).iter().filter(|value| value.is_finite()).map(move |_| stop);
-        Stop::ALL.into_iter().filter(|_| self.exit_rules.is_none()).flat_map(values)
-    }
-
-    /// How many exit tables it has.
-    pub fn stop_values(&self) -> usize {
-        self.set_stops().count()
-    }
-
-    /// The host's, for each kind of stop and each of its values. They are built by the first call, which must not come from
-    /// parallel work. `None` where they would take too much memory.
-    pub fn exit_tables(&self) -> Option<&[Vec<Option<ExitTable>>; 3]> {
-        let bytes: usize = self.set_stops().map(|stop| ExitTable::bytes(&self.prices, stop)).sum();
-        let tables = |stop| {
-            let table =
-                |&percent: &f64| percent.is_finite().then(|| ExitTable::new(&self.prices, stop, percent));
-            self.grid.stop_values(stop).par_iter().map(table).collect()
-        };
-        let start = Instant::now();
-        let build = || (Stop::ALL.map(tables), start.elapsed().as_secs_f64());
-        (bytes <= MOST_TABLE_BYTES).then(|| &self.exit_tables.get_or_init(build).0)
-    }
-
-    /// Zero until they are built.
-    pub fn exit_table_seconds(&self) -> f64 {
-        self.exit_tables.get().map_or(0.0, |built| built.1)
-    }
-
     /// How many combos' whole positions may be in memory together.
     pub fn combos_held_at_once(&self) -> usize {
         const HELD_BITS: usize = 1 << 27;
@@ -403,22 +300,4 @@ impl<'a> Workload<'a> {
 
 fn own_terms(combo: Combo) -> (usize, Stake, Stops) {
     (combo.lag(), Stake { fee: combo.fee(), size: combo.size() }, combo.stops())
-}
-
-fn exit_rules<'a>(sources: &Sources<'a>) -> Result<ExitRules<'a>> {
-    let (grid, closes) = (sources.grid, sources.series.closes());
-    let rows: usize = grid.amounts().iter().flatten().map(|amount| amount.row.variants).sum();
-    if rows > MAX_EXIT_ROW_BYTES / size_of_val(closes) {
-        return Err(Error::input(format!(
-            "the stops and the size have {rows} different expressions, and the limit for {} bars is {}; use fewer \
-             lengths in them. The multiples of a stop, as in k=1..3*atr(14), count as one",
-            closes.len(),
-            MAX_EXIT_ROW_BYTES / size_of_val(closes)
-        )));
-    }
-    let rows = grid
-        .amounts()
-        .each_ref()
-        .map(|it| it.as_ref().map_or_else(Vec::new, |it| amount_rows(sources, &it.row)));
-    Ok(ExitRules::new(grid, rows, closes))
 }

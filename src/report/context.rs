@@ -4,10 +4,9 @@ use super::chart::Caption;
 use super::document::{Cell, Document, Table};
 use super::units::{count, metric, percent, several};
 use crate::engine::gpu::AdapterLabel;
-use crate::market::{FLAT, POSITION};
 use crate::measure::Context;
 use crate::measure::cards::Card;
-use crate::strategy::{AfterStop, Fill, GridText, Side, StopTest};
+use crate::strategy::{AfterStop, Fill, GridText, Side, SignalKind, StopTest};
 
 pub const DRIVER_HELP: &str = "`roofline devices` says what is missing.";
 pub const SOFTWARE: &str = "a software adapter: it runs on the CPU, so its timings say nothing about any GPU";
@@ -74,14 +73,11 @@ pub fn trading(grid: &GridText) -> String {
 }
 
 fn rules(grid: &GridText) -> String {
-    let [above, below] = ['>', '<'].map(|sign| format!("{POSITION} {sign} {FLAT}"));
-    match grid.rules().map(|rule| rule.1) {
-        [Some(long), Some(short)] if long == above && short == below => "your own positions".into(),
-        [Some(rule), None] | [None, Some(rule)] if rule == format!("{above} until {below}") => {
-            "your own entries and exits".into()
-        }
-        [Some(long), Some(short)] => format!("long when {long}, short when {short}"),
-        [None, Some(short)] => format!("short when {short}"),
+    match (SignalKind::written_in(grid), grid.rules().map(|rule| rule.1)) {
+        (Some(SignalKind::Positions), _) => "your own positions".into(),
+        (Some(SignalKind::Entries), _) => "your own entries and exits".into(),
+        (_, [Some(long), Some(short)]) => format!("long when {long}, short when {short}"),
+        (_, [None, Some(short)]) => format!("short when {short}"),
         _ => grid.long_when.clone(),
     }
 }

@@ -144,12 +144,7 @@ impl<'a> Driver<'a> {
     /// The series that the positions come from, and the one that they are booked on if that is another.
     fn series_of<'t>(&self, task: &'t Task) -> Result<(Cow<'t, Series>, Option<Series>)> {
         let (grid, real) = (self.grid, Workload::cut(&task.series, self.grid)?);
-        match task
-            .shuffle
-            .as_ref()
-            .map(|shuffle| real.shuffled_with(shuffle, grid.has_function()))
-            .transpose()?
-        {
+        match task.shuffle.as_ref().map(|shuffle| real.shuffled(shuffle, grid.has_function())).transpose()? {
             Some(shuffled) if Workload::outside_columns(&real, grid).is_empty() => {
                 Ok((grid.signalled(Cow::Owned(shuffled))?, None))
             }

@@ -220,7 +220,7 @@ impl Asking<'_> {
     /// Builds what the CPU's calls share, before they run side by side.
     pub fn prepare(&self) {
         if self.workload.exit_tables_pay {
-            self.workload.exit_tables();
+            self.workload.build_exit_tables();
         }
     }
 

@@ -77,7 +77,7 @@ pub struct Circuit {
 }
 
 impl Circuit {
-    ///  `has_gaps` is asked of columns, and of a family by its first.
+    /// `has_gaps` is asked of columns, and of a family by its first.
     pub fn new(grid: &Grid, has_gaps: &dyn Fn(usize) -> bool) -> Self {
         let (rules, side) = (grid.rules(), grid.text().side);
         let mut builder = Builder { clauses: Vec::new(), gates: Vec::new(), used: Vec::new(), has_gaps };

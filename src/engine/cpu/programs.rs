@@ -13,6 +13,7 @@ use crate::engine::contract::{Batches, Sink};
 use crate::error::Result;
 use crate::graph::Interpreter;
 use crate::plan::{Entry, Part, PartLimits, Workload};
+use crate::runs::runs;
 
 /// The ledger follows after each block, and finds its prices still in the cache.
 const BLOCK_BARS: usize = 12_288;
@@ -38,14 +39,13 @@ pub fn run(
     {
         let (own, first) = (&parts[0].bars, parts[0].members.start);
         let wanted = bars.start.max(own.start)..bars.end.min(own.end);
-        let runs: Vec<_> = parts.iter().map(|_| Mutex::new(None)).collect();
+        let interpreters: Vec<_> = parts.iter().map(|_| Mutex::new(None)).collect();
         let batches: Vec<_> =
             parts.iter().map(|part| part.members.start - first..part.members.end - first).collect();
-        for first_bar in wanted.clone().step_by(BLOCK_BARS) {
-            let block = first_bar..wanted.end.min(first_bar + BLOCK_BARS);
+        for block in runs(wanted, BLOCK_BARS) {
             let fill = &|batch: usize, words: &mut [u64]| {
                 let (part, mut run) =
-                    (&parts[batch], runs[batch].lock().unwrap_or_else(PoisonError::into_inner));
+                    (&parts[batch], interpreters[batch].lock().unwrap_or_else(PoisonError::into_inner));
                 let run = run.get_or_insert_with(|| Interpreter::new(&workload.sources, &part.program));
                 while workload.cancel.check().is_ok() && run.advance(block.start) {}
                 while workload.cancel.check().is_ok() && run.advance(block.end) {
@@ -57,7 +57,7 @@ pub fn run(
             sink.take_batches(&Batches {
                 entries: members.start + first..members.start + parts[parts.len() - 1].members.end,
                 members: &batches,
-                first_bar,
+                first_bar: block.start,
                 chunk_words: block.len().div_ceil(WORD_BITS),
                 fill,
             })?;

@@ -7,6 +7,7 @@ use crate::engine::contract::{Batches, Effort, Engine, Sink};
 use crate::error::Result;
 use crate::market::{POSITION, Signals};
 use crate::plan::{Entry, Workload};
+use crate::runs::runs;
 use crate::strategy::Indicator;
 
 const BLOCK_BARS: usize = 1 << 16;
@@ -40,12 +41,10 @@ impl Engine for Replay<'_> {
     fn bitmasks(&mut self, entries: &[Entry], bars: Range<usize>, sink: Sink) -> Result<Effort> {
         let mut first = 0;
         for family in entries.chunk_by(|a, b| a.family == b.family) {
-            let starts = (0..family.len()).step_by(BATCH_ENTRIES);
-            let members: Vec<_> =
-                starts.map(|start| start..family.len().min(start + BATCH_ENTRIES)).collect();
-            for first_bar in bars.clone().step_by(BLOCK_BARS) {
+            let members: Vec<_> = runs(0..family.len(), BATCH_ENTRIES).collect();
+            for block in runs(bars.clone(), BLOCK_BARS) {
                 self.workload.cancel.check()?;
-                let chunk_words = (bars.end - first_bar).min(BLOCK_BARS).div_ceil(WORD_BITS);
+                let (first_bar, chunk_words) = (block.start, block.len().div_ceil(WORD_BITS));
                 let fill = &|batch: usize, words: &mut [u64]| {
                     for (entry, words) in
                         family[members[batch].clone()].iter().zip(words.chunks_mut(chunk_words))

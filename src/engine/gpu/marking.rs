@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::command::{Command, Dispatch, Inputs};
 use super::kernel;
-use super::layout::{Booking, Marking, Packed, Signals, Windows};
+use super::layout::{Marking, Packed, Signals};
 use super::periods::Period;
 use super::segment::Segment;
 use super::setup::SeriesSetup;
@@ -53,26 +53,17 @@ pub fn most_bars(setup: &SeriesSetup) -> usize {
 /// For this many of each combo's accounts.
 pub fn record(
     (setup, segment, inputs): (&SeriesSetup, &Segment, &Inputs),
-    (period @ Period { merging, .. }, accounts): (&Period, usize),
+    (period, accounts): (&Period, usize),
     signals: Signals,
     tasks: &Range<u32>,
     commands: &mut Vec<Command>,
 ) {
-    let ((inputs, days), whole) = (self::inputs(setup, segment, inputs, period), merging.booking);
-    let most_bars = most_bars(setup);
-    for start in (whole.start..whole.end).step_by(most_bars) {
-        let end = whole.end.min(start + most_bars as u32);
-        let closes_first = if end == whole.end { merging.windows.closes_first } else { 0 };
-        let marking = Marking {
-            booking: Booking { start, end, chunk_bars: end - start, ..whole },
-            signals,
-            windows: Windows { closes_first, ..merging.windows },
-            leaves: setup.capacity.fill_bars as u32 + whole.fills - segment.fills,
-            days,
-            ..Marking::default()
-        };
+    let (inputs, days) = self::inputs(setup, segment, inputs, period);
+    for (booking, windows) in period.pieces(most_bars(setup)) {
+        let leaves = setup.capacity.fill_bars as u32 + booking.fills - segment.fills;
+        let marking = Marking { booking, signals, windows, leaves, days, ..Marking::default() };
         let strip = Cost { least: BOOKED_STRIP, most: (MOST_EVENTS_PER_BAR * STRIP) as f64 * MARKED_EVENT };
-        let cost = strip.times(accounts * ((end - start) as usize).div_ceil(STRIP));
+        let cost = strip.times(accounts * (booking.chunk_bars as usize).div_ceil(STRIP));
         let kernel = (kernel::MARK_TO_MARKET, setup.options());
         commands.push(Dispatch::new(kernel, marking, &inputs, (tasks.clone(), accounts), cost).into());
     }

@@ -8,6 +8,7 @@ use super::setup::SeriesSetup;
 use super::stage::Slicing;
 use crate::ledger::{self, Folds};
 use crate::plan::{MOST_CHUNK_BARS, STRIP};
+use crate::runs::runs;
 
 /// Enough invocations to fill a large GPU.
 const WANTED_CHUNKS: usize = 1 << 17;
@@ -17,6 +18,18 @@ pub struct Period {
     pub merging: Merging,
     /// The accounts that each combo has open.
     pub accounts: usize,
+}
+
+impl Period {
+    /// In runs of at most this many bars, each as one chunk. Only the last closes a window.
+    pub fn pieces(&self, most_bars: usize) -> impl Iterator<Item = (Booking, Windows)> {
+        let Merging { booking: whole, windows, .. } = self.merging;
+        runs(whole.start as usize..whole.end as usize, most_bars).map(move |bars| {
+            let (start, end) = (bars.start as u32, bars.end as u32);
+            let closes_first = if end == whole.end { windows.closes_first } else { 0 };
+            (Booking { start, end, chunk_bars: end - start, ..whole }, Windows { closes_first, ..windows })
+        })
+    }
 }
 
 /// For some of a pass's combos, which have one lag. Few tasks get many chunks, so that even one spreads over the device.

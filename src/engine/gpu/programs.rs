@@ -18,6 +18,7 @@ use super::upload::Upload;
 use crate::graph::{BLOCK, Input, Kind, Step, Storage};
 use crate::plan::instructions::{ORDERED_BAR, SCAN_STEPS};
 use crate::plan::{Gathered, Layout, STRIP, StagePart, device_cost};
+use crate::runs::runs;
 
 pub struct Programs<'a> {
     setup: &'a SeriesSetup<'a>,
@@ -167,10 +168,6 @@ impl<'a> Programs<'a> {
             push(launch.kernel, places.len(), launch.instructions);
         }
     }
-}
-
-fn runs(bars: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    bars.clone().step_by(size).map(move |start| start..bars.end.min(start + size))
 }
 
 impl Tasks {

@@ -12,6 +12,7 @@ use super::segment::Segment;
 use super::setup::SeriesSetup;
 use super::upload::Upload;
 use crate::error::Result;
+use crate::runs::runs;
 
 /// Segments are encoded this many at a time, which bounds the memory that waits to cross the link.
 const ENCODED_TOGETHER: usize = 4;
@@ -74,9 +75,7 @@ impl<'a> Resident<'a> {
             for (place, &index) in indices.iter().enumerate() {
                 let segment = streamed.get(place).unwrap_or_else(|| &self.segments[index]);
                 let own = bars.start.max(segment.bars.start)..bars.end.min(segment.bars.end);
-                let mut slices =
-                    own.clone().step_by(slice_bars).map(|start| start..own.end.min(start + slice_bars));
-                slices.try_for_each(|slice| visit(segment, slice))?;
+                runs(own, slice_bars).try_for_each(|slice| visit(segment, slice))?;
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::command::{Command, Dispatch, Inputs};
 use super::kernel;
-use super::layout::{Booking, Combo, NONE, Signals, SingleCombo, Singling, Wide, Windows, wide};
+use super::layout::{Booking, Combo, NONE, Signals, SingleCombo, Singling, Wide, wide};
 use super::marking;
 use super::periods::Period;
 use super::scratch::Area;
@@ -70,23 +70,19 @@ impl Singles<'_> {
     /// The parameters for each run of at most this many of its bars.
     fn pieces(&self, most_bars: usize) -> impl Iterator<Item = Singling> {
         let (merging, segment) = (self.period.merging, self.slicing.segment);
-        let (whole, entries) = (merging.booking, self.setup.workload.circuit.entries);
-        (whole.start..whole.end).step_by(most_bars).map(move |start| {
-            let end = whole.end.min(start + most_bars as u32);
-            let closes_first = if end == whole.end { merging.windows.closes_first } else { 0 };
-            Singling {
-                booking: Booking { start, end, chunk_bars: end - start, ..whole },
-                signals: self.signals,
-                windows: Windows { closes_first, ..merging.windows },
-                last_close: merging.last_close,
-                coarsening: merging.coarsening,
-                entry_masks: entries.map(|wire| wire.map_or(0, |wire| wire.mask() as u32)),
-                ranges: segment.ranges + 2 * (whole.fills - segment.fills),
-                amounts: segment.amounts + (self.slicing.bars.start - segment.bars.start) as u32,
-                amount_stride: segment.bars.len() as u32,
-                handovers: self.trails[1],
-                ..Singling::default()
-            }
+        let entries = self.setup.workload.circuit.entries;
+        self.period.pieces(most_bars).map(move |(booking, windows)| Singling {
+            booking,
+            signals: self.signals,
+            windows,
+            last_close: merging.last_close,
+            coarsening: merging.coarsening,
+            entry_masks: entries.map(|wire| wire.map_or(0, |wire| wire.mask() as u32)),
+            ranges: segment.ranges + 2 * (booking.fills - segment.fills),
+            amounts: segment.amounts + (self.slicing.bars.start - segment.bars.start) as u32,
+            amount_stride: segment.bars.len() as u32,
+            handovers: self.trails[1],
+            ..Singling::default()
         })
     }
 

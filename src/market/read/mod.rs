@@ -14,9 +14,7 @@ mod clock;
 mod columns;
 mod decimal_mark;
 mod epoch;
-
 mod file_name;
-
 mod input;
 mod lone_time;
 mod member;
@@ -26,12 +24,9 @@ mod number;
 mod number_table;
 mod options;
 mod order;
-
 mod positions;
-
 mod reading;
 mod resample;
-
 mod row_zones;
 mod splits;
 mod symbols;
@@ -39,7 +34,6 @@ mod table;
 mod time_column;
 mod time_format;
 mod two_way;
-
 mod universe;
 mod wide;
 

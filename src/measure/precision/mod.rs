@@ -136,13 +136,17 @@ pub fn precision(
         let absence = formulation.obstacle(gpu, workload).filter(|_| is_on_device);
         let mut row = FormulationRow { formulation, absence, findings: None };
         if row.absence.is_none() {
-            let comparison =
-                contrast(reference, &mut *subject(workload, gpu, formulation, combos)?, workload, combos)?;
             let mut engine =
                 is_on_device.then(|| GpuEngine::convolving(gpu, workload, formulation)).transpose()?;
-            let error_by_bar = match &mut engine {
-                Some(engine) => errors_of_averages(engine, workload, &frames, &averages)?,
-                None => errors_of_sides(workload, formulation, combos, &compared),
+            let (comparison, error_by_bar) = match &mut engine {
+                Some(engine) => (
+                    contrast(reference, engine, workload, combos)?,
+                    errors_of_averages(engine, workload, &frames, &averages)?,
+                ),
+                None => (
+                    contrast(reference, &mut Rounded::new(workload, formulation, combos), workload, combos)?,
+                    errors_of_sides(workload, formulation, combos, &compared),
+                ),
             };
             let [moved_bp_by_length, extra_bp_by_length] = curves(&by_length(workload, combos, &comparison));
             let [moved_bp_by_level, extra_bp_by_level] =

@@ -23,7 +23,7 @@ pub fn start<'a>(
     build: impl Fn(EngineKind) -> Result<Box<dyn Engine + 'a>>,
 ) -> Result<Started<'a>> {
     if workload.exit_tables_pay {
-        workload.exit_tables();
+        workload.build_exit_tables();
     }
     let mut started = Started { engines: Vec::new(), setup_seconds: BTreeMap::new(), device_seconds: None };
     for kind in EngineKind::able(workload, gpu.is_some()).filter(|kind| kind.description().is_swept) {

@@ -1,13 +1,10 @@
 //! Combos are numbered, and made on demand, so a large grid takes no memory.
 
-use std::borrow::Cow;
-
 use super::period::Period;
 use super::signals::Function;
 use super::text::GridText;
-use crate::error::{Error, Result};
-use crate::market::{FLAT, POSITION, Series, Timeframe};
-use crate::strategy::axis::{Axis, Role};
+use crate::market::{FLAT, POSITION, Timeframe};
+use crate::strategy::axis::Axis;
 use crate::strategy::comparison::{Comparison, Operand};
 use crate::strategy::expression::{Amount, Expressions, Inequality, Node, Row};
 use crate::strategy::line::{Indicator, Line, Variant};
@@ -56,7 +53,7 @@ pub(super) struct Written {
 /// One value on each axis.
 #[derive(Clone, Copy)]
 pub struct Combo<'a> {
-    grid: &'a Grid,
+    pub(super) grid: &'a Grid,
     place: u32,
 }
 
@@ -131,40 +128,6 @@ impl Grid {
     /// All that its figures and labels depend on.
     pub(crate) fn settings(&self) -> String {
         format!("{:?}", (&self.text, &self.levels))
-    }
-
-    pub(crate) fn books_signals(&self) -> bool {
-        self.books_signals
-    }
-
-    pub(crate) fn has_function(&self) -> bool {
-        self.function.is_some()
-    }
-
-    /// The series with the signals that its function makes, unless it has them already. Only combos that a constraint
-    /// kept get any.
-    pub(crate) fn signalled<'s>(&self, mut series: Cow<'s, Series>) -> Result<Cow<'s, Series>> {
-        let Some(Function(function)) = self.function.as_ref().filter(|_| series.signals.is_none()) else {
-            return Ok(series);
-        };
-        let axis = self.axes.iter().position(|axis| axis.role == Role::Member && axis.name == POSITION);
-        let mut is_kept = vec![false; axis.map_or(1, |axis| self.axes[axis].values.len())];
-        (0..self.combos())
-            .for_each(|combo| is_kept[axis.map_or(0, |axis| self.combo(combo).position(axis))] = true);
-        let members: Vec<usize> = (0..is_kept.len()).filter(|&member| is_kept[member]).collect();
-        let signals = function.signals(&series, &members)?;
-        if signals.count() != members.len() {
-            return Err(Error::usage(format!(
-                "the function gave {} combos for {}",
-                signals.count(),
-                members.len()
-            )));
-        }
-        let given = crate::market::Given {
-            lines: Vec::new(),
-            signals: Some(signals.spread(&members, is_kept.len())),
-        };
-        series.to_mut().add_given(&given).map(|()| series)
     }
 
     pub(crate) fn text(&self) -> &GridText {
@@ -271,24 +234,6 @@ impl Grid {
     /// At most. Combos that share a signal are numbered next to each other.
     pub(crate) fn combos_per_signal(&self) -> usize {
         self.strides[self.signal_axes - 1] as usize
-    }
-
-    /// The axes that results have a column for, each with the one whose position picks its value.
-    pub(crate) fn shown_axes(&self) -> impl Iterator<Item = (usize, &Axis)> {
-        let shown = self.axes.iter().enumerate().filter(|(_, axis)| match axis.role {
-            Role::Timeframe => false,
-            Role::Length | Role::Number | Role::Member => true,
-            Role::Delay | Role::Fee | Role::Size => axis.varies(),
-            Role::Stop(stop) => {
-                self.text.stop_lists()[stop as usize].is_some() && self.amounts[stop as usize].is_none()
-            }
-            Role::MaxHold => self.text.max_hold.is_some(),
-        });
-        shown.flat_map(|(place, axis)| {
-            let mut levels =
-                self.levels.iter().filter(move |level| level.0 == place).map(|level| &level.1).peekable();
-            levels.peek().is_none().then_some(axis).into_iter().chain(levels).map(move |axis| (place, axis))
-        })
     }
 
     /// Every line that a term stands for, on any of the combos' timeframes.
@@ -398,27 +343,6 @@ impl Combo<'_> {
     /// In bars.
     pub fn max_hold(self) -> Option<usize> {
         Some(self.value(self.grid.axes.len() - 1)).filter(|bars| bars.is_finite()).map(|bars| bars as usize)
-    }
-
-    /// Its timeframe, then its value on each axis that is shown.
-    pub fn labels(self) -> Vec<String> {
-        let values = self.grid.shown_axes().map(|(place, axis)| match axis.values[self.position(place)] {
-            value if !axis.texts.is_empty() => axis.texts[value as usize].clone(),
-            value if value.is_finite() => value.to_string(),
-            _ => "none".into(),
-        });
-        std::iter::once(self.grid.timeframes[self.timeframe()].text().into()).chain(values).collect()
-    }
-
-    /// In words, such as `5m, length 20, stop_loss 1`.
-    pub fn describe(self) -> String {
-        let labels = self.labels();
-        let named = self
-            .grid
-            .shown_axes()
-            .zip(&labels[1..])
-            .map(|((_, axis), label)| format!(", {} {label}", axis.name));
-        labels[0].clone() + &named.collect::<String>()
     }
 }
 

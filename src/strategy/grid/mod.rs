@@ -3,9 +3,11 @@
 mod builder;
 mod combos;
 mod constraint;
-mod levels;
+mod labels;
 mod period;
+mod signalled;
 mod signals;
+mod stop_levels;
 mod text;
 
 pub use builder::GridBuilder;

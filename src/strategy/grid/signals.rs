@@ -52,16 +52,29 @@ pub struct Level {
 }
 
 impl SignalKind {
-    pub(super) fn write_rules(self, text: &mut GridText) {
+    /// The long rule and the short one that book them.
+    fn rules(self, side: Side) -> (String, Option<String>) {
         let [above, below] = ['>', '<'].map(|sign| format!("{POSITION} {sign} {FLAT}"));
-        (text.long_when, text.short_when) = match (self, text.side) {
+        match (self, side) {
             (Self::Positions, _) => (above, Some(below)),
             (Self::Entries, Side::Short) => (String::new(), Some(format!("{above} until {below}"))),
-            (Self::Entries, _) => {
-                text.side = Side::Long;
-                (format!("{above} until {below}"), None)
-            }
-        };
+            (Self::Entries, _) => (format!("{above} until {below}"), None),
+        }
+    }
+
+    pub(super) fn write_rules(self, text: &mut GridText) {
+        (text.long_when, text.short_when) = self.rules(text.side);
+        if self == Self::Entries && text.side != Side::Short {
+            text.side = Side::Long;
+        }
+    }
+
+    /// The kind whose rules these are.
+    pub(crate) fn written_in(text: &GridText) -> Option<Self> {
+        let written = (text.long_when.clone(), text.short_when.clone());
+        let has_them =
+            |kind: &Self| [Side::Long, Side::Short].iter().any(|&side| kind.rules(side) == written);
+        [Self::Positions, Self::Entries].into_iter().find(has_them)
     }
 }
 
