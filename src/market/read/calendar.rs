@@ -2,10 +2,9 @@
 
 use jiff::civil::Date;
 
-use super::cell::{digits_value, split_digits};
-use super::clock::{Clock, time_of_day};
-use super::two_way::Readings;
-use crate::market::time::SECOND;
+use super::cell::{Readings, digits_value, split_digits};
+use super::clock::{Clock, Time, time_of_day};
+use crate::market::time::{SECOND, timestamp};
 
 /// The conventions of a date's [`Readings`].
 pub const DAY_FIRST: usize = 0;
@@ -24,61 +23,39 @@ enum DatePart {
 
 /// A date and any time of day after it, read day first and month first.
 #[inline(always)]
-pub fn readings(text: &[u8]) -> Readings<i64> {
+pub fn readings(text: &[u8]) -> Readings<Time> {
     iso_instant(text).map_or_else(|| readings_of_any_form(text), |time| [Some(time); 2])
 }
 
 /// The form of most large files, `2024-01-31T09:30:00` with no zone but UTC, in which each digit has its place.
 #[inline(always)]
-fn iso_instant(text: &[u8]) -> Option<i64> {
+fn iso_instant(text: &[u8]) -> Option<Time> {
     let (date, clock) = text.split_at_checked(10)?;
     let &[y0, y1, y2, y3, b'-', m0, m1, b'-', d0, d1] = date else { return None };
-    let (&[b'T' | b' ', h0, h1, b':', n0, n1, b':', s0, s1], b"" | b"Z" | b"+00:00") =
+    let (&[b'T' | b' ', h0, h1, b':', n0, n1, b':', s0, s1], zone @ (b"" | b"Z" | b"+00:00")) =
         clock.split_at_checked(9)?
     else {
         return None;
     };
     let date = digits_value(&[y0, y1, y2, y3, m0, m1, d0, d1])?;
     let clock = digits_value(&[b'0', b'0', h0, h1, n0, n1, s0, s1])?;
-    midnight(date / 10_000, date / 100 % 100, date % 100)?.checked_add(time_of_day(
-        clock / 10_000,
-        clock / 100 % 100,
-        clock % 100,
-    )?)
+    let clock = time_of_day(clock / 10_000, clock / 100 % 100, clock % 100)?;
+    let instant = midnight(date / 10_000, date / 100 % 100, date % 100)?.checked_add(clock)?;
+    Some(Time { instant, offset: zone.first().map(|_| 0) })
 }
 
 #[inline(always)]
-fn readings_of_any_form(text: &[u8]) -> Readings<i64> {
+fn readings_of_any_form(text: &[u8]) -> Readings<Time> {
     let Some((midnights, rest)) = compact_date(text).or_else(|| separated_date(text)) else {
         return [None; 2];
     };
-    if rest.is_empty() {
-        return midnights;
-    }
-    clock_after_date(rest).map_or([None; 2], |clock| clock.on_each(midnights))
-}
-
-#[inline(always)]
-fn clock_after_date(rest: &[u8]) -> Option<Clock<'_>> {
-    let rest = match rest {
-        [b'T' | b't' | b'_' | b'-' | b',' | b';' | b':', rest @ ..] => rest,
-        _ => rest,
+    let clock = match rest {
+        [] => Some(Clock::utc(0)),
+        [b'T' | b't' | b'_' | b'-' | b',' | b';' | b':', rest @ ..] | rest => {
+            Clock::parse(rest.trim_ascii_start())
+        }
     };
-    Clock::parse(rest.trim_ascii_start())
-}
-
-/// The time of day that follows a date.
-pub fn clock_of(text: &[u8]) -> Option<Clock<'_>> {
-    clock_after_date(compact_date(text).or_else(|| separated_date(text))?.1)
-}
-
-/// Whether a time ends as most do that are in UTC, which spares reading it again for its zone.
-#[inline(always)]
-pub fn is_plainly_utc(text: &[u8]) -> bool {
-    matches!(
-        text,
-        [.., b':', _, _, b':', _, _] | [.., b'0'..=b'9', b'Z'] | [.., b'+', b'0', b'0', b':', b'0', b'0']
-    )
+    clock.map_or([None; 2], |clock| clock.on_each(midnights))
 }
 
 /// The start of a month that is written with its whole year and no day: `2024-01`, `2024M01`, `1/2024`, `Jan 2024`.
@@ -105,8 +82,7 @@ pub fn month_alone(text: &[u8]) -> Option<i64> {
 
 /// Whether these times fall on one day of the month, in more than one year.
 pub fn are_monthly(times: &[i64]) -> bool {
-    let dates = times.iter().filter_map(|&time| jiff::Timestamp::from_nanosecond(time.into()).ok());
-    let dates: Vec<Date> = dates.map(|time| jiff::tz::Offset::UTC.to_datetime(time).date()).collect();
+    let dates = Vec::from_iter(times.iter().map(|&time| jiff::tz::Offset::UTC.to_datetime(timestamp(time))));
     dates.iter().all(|date| date.day() == dates[0].day())
         && dates.iter().any(|date| date.year() != dates[0].year())
 }
@@ -237,7 +213,7 @@ mod tests {
     use crate::market::time::time_text;
 
     fn read(text: &str) -> [Option<String>; 2] {
-        readings(text.as_bytes()).map(|time| time.map(time_text))
+        readings(text.as_bytes()).map(|time| time.map(|time| time_text(time.instant)))
     }
 
     #[test]

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
-use super::cell::{billionths, digits_value, split_digits};
-use super::two_way::Readings;
-use crate::market::time::{MINUTE, SECOND};
+use super::cell::{Readings, billionths, digits_value, split_digits};
+use crate::market::time::{MINUTE, SECOND, timestamp};
 
 /// Hours ahead of UTC. `IST` is left out, since India, Ireland and Israel all use it.
 #[rustfmt::skip]
@@ -23,6 +21,13 @@ pub const TWO_MEANINGS: [(&str, &str); 2] =
 /// The local times, from 2011 to 2014, at which Moscow's standard time was four hours ahead and not three.
 const MOSCOW_FOUR_AHEAD: Range<i64> = 1_301_194_800 * SECOND..1_414_288_800 * SECOND;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Time {
+    pub instant: i64,
+    /// The seconds by which its zone is ahead of UTC, if it names one.
+    pub offset: Option<i32>,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Clock<'a> {
     since_midnight: i64,
@@ -30,7 +35,7 @@ pub struct Clock<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Zone<'a> {
+pub enum Zone<'a> {
     Unstated,
     Ahead(i64),
     Moscow,
@@ -40,20 +45,6 @@ enum Zone<'a> {
 impl<'a> Clock<'a> {
     pub fn utc(since_midnight: i64) -> Self {
         Self { since_midnight, zone: Zone::Unstated }
-    }
-
-    pub fn names_its_zone(self) -> bool {
-        !matches!(self.zone, Zone::Unstated)
-    }
-
-    /// `None` for UTC.
-    pub fn zone(self) -> Option<TimeZone> {
-        match self.zone {
-            Zone::Unstated | Zone::Ahead(0) => None,
-            Zone::Ahead(offset) => Offset::from_seconds((offset / SECOND) as i32).ok().map(TimeZone::fixed),
-            Zone::Moscow => TimeZone::get("Europe/Moscow").ok(),
-            Zone::Named(name) => TimeZone::get(name).ok(),
-        }
     }
 
     /// Reads `9:30`, `09:30:00.250`, `093000`, `093000250` or `9 AM`, and any zone after it.
@@ -99,23 +90,29 @@ impl<'a> Clock<'a> {
         Some(Self { since_midnight, zone: zone(rest)? })
     }
 
-    /// The instants at which this clock shows on each reading of a date, given as midnight, UTC.
+    /// The times at which this clock shows on each reading of a date, given as midnight, UTC.
     #[inline(always)]
-    pub fn on_each(self, [first, second]: Readings<i64>) -> Readings<i64> {
-        [first.and_then(|midnight| self.on(midnight)), second.and_then(|midnight| self.on(midnight))]
+    pub fn on_each(self, [first, second]: Readings<i64>) -> Readings<Time> {
+        let on = |midnight: Option<i64>| self.zone.at(midnight?.checked_add(self.since_midnight)?);
+        if first == second { [on(first); 2] } else { [on(first), on(second)] }
     }
+}
 
+impl Zone<'_> {
+    /// A local time that a change of daylight saving repeats or skips has no one instant.
     #[inline(always)]
-    fn on(self, midnight: i64) -> Option<i64> {
-        let local = midnight.checked_add(self.since_midnight)?;
-        match self.zone {
-            Zone::Unstated => Some(local),
-            Zone::Ahead(offset) => local.checked_sub(offset),
-            Zone::Moscow => {
-                local.checked_sub((3 + i64::from(MOSCOW_FOUR_AHEAD.contains(&local))) * 60 * MINUTE)
+    pub fn at(self, local: i64) -> Option<Time> {
+        let ahead = match self {
+            Self::Unstated => return Some(Time { instant: local, offset: None }),
+            Self::Ahead(offset) => offset,
+            Self::Moscow => (3 + i64::from(MOSCOW_FOUR_AHEAD.contains(&local))) * 60 * MINUTE,
+            Self::Named(name) => {
+                let (zone, civil) = (TimeZone::get(name).ok()?, Offset::UTC.to_datetime(timestamp(local)));
+                i64::from(zone.to_offset(zone.to_ambiguous_timestamp(civil).unambiguous().ok()?).seconds())
+                    * SECOND
             }
-            Zone::Named(name) => in_named_zone(local, name),
-        }
+        };
+        Some(Time { instant: local.checked_sub(ahead)?, offset: Some((ahead / SECOND) as i32) })
     }
 }
 
@@ -124,13 +121,6 @@ impl<'a> Clock<'a> {
 pub fn time_of_day(hour: i64, minute: i64, second: i64) -> Option<i64> {
     let is_valid = (hour < 24 && minute < 60 && second < 60) || (hour, minute, second) == (24, 0, 0);
     is_valid.then(|| (hour * 60 + minute) * MINUTE + second * SECOND)
-}
-
-/// A local time that a change of daylight saving repeats or skips has no one instant.
-pub fn in_named_zone(local: i64, name: &str) -> Option<i64> {
-    let civil = Offset::UTC.to_datetime(Timestamp::from_nanosecond(local.into()).ok()?);
-    let instant = TimeZone::get(name).ok()?.to_ambiguous_timestamp(civil).unambiguous().ok()?;
-    instant.as_nanosecond().try_into().ok()
 }
 
 #[inline(always)]

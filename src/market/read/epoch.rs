@@ -1,6 +1,6 @@
 //! Times written as a count of seconds, or of parts of one, since 1970.
 
-use super::cell::{Cell, billionths, digits_value, split_digits};
+use super::cell::{billionths, digits_value, split_digits};
 use crate::market::time::SECOND;
 
 /// Each unit's name and its size in nanoseconds, largest first.
@@ -32,10 +32,28 @@ pub fn is_rounded_by_spreadsheet(text: &str) -> bool {
 /// From 1990 to 2100. No count falls within these in two units.
 const RECENT: std::ops::Range<i64> = 631_152_000 * SECOND..4_102_444_800 * SECOND;
 
-/// The time of a count that is too large for its column's unit, if a finer one makes it a recent time.
+/// Counts of a unit of this many nanoseconds. Where that was inferred, some rows may have another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Epoch {
+    pub unit: i64,
+    pub is_inferred: bool,
+}
+
+impl Epoch {
+    /// The time of a count, which `in_unit` gives for any unit. One that is too large may be a recent time in a finer one.
+    #[inline(always)]
+    pub fn time(self, in_unit: impl Fn(i64) -> Option<i64>) -> Option<i64> {
+        in_unit(self.unit).or_else(|| self.is_inferred.then(|| recent(in_unit))?)
+    }
+
+    pub fn name(self) -> String {
+        format!("epoch {}", UNITS.iter().find(|it| it.1 == self.unit).map_or("", |it| it.0))
+    }
+}
+
 #[cold]
-pub fn in_finer_unit(cell: Cell) -> Option<i64> {
-    UNITS.into_iter().find_map(|(_, unit)| nanoseconds(cell, unit).filter(|time| RECENT.contains(time)))
+pub fn recent(in_unit: impl Fn(i64) -> Option<i64>) -> Option<i64> {
+    UNITS.into_iter().find_map(|(_, unit)| in_unit(unit).filter(|time| RECENT.contains(time)))
 }
 
 /// What a time in early 1970 would be in a coarser unit, if that is a recent time.
@@ -46,16 +64,8 @@ pub fn in_coarser_unit(time: i64) -> Option<i64> {
 }
 
 #[inline(always)]
-pub fn nanoseconds(cell: Cell, unit: i64) -> Option<i64> {
-    match cell {
-        Cell::Integer(count) => count.checked_mul(unit),
-        Cell::Float(count) => from_float(count, unit),
-        Cell::Text(text) => match digits_value(text) {
-            Some(count) => count.checked_mul(unit),
-            None => from_signed_or_fractional(text, unit),
-        },
-        Cell::Blank | Cell::Instant(_) | Cell::Clock(_) => None,
-    }
+pub fn from_text(text: &[u8], unit: i64) -> Option<i64> {
+    digits_value(text).map_or_else(|| from_signed_or_fractional(text, unit), |count| count.checked_mul(unit))
 }
 
 fn from_signed_or_fractional(text: &[u8], unit: i64) -> Option<i64> {
@@ -66,11 +76,11 @@ fn from_signed_or_fractional(text: &[u8], unit: i64) -> Option<i64> {
         let fraction = billionths(fraction).unwrap_or(0) * unit / SECOND;
         return digits_value(whole)?.checked_mul(unit)?.checked_add(fraction);
     }
-    let [point, comma] = super::number::readings(Cell::Text(text));
+    let [point, comma] = super::number::readings(text);
     from_float(point.or(comma)?, unit)
 }
 
-fn from_float(count: f64, unit: i64) -> Option<i64> {
+pub fn from_float(count: f64, unit: i64) -> Option<i64> {
     (count.abs() < i64::MAX as f64).then_some(())?;
     // Below a microsecond, a float's fraction of a present-day time is rounding noise.
     let microseconds = (count.fract() * unit as f64 / 1000.0).round() as i64;

@@ -1,6 +1,6 @@
 //! One time that was typed, with no column around it to settle its form.
 
-use super::cell::{Cell, quoted};
+use super::cell::quoted;
 use super::time_format::TimeFormat;
 use super::{calendar, epoch, number};
 use crate::error::{Error, Result};
@@ -19,7 +19,7 @@ pub fn parse_time(text: &str) -> Result<When> {
     if format == TimeFormat::Months {
         return Err(refusal("has no day"));
     }
-    let time = match format.readings(Cell::from_text(text.as_bytes())) {
+    let time = match format.readings(text.as_bytes()) {
         [None, None] => return Err(refusal("is not a time in a known form, from 1678 to 2261")),
         [Some(first), Some(second)] if first != second => {
             return Err(refusal("may be day first or month first"));
@@ -29,10 +29,10 @@ pub fn parse_time(text: &str) -> Result<When> {
     if calendar::also_reads_year_first(text.as_bytes()) {
         return Err(refusal("may start or end with its year"));
     }
-    Ok(match (format, calendar::clock_of(text.as_bytes())) {
-        (TimeFormat::Calendar(_), None) => When::Day(time),
-        (TimeFormat::Calendar(_), Some(clock)) if !clock.names_its_zone() => When::Local(time),
-        _ => When::Instant(time),
+    Ok(match (format, time.offset) {
+        (TimeFormat::Calendar(_), _) if calendar::is_date_alone(text.as_bytes()) => When::Day(time.instant),
+        (TimeFormat::Calendar(_), None) => When::Local(time.instant),
+        _ => When::Instant(time.instant),
     })
 }
 

@@ -1,9 +1,10 @@
 //! One symbol's prices, which are read when they are asked for.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::bars::Bars;
-use super::columns::{Columns, SYMBOL};
+use super::columns::Columns;
 use super::input::Input;
 use super::note::encoding_hint;
 use super::options::ReadOptions;
@@ -11,11 +12,10 @@ use super::reading::{Reading, series_of};
 use super::symbols::{Symbols, how_to_choose};
 use super::table::{Batch, Body, Spool, Spooled, Table};
 use super::time_column::TimeColumn;
-use super::wide;
+use super::{scan, wide};
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::market::Given;
-use crate::setting::setting;
 
 type Wanted<'a> = &'a (dyn Fn(&str) -> bool + Sync);
 
@@ -45,10 +45,12 @@ impl Member {
         let (table, body) = input.open(options, cancel)?;
         let (columns, input) = (Columns::choose(&table, options), Arc::new(input.clone()));
         let is_long = columns.as_ref().is_ok_and(|columns| columns.symbol.is_some()) && table.tags.is_empty();
-        let found = match if is_long { Vec::new() } else { wide_parts(&table, options) } {
-            parts if !parts.is_empty() => split_wide(table, body, parts, wanted)?,
-            _ if is_long => split_long(table, body, columns?, wanted)?,
-            _ => columns.map(|_| Vec::new()).map_err(|error| with_hints(error, &table, options))?,
+        let found = match (if is_long { Vec::new() } else { wide_parts(&table, options) }, columns) {
+            (parts, _) if !parts.is_empty() => split_wide(table, body, parts, wanted)?,
+            (_, Ok(columns)) if is_long => split_long(table, body, columns, wanted)?,
+            (_, columns) => {
+                columns.map(|_| Vec::new()).map_err(|error| with_hints(error, &table, options))?
+            }
         };
         Ok(found
             .into_iter()
@@ -65,63 +67,38 @@ impl Member {
         }
     }
 
-    fn bars(
-        &self,
-        part: usize,
-        options: &ReadOptions,
-        cancel: &Cancel,
-    ) -> Result<(Bars, Arc<Table>, Arc<Columns>)> {
+    fn bars(&self, part: usize, options: &ReadOptions, cancel: &Cancel) -> Result<Bars> {
         let chosen = |(table, body): (Table, Body)| {
             let columns =
                 Columns::choose(&table, options).map_err(|error| with_hints(error, &table, options))?;
-            Ok((Bars::read(&table, body, &columns)?, table.into(), columns.into()))
+            scan::bars(table.into(), columns.into(), body)
         };
-        let found = match &self.parts[part] {
+        let bars = match &self.parts[part] {
             (input, Rows::All) => input.open(options, cancel).and_then(chosen),
-            (_, Rows::Long(table, columns, rows)) => Bars::read(table, rows.body(cancel), columns)
-                .map(|bars| (bars, Arc::clone(table), Arc::clone(columns))),
+            (_, Rows::Long(table, columns, rows)) => {
+                scan::bars(table.clone(), columns.clone(), rows.body(cancel))
+            }
             (_, Rows::Wide(whole, columns, rows)) => chosen((whole.narrowed(columns), rows.body(cancel))),
             (_, Rows::Unreadable(error)) => Err(error.clone()),
         };
-        let (mut bars, table, columns) =
-            found.map_err(|error| error.within(self.name(part, Input::full_name)))?;
-        bars.files.extend((self.parts.len() > 1).then(|| (0, self.parts[part].0.short_name())));
-        Ok((bars, table, columns))
+        let file = (self.parts.len() > 1).then(|| (0, self.parts[part].0.short_name()));
+        bars.map(|bars| Bars { files: Vec::from_iter(file), ..bars })
     }
 
     pub fn read(&self, options: &ReadOptions, cancel: &Cancel) -> Result<Reading> {
-        let ((input, rows), (mut bars, table, columns)) = (&self.parts[0], self.bars(0, options, cancel)?);
-        let kinds = |it: &Columns| {
-            (it.time.is_some(), it.twin.is_some(), Vec::from_iter(it.extras.iter().map(|it| it.name.clone())))
-        };
+        let within = |part| move |error: Error| error.within(self.name(part, Input::full_name));
+        let ((input, rows), mut bars) = (&self.parts[0], self.bars(0, options, cancel).map_err(within(0))?);
         for part in 1..self.parts.len() {
-            let (more, _, own) = self.bars(part, options, cancel)?;
-            let unlike = format!(
-                "{} needs times and the same columns in every file, as in {}",
-                setting("join"),
-                input.short_name()
-            );
-            let joined = if own.time.is_some() && kinds(&own) == kinds(&columns) {
-                bars.append(more)
-            } else {
-                Err(Error::input(unlike))
-            };
-            joined.map_err(|error| error.within(self.name(part, Input::full_name)))?;
+            self.bars(part, options, cancel).and_then(|more| bars.append(more)).map_err(within(part))?;
         }
         let is_alone = self.parts.len() == 1;
-        let name = |of| {
-            if is_alone {
-                self.name(0, of)
-            } else {
-                format!("{} from {} files", self.symbol, self.parts.len())
-            }
-        };
+        let joined = format!("{} from {} files", self.symbol, self.parts.len());
+        let name = |of| if is_alone { self.name(0, of) } else { joined.clone() };
         let may_reopen = is_alone && input.can_be_read_again() && !matches!(rows, Rows::Wide(..));
         let reopen = || may_reopen.then(|| input.open(options, cancel).ok())?.map(|it| it.1);
         let (none, is_table) = (Given::default(), is_alone && input.path().is_none());
         let (by_row, by_bar) = if is_table { (&input.given, &none) } else { (&none, &input.given) };
-        let reading =
-            series_of(&name(Input::short_name), (bars, &table, &columns), (options, by_row), &reopen);
+        let reading = series_of(&name(Input::short_name), bars, options, by_row, &reopen);
         let finish = |mut reading: Reading| {
             // A caller who gave a table sees no note, and would miss this.
             if let (count @ 1.., true, Rows::All) = (reading.without_price, is_table, rows) {
@@ -151,40 +128,31 @@ fn with_hints(error: Error, table: &Table, options: &ReadOptions) -> Error {
     let names: Vec<String> = wide_parts(table, options).into_iter().map(|part| part.0).collect();
     let hint = match encoding_hint(table) {
         hint if hint.is_empty() && names.len() > 1 => {
-            format!(". If they are symbols: {}", how_to_choose(&names))
+            format!(". If they are symbols: {}", how_to_choose(names))
         }
         hint => hint,
     };
     Error::input(error.message().to_owned() + &hint)
 }
 
-fn split_long(table: Table, body: Body, columns: Columns, wanted: Wanted) -> Result<Vec<(String, Rows)>> {
-    let (mut spool, mut symbols, mut are_kept) = (Spool::default(), Symbols::default(), Vec::new());
-    let (scanned, columns) = (columns.wanted(), Arc::new(Columns { symbol: None, ..columns }));
-    let kept: std::collections::BTreeSet<_> =
-        columns.wanted().into_iter().flatten().map(|column| [column; 2]).collect();
-    spool.add_part(Vec::from_iter(kept.clone()));
+fn split_long(table: Table, body: Body, mut columns: Columns, wanted: Wanted) -> Result<Vec<(String, Rows)>> {
+    let (mut spool, mut symbols, column) = (Spool::default(), Symbols::default(), columns.symbol.take());
+    let kept = Vec::from_iter(BTreeSet::from_iter(columns.wanted().map(|column| [column; 2])));
+    // The first may be the file's only one, and then be asked for by the file's name.
+    spool.add_part(kept.clone());
+    let mut are_kept = vec![true];
     let take = |batch: Batch| {
-        let mut places = Vec::new();
-        batch.each_row((&[scanned[SYMBOL]], Some(0)), |row| {
-            let place = symbols.place_of(row.cells[0], row.number)?;
-            if place == are_kept.len() && !row.cells[0].is_blank() {
-                // The first may be the file's only one, and then be asked for by the file's name.
-                are_kept.push(place == 0 || wanted(&row.cells[0].text()));
-                spool.add_part(Vec::from_iter(kept.clone()));
-            }
-            places.push(place);
-            Ok::<_, Error>(())
-        })?;
-        spool.push(batch, places.into_iter().zip(0..).filter(|it| are_kept.get(it.0) != Some(&false)))
+        let places = column.map_or(Ok(Vec::new()), |column| symbols.places(&batch, column))?;
+        for (name, _) in symbols.found.iter().skip(are_kept.len()) {
+            are_kept.push(wanted(name));
+            spool.add_part(kept.clone());
+        }
+        spool.push(batch, places.into_iter().zip(0..).filter(|it| are_kept[it.0]))
     };
-    body.scan_batches(&scanned, |batch| batch, take)?;
-    let (table, rows) = (Arc::new(table), spool.finish()?.into_iter());
-    Ok(symbols
-        .names()
-        .into_iter()
-        .zip(rows.map(|rows| Rows::Long(Arc::clone(&table), Arc::clone(&columns), rows)))
-        .collect())
+    body.scan(columns.wanted().chain(column), |batch| batch, take)?;
+    let (table, columns) = (Arc::new(table), Arc::new(columns));
+    let member = |((name, _), rows)| (name, Rows::Long(Arc::clone(&table), Arc::clone(&columns), rows));
+    Ok(symbols.found.into_iter().zip(spool.finish()?).map(member).collect())
 }
 
 fn split_wide(
@@ -195,17 +163,15 @@ fn split_wide(
 ) -> Result<Vec<(String, Rows)>> {
     let kept: Vec<usize> =
         (0..parts.len()).filter(|&place| parts.len() == 1 || wanted(&parts[place].0)).collect();
-    let scanned: Vec<_> =
-        kept.iter().flat_map(|&place| &parts[place].1).map(|column| Some(column.0)).collect();
     let mut spool = Spool::default();
     parts.iter().for_each(|part| {
         spool.add_part(part.1.iter().zip(0..).map(|(column, own)| [column.0, own]).collect())
     });
     let take = |batch: Batch| {
-        let rows = batch.numbers.len();
+        let rows = batch.rows();
         spool.push(batch, kept.iter().flat_map(|&place| (0..rows).map(move |row| (place, row))))
     };
-    body.scan_batches(&scanned, |batch| batch, take)?;
+    body.scan(kept.iter().flat_map(|&place| &parts[place].1).map(|column| column.0), |batch| batch, take)?;
     let table = Arc::new(table);
     let member = |((name, columns), rows)| (name, Rows::Wide(Arc::clone(&table), columns, rows));
     Ok(parts.into_iter().zip(spool.finish()?).map(member).collect())

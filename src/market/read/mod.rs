@@ -1,18 +1,17 @@
 //! Reads the files that people really have.
 //!
 //! `table` turns any format into a header, a sample of rows and a scan of Arrow batches. The sample chooses the
-//! columns, and one scan reads them. What only a whole column can tell, the order of day and month
-//! and the decimal mark, stays open until the scan ends.
+//! columns, and `scan` reads each batch a column at a time. What only a whole column can tell, the order of day and
+//! month and the decimal mark, stays open until the scan ends.
 //!
-//! What runs once per cell is `#[inline(always)]`: cells and readings are too large for registers,
-//! and passing them through memory costs as much as parsing them.
+//! What runs once per cell is `#[inline(always)]`: readings are too large for registers, and passing them through
+//! memory costs as much as parsing them.
 
 mod bars;
 mod calendar;
 mod cell;
 mod clock;
 mod columns;
-mod decimal_mark;
 mod epoch;
 mod file_name;
 mod input;
@@ -27,13 +26,12 @@ mod order;
 mod positions;
 mod reading;
 mod resample;
-mod row_zones;
+mod scan;
 mod splits;
 mod symbols;
 mod table;
 mod time_column;
 mod time_format;
-mod two_way;
 mod universe;
 mod wide;
 

@@ -25,13 +25,19 @@ pub struct Findings {
     pub warnings: Vec<String>,
 }
 
+impl Findings {
+    pub fn count(&mut self, skipped: Skipped, unusable: [u64; 3]) {
+        let counts = self.skipped.iter_mut().zip(skipped).chain(self.unusable.iter_mut().zip(unusable));
+        counts.for_each(|(count, more)| *count += more);
+    }
+}
+
 pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Findings) -> String {
     let aside = |form: Option<&str>| form.map(|form| format!(" ({form})")).unwrap_or_default();
     let times = match &columns.time {
         Some(time) => {
-            let others = time.parts.iter().copied().chain(time.clock.map(|clock| clock.index));
-            let clock: String = others.map(|index| format!(" and {}", table.label(index))).collect();
-            format!("times from {}{clock}{}", table.label(time.index), aside(findings.time_form.as_deref()))
+            let labels = Vec::from_iter(time.indices().map(|index| table.label(index)));
+            format!("times from {}{}", labels.join(" and "), aside(findings.time_form.as_deref()))
         }
         None if series.local().timing == Timing::Unknown => {
             format!("no times, so no annual figures unless {} gives their spacing", setting("interval"))

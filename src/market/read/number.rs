@@ -1,7 +1,6 @@
 //! Numbers as people write them: with currency signs, thousands separators and either decimal mark.
 
-use super::cell::{Cell, split_digits};
-use super::two_way::Readings;
+use super::cell::{Readings, cell, split_digits};
 
 /// The conventions of a number's [`Readings`], by decimal mark.
 pub const POINT: usize = 0;
@@ -15,43 +14,11 @@ const THOUSANDS_GAPS: &str = " \u{a0}\u{202f}\u{2009}'’\u{fffd}";
 
 /// A cell's value with a decimal point and with a decimal comma, each correctly rounded.
 #[inline(always)]
-pub fn readings(cell: Cell) -> Readings<f64> {
-    match cell {
-        Cell::Text(text) => plain(text).unwrap_or_else(|| decorated(&String::from_utf8_lossy(text))),
-        Cell::Integer(value) => [Some(value as f64); 2],
-        Cell::Float(value) => [Some(value); 2],
-        Cell::Blank | Cell::Instant(_) | Cell::Clock(_) => [None; 2],
-    }
-}
-
-/// As [`readings`], where values may be negative or truth values. `-1.234` reads both ways, as `1.234` does.
-#[inline(always)]
-pub fn signed_readings(cell: Cell) -> Readings<f64> {
-    match cell {
-        Cell::Text([sign @ (b'-' | b'+'), size @ ..]) if size.first().is_some_and(u8::is_ascii_digit) => {
-            readings(Cell::Text(size)).map(|size| size.map(|size| if *sign == b'-' { -size } else { size }))
-        }
-        Cell::Text(text @ [b't' | b'T' | b'f' | b'F', ..]) => [truth_value(text); 2],
-        _ => readings(cell),
-    }
-}
-
-/// A cell's value under either convention, for guesses about a column.
-pub fn rough_value(text: &str) -> Option<f64> {
-    let [point, comma] = readings(Cell::from_text(text.as_bytes()));
-    point.or(comma)
-}
-
-/// 1 for `true` and 0 for `false`, in any case.
-pub fn truth_value(text: &[u8]) -> Option<f64> {
-    [&b"false"[..], b"true"].iter().position(|word| text.eq_ignore_ascii_case(word)).map(|value| value as f64)
-}
-
-/// The common case, which needs no copy.
-#[inline(always)]
-pub fn plain(text: &[u8]) -> Option<Readings<f64>> {
-    let value = fast_float2::parse(text).ok().filter(|value: &f64| !value.is_nan())?;
-    Some(match split_digits(text) {
+pub fn readings(text: &[u8]) -> Readings<f64> {
+    let Some(value) = fast_float2::parse(text).ok().filter(|value: &f64| !value.is_nan()) else {
+        return decorated(&String::from_utf8_lossy(text));
+    };
+    match split_digits(text) {
         (_, []) => [Some(value); 2],
         ([b'1'..=b'9', more @ ..], [b'.', _, _, _]) if more.len() <= 2 => {
             let may_be_thousands = text[text.len() - 3..].iter().all(u8::is_ascii_digit);
@@ -59,7 +26,30 @@ pub fn plain(text: &[u8]) -> Option<Readings<f64>> {
         }
         (_, [b'.', ..]) => [Some(value), None],
         (_, rest) => [Some(value), (!rest.contains(&b'.')).then_some(value)],
-    })
+    }
+}
+
+/// As [`readings`], where values may be negative or truth values. `-1.234` reads both ways, as `1.234` does.
+#[inline(always)]
+pub fn signed_readings(text: &[u8]) -> Readings<f64> {
+    match text {
+        [sign @ (b'-' | b'+'), size @ ..] if size.first().is_some_and(u8::is_ascii_digit) => {
+            readings(size).map(|size| size.map(|size| if *sign == b'-' { -size } else { size }))
+        }
+        [b't' | b'T' | b'f' | b'F', ..] => [truth_value(text); 2],
+        _ => readings(text),
+    }
+}
+
+/// A cell's value under either convention, for guesses about a column.
+pub fn rough_value(text: &str) -> Option<f64> {
+    let [point, comma] = readings(cell(text.as_bytes()));
+    point.or(comma)
+}
+
+/// 1 for `true` and 0 for `false`, in any case.
+pub fn truth_value(text: &[u8]) -> Option<f64> {
+    [&b"false"[..], b"true"].iter().position(|word| text.eq_ignore_ascii_case(word)).map(|value| value as f64)
 }
 
 #[inline(never)]
@@ -110,7 +100,7 @@ mod tests {
             ("12.5K", [None, None]),
             ("$", [None, None]),
         ] {
-            assert_eq!(readings(Cell::from_text(text.as_bytes())), expected, "{text}");
+            assert_eq!(readings(cell(text.as_bytes())), expected, "{text}");
         }
     }
 }

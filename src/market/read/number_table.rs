@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use super::cell::quoted;
 use super::file_name::{full_name, short_name};
-use super::table::{self, Footer, Table};
-use super::two_way::TwoWayColumn;
-use super::{decimal_mark, number};
+use super::number;
+use super::scan::Numbers;
+use super::table::{self, Batch, Footer, Table};
 use crate::error::{Error, Result};
 use crate::text::name_key;
 
@@ -28,52 +29,43 @@ pub fn read_numbers(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
 fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
     let (table, body) = table::open(path, &Default::default(), wanted, &Default::default())?;
     let indices = wanted.iter().map(|name| only_column(&table, name)).collect::<Result<Vec<_>>>()?;
-    let mut columns: Vec<TwoWayColumn<f64>> = wanted.iter().map(|_| TwoWayColumn::default()).collect();
-
-    let mut places = Vec::new();
-    let mut footer = Footer::default();
-    body.scan(&indices, |row| {
-        let readings: Vec<_> = row
-            .cells
-            .iter()
-            .map(|&cell| number::readings(cell).map(|value| value.filter(|value| value.is_finite())))
-            .collect();
-        let has_numbers = readings.iter().any(|&readings| readings != [None; 2]);
-        if let Some(bad) =
-            (0..wanted.len()).find(|&at| readings[at] == [None; 2] && !row.cells[at].is_blank())
+    let (mut columns, mut places, mut footer) =
+        (vec![Numbers::default(); wanted.len()], Vec::new(), Footer::default());
+    let mut take = |batch: &Batch, row: usize| {
+        let cells =
+            Vec::from_iter(indices.iter().map(|it| it.map_or(String::new(), |it| batch.text(it, row))));
+        let read = |cell: &String| number::readings(cell.as_bytes()).map(|it| it.filter(|it| it.is_finite()));
+        let (has_numbers, number) = (cells.iter().any(|cell| read(cell) != [None; 2]), batch.numbers[row]);
+        if let Some((cell, name)) =
+            cells.iter().zip(wanted).find(|it| read(it.0) == [None; 2] && !it.0.is_empty())
         {
-            let (value, name) = (row.cells[bad].quoted(), wanted[bad]);
-            let fault = table
-                .error(row.number, format!("{value} in column {name} is not a number; correct or remove it"));
-            return if has_numbers { Err(fault) } else { footer.add(fault) };
-        }
-        if has_numbers {
-            footer.refuse_data_below()?;
-            table.check_width(&row)?;
-            places.push(table.place(row.number));
-            for (at, &cell) in row.cells.iter().enumerate() {
-                if cell.is_blank() {
-                    columns[at].push_gap()
-                } else {
-                    columns[at].push(readings[at], row.number, cell)
-                }
-            }
+            let problem = format!("{} in column {name} is not a number; correct or remove it", quoted(cell));
+            return if has_numbers {
+                Err(table.error(number, problem))
+            } else {
+                footer.add(table.error(number, problem))
+            };
+        } else if has_numbers {
+            footer.refuse_data_below().and(table.check_width(batch, row))?;
+            places.push(table.place(number));
+            columns
+                .iter_mut()
+                .zip(&cells)
+                .for_each(|(it, cell)| it.push(read(cell), f64::NAN, number, cell.as_bytes()));
         }
         Ok(())
-    })?;
-    if let Some(fault) = footer.fault.filter(|_| places.is_empty()) {
-        return Err(fault);
+    };
+    let scanned = indices.iter().flatten().copied();
+    body.scan(scanned, |batch| batch, |batch| (0..batch.rows()).try_for_each(|row| take(&batch, row)))?;
+    if places.is_empty() {
+        footer.refuse_data_below()?;
     }
     let settled = columns.into_iter().zip(indices).map(|(column, index)| {
-        let values = decimal_mark::settle(column, None, &table)?.values.into_iter();
+        let values = column.settled(None, &table)?.into_iter();
         Ok(index.map(|_| values.map(|value| (!value.is_nan()).then_some(value)).collect()))
     });
-    Ok(NumberTable {
-        name: short_name(path),
-        columns: settled.collect::<Result<_>>()?,
-        header: table.header,
-        places,
-    })
+    let columns = settled.collect::<Result<_>>()?;
+    Ok(NumberTable { name: short_name(path), header: table.header, places, columns })
 }
 
 fn only_column(table: &Table, name: &str) -> Result<Option<usize>> {

@@ -3,8 +3,7 @@
 use rayon::slice::ParallelSliceMut;
 
 use super::bars::Bars;
-use super::columns::Columns;
-use super::table::{Body, Table};
+use super::table::{Batch, Body};
 use super::time_format::TimeFormat;
 use super::{epoch, names};
 use crate::error::{Error, Result};
@@ -18,20 +17,15 @@ const YEAR: i64 = 365 * DAY;
 pub type Reopen<'a> = &'a dyn Fn() -> Option<Body>;
 
 /// With `are_ticks`, rows at one time all stay. Their order is the file's, or its reverse if the file runs newest first.
-pub fn put_in_order(
-    bars: &mut Bars,
-    are_ticks: bool,
-    (table, columns): (&Table, &Columns),
-    reopen: Reopen,
-) -> Result<()> {
-    mend_mixed_units(bars, table, columns)?;
+pub fn put_in_order(bars: &mut Bars, are_ticks: bool, reopen: Reopen) -> Result<()> {
+    mend_mixed_units(bars)?;
     let may_repeat = are_ticks && bars.files.is_empty();
     if bars.times.is_sorted_by(|earlier, later| earlier < later || may_repeat && earlier == later) {
         return Ok(());
     }
     if bars.times.is_sorted_by(|earlier, later| earlier > later) {
         bars.times.reverse();
-        bars.columns_mut().for_each(|values| values.reverse());
+        bars.values_mut().for_each(|values| values.reverse());
         bars.findings.was_sorted = true;
         return Ok(());
     }
@@ -51,9 +45,9 @@ pub fn put_in_order(
             let starts = starts | !std::mem::replace(&mut has_started[file(later[0].1)], true);
             let mut pairs = (0..first.len().max(later.len()))
                 .map(|at| [first, later].map(|it| it[at.min(it.len() - 1)].1));
-            match pairs.find_map(|pair| Some((pair, difference(pair, bars, columns)?))) {
+            match pairs.find_map(|pair| Some((pair, difference(pair, bars)?))) {
                 Some(_) if are_ticks && starts => kept.extend_from_slice(later),
-                Some((pair, found)) => return Err(clash(pair, found, bars, (table, columns), reopen)),
+                Some((pair, found)) => return Err(clash(pair, found, bars, reopen)),
                 None => {}
             }
         }
@@ -61,7 +55,7 @@ pub fn put_in_order(
     let order = kept;
     bars.findings.repeats = (bars.closes.len() - order.len()) as u64;
     bars.findings.was_sorted = !order.is_sorted_by_key(|(_, bar)| bar);
-    for values in bars.columns_mut() {
+    for values in bars.values_mut() {
         *values = order.iter().map(|&(_, bar)| values[bar]).collect();
     }
     bars.times = order.iter().map(|&(time, _)| time).collect();
@@ -69,27 +63,17 @@ pub fn put_in_order(
 }
 
 /// A column that was read, and in which two bars differ.
-fn difference<'a>(
-    [first, second]: [usize; 2],
-    bars: &'a Bars,
-    columns: &'a Columns,
-) -> Option<(&'a str, &'a Vec<f64>)> {
-    let extras = columns.extras.iter().map(|extra| extra.name.as_str()).zip(&bars.extras);
+fn difference([first, second]: [usize; 2], bars: &Bars) -> Option<(&str, &Vec<f64>)> {
+    let extras = bars.columns.extras.iter().map(|extra| extra.name.as_str()).zip(&bars.extras);
     let differ = |a: f64, b: f64| a != b && !(a.is_nan() && b.is_nan());
     std::iter::once(("close", &bars.closes)).chain(extras).find(|(_, it)| differ(it[first], it[second]))
 }
 
-fn clash(
-    pair: [usize; 2],
-    (name, values): (&str, &Vec<f64>),
-    bars: &Bars,
-    (table, columns): (&Table, &Columns),
-    reopen: Reopen,
-) -> Error {
+fn clash(pair: [usize; 2], (name, values): (&str, &Vec<f64>), bars: &Bars, reopen: Reopen) -> Error {
     let shown = |bar: usize| if values[bar].is_nan() { "blank".into() } else { values[bar].to_string() };
     let [resample, time_column, symbol_column] = ["resample", "time_column", "symbol_column"].map(setting);
-    let rows = pair.map(|bar| bars.origins.row(bar));
-    let remedy = match reopen().and_then(|body| label_between(rows, (table, body), columns)) {
+    let (table, rows) = (&bars.table, pair.map(|bar| bars.origins.row(bar)));
+    let remedy = match reopen().and_then(|body| label_between(rows, body, bars)) {
         Some((label, [one, other])) => format!(
             "{} is {one} in one and {other} in the other, so keep the rows with one value, as with {symbol_column} \
              '{}' {} {one}. If these are ticks, {resample} 1m builds bars from them",
@@ -105,7 +89,7 @@ fn clash(
              times with {time_column}, or name a column of symbols with {symbol_column}"
         ),
     };
-    let ([there, here], time) = (pair.map(|bar| bars.place(table, bar)), time_text(bars.times[pair[0]]));
+    let ([there, here], time) = (pair.map(|bar| bars.place(bar)), time_text(bars.times[pair[0]]));
     let (name, [earlier, later]) = (printable(name), pair.map(shown));
     Error::input(format!(
         "{here}: the {name} at {time} is {later}, but {there} has {earlier} at the same time; {remedy}"
@@ -115,8 +99,8 @@ fn clash(
 /// A column of words, or of a few whole numbers, that tells two rows apart, and its cells in them.
 fn label_between(
     rows: [u64; 2],
-    (table, body): (&Table, Body),
-    columns: &Columns,
+    body: Body,
+    Bars { table, columns, .. }: &Bars,
 ) -> Option<(usize, [String; 2])> {
     let is_label = |&index: &usize| {
         let distinct: std::collections::HashSet<&str> = table.column(index).collect();
@@ -124,36 +108,35 @@ fn label_between(
             && !distinct.iter().any(|cell| cell.contains(['.', ',']));
         (is_code || !table.holds_numbers(index))
             && !names::is_other_figure(table.name(index))
-            && !columns.wanted().contains(&Some(index))
+            && columns.wanted().all(|read| read != index)
     };
-    let (labels, mut found): (Vec<_>, Vec<Vec<String>>) =
-        ((0..table.width).filter(is_label).map(Some).collect(), Vec::new());
-    let keep = |row: super::table::Row| {
-        found.extend(
-            rows.contains(&row.number)
-                .then(|| row.cells.iter().map(|cell| printable(&cell.text())).collect()),
-        );
+    let (labels, mut found) = (Vec::from_iter((0..table.width).filter(is_label)), Vec::new());
+    let keep = |batch: Batch| {
+        for row in (0..batch.rows()).filter(|&row| rows.contains(&batch.numbers[row])) {
+            found.push(Vec::from_iter(labels.iter().map(|&label| printable(&batch.text(label, row)))));
+        }
         Ok(())
     };
-    body.scan(&labels, keep).ok()?;
-    let [one, other] = &found[..] else { return None };
-    (0..labels.len())
-        .find(|&at| one[at] != other[at])
-        .and_then(|at| Some((labels[at]?, [&one[at], &other[at]].map(Clone::clone))))
+    body.scan(labels.clone(), |batch| batch, keep).ok()?;
+    let [one, other] = <[_; 2]>::try_from(found).ok()?;
+    labels
+        .into_iter()
+        .zip(one.into_iter().zip(other).map(<[_; 2]>::from))
+        .find(|(_, cells)| cells[0] != cells[1])
 }
 
 /// Milliseconds read as microseconds, like a placeholder of zero, land in 1970, far from the other bars.
-fn mend_mixed_units(bars: &mut Bars, table: &Table, columns: &Columns) -> Result<()> {
+fn mend_mixed_units(bars: &mut Bars) -> Result<()> {
     let is_early = |time: &i64| (0..YEAR / 6).contains(time);
     let next = || bars.times.iter().filter(|&&time| time >= YEAR / 6).min();
     if !bars.times.iter().any(is_early) || next().is_none_or(|&next| next < 20 * YEAR) {
         return Ok(());
     }
-    let format = columns.time.as_ref().map(|time| &time.format);
-    let may_mix = matches!(format, Some(TimeFormat::Epoch { is_inferred: true, .. }));
+    let format = bars.columns.time.as_ref().map(|time| &time.format);
+    let may_mix = matches!(format, Some(TimeFormat::Epoch(epoch)) if epoch.is_inferred);
     let problem = "decades before the other bars; write every time in one unit, or remove the row";
     for bar in Vec::from_iter((0..bars.times.len()).filter(|&bar| is_early(&bars.times[bar]))) {
-        let (place, time) = (|| bars.place(table, bar), bars.times[bar]);
+        let (place, time) = (|| bars.place(bar), bars.times[bar]);
         let fault = || Error::input(format!("{}: the time reads as {}, {problem}", place(), time_text(time)));
         bars.times[bar] = epoch::in_coarser_unit(time).filter(|_| may_mix).ok_or_else(fault)?;
     }

@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
-use super::cell::Cell;
+use super::cell::quoted;
 use super::file_name::full_name;
-use super::{calendar, names, number, table};
+use super::number::signed_readings;
+use super::scan::Numbers;
+use super::table::{self, Batch};
+use super::{calendar, names};
 use crate::error::{Error, Result};
 
 /// Each column's values, with NaN for a blank. Columns of times, and of row numbers in front, are left out.
@@ -13,16 +16,14 @@ pub fn read_positions(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>>
     read(path, bars).map_err(|error| error.within(full_name(path)))
 }
 
-fn value(cell: Cell) -> Option<f64> {
-    let [point, comma] = number::signed_readings(cell);
-    point.or(comma).or(cell.is_blank().then_some(f64::NAN))
+fn value(cell: impl AsRef<[u8]>) -> Option<f64> {
+    signed_readings(cell.as_ref()).into_iter().flatten().next()
 }
 
 fn read(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
     let (table, body) = table::open(path, &Default::default(), &[], &Default::default())?;
     let labels_rows = |&index: &usize| {
-        let is_position =
-            |cell: &str| value(Cell::from_text(cell.as_bytes())).is_some_and(|it| it.abs() <= 1.0);
+        let is_position = |cell: &str| value(cell).is_some_and(|it| it.abs() <= 1.0);
         let is_named = names::time_rank(table.name(index)).is_some();
         let mut cells = table.column(index).peekable();
         index + 1 < table.width
@@ -32,32 +33,33 @@ fn read(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
     // Parquet has pandas' index last.
     let holds_times =
         |index: usize| table.is_mostly(index, |cell| calendar::readings(cell.as_bytes()) != [None; 2]);
-    let wanted: Vec<_> =
-        (0..table.width).skip_while(labels_rows).filter(|&it| !holds_times(it)).map(Some).collect();
+    let wanted: Vec<_> = (0..table.width).skip_while(labels_rows).filter(|&it| !holds_times(it)).collect();
     let first = &table.sample[0];
     // Columns may be named by numbers, such as their lengths.
     let names_columns = table.header.is_empty()
         && first.number == 1
-        && wanted
-            .iter()
-            .flatten()
-            .any(|&index| value(Cell::from_text(first.cell(index).as_bytes())).is_some_and(|it| it > 1.0));
-    let (mut columns, mut last_row) = (vec![Vec::new(); wanted.len()], None);
-    body.scan(&wanted, |row| {
-        table.check_width(&row)?;
-        if names_columns && row.number == 1 {
-            last_row = Some(1);
-            return Ok(());
-        }
-        // A row with nothing in it is a bar at which no combo is defined yet.
-        let blank_rows = last_row.replace(row.number).map_or(0, |last| row.number - last - 1) as usize;
-        for (column, &cell) in columns.iter_mut().zip(row.cells) {
-            let fault =
-                || table.error(row.number, format!("{} is not a position; write -1, 0 or 1", cell.quoted()));
-            column.extend(std::iter::repeat_n(f64::NAN, blank_rows).chain([value(cell).ok_or_else(fault)?]));
+        && wanted.iter().any(|&index| value(first.cell(index)).is_some_and(|it| it > 1.0));
+    let (mut columns, start) = (vec![Vec::new(); wanted.len()], first.number + u64::from(names_columns));
+    let take = |batch: Batch| {
+        let rows = (0..batch.rows()).filter(|&row| batch.numbers[row] >= start).collect();
+        let batch = batch.with_rows(rows);
+        (0..batch.rows()).try_for_each(|row| table.check_width(&batch, row))?;
+        for (column, &index) in columns.iter_mut().zip(&wanted) {
+            let read = Numbers::read(&batch, index, |cell| [value(cell); 2]);
+            if let Some(row) = read.first_fault(&batch, index, f64::NEG_INFINITY..=f64::INFINITY) {
+                let problem =
+                    format!("{} is not a position; write -1, 0 or 1", quoted(&batch.text(index, row)));
+                return Err(table.error(batch.numbers[row], problem));
+            }
+            for (value, number) in read.values.into_iter().zip(&batch.numbers) {
+                // A row with nothing in it is a bar at which no combo is defined yet.
+                column.resize((number - start) as usize, f64::NAN);
+                column.push(value);
+            }
         }
         Ok(())
-    })?;
+    };
+    body.scan(wanted.clone(), |batch| batch, take)?;
     if columns.is_empty() {
         return Err(Error::input("has no column of positions; write -1, 0 or 1 for each bar"));
     }
@@ -69,7 +71,7 @@ fn read(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
     // Blank rows above the first position are bars too, unless that makes too many.
     let skipped =
         bars.map_or(usize::MAX, |bars| bars.saturating_sub(columns[0].len())).min(table.blank_lines);
-    for (column, index) in columns.iter_mut().zip(wanted.into_iter().flatten()) {
+    for (column, index) in columns.iter_mut().zip(wanted) {
         column.splice(..0, if was_data { vec![index as f64] } else { vec![f64::NAN; skipped] });
     }
     Ok(columns)

@@ -1,12 +1,10 @@
 //! From the rows of a table to its series.
 
 use super::bars::Bars;
-use super::columns::Columns;
-
+use super::note::{self, Findings};
 use super::options::ReadOptions;
 use super::order::{self, Reopen};
-use super::table::Table;
-use super::{note, resample, splits};
+use super::{resample, splits};
 use crate::error::{Error, Result};
 use crate::market::column::{Column, Role};
 use crate::market::zone::{parse_day_start, parse_zone};
@@ -26,24 +24,27 @@ pub struct Reading {
 /// What is `given` has a value for each of the table's rows.
 pub fn series_of(
     name: &str,
-    (mut bars, table, columns): (Bars, &Table, &Columns),
-    (options, given): (&ReadOptions, &Given),
+    mut bars: Bars,
+    options: &ReadOptions,
+    given: &Given,
     reopen: Reopen,
 ) -> Result<Reading> {
+    let (table, columns) = (bars.table.clone(), bars.columns.clone());
     let span = options.resampled_span()?;
-    bars.rows =
-        (!given.is_empty()).then(|| (0..bars.closes.len()).map(|bar| bars.origins.row(bar) as f64).collect());
-    order::put_in_order(&mut bars, span.is_some(), (table, columns), reopen)?;
+    if !given.is_empty() {
+        bars.rows = (0..bars.closes.len()).map(|bar| bars.origins.row(bar) as f64).collect();
+    }
+    order::put_in_order(&mut bars, span.is_some(), reopen)?;
     let local = match &columns.time {
         Some(time) => local_time(&mut bars, table.zones.get(time.index).and_then(Option::as_deref), options)?,
         None => space_out(&mut bars, options)?,
     };
-    splits::adjust(&mut bars, (table, columns), options.price_column.is_some(), &local);
-    let ranges = span.map(|span| resample::resample(&mut bars, span, &local, columns));
+    splits::adjust(&mut bars, options.price_column.is_some(), &local);
+    let ranges = span.map(|span| resample::resample(&mut bars, span, &local));
 
     let mut series = Series::new(name, bars.times, bars.closes)?;
     series.local = local;
-    series.columns.extend(columns.unread(table).into_iter().map(Column::unread));
+    series.columns.extend(columns.unread(&table).into_iter().map(Column::unread));
     series.columns.extend(
         columns.extras.iter().zip(bars.extras).map(|(extra, values)| Column::given(&extra.name, values)),
     );
@@ -53,17 +54,12 @@ pub fn series_of(
         }
     }
     bars.findings.widened = series.enclose()?;
-    let rows: Vec<usize> = bars.rows.iter().flatten().map(|&row| row as usize - 1).collect();
+    let rows: Vec<usize> = bars.rows.iter().map(|&row| row as usize - 1).collect();
     series.add_given(&given.at_rows(&rows)?)?;
-    let note = note::describe(&series, table, columns, &bars.findings);
+    let note = note::describe(&series, &table, &columns, &bars.findings);
     let warnings = bars.findings.warnings.iter().map(|warning| format!("{name}: {warning}")).collect();
-    Ok(Reading {
-        series,
-        note,
-        warnings,
-        without_price: bars.findings.unusable[0],
-        was_sorted: bars.findings.was_sorted,
-    })
+    let Findings { unusable: [without_price, ..], was_sorted, .. } = bars.findings;
+    Ok(Reading { series, note, warnings, without_price, was_sorted })
 }
 
 /// By the zone that was asked for, or else by the column's, or else by each row's own.
@@ -75,7 +71,7 @@ fn local_time(bars: &mut Bars, column_zone: Option<&str>, options: &ReadOptions)
             setting("resample")
         )));
     }
-    let (mut local, offsets) = (LocalTime::default(), bars.offsets.take().unwrap_or_default());
+    let (mut local, offsets) = (LocalTime::default(), std::mem::take(&mut bars.offsets));
     match options.zone.as_deref().or(column_zone) {
         Some(zone) => {
             local.set_zone(&parse_zone(zone).map_err(|it| Error::input(it.message()))?, &bars.times)

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::bars::Bars;
-use super::columns::{Columns, Extra};
+use super::columns::Extra;
 use super::names;
 use crate::market::column::Role;
 use crate::market::{LocalTime, Span};
 use crate::statistics::extent;
 
 /// The rows must be in time order. Returns each new bar's open, high and low among the closes that went into it.
-pub fn resample(bars: &mut Bars, span: Span, local: &LocalTime, columns: &Columns) -> [Vec<f64>; 3] {
+pub fn resample(bars: &mut Bars, span: Span, local: &LocalTime) -> [Vec<f64>; 3] {
     let (mut starts, mut times) = (Vec::new(), Vec::new());
     local.each_candle(&bars.times, span, |row, start| {
         // A candle that a change of offset cut short started with its first row.
@@ -26,9 +26,9 @@ pub fn resample(bars: &mut Bars, span: Span, local: &LocalTime, columns: &Column
     let ranges = Role::ALL.map(|role| gather(&bars.closes, &|prices| of_role(role, prices)));
     bars.findings.resampled_rows = Some(bars.times.len());
     bars.times = times;
-    bars.rows = bars.rows.as_ref().map(|rows| gather(rows, &last));
+    bars.rows = if bars.rows.is_empty() { Vec::new() } else { gather(&bars.rows, &last) };
     bars.closes = gather(&bars.closes, &last);
-    for (Extra { name, .. }, values) in columns.extras.iter().zip(&mut bars.extras) {
+    for (Extra { name, .. }, values) in bars.columns.extras.iter().zip(&mut bars.extras) {
         *values = match Role::named(name) {
             Some(role) => gather(values, &|prices| of_role(role, prices)),
             None if names::is_sum(name) => {

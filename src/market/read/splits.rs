@@ -1,9 +1,8 @@
 //! The splits that an adjusted close shows, which a plain close would trade as crashes.
 
 use super::bars::Bars;
-use super::columns::{Columns, Extra};
+use super::columns::Extra;
 use super::names;
-use super::table::Table;
 use crate::market::LocalTime;
 use crate::market::column::Role;
 use crate::setting::setting;
@@ -14,8 +13,9 @@ const LEAST_FACTOR: f64 = 1.2;
 
 /// Takes the adjusted close where it shows a split, unless the plain one `was_chosen`, and puts the opens, highs and
 /// lows in the same terms as the closes. The bars must be in time order.
-pub fn adjust(bars: &mut Bars, (table, columns): (&Table, &Columns), was_chosen: bool, local: &LocalTime) {
-    let Some((twin, twins)) = columns.twin.zip(bars.twin.take()) else { return };
+pub fn adjust(bars: &mut Bars, was_chosen: bool, local: &LocalTime) {
+    let (table, columns, twins) = (&bars.table, &bars.columns, std::mem::take(&mut bars.twin));
+    let Some(twin) = columns.twin else { return };
     let is_adjusted = names::is_adjusted(table.name(columns.price));
     let (plain, adjusted) = if is_adjusted { (&twins, &bars.closes) } else { (&bars.closes, &twins) };
     let known: Vec<usize> = (0..twins.len()).filter(|&bar| !twins[bar].is_nan()).collect();

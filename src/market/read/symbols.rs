@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::cell::{Cell, quoted};
-use super::table::Table;
+use super::cell::{cell, quoted};
+use super::table::{Batch, Table};
 use crate::error::{Error, Result};
 use crate::limits::MAX_SYMBOLS;
 use crate::setting::setting;
@@ -13,46 +13,31 @@ use crate::text::{listed, printable};
 #[derive(Default)]
 pub struct Symbols {
     /// In the order in which they come, each with its first row.
-    found: Vec<(String, u64)>,
+    pub found: Vec<(String, u64)>,
     places: FxHashMap<Vec<u8>, usize>,
-    key: Vec<u8>,
     last: usize,
 }
 
 impl Symbols {
-    pub fn are_several(&self) -> bool {
-        self.found.len() > 1
-    }
-
-    pub fn names(&self) -> Vec<String> {
-        self.found.iter().map(|symbol| symbol.0.clone()).collect()
-    }
-
-    /// A blank cell has the symbol of the row above, as under a merged one.
-    pub fn place_of(&mut self, cell: Cell, row: u64) -> Result<usize> {
-        self.key.clear();
-        match cell {
-            Cell::Blank => return Ok(self.last),
-            Cell::Text(text) => self.key.extend(text.iter().map(u8::to_ascii_uppercase)),
-            _ => self.key.extend(cell.text().bytes()),
-        }
-        self.last = self.places.get(&self.key).copied().unwrap_or(self.found.len());
-        if self.last == MAX_SYMBOLS {
-            return Err(too_many_symbols());
-        }
-        if self.last == self.found.len() {
-            self.places.insert(self.key.clone(), self.last);
-            self.found.push((printable(&cell.text()), row));
-        }
-        Ok(self.last)
-    }
-
-    /// Takes in those of the rows below.
-    pub fn append(&mut self, below: &Self) -> Result<()> {
-        below
-            .found
-            .iter()
-            .try_for_each(|(name, row)| self.place_of(Cell::Text(name.as_bytes()), *row).map(drop))
+    /// Each row's place among those found. A blank cell has the symbol of the row above, as under a merged one.
+    pub fn places(&mut self, batch: &Batch, column: usize) -> Result<Vec<usize>> {
+        let (texts, mut key) = (batch.texts(column), Vec::new());
+        let place = |row: usize| {
+            let name = texts.value(row).trim_ascii();
+            let is_new = row == 0 || texts.value(row) != texts.value(row - 1);
+            // `NA` and `NAN` are tickers too.
+            if is_new && (!cell(name).is_empty() || matches!(name, b"NA" | b"NAN")) {
+                key.splice(.., name.iter().map(u8::to_ascii_uppercase));
+                self.last = self.places.get(&key).copied().unwrap_or(self.found.len());
+                if self.last == self.found.len() {
+                    self.places.insert(key.clone(), self.last);
+                    self.found.push((printable(&String::from_utf8_lossy(name)), batch.numbers[row]));
+                }
+            }
+            self.last
+        };
+        let places = (0..batch.rows()).map(place).collect();
+        if self.found.len() > MAX_SYMBOLS { Err(too_many_symbols()) } else { Ok(places) }
     }
 
     pub fn refuse_several(&self, table: &Table) -> Result<()> {
@@ -64,16 +49,16 @@ impl Symbols {
                 quoted(second),
                 table.place(*first_row),
                 quoted(first),
-                how_to_choose(&self.names()),
+                how_to_choose(self.found.iter().map(|symbol| symbol.0.clone()).collect()),
                 setting("symbol_column")
             ),
         ))
     }
 }
 
-pub fn how_to_choose(names: &[String]) -> String {
+pub fn how_to_choose(names: Vec<String>) -> String {
     let flag = setting("symbol");
-    format!("of {}, choose one symbol or several with {flag} {}, or {flag} all", listed(names), names[0])
+    format!("of {}, choose one symbol or several with {flag} {}, or {flag} all", listed(&names), names[0])
 }
 
 pub fn too_many_symbols() -> Error {

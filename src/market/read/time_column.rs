@@ -4,13 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use jiff::tz::TimeZone;
-
-use super::cell::{Cell, digits_value, quoted};
-use super::clock::{Clock, time_of_day};
-use super::table::{SampleRow, Table};
+use super::cell::{Readings, digits_value, quoted};
+use super::clock::{Clock, Time, time_of_day};
+use super::table::{Batch, SampleRow, Table};
 use super::time_format::{COMPACT_MONTHS, TimeFormat};
-use super::two_way::Readings;
 use super::{calendar, epoch, names, number};
 use crate::error::Result;
 use crate::market::time::{DAY, SECOND};
@@ -111,44 +108,37 @@ impl TimeColumn {
         Some(Self { index, format: TimeFormat::Calendar(None), clock, parts })
     }
 
-    pub fn covers(&self, index: usize) -> bool {
-        self.index == index
-            || self.clock.is_some_and(|clock| clock.index == index)
-            || self.parts.contains(&index)
+    /// That of the date first.
+    pub fn indices(&self) -> impl Iterator<Item = usize> {
+        [self.index].into_iter().chain(self.parts.iter().copied()).chain(self.clock.map(|clock| clock.index))
     }
 
-    /// The cells of the year and of [`Self::parts`], as one written time.
-    pub fn joined(year: Cell, parts: &[Cell]) -> String {
-        let part = |place: usize, absent: &str| parts.get(place).map_or(absent.into(), |cell| cell.text());
-        let clock = format!(" {}:{:0>2}:{:0>2}", part(2, "0"), part(3, "0"), part(4, "0"));
-        format!(
-            "{}-{}-{}{}",
-            year.text(),
-            part(0, "1"),
-            part(1, "1"),
-            if parts.len() > 2 { &clock } else { "" }
-        )
+    pub fn covers(&self, index: usize) -> bool {
+        self.indices().any(|own| own == index)
+    }
+
+    /// A row's date, with any of [`Self::parts`] joined to it.
+    pub fn date(&self, batch: &Batch, row: usize) -> String {
+        let part = |place: usize, absent: &str| {
+            self.parts.get(place).map_or(absent.into(), |&it| batch.text(it, row))
+        };
+        let clock = || format!(" {}:{:0>2}:{:0>2}", part(2, "0"), part(3, "0"), part(4, "0"));
+        match batch.text(self.index, row) {
+            date if date.is_empty() || self.parts.is_empty() => date,
+            year if self.parts.len() > 2 => format!("{year}-{}-{}{}", part(0, "1"), part(1, "1"), clock()),
+            year => format!("{year}-{}-{}", part(0, "1"), part(1, "1")),
+        }
     }
 
     /// A row's time, read day first and month first.
     #[inline(always)]
-    pub fn readings(&self, date: Cell, clock: Cell) -> Readings<i64> {
+    pub fn readings(&self, date: &[u8], clock: &[u8]) -> Readings<Time> {
         let readings = self.format.readings(date);
         let Some(column) = self.clock else { return readings };
         if readings == [None; 2] && matches!(self.format, TimeFormat::Pattern(_)) {
-            return self.format.readings(Cell::Text(format!("{} {}", date.text(), clock.text()).as_bytes()));
+            return self.format.readings(&[date, b" ", clock].concat());
         }
-        column.read(clock).map_or([None; 2], |clock| clock.on_each(readings))
-    }
-
-    /// The zone that a row names, unless that is UTC.
-    #[inline(always)]
-    pub fn zone(&self, date: Cell, clock: Cell) -> Option<TimeZone> {
-        let Some(column) = self.clock else { return self.format.zone(date) };
-        let by_pattern =
-            || self.format.zone(Cell::Text(format!("{} {}", date.text(), clock.text()).as_bytes()));
-        let zone = column.read(clock).and_then(Clock::zone);
-        zone.or_else(|| matches!(self.format, TimeFormat::Pattern(_)).then(by_pattern)?)
+        column.read(clock).map_or([None; 2], |clock| clock.on_each(readings.map(|date| Some(date?.instant))))
     }
 
     /// As far as the sample shows.
@@ -157,10 +147,9 @@ impl TimeColumn {
     }
 
     fn sample_time(&self, row: &SampleRow) -> Option<i64> {
-        let cell = |index| Cell::from_text(row.cell(index).as_bytes());
-        let [first, second] =
-            self.readings(cell(self.index), self.clock.map_or(Cell::Blank, |clock| cell(clock.index)));
-        first.or(second)
+        let clock = self.clock.map_or("", |clock| row.cell(clock.index));
+        let [first, second] = self.readings(row.cell(self.index).as_bytes(), clock.as_bytes());
+        Some(first.or(second)?.instant)
     }
 
     fn sample_times(&self, table: &Table) -> impl Iterator<Item = i64> {
@@ -178,7 +167,7 @@ impl TimeColumn {
     fn name_rank(&self, table: &Table) -> u8 {
         let name = table.name(self.index);
         // A data frame's index may well hold the times, but large numbers under `id` only look like them.
-        let is_dated_index = names::is_index(name) && !matches!(self.format, TimeFormat::Epoch { .. });
+        let is_dated_index = names::is_index(name) && !matches!(self.format, TimeFormat::Epoch(_));
         names::time_rank(name).unwrap_or(if is_dated_index { 0 } else { 2 })
     }
 
@@ -211,7 +200,7 @@ impl TimeColumn {
             return Ok(());
         };
         let problem = match self.format {
-            TimeFormat::Epoch { .. } if table.column(self.index).all(epoch::is_rounded_by_spreadsheet) => {
+            TimeFormat::Epoch(_) if table.column(self.index).all(epoch::is_rounded_by_spreadsheet) => {
                 "is a time that a spreadsheet has rounded; export the data again, without saving it \
                  from a spreadsheet"
                     .into()
@@ -238,7 +227,7 @@ fn times_beside_serial_numbers(table: &Table) -> Option<usize> {
     let serials = rising(0).filter(|counts| counts.windows(2).all(|pair| pair[1] == pair[0] + 1))?;
     (1..table.width).find(|&index| {
         let time = rising(index).filter(|counts| counts[0] >= 100_000_000_000);
-        let time = time.and_then(|counts| epoch::in_finer_unit(Cell::Integer(counts[0])));
+        let time = time.and_then(|counts| epoch::recent(|unit| counts[0].checked_mul(unit)));
         // Bars of one second count by ones too, and have a closing time beside their own.
         time.is_some_and(|time| (time / SECOND).abs_diff(serials[0]) > (DAY / SECOND) as u64)
     })
@@ -279,27 +268,16 @@ impl ClockColumn {
                 || cell.contains(':')
                 || (is_short && cell.len() <= 6 && !cell.contains('.'))
                 || (is_wedged && cell.len() == 6 && cell.ends_with("00") && !cell.contains('.')))
-                && column.read(Cell::Text(cell.as_bytes())).is_some()
+                && column.read(cell.as_bytes()).is_some()
         };
         table.is_mostly(index, is_clock).then_some(column)
     }
 
-    fn read(self, cell: Cell<'_>) -> Option<Clock<'_>> {
-        let bare = |value: i64| {
-            let value = value.checked_mul(self.scale)?;
-            let (whole, fraction) = (value / 1000, value % 1000 * (SECOND / 1000));
-            time_of_day(whole / 10_000, whole / 100 % 100, whole % 100)
-                .map(|time| Clock::utc(time + fraction))
-        };
-        match cell {
-            Cell::Clock(since_midnight) => Some(Clock::utc(since_midnight)),
-            Cell::Integer(value @ 0..) => bare(value),
-            Cell::Text(text) => {
-                let text =
-                    DUMMY_DATES.iter().find_map(|date| text.strip_prefix(date.as_bytes())).unwrap_or(text);
-                digits_value(text).map_or_else(|| Clock::parse(text), bare)
-            }
-            _ => None,
-        }
+    fn read(self, text: &[u8]) -> Option<Clock<'_>> {
+        let text = DUMMY_DATES.iter().find_map(|date| text.strip_prefix(date.as_bytes())).unwrap_or(text);
+        let Some(bare) = digits_value(text) else { return Clock::parse(text) };
+        let value = bare.checked_mul(self.scale)?;
+        let (whole, fraction) = (value / 1000, value % 1000 * (SECOND / 1000));
+        Some(Clock::utc(time_of_day(whole / 10_000, whole / 100 % 100, whole % 100)? + fraction))
     }
 }

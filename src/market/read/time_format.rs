@@ -1,12 +1,13 @@
 //! How a column writes its times.
 
 use jiff::fmt::strtime::BrokenDownTime;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::Offset;
 
 use super::calendar::{self, DAY_FIRST, MONTH_FIRST};
-use super::cell::{Cell, quoted};
-use super::two_way::Readings;
-use super::{clock, epoch, number};
+use super::cell::{Readings, quoted};
+use super::clock::{Time, Zone};
+use super::epoch::{self, Epoch};
+use super::number;
 use crate::error::{Error, Result};
 use crate::setting::setting;
 
@@ -14,11 +15,7 @@ use crate::setting::setting;
 pub enum TimeFormat {
     /// Written dates, with the order of day and month if it was given.
     Calendar(Option<usize>),
-    /// Counts of a unit of this many nanoseconds. Where that was inferred, some rows may have another.
-    Epoch {
-        unit: i64,
-        is_inferred: bool,
-    },
+    Epoch(Epoch),
     Months,
     Pattern(String),
 }
@@ -33,7 +30,7 @@ impl TimeFormat {
             word => epoch::UNITS
                 .iter()
                 .find(|(name, _)| *name == word)
-                .map(|(_, unit)| Self::Epoch { unit: *unit, is_inferred: false })
+                .map(|(_, unit)| Self::Epoch(Epoch { unit: *unit, is_inferred: false }))
                 .ok_or_else(|| {
                     Error::input(format!(
                         "{} {} is unknown; give s, ms, us, ns, day-first, month-first \
@@ -73,45 +70,21 @@ impl TimeFormat {
         if cells.iter().filter(|cell| !is_date(cell)).nth(most_others).is_none() {
             return self.clone();
         }
-        epoch::likely_unit(&numbers).map_or(self.clone(), |unit| Self::Epoch { unit, is_inferred: true })
+        epoch::likely_unit(&numbers)
+            .map_or(self.clone(), |unit| Self::Epoch(Epoch { unit, is_inferred: true }))
     }
 
     /// A cell's time, read day first and month first.
     #[inline(always)]
-    pub fn readings(&self, cell: Cell) -> Readings<i64> {
-        match (self, cell) {
-            (_, Cell::Instant(time)) => [Some(time); 2],
-            (&Self::Epoch { unit, is_inferred }, _) => {
-                [epoch::nanoseconds(cell, unit)
-                    .or_else(|| epoch::in_finer_unit(cell).filter(|_| is_inferred)); 2]
-            }
-            (Self::Months, Cell::Text(text)) => [calendar::month_alone(text); 2],
-            (Self::Calendar(order), Cell::Text(text)) => {
-                let readings = calendar::readings(text);
-                order.map_or(readings, |order| [readings[order]; 2])
-            }
-            (Self::Pattern(pattern), Cell::Text(text)) => [by_pattern(pattern, text); 2],
-            (_, Cell::Integer(_) | Cell::Float(_)) => self.readings_as_text(cell),
-            (_, Cell::Blank | Cell::Clock(_)) => [None; 2],
+    pub fn readings(&self, text: &[u8]) -> Readings<Time> {
+        let in_utc = |instant: Option<i64>| [instant.map(|instant| Time { instant, offset: None }); 2];
+        match self {
+            Self::Calendar(None) => calendar::readings(text),
+            Self::Calendar(Some(order)) => [calendar::readings(text)[*order]; 2],
+            Self::Epoch(epoch) => in_utc(epoch.time(|unit| epoch::from_text(text, unit))),
+            Self::Months => in_utc(calendar::month_alone(text)),
+            Self::Pattern(pattern) => [by_pattern(pattern, text); 2],
         }
-    }
-
-    /// The zone that a cell names, unless that is UTC.
-    #[inline(always)]
-    pub fn zone(&self, cell: Cell) -> Option<TimeZone> {
-        match (self, cell) {
-            (Self::Calendar(_), Cell::Text(text)) if !calendar::is_plainly_utc(text) => {
-                calendar::clock_of(text)?.zone()
-            }
-            (Self::Pattern(pattern), Cell::Text(text)) => zone_by_pattern(pattern, text),
-            _ => None,
-        }
-    }
-
-    /// A binary file may hold `20240131` as a number.
-    #[inline(never)]
-    fn readings_as_text(&self, number: Cell) -> Readings<i64> {
-        self.readings(Cell::Text(number.text().as_bytes()))
     }
 
     /// What to tell someone whose time does not fit this format.
@@ -123,16 +96,11 @@ impl TimeFormat {
                  such as '%d.%m.%Y %H:%M', or s, ms, us or ns) or {column}"
             ),
             Self::Months => "is not a month, as the rows above it are; write the whole column one way".into(),
-            Self::Epoch { unit, .. } => {
-                format!("is not a time in {}; correct it, or give another {format}", Self::epoch_name(*unit))
+            Self::Epoch(epoch) => {
+                format!("is not a time in {}; correct it, or give another {format}", epoch.name())
             }
             _ => format!("does not fit {format}; correct the one or the other"),
         }
-    }
-
-    pub fn epoch_name(unit: i64) -> String {
-        let name = epoch::UNITS.iter().find(|(_, size)| *size == unit).map_or("", |(name, _)| name);
-        format!("epoch {name}")
     }
 }
 
@@ -148,20 +116,16 @@ fn are_compact_months(numbers: &[f64]) -> bool {
         && steps().any(|step| step == 89.0)
 }
 
-fn by_pattern(pattern: &str, text: &[u8]) -> Option<i64> {
+fn by_pattern(pattern: &str, text: &[u8]) -> Option<Time> {
     let mut parsed = BrokenDownTime::parse(pattern, text).ok()?;
     if let Ok(instant) = parsed.to_timestamp() {
-        return instant.as_nanosecond().try_into().ok();
+        let offset = parsed.offset().map(Offset::seconds);
+        return Some(Time { instant: instant.as_nanosecond().try_into().ok()?, offset });
     }
     // Monthly bars name no day.
     if parsed.month().is_some() && parsed.day().is_none() {
         parsed.set_day(Some(1)).ok()?;
     }
     let local = Offset::UTC.to_timestamp(parsed.to_datetime().ok()?).ok()?.as_nanosecond().try_into().ok()?;
-    parsed.iana_time_zone().map_or(Some(local), |zone| clock::in_named_zone(local, zone))
-}
-
-fn zone_by_pattern(pattern: &str, text: &[u8]) -> Option<TimeZone> {
-    let parsed = BrokenDownTime::parse(pattern, text).ok()?;
-    parsed.offset().map(TimeZone::fixed).or_else(|| TimeZone::get(parsed.iana_time_zone()?).ok())
+    parsed.iana_time_zone().map_or(Zone::Unstated, Zone::Named).at(local)
 }

@@ -12,16 +12,12 @@ use super::names;
 use super::options::ReadOptions;
 use super::table::Table;
 use super::time_column::TimeColumn;
-
 use crate::error::{Error, Result};
 use crate::market::column::Role;
 use crate::setting::setting;
 use crate::text::{best_matches, name_key};
 
-/// Places among [`Columns::wanted`].
-pub const SYMBOL: usize = 3;
-pub const FIRST_EXTRA: usize = 5;
-
+#[derive(Default)]
 pub struct Columns {
     pub time: Option<TimeColumn>,
     pub price: usize,
@@ -84,18 +80,11 @@ impl Columns {
         Ok(Self { time, price, symbol, twin, extras })
     }
 
-    /// What a scan asks for: the date, clock, price, symbol and twin, the extras, and the time's parts.
-    pub fn wanted(&self) -> Vec<Option<usize>> {
-        let time = self.time.as_ref();
-        let fixed: [_; FIRST_EXTRA] = [
-            time.map(|time| time.index),
-            time.and_then(|time| time.clock).map(|clock| clock.index),
-            Some(self.price),
-            self.symbol,
-            self.twin,
-        ];
-        let parts = time.into_iter().flat_map(|time| time.parts.iter().copied());
-        fixed.into_iter().chain(self.extras.iter().map(|extra| extra.index).chain(parts).map(Some)).collect()
+    /// All that are read.
+    pub fn wanted(&self) -> impl Iterator<Item = usize> {
+        let others =
+            self.time.iter().flat_map(TimeColumn::indices).chain(self.extras.iter().map(|it| it.index));
+        [Some(self.price), self.symbol, self.twin].into_iter().flatten().chain(others)
     }
 
     /// What the columns of numbers that are not read are called.
@@ -114,9 +103,10 @@ impl Columns {
             .collect()
     }
 
-    /// Whether a row is a bar by its time, price and extras alone.
-    pub fn are_plain(&self) -> bool {
-        self.symbol.or(self.twin).is_none() && self.time.as_ref().is_some_and(|time| time.parts.is_empty())
+    /// Whether two files' bars can be one series.
+    pub fn can_join(&self, next: &Self) -> bool {
+        let is_alike = self.extras.iter().map(|it| &it.name).eq(next.extras.iter().map(|it| &it.name));
+        is_alike && self.time.is_some() && next.time.is_some() && self.twin.is_some() == next.twin.is_some()
     }
 }
 

@@ -1,99 +1,106 @@
 //! Some rows of a table of any format, as Arrow arrays.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type, Time64NanosecondType, TimestampNanosecondType};
+use arrow_array::types::{Float64Type, Int64Type, TimestampNanosecondType};
 use arrow_array::{Array, ArrayRef, BinaryArray};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
 
-use crate::market::read::cell::{Cell, OUT_OF_RANGE};
+use crate::market::read::cell::cell;
 use crate::market::read::epoch::UNITS;
-use crate::market::time::DAY;
+use crate::market::time::{DAY, time_text};
 
 /// No time, number or symbol is longer.
 pub const LONGEST_CELL: usize = 128;
+/// Stands for a time that is missing, unreadable or past the limits.
+pub const NO_TIME: i64 = i64::MIN;
+/// The text of a binary time that is past the limits.
+pub const OUT_OF_RANGE: &str = "<out of range>";
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Batch {
     /// Each row's line in a text file, or its number in a binary one, from 1.
     pub numbers: Vec<u64>,
-    /// Each row's fields, not counting blank ones past the table's width. Empty where no row can have shifted.
+    /// Each row's fields, not counting blank ones past the table's width. 0 where no row can have shifted.
     pub fields: Vec<u64>,
-    /// Each with its column. They have the types that [`simplified`] gives.
-    pub arrays: Vec<(usize, ArrayRef)>,
+    /// By their columns. They have the types that [`simplified`] gives.
+    pub arrays: BTreeMap<usize, ArrayRef>,
     pub skipped: Skipped,
 }
 
 /// The blank rows, repeated headers and comments that a scan leaves out.
 pub type Skipped = [u64; 3];
 
-pub struct Row<'a> {
-    pub number: u64,
-    /// Those that were asked for.
-    pub cells: &'a [Cell<'a>],
-    pub(super) fields: Option<usize>,
-}
-
 impl Batch {
-    pub fn array(&self, column: Option<usize>) -> Option<&ArrayRef> {
-        self.arrays.binary_search_by_key(&column?, |it| it.0).ok().map(|place| &self.arrays[place].1)
+    pub fn rows(&self) -> usize {
+        self.numbers.len()
     }
 
-    /// Visits each row with the cells of these columns. An absent one is blank, and the one at `symbol` holds symbols.
-    #[inline(always)]
-    pub fn each_row<E>(
-        &self,
-        (columns, symbol): (&[Option<usize>], Option<usize>),
-        mut visit: impl FnMut(Row) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let arrays = (0..columns.len()).filter_map(|at| Some((at, self.array(columns[at])?)));
-        let arrays: Vec<_> = arrays.map(|(at, array)| (at, array.as_binary_opt::<i32>(), &**array)).collect();
-        let mut cells = vec![Cell::Blank; columns.len()];
-        self.numbers.iter().enumerate().try_for_each(|(row, &number)| {
-            for &(at, texts, array) in &arrays {
-                cells[at] = match texts {
-                    Some(texts) if Some(at) == symbol => Cell::from_symbol(texts.value(row)),
-                    Some(texts) => Cell::from_text(texts.value(row)),
-                    None => typed_cell(array, row),
-                };
-            }
-            visit(Row { number, cells: &cells, fields: self.fields.get(row).map(|&fields| fields as usize) })
+    /// A cell as a text file would hold it. It is empty where it is blank, or its column was not read.
+    pub fn text(&self, column: usize, row: usize) -> String {
+        let Some(array) = self.arrays.get(&column).filter(|it| it.is_valid(row)) else {
+            return String::new();
+        };
+        match array.data_type() {
+            DataType::Binary => String::from_utf8_lossy(cell(array.as_binary::<i32>().value(row))).into(),
+            DataType::Int64 => array.as_primitive::<Int64Type>().value(row).to_string(),
+            DataType::Float64 => match array.as_primitive::<Float64Type>().value(row) {
+                value if value.is_nan() => String::new(),
+                value => value.to_string(),
+            },
+            _ => match array.as_primitive::<TimestampNanosecondType>().value(row) {
+                NO_TIME => OUT_OF_RANGE.into(),
+                time => time_text(time),
+            },
+        }
+    }
+
+    /// A column's fields, likewise. Those of text are as they were written.
+    pub fn texts(&self, column: usize) -> BinaryArray {
+        let written = self.arrays[&column].as_binary_opt().cloned();
+        written.unwrap_or_else(|| {
+            BinaryArray::from_iter_values((0..self.rows()).map(|row| self.text(column, row)))
         })
     }
-}
 
-fn typed_cell(array: &dyn Array, row: usize) -> Cell<'static> {
-    let time = |time: i64, is_usable: bool, cell: fn(i64) -> Cell<'static>| {
-        if is_usable { cell(time) } else { Cell::Text(OUT_OF_RANGE.as_bytes()) }
-    };
-    match array.data_type() {
-        _ if array.is_null(row) => Cell::Blank,
-        DataType::Float64 => Cell::from_float(array.as_primitive::<Float64Type>().value(row)),
-        DataType::Int64 => Cell::Integer(array.as_primitive::<Int64Type>().value(row)),
-        DataType::Time64(_) => {
-            let clock = array.as_primitive::<Time64NanosecondType>().value(row);
-            time(clock, (0..=DAY).contains(&clock), Cell::Clock)
-        }
-        _ => {
-            let instant = array.as_primitive::<TimestampNanosecondType>().value(row);
-            time(instant, instant.unsigned_abs() < i64::MAX as u64, Cell::Instant)
-        }
+    /// Some rows of several batches, each as its batch and its row. Each column is given with its new place.
+    pub fn gather(
+        batches: &[Self],
+        columns: &[[usize; 2]],
+        rows: &[(usize, usize)],
+    ) -> Result<Self, ArrowError> {
+        let array = |&[column, place]: &[usize; 2]| {
+            let sources: Vec<&dyn Array> = batches.iter().map(|batch| &*batch.arrays[&column]).collect();
+            Ok((place, arrow_select::interleave::interleave(&sources, rows)?))
+        };
+        Ok(Self {
+            numbers: rows.iter().map(|&(batch, row)| batches[batch].numbers[row]).collect(),
+            fields: rows.iter().map(|&(batch, row)| batches[batch].fields[row]).collect(),
+            arrays: columns.iter().map(array).collect::<Result<_, ArrowError>>()?,
+            skipped: batches[0].skipped,
+        })
+    }
+
+    pub fn with_rows(self, rows: Vec<usize>) -> Self {
+        let columns = Vec::from_iter(self.arrays.keys().map(|&column| [column; 2]));
+        let rows = Vec::from_iter(rows.into_iter().map(|row| (0, row)));
+        Self::gather(&[self], &columns, &rows).expect("one batch has one type in each column")
     }
 }
 
-/// As doubles, integers, instants or times of day in nanoseconds, or else as text, in which a null is empty.
+/// As doubles, integers or instants in nanoseconds, or else as text, in which a null is empty.
 pub fn simplified(array: &dyn Array) -> Result<ArrayRef, ArrowError> {
     use DataType::*;
-    let scaled = |size: i64| {
+    let instants = |unit: i64| {
+        // Databases write infinity as the largest count.
+        let time = |count: i64| count.checked_mul(unit).filter(|it| it.unsigned_abs() < i64::MAX as u64);
         let counts = cast(array, &Int64)?;
-        Ok::<_, ArrowError>(
-            counts.as_primitive::<Int64Type>().unary::<_, Int64Type>(|it| it.saturating_mul(size)),
-        )
+        let times = counts.as_primitive::<Int64Type>().unary(|count| time(count).unwrap_or(NO_TIME));
+        Ok(Arc::<arrow_array::TimestampNanosecondArray>::new(times) as ArrayRef)
     };
-    let instants =
-        |size| Ok(Arc::new(scaled(size)?.reinterpret_cast::<TimestampNanosecondType>()) as ArrayRef);
     let is_text = |kind: &DataType| kind.is_string() || matches!(kind, Binary | LargeBinary | BinaryView);
     match array.data_type() {
         // Views spare a long value in a dictionary a copy for every row.
@@ -103,9 +110,6 @@ pub fn simplified(array: &dyn Array) -> Result<ArrayRef, ArrowError> {
         Timestamp(unit, _) => instants(UNITS[*unit as usize].1),
         Date32 => instants(DAY),
         Date64 => instants(UNITS[1].1),
-        Time32(unit) | Time64(unit) => {
-            Ok(Arc::new(scaled(UNITS[*unit as usize].1)?.reinterpret_cast::<Time64NanosecondType>()))
-        }
         kind if kind.is_integer() => {
             let exactly = CastOptions { safe: false, ..CastOptions::default() };
             cast_with_options(array, &Int64, &exactly).or_else(|_| cast(array, &Float64))
@@ -113,7 +117,7 @@ pub fn simplified(array: &dyn Array) -> Result<ArrayRef, ArrowError> {
         kind if kind.is_floating() || kind.is_null() => cast(array, &Float64),
         // Dividing by a power of ten would round twice; parsing rounds once.
         kind if kind.is_numeric() => cast(&cast(array, &Utf8)?, &Float64),
-        Boolean => simplified(&cast(array, &Utf8)?),
+        Boolean | Time32(_) | Time64(_) => simplified(&cast(array, &Utf8)?),
         kind if is_text(kind) => {
             let views = cast(array, &BinaryView)?;
             let texts = views.as_binary_view().iter().map(|text| text.unwrap_or_default().trim_ascii());

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::batch::{Batch, Opener, Piece, Row};
+use super::batch::{Batch, Opener, Piece};
 use super::faults::{MAX_ROWS, too_many_rows};
 use crate::cancel::Cancel;
 use crate::error::Result;
@@ -13,15 +13,14 @@ pub struct Body(pub(super) Opener, pub(super) Cancel);
 
 impl Body {
     /// Has each batch with these columns prepared on any thread, and visits them in order.
-    pub fn scan_batches<T: Send>(
+    pub fn scan<T: Send>(
         self,
-        columns: &[Option<usize>],
+        columns: impl IntoIterator<Item = usize>,
         prepare: impl Fn(Batch) -> T + Sync,
         mut visit: impl FnMut(T) -> Result<()> + Send,
     ) -> Result<()> {
-        let columns: std::collections::BTreeSet<usize> = columns.iter().flatten().copied().collect();
-        let (mut pieces, size) =
-            (self.0(Vec::from_iter(columns))?, PIECES_PER_THREAD * rayon::current_num_threads());
+        let columns = Vec::from_iter(std::collections::BTreeSet::from_iter(columns));
+        let (mut pieces, size) = (self.0(columns)?, PIECES_PER_THREAD * rayon::current_num_threads());
         let mut read = || {
             // Nothing may be read past a fault.
             let mut has_failed = false;
@@ -34,29 +33,18 @@ impl Body {
         while !group.is_empty() {
             self.1.check()?;
             let is_last = group.len() < size || group[size - 1].is_err();
-            let parse =
-                |piece: Result<Piece>| piece?().map(|batch| (batch.numbers.len() as u64, prepare(batch)));
+            let parse = |piece: Result<Piece>| piece?().map(|batch| (batch.rows() as u64, prepare(batch)));
             let take = || {
-                group.into_par_iter().with_max_len(1).map(parse).collect::<Vec<_>>().into_iter().try_for_each(
-                    |found| {
-                        let (count, prepared) = found?;
-                        rows += count;
-                        if rows > MAX_ROWS { Err(too_many_rows()) } else { visit(prepared) }
-                    },
-                )
+                for found in group.into_par_iter().with_max_len(1).map(parse).collect::<Vec<_>>() {
+                    let (count, prepared) = found?;
+                    rows += count;
+                    if rows > MAX_ROWS { Err(too_many_rows()) } else { visit(prepared) }?;
+                }
+                Ok(())
             };
             let (next, taken) = if is_last { (Vec::new(), take()) } else { rayon::join(&mut read, take) };
             group = taken.map(|()| next)?;
         }
         Ok(())
-    }
-
-    /// Visits every row with the cells of `columns`, in that order. An absent column is blank.
-    pub fn scan(
-        self,
-        columns: &[Option<usize>],
-        mut visit: impl FnMut(Row) -> Result<()> + Send,
-    ) -> Result<()> {
-        self.scan_batches(columns, |batch| batch, |batch| batch.each_row((columns, None), &mut visit))
     }
 }

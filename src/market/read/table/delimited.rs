@@ -8,7 +8,7 @@ use arrow_array::builder::BinaryBuilder;
 
 use super::batch::{Batch, Opener, Piece};
 use super::faults::unreadable;
-use super::header::{Layout, is_value};
+use super::header::{is_value, outline};
 use super::outline::{Places, SAMPLE_ROWS, SampleRow, Table};
 use super::records::{CHUNK_BYTES, Dialect, Records, chunks};
 use crate::error::{Error, Result};
@@ -51,36 +51,21 @@ pub fn open(mut text: Stream, places: Places, expected: &[&str]) -> Result<(Tabl
         .take(SAMPLE_ROWS)
         .try_for_each(|row| row.map(|row| rows.push(row)))
         .err();
-    let Layout { header, tags, first_row, width, fewest_fields } = Layout::find(&rows, expected);
-    let sample = rows.split_off(first_row);
-    if let Some(fault) = fault.filter(|_| sample.is_empty()) {
+    let table = Table { places, delimiter: Some(dialect.delimiter), ..outline(rows, expected) };
+    if let Some(fault) = fault.filter(|_| table.sample.is_empty()) {
         return Err(fault);
     }
-    let first_line = sample.first().map_or(0, |row| row.number);
-    let last_title = rows.iter().rfind(|row| (0..row.cells.len()).any(|index| !row.cell(index).is_empty()));
-    let header_text = header.concat().into_bytes();
+    let (first_line, width) = (table.sample.first().map_or(0, |row| row.number), table.width);
+    let header_text = table.header.concat().into_bytes();
     let opener: Opener = Box::new(move |columns| {
         let body = Arc::new(Body { first_line, width, header_text, columns });
         let piece = move |chunk| {
             let body = Arc::clone(&body);
             Box::new(move || body.batch(Records::new(chunk, dialect))) as Piece
         };
-        Ok(Box::new(
-            chunks(BufReader::new(Cursor::new(head).chain(text)), dialect)
-                .map(move |chunk| chunk.map(&piece)),
-        ))
+        let text = BufReader::new(Cursor::new(head).chain(text));
+        Ok(Box::new(chunks(text, dialect).map(move |chunk| chunk.map(&piece))))
     });
-    let table = Table {
-        header,
-        tags,
-        zones: Vec::new(),
-        sample,
-        blank_lines: first_line.saturating_sub(last_title.map_or(0, |row| row.number) + 1) as usize,
-        width,
-        places,
-        delimiter: Some(dialect.delimiter),
-        fields: [fewest_fields, width],
-    };
     Ok((table, opener))
 }
 

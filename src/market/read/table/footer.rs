@@ -9,7 +9,7 @@ const LONGEST: u64 = 20;
 pub struct Footer {
     pub rows: u64,
     /// What is wrong with the first row, should it turn out not to be a footer.
-    pub fault: Option<Error>,
+    fault: Option<Error>,
 }
 
 impl Footer {

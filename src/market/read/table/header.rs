@@ -2,20 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::outline::SampleRow;
+use super::outline::{SampleRow, Table};
 use crate::market::read::{calendar, names, number};
 use crate::text::name_key;
-
-pub struct Layout {
-    /// Empty if there is none.
-    pub header: Vec<String>,
-    pub tags: Vec<String>,
-    /// The index of the first row of data.
-    pub first_row: usize,
-    pub width: usize,
-    /// A row may leave out the fields after these, which are usually blank.
-    pub fewest_fields: usize,
-}
 
 /// Whether a cell is a number, a date or a truth value.
 pub fn is_value(cell: &str) -> bool {
@@ -25,32 +14,31 @@ pub fn is_value(cell: &str) -> bool {
         || number::truth_value(cell.as_bytes()).is_some()
 }
 
-impl Layout {
-    pub fn find(rows: &[SampleRow], expected: &[&str]) -> Self {
-        let with_values: Vec<&SampleRow> =
-            rows.iter().filter(|row| row.cells.iter().any(|cell| is_value(cell))).collect();
-        let fields = most_common(with_values.iter().map(|row| row.cells.len()));
-        let filled = most_common(with_values.iter().map(|row| filled(row)));
-        let is_title = |at: usize| {
-            rows[at].cells.len() == 1 && filled > 1 && !has_row_names(&rows[at].names(), &rows[at + 1..])
-        };
-        let named = named_header(rows, expected).filter(|&at| !is_title(at));
-        let (mut header, first_row) = match named {
-            Some(at) => below_named_header(rows, at),
-            None => {
-                let first_value = most_common(
-                    with_values.iter().filter_map(|row| row.cells.iter().position(|cell| is_value(cell))),
-                );
-                without_known_names(rows, filled, first_value)
-            }
-        };
-        if !header.is_empty() && header.len() + 1 == filled && has_row_names(&header, &rows[first_row..]) {
-            header.insert(0, String::new());
-        }
-        let width = if header.is_empty() { fields } else { header.len() };
-        let tags = named.map_or(Vec::new(), |at| tags(&rows[..first_row], at));
-        Self { header, tags, first_row, width, fewest_fields: filled.min(width) }
+/// Takes the first rows that are not blank.
+pub fn outline(mut rows: Vec<SampleRow>, expected: &[&str]) -> Table {
+    let with_values: Vec<&SampleRow> =
+        rows.iter().filter(|row| row.cells.iter().any(|cell| is_value(cell))).collect();
+    let fields = most_common(with_values.iter().map(|row| row.cells.len()));
+    let filled = most_common(with_values.iter().map(|row| filled(row)));
+    let is_title = |at: usize| {
+        rows[at].cells.len() == 1 && filled > 1 && !has_row_names(&rows[at].names(), &rows[at + 1..])
+    };
+    let first_value = |row: &&SampleRow| row.cells.iter().position(|cell| is_value(cell));
+    let named = named_header(&rows, expected).filter(|&at| !is_title(at));
+    let (mut header, first_row) = match named {
+        Some(at) => below_named_header(&rows, at),
+        None => without_known_names(&rows, filled, most_common(with_values.iter().filter_map(first_value))),
+    };
+    if !header.is_empty() && header.len() + 1 == filled && has_row_names(&header, &rows[first_row..]) {
+        header.insert(0, String::new());
     }
+    let width = if header.is_empty() { fields } else { header.len() };
+    let tags = named.map_or(Vec::new(), |at| tags(&rows[..first_row], at));
+    let sample = rows.split_off(first_row);
+    let last_title = rows.iter().rfind(|row| (0..row.cells.len()).any(|index| !row.cell(index).is_empty()));
+    let [title, data] = [last_title, sample.first()].map(|row| row.map_or(0, |row| row.number as usize));
+    let (blank_lines, fields) = (data.saturating_sub(title + 1), [filled.min(width), width]);
+    Table { header, tags, sample, blank_lines, width, fields, ..Table::default() }
 }
 
 fn values(row: &SampleRow) -> usize {

@@ -16,7 +16,7 @@ mod spool;
 mod transcript;
 mod workbook;
 
-pub use batch::{Batch, Row, Skipped};
+pub use batch::{Batch, NO_TIME, OUT_OF_RANGE, Skipped};
 pub use body::Body;
 pub use footer::Footer;
 pub use outline::{SampleRow, Table};

@@ -4,9 +4,9 @@ use std::fmt::Display;
 
 use compact_str::CompactString;
 
-use super::batch::{Batch, Row};
+use super::batch::Batch;
 use crate::error::{Error, Result};
-use crate::market::read::cell::{Cell, digits_value, quoted};
+use crate::market::read::cell::{cell, digits_value, quoted};
 use crate::market::read::{names, number};
 use crate::setting::setting;
 use crate::text::name_key;
@@ -56,10 +56,7 @@ pub struct SampleRow {
 impl SampleRow {
     /// Empty where the cell is blank or missing.
     pub fn cell(&self, index: usize) -> &str {
-        self.cells
-            .get(index)
-            .filter(|cell| !Cell::from_text(cell.as_bytes()).is_blank())
-            .map_or("", CompactString::as_str)
+        self.cells.get(index).filter(|it| !cell(it.as_bytes()).is_empty()).map_or("", CompactString::as_str)
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -132,23 +129,19 @@ impl Table {
         )))
     }
 
-    pub fn has_whole_rows(&self, batch: &Batch) -> bool {
-        batch.fields.iter().all(|&fields| fields == self.width as u64)
-    }
-
     /// Refuses a row whose cells may not be under their own names.
     #[inline(always)]
-    pub fn check_width(&self, row: &Row) -> Result<()> {
-        let [fewest, width] = self.fields;
-        let Some(fields) = row.fields.filter(|fields| !(fewest..=width).contains(fields)) else {
+    pub fn check_width(&self, batch: &Batch, row: usize) -> Result<()> {
+        let ([fewest, width], fields) = (self.fields, batch.fields[row] as usize);
+        if (fewest..=width).contains(&fields) {
             return Ok(());
-        };
+        }
         let remedy = if fields > width {
             "put quotes around values that hold the delimiter"
         } else {
             "complete or remove the row, which may have been cut short"
         };
-        Err(self.error(row.number, format!("{fields} fields, where the table has {width}; {remedy}")))
+        Err(self.error(batch.numbers[row], format!("{fields} fields, where the table has {width}; {remedy}")))
     }
 
     pub fn place(&self, number: u64) -> String {
@@ -186,7 +179,6 @@ impl Table {
             zones: columns.iter().map(|column| self.zones.get(column.0).cloned().flatten()).collect(),
             sample: self.sample.iter().map(row).collect(),
             width: columns.len(),
-
             ..*self
         }
     }

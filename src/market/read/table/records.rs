@@ -17,7 +17,7 @@ pub struct Dialect {
     pub line_end: u8,
 }
 
-fn count(byte: u8, text: &[u8]) -> u64 {
+pub fn count(byte: u8, text: &[u8]) -> u64 {
     memchr::memchr_iter(byte, text).count() as u64
 }
 

@@ -10,12 +10,12 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::archive::{self, Archive};
 use super::batch::Opener;
 use super::body::Body;
-use super::columnar::{Columnar, Format};
 use super::delimited::{self, Stream};
 use super::faults::{MAX_ROWS, damaged, too_large, too_many_rows, unreadable};
 use super::outline::{Places, Table};
+use super::records::count;
 use super::transcript::Transcript;
-use super::{json, workbook};
+use super::{columnar, json, workbook};
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::limits::MAX_UNPACKED_BYTES;
@@ -58,7 +58,7 @@ pub fn open(path: &Path, options: &ReadOptions, expected: &[&str], cancel: &Canc
         let file =
             |whole| on_disk.map_or_else(|| spooled(whole), |path| File::open(path).map_err(unreadable));
         let mut transcript = Transcript::new(cancel);
-        stream = match (&start[..], Format::from_magic(&start)) {
+        stream = match (&start[..], columnar::format(&start)) {
             ([0x1f, 0x8b, ..], _) => Box::new(flate2::read::MultiGzDecoder::new(whole)),
             ([0x28, 0xb5, 0x2f, 0xfd, ..], _) => Box::new(zstd::Decoder::new(whole).map_err(unreadable)?),
             ([b'P', b'K', 3, 4, ..], _) => {
@@ -74,14 +74,9 @@ pub fn open(path: &Path, options: &ReadOptions, expected: &[&str], cancel: &Canc
             _ if options.sheet.is_some() => {
                 return Err(Error::input(format!("is not a workbook; leave {} out", setting("sheet"))));
             }
-            (_, Some(format)) => return ready(Columnar::File(format, file(whole)?).open()?, options, cancel),
-            _ if on_disk
-                .map_or(Ok(false), |path| has_too_many_lines(path, &start))
-                .map_err(unreadable)? =>
-            {
-                return Err(too_many_rows());
-            }
+            (_, Some(format)) => return ready(columnar::open(format, file(whole)?)?, options, cancel),
             _ => {
+                on_disk.map_or(Ok(()), |path| refuse_too_many_lines(path, &start))?;
                 let mut decoder = DecodeReaderBytesBuilder::new();
                 decoder
                     .encoding(options.text_encoding()?)
@@ -103,7 +98,7 @@ pub fn open(path: &Path, options: &ReadOptions, expected: &[&str], cancel: &Canc
 
 /// There must be a batch.
 pub fn in_memory(batches: &[RecordBatch], options: &ReadOptions, cancel: &Cancel) -> Result<(Table, Body)> {
-    ready(Columnar::Memory(batches.to_vec()).open()?, options, cancel)
+    ready(columnar::in_memory(batches.to_vec())?, options, cancel)
 }
 
 fn ready(
@@ -144,16 +139,14 @@ fn spooled(stream: impl Read) -> Result<File> {
 
 /// Counting lines is far quicker than reading them and needs no memory. Only files whose size
 /// suggests too many are counted.
-fn has_too_many_lines(path: &Path, start: &[u8]) -> io::Result<bool> {
-    let lines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count() as u64;
-    if (path.metadata()?.len() / START_BYTES).saturating_mul(lines(start)) < MAX_ROWS / 2 {
-        return Ok(false);
-    }
-    let mut file = BufReader::with_capacity(1 << 18, File::open(path)?);
-    let mut count = 0;
-    while count <= MAX_ROWS && !file.fill_buf()?.is_empty() {
-        count += lines(file.buffer());
+fn refuse_too_many_lines(path: &Path, start: &[u8]) -> Result<()> {
+    let mut file = BufReader::with_capacity(1 << 18, File::open(path).map_err(unreadable)?);
+    let likely =
+        (path.metadata().map_err(unreadable)?.len() / START_BYTES).saturating_mul(count(b'\n', start));
+    let mut lines = 0;
+    while likely >= MAX_ROWS / 2 && lines <= MAX_ROWS && !file.fill_buf().map_err(unreadable)?.is_empty() {
+        lines += count(b'\n', file.buffer());
         file.consume(file.buffer().len());
     }
-    Ok(count > MAX_ROWS)
+    if lines > MAX_ROWS { Err(too_many_rows()) } else { Ok(()) }
 }

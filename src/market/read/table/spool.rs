@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::UInt64Type;
-use arrow_array::{Array, ArrayRef, RecordBatch, UInt64Array};
+use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::ArrowError;
@@ -53,7 +53,7 @@ impl Spool {
     /// Gives some rows to parts, each as its part and its row.
     pub fn push(&mut self, batch: Batch, rows: impl Iterator<Item = (usize, usize)>) -> Result<()> {
         rows.for_each(|(part, row)| self.parts[part].1.push((self.waiting.len(), row)));
-        self.cells += (batch.numbers.len() + 16) * (batch.arrays.len() + 2);
+        self.cells += (batch.rows() + 16) * (batch.arrays.len() + 2);
         self.waiting.push(batch);
         if self.cells < WAITING_CELLS { Ok(()) } else { self.flush().map_err(failure) }
     }
@@ -61,19 +61,11 @@ impl Spool {
     fn flush(&mut self) -> Result<(), ArrowError> {
         let (waiting, _) = (std::mem::take(&mut self.waiting), std::mem::take(&mut self.cells));
         for (part, rows) in self.parts.iter_mut().filter(|part| !part.1.is_empty()) {
-            let rows = std::mem::take(rows);
-            let counts = |of: fn(&Batch) -> &Vec<u64>| -> ArrayRef {
-                Arc::new(UInt64Array::from_iter(
-                    rows.iter().map(|&(batch, row)| of(&waiting[batch]).get(row).copied()),
-                ))
-            };
-            let mut arrays = vec![counts(|batch| &batch.numbers), counts(|batch| &batch.fields)];
-            for [column, _] in &part.columns {
-                let sources: Vec<&dyn Array> =
-                    waiting.iter().filter_map(|it| Some(&**it.array(Some(*column))?)).collect();
-                arrays.push(arrow_select::interleave::interleave(&sources, &rows)?);
-            }
-            let run = RecordBatch::try_from_iter(arrays.into_iter().map(|array| ("", array)))?;
+            let run = Batch::gather(&waiting, &part.columns, &std::mem::take(rows))?;
+            let counts =
+                [run.numbers, run.fields].map(|counts| Arc::new(UInt64Array::from(counts)) as ArrayRef);
+            let arrays = counts.into_iter().chain(run.arrays.into_values());
+            let run = RecordBatch::try_from_iter(arrays.map(|array| ("", array)))?;
             let mut file = part.file.lock().unwrap_or_else(PoisonError::into_inner);
             part.runs.push(file.stream_position()?);
             let mut writer = StreamWriter::try_new_buffered(&mut *file, &run.schema())?;
@@ -93,18 +85,16 @@ impl Spooled {
         file.seek(SeekFrom::Start(start))?;
         let run = StreamReader::try_new(&mut *file, None)?.next().expect("a run was written here")?;
         let [numbers, fields] =
-            [0, 1].map(|at| run.column(at).as_primitive::<UInt64Type>().iter().flatten().collect());
+            [0, 1].map(|at| run.column(at).as_primitive::<UInt64Type>().values().to_vec());
         let arrays =
             self.columns.iter().map(|column| column[1]).zip(run.columns()[2..].iter().cloned()).collect();
         Ok(Batch { numbers, fields, arrays, ..Batch::default() })
     }
 
     pub fn body(&self, cancel: &Cancel) -> Body {
-        let part = self.clone();
-        let pieces =
-            self.runs.clone().into_iter().map(move |start| {
-                part.run(start).map(|batch| Box::new(|| Ok(batch)) as Piece).map_err(failure)
-            });
-        Body(Box::new(|_| Ok(Box::new(pieces))), cancel.clone())
+        let (part, starts) = (self.clone(), self.runs.clone());
+        let piece =
+            move |start| part.run(start).map(|batch| Box::new(|| Ok(batch)) as Piece).map_err(failure);
+        Body(Box::new(|_| Ok(Box::new(starts.into_iter().map(piece)))), cancel.clone())
     }
 }
