@@ -2,7 +2,7 @@
 
 use roofline::{ReadOptions, Series};
 
-use crate::{SECOND, fixtures, options, read_bytes};
+use crate::{SECOND, fixture, fixtures, options, read_bytes};
 
 /// 2024-03-12T14:30:00Z.
 const START: i64 = 1_710_253_800;
@@ -24,6 +24,16 @@ fn every_form_gives_the_same_three_bars() {
         assert_eq!(series.times(), [0, 1, 2].map(|day| (START + day * DAY) * SECOND), "{path:?}");
         assert_eq!(series.closes(), [1234.5, 1240.25, 999.0], "{path:?}");
         assert_eq!(series.name(), path.file_name().unwrap());
+    }
+}
+
+#[test]
+fn a_time_format_is_not_applied_to_typed_times() {
+    for name in ["accepted/date_and_time_lz4.feather", "accepted/snappy.parquet"] {
+        for format in ["s", "%d.%m.%Y", "month-first"] {
+            let series = Series::read(fixture(name), &options("", "", format)).unwrap();
+            assert_eq!(series.times(), [0, 1, 2].map(|day| (START + day * DAY) * SECOND), "{name} {format}");
+        }
     }
 }
 
@@ -59,6 +69,15 @@ fn the_last_row_of_a_long_file_settles_the_date_order_and_the_decimal_mark() {
     let first_bar = |last_row| inferred(&format!("time;close\n{open_rows}{last_row}"))[0];
     assert_eq!(first_bar("13/02/1970;1,5"), (31 * DAY, 1234.0));
     assert_eq!(first_bar("02/13/1970;1.5"), (DAY, 1.234));
+}
+
+#[test]
+fn a_dropped_row_has_no_say_in_the_date_order_or_the_decimal_mark() {
+    assert_eq!(inferred("time;close\n02/13/1970;\n14/01/1970;1.5\nMean;1,5\n"), [(13 * DAY, 1.5)]);
+    assert_eq!(
+        inferred("time;close\n02/01/1970;1\n03/01/1970;\n14/01/1970;2\n"),
+        [(DAY, 1.0), (13 * DAY, 2.0)]
+    );
 }
 
 #[test]

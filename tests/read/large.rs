@@ -1,4 +1,4 @@
-//! Files of several megabytes, most of whose rows take the reader's shortcut.
+//! Files of several megabytes, which are read in many batches at once.
 
 use roofline::ReadOptions;
 

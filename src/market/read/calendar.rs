@@ -1,6 +1,7 @@
 //! Written dates: ISO, compact, dotted, slashed, or with the month's name.
 
 use jiff::civil::Date;
+use jiff::tz::Offset;
 
 use super::cell::{Readings, digits_value, split_digits};
 use super::clock::{Clock, Time, time_of_day};
@@ -24,7 +25,7 @@ enum DatePart {
 /// A date and any time of day after it, read day first and month first.
 #[inline(always)]
 pub fn readings(text: &[u8]) -> Readings<Time> {
-    iso_instant(text).map_or_else(|| readings_of_any_form(text), |time| [Some(time); 2])
+    if let Some(time) = iso_instant(text) { [Some(time); 2] } else { readings_of_any_form(text) }
 }
 
 /// The form of most large files, `2024-01-31T09:30:00` with no zone but UTC, in which each digit has its place.
@@ -37,11 +38,11 @@ fn iso_instant(text: &[u8]) -> Option<Time> {
     else {
         return None;
     };
-    let date = digits_value(&[y0, y1, y2, y3, m0, m1, d0, d1])?;
-    let clock = digits_value(&[b'0', b'0', h0, h1, n0, n1, s0, s1])?;
-    let clock = time_of_day(clock / 10_000, clock / 100 % 100, clock % 100)?;
-    let instant = midnight(date / 10_000, date / 100 % 100, date % 100)?.checked_add(clock)?;
-    Some(Time { instant, offset: zone.first().map(|_| 0) })
+    let digit = |byte: u8| byte.is_ascii_digit().then(|| i64::from(byte - b'0'));
+    let pair = |tens, ones| Some(10 * digit(tens)? + digit(ones)?);
+    let clock = time_of_day(pair(h0, h1)?, pair(n0, n1)?, pair(s0, s1)?)?;
+    let date = midnight(100 * pair(y0, y1)? + pair(y2, y3)?, pair(m0, m1)?, pair(d0, d1)?)?;
+    Some(Time { instant: date.checked_add(clock)?, offset: zone.first().map(|_| 0) })
 }
 
 #[inline(always)]
@@ -82,7 +83,7 @@ pub fn month_alone(text: &[u8]) -> Option<i64> {
 
 /// Whether these times fall on one day of the month, in more than one year.
 pub fn are_monthly(times: &[i64]) -> bool {
-    let dates = Vec::from_iter(times.iter().map(|&time| jiff::tz::Offset::UTC.to_datetime(timestamp(time))));
+    let dates = Vec::from_iter(times.iter().map(|&time| Offset::UTC.to_datetime(timestamp(time))));
     dates.iter().all(|date| date.day() == dates[0].day())
         && dates.iter().any(|date| date.year() != dates[0].year())
 }
@@ -204,7 +205,7 @@ fn without_separators(mut text: &[u8]) -> &[u8] {
 #[inline(always)]
 fn midnight(year: i64, month: i64, day: i64) -> Option<i64> {
     let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-    date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs().checked_mul(SECOND)
+    Offset::UTC.to_timestamp(date.into()).ok()?.as_second().checked_mul(SECOND)
 }
 
 #[cfg(test)]

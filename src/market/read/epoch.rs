@@ -63,12 +63,7 @@ pub fn in_coarser_unit(time: i64) -> Option<i64> {
         .find(|time| RECENT.contains(time))
 }
 
-#[inline(always)]
 pub fn from_text(text: &[u8], unit: i64) -> Option<i64> {
-    digits_value(text).map_or_else(|| from_signed_or_fractional(text, unit), |count| count.checked_mul(unit))
-}
-
-fn from_signed_or_fractional(text: &[u8], unit: i64) -> Option<i64> {
     // A float would lose the nanoseconds of a long fraction.
     if let (whole, [b'.' | b',', fraction @ ..]) = split_digits(text)
         && fraction.iter().all(u8::is_ascii_digit)

@@ -52,19 +52,14 @@ impl Member {
                 columns.map(|_| Vec::new()).map_err(|error| with_hints(error, &table, options))?
             }
         };
-        Ok(found
-            .into_iter()
-            .map(|(symbol, rows)| Self { symbol, parts: vec![(Arc::clone(&input), rows)] })
-            .collect())
+        let member = |(symbol, rows)| Self { symbol, parts: vec![(Arc::clone(&input), rows)] };
+        Ok(found.into_iter().map(member).collect())
     }
 
     fn name(&self, part: usize, of: fn(&Input) -> String) -> String {
         let (input, rows) = &self.parts[part];
-        if let Rows::Long(..) | Rows::Wide(..) = rows {
-            format!("{} in {}", self.symbol, of(input))
-        } else {
-            of(input)
-        }
+        let is_whole = matches!(rows, Rows::All | Rows::Unreadable(_));
+        if is_whole { of(input) } else { format!("{} in {}", self.symbol, of(input)) }
     }
 
     fn bars(&self, part: usize, options: &ReadOptions, cancel: &Cancel) -> Result<Bars> {

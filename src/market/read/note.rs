@@ -89,13 +89,11 @@ pub fn describe(series: &Series, table: &Table, columns: &Columns, findings: &Fi
 
 /// Empty unless a column's name is not UTF-8.
 pub fn encoding_hint(table: &Table) -> String {
-    match table.header.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
-        true => format!(
-            ". Some names are unreadable; give the file's {}, such as shift_jis, gbk or latin1",
-            setting("encoding")
-        ),
-        false => String::new(),
+    if !table.header.iter().any(|name| name.contains(char::REPLACEMENT_CHARACTER)) {
+        return String::new();
     }
+    let flag = setting("encoding");
+    format!(". Some names are unreadable; give the file's {flag}, such as shift_jis, gbk or latin1")
 }
 
 fn dropped(findings: &Findings) -> String {
@@ -109,11 +107,8 @@ fn dropped(findings: &Findings) -> String {
         (comments, "comment", ""),
         (footer, "footer row", ""),
     ];
-    let counts: Vec<String> = reasons
-        .iter()
-        .filter(|(count, ..)| *count > 0)
-        .map(|&(count, noun, rest)| counted(count, noun, rest))
-        .collect();
+    let found = reasons.into_iter().filter(|reason| reason.0 > 0);
+    let counts = Vec::from_iter(found.map(|(count, noun, rest)| counted(count, noun, rest)));
     if counts.is_empty() { "no rows dropped".into() } else { format!("dropped {}", counts.join(", ")) }
 }
 

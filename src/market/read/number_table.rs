@@ -36,22 +36,17 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
             Vec::from_iter(indices.iter().map(|it| it.map_or(String::new(), |it| batch.text(it, row))));
         let read = |cell: &String| number::readings(cell.as_bytes()).map(|it| it.filter(|it| it.is_finite()));
         let (has_numbers, number) = (cells.iter().any(|cell| read(cell) != [None; 2]), batch.numbers[row]);
-        if let Some((cell, name)) =
-            cells.iter().zip(wanted).find(|it| read(it.0) == [None; 2] && !it.0.is_empty())
-        {
+        let unreadable = cells.iter().zip(wanted).find(|it| read(it.0) == [None; 2] && !it.0.is_empty());
+        if let Some((cell, name)) = unreadable {
             let problem = format!("{} in column {name} is not a number; correct or remove it", quoted(cell));
-            return if has_numbers {
-                Err(table.error(number, problem))
-            } else {
-                footer.add(table.error(number, problem))
-            };
+            let fault = table.error(number, problem);
+            return if has_numbers { Err(fault) } else { footer.add(fault) };
         } else if has_numbers {
             footer.refuse_data_below().and(table.check_width(batch, row))?;
             places.push(table.place(number));
-            columns
-                .iter_mut()
-                .zip(&cells)
-                .for_each(|(it, cell)| it.push(read(cell), f64::NAN, number, cell.as_bytes()));
+            for (column, cell) in columns.iter_mut().zip(&cells) {
+                column.push(read(cell), f64::NAN, number, cell.as_bytes());
+            }
         }
         Ok(())
     };
@@ -69,14 +64,12 @@ fn read(path: &Path, wanted: &[&str]) -> Result<NumberTable> {
 }
 
 fn only_column(table: &Table, name: &str) -> Result<Option<usize>> {
-    match Vec::from_iter((0..table.width).filter(|&index| name_key(table.name(index)) == name_key(name)))[..]
-    {
-        ref found @ ([] | [_]) => Ok(found.first().copied()),
-        ref found => Err(Error::input(format!(
-            "several columns are named {name}: {}; keep one",
-            table.listing(found.to_vec())
-        ))),
+    let found: Vec<_> = (0..table.width).filter(|&it| name_key(table.name(it)) == name_key(name)).collect();
+    if found.len() > 1 {
+        let found = table.listing(found);
+        return Err(Error::input(format!("several columns are named {name}: {found}; keep one")));
     }
+    Ok(found.first().copied())
 }
 
 #[cfg(test)]

@@ -52,13 +52,12 @@ pub fn put_in_order(bars: &mut Bars, are_ticks: bool, reopen: Reopen) -> Result<
             }
         }
     }
-    let order = kept;
-    bars.findings.repeats = (bars.closes.len() - order.len()) as u64;
-    bars.findings.was_sorted = !order.is_sorted_by_key(|(_, bar)| bar);
+    bars.findings.repeats = (bars.closes.len() - kept.len()) as u64;
+    bars.findings.was_sorted = !kept.is_sorted_by_key(|(_, bar)| bar);
     for values in bars.values_mut() {
-        *values = order.iter().map(|&(_, bar)| values[bar]).collect();
+        *values = kept.iter().map(|&(_, bar)| values[bar]).collect();
     }
-    bars.times = order.iter().map(|&(time, _)| time).collect();
+    bars.times = kept.iter().map(|&(time, _)| time).collect();
     Ok(())
 }
 
@@ -119,10 +118,8 @@ fn label_between(
     };
     body.scan(labels.clone(), |batch| batch, keep).ok()?;
     let [one, other] = <[_; 2]>::try_from(found).ok()?;
-    labels
-        .into_iter()
-        .zip(one.into_iter().zip(other).map(<[_; 2]>::from))
-        .find(|(_, cells)| cells[0] != cells[1])
+    let place = (0..labels.len()).find(|&place| one[place] != other[place])?;
+    Some((labels[place], [one[place].clone(), other[place].clone()]))
 }
 
 /// Milliseconds read as microseconds, like a placeholder of zero, land in 1970, far from the other bars.

@@ -41,8 +41,8 @@ fn read(path: &Path, bars: Option<usize>) -> Result<Vec<Vec<f64>>> {
         && wanted.iter().any(|&index| value(first.cell(index)).is_some_and(|it| it > 1.0));
     let (mut columns, start) = (vec![Vec::new(); wanted.len()], first.number + u64::from(names_columns));
     let take = |batch: Batch| {
-        let rows = (0..batch.rows()).filter(|&row| batch.numbers[row] >= start).collect();
-        let batch = batch.with_rows(rows);
+        let rows = Vec::from_iter((0..batch.rows()).filter(|&row| batch.numbers[row] >= start));
+        let batch = batch.with_rows(&rows);
         (0..batch.rows()).try_for_each(|row| table.check_width(&batch, row))?;
         for (column, &index) in columns.iter_mut().zip(&wanted) {
             let read = Numbers::read(&batch, index, |cell| [value(cell); 2]);

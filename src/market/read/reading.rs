@@ -36,7 +36,7 @@ pub fn series_of(
     }
     order::put_in_order(&mut bars, span.is_some(), reopen)?;
     let local = match &columns.time {
-        Some(time) => local_time(&mut bars, table.zones.get(time.index).and_then(Option::as_deref), options)?,
+        Some(time) => local_time(&mut bars, table.typed_times.get(&time.index).cloned().flatten(), options)?,
         None => space_out(&mut bars, options)?,
     };
     splits::adjust(&mut bars, options.price_column.is_some(), &local);
@@ -63,7 +63,7 @@ pub fn series_of(
 }
 
 /// By the zone that was asked for, or else by the column's, or else by each row's own.
-fn local_time(bars: &mut Bars, column_zone: Option<&str>, options: &ReadOptions) -> Result<LocalTime> {
+fn local_time(bars: &mut Bars, column_zone: Option<String>, options: &ReadOptions) -> Result<LocalTime> {
     if options.interval.is_some() {
         return Err(Error::input(format!(
             "it has times, and {} is for closes that have none; {} builds longer bars",
@@ -72,7 +72,7 @@ fn local_time(bars: &mut Bars, column_zone: Option<&str>, options: &ReadOptions)
         )));
     }
     let (mut local, offsets) = (LocalTime::default(), std::mem::take(&mut bars.offsets));
-    match options.zone.as_deref().or(column_zone) {
+    match options.zone.as_ref().or(column_zone.as_ref()) {
         Some(zone) => {
             local.set_zone(&parse_zone(zone).map_err(|it| Error::input(it.message()))?, &bars.times)
         }

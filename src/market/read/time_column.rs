@@ -80,6 +80,9 @@ impl TimeColumn {
 
     fn at(table: &Table, index: usize, format: &TimeFormat, clocks: &[ClockColumn]) -> Self {
         let cells: Vec<&str> = table.column(index).collect();
+        // A format is for what is written, and one may be given for a folder of several kinds of file.
+        let format =
+            if table.typed_times.contains_key(&index) { &TimeFormat::Calendar(None) } else { format };
         let mut column = Self { index, format: format.fitted_to(&cells), clock: None, parts: Vec::new() };
         if column.sample_times(table).all(|time| time % DAY == 0) {
             let others = clocks.iter().filter(|clock| clock.index != index);
@@ -134,11 +137,17 @@ impl TimeColumn {
     #[inline(always)]
     pub fn readings(&self, date: &[u8], clock: &[u8]) -> Readings<Time> {
         let readings = self.format.readings(date);
-        let Some(column) = self.clock else { return readings };
-        if readings == [None; 2] && matches!(self.format, TimeFormat::Pattern(_)) {
+        if self.clock.is_none() {
+            return readings;
+        } else if readings == [None; 2] && matches!(self.format, TimeFormat::Pattern(_)) {
             return self.format.readings(&[date, b" ", clock].concat());
         }
-        column.read(clock).map_or([None; 2], |clock| clock.on_each(readings.map(|date| Some(date?.instant))))
+        self.with_clock(readings.map(|date| Some(date?.instant)), clock)
+    }
+
+    #[inline(always)]
+    pub fn with_clock(&self, midnights: Readings<i64>, clock: &[u8]) -> Readings<Time> {
+        self.clock.and_then(|column| column.read(clock)).map_or([None; 2], |clock| clock.on_each(midnights))
     }
 
     /// As far as the sample shows.

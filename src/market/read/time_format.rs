@@ -4,7 +4,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
 use super::calendar::{self, DAY_FIRST, MONTH_FIRST};
-use super::cell::{Readings, quoted};
+use super::cell::{Readings, digits_value, quoted};
 use super::clock::{Time, Zone};
 use super::epoch::{self, Epoch};
 use super::number;
@@ -81,7 +81,10 @@ impl TimeFormat {
         match self {
             Self::Calendar(None) => calendar::readings(text),
             Self::Calendar(Some(order)) => [calendar::readings(text)[*order]; 2],
-            Self::Epoch(epoch) => in_utc(epoch.time(|unit| epoch::from_text(text, unit))),
+            Self::Epoch(epoch) => in_utc(match digits_value(text) {
+                Some(count) => epoch.time(|unit| count.checked_mul(unit)),
+                None => epoch.time(|unit| epoch::from_text(text, unit)),
+            }),
             Self::Months => in_utc(calendar::month_alone(text)),
             Self::Pattern(pattern) => [by_pattern(pattern, text); 2],
         }

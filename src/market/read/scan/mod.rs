@@ -35,8 +35,11 @@ pub fn bars(table: Arc<Table>, columns: Arc<Columns>, body: Body) -> Result<Bars
     let mut all = Values { extras: vec![Numbers::default(); columns.extras.len()], ..Values::default() };
     let (mut footer, mut symbols) = (Footer::default(), Symbols::default());
     let parse = |batch: Batch| {
-        let mut sieve = Sieve::new(&table, &columns);
-        let (batch, values) = Values::read(batch, &mut sieve);
+        let mut sieve =
+            Sieve { table: &table, columns: &columns, unusable: [0; 3], footer: Footer::default() };
+        let (mut batch, values) = Values::read(batch, &mut sieve);
+        // Freed at once, their memory is still in the cache for the next batch.
+        batch.arrays.retain(|&column, _| columns.symbol == Some(column));
         (batch, values, sieve)
     };
     body.scan(columns.wanted(), parse, |(batch, values, sieve)| {
@@ -87,9 +90,12 @@ impl Values {
         let mut values = read(&batch);
         let (kept, outcome) = sieve.sift(&batch, &values.times.instants.values, &values.closes.values);
         if kept.len() < batch.rows() {
-            // They are read again, so that no footer has a say in the order of dates or the decimal mark.
-            batch = batch.with_rows(kept);
-            values = read(&batch);
+            batch = batch.with_rows(&kept);
+            let (Times { instants, offsets }, rows) = (&mut values.times, &batch.numbers);
+            // No footer may have a say in the order of dates or the decimal mark.
+            if !(instants.keep(&kept, rows) && offsets.keep(&kept, rows) && values.closes.keep(&kept, rows)) {
+                values = read(&batch);
+            }
         }
         let extra = |column: usize| {
             let values = Numbers::read(&batch, column, signed_readings);

@@ -16,11 +16,7 @@ pub struct Sieve<'a> {
     pub footer: Footer,
 }
 
-impl<'a> Sieve<'a> {
-    pub fn new(table: &'a Table, columns: &'a Columns) -> Self {
-        Self { table, columns, unusable: [0; 3], footer: Footer::default() }
-    }
-
+impl Sieve<'_> {
     /// The rows that are bars, as far as any fault. `times` is empty for a table that has none.
     pub fn sift(&mut self, batch: &Batch, times: &[i64], closes: &[f64]) -> (Vec<usize>, Result<()>) {
         let mut kept = Vec::with_capacity(closes.len());

@@ -1,8 +1,8 @@
 //! Reads a column of times, and decides the order of day and month.
 
-use arrow_array::BinaryArray;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, TimestampNanosecondType};
+use arrow_array::{ArrayRef, BinaryArray};
 use arrow_schema::DataType;
 
 use super::two_way::TwoWay;
@@ -19,36 +19,30 @@ pub struct Times {
     /// With [`NO_TIME`] where a row has none.
     pub instants: TwoWay<i64>,
     /// Each row's own offset in seconds, up to the last that is not UTC.
-    offsets: TwoWay<f64>,
+    pub offsets: TwoWay<f64>,
 }
 
 impl Times {
     pub fn read(batch: &Batch, column: &TimeColumn) -> Self {
-        let (array, or_none) = (&batch.arrays[&column.index], |time: Option<i64>| time.unwrap_or(NO_TIME));
-        let instants = match (array.data_type(), &column.format) {
-            _ if column.clock.is_some() => return Self::written(batch, column),
-            (DataType::Timestamp(..), _) => {
-                array.as_primitive::<TimestampNanosecondType>().iter().map(or_none).collect()
+        let typed = match typed(&batch.arrays[&column.index], &column.format) {
+            Some(instants) if column.clock.is_none() => {
+                return Self { instants: TwoWay::of(instants), ..Self::default() };
             }
-            (DataType::Int64, TimeFormat::Epoch(epoch)) => (array.as_primitive::<Int64Type>().iter())
-                .map(|count| or_none(epoch.time(|unit| count?.checked_mul(unit))))
-                .collect(),
-            (DataType::Float64, TimeFormat::Epoch(epoch)) => (array.as_primitive::<Float64Type>().iter())
-                .map(|count| or_none(epoch.time(|unit| epoch::from_float(count?, unit))))
-                .collect(),
-            _ => return Self::written(batch, column),
+            typed => typed,
         };
-        Self { instants: TwoWay::of(instants), ..Self::default() }
-    }
-
-    fn written(batch: &Batch, column: &TimeColumn) -> Self {
-        let joined = || BinaryArray::from_iter_values((0..batch.rows()).map(|row| column.date(batch, row)));
-        let dates = if column.parts.is_empty() { batch.texts(column.index) } else { joined() };
+        let written = typed.is_none().then(|| match column.parts[..] {
+            [] => batch.texts(column.index),
+            _ => BinaryArray::from_iter_values((0..batch.rows()).map(|row| column.date(batch, row))),
+        });
         let clocks = column.clock.map(|clock| batch.texts(clock.index));
         let mut times = Self { instants: TwoWay::of(Vec::with_capacity(batch.rows())), ..Self::default() };
         for (row, &number) in batch.numbers.iter().enumerate() {
-            let date = cell(dates.value(row));
-            let readings = column.readings(date, clocks.as_ref().map_or(&[], |it| cell(it.value(row))));
+            let date = if let Some(dates) = &written { cell(dates.value(row)) } else { &[] };
+            let clock = if let Some(clocks) = &clocks { cell(clocks.value(row)) } else { &[] };
+            let readings = match &typed {
+                Some(dates) => column.with_clock([(dates[row] != NO_TIME).then_some(dates[row]); 2], clock),
+                None => column.readings(date, clock),
+            };
             times.instants.push(readings.map(|time| Some(time?.instant)), NO_TIME, number, date);
             let offsets = readings.map(|time| Some(time?.offset.unwrap_or(0)));
             if !matches!(offsets, [None | Some(0), None | Some(0)]) {
@@ -96,4 +90,21 @@ impl Times {
         }
         Ok((self.instants.into_values(order), self.offsets.into_values(order), form))
     }
+}
+
+/// The instants of a column that needs no parsing.
+fn typed(array: &ArrayRef, format: &TimeFormat) -> Option<Vec<i64>> {
+    let or_none = |time: Option<i64>| time.unwrap_or(NO_TIME);
+    Some(match (array.data_type(), format) {
+        (DataType::Timestamp(..), _) => {
+            array.as_primitive::<TimestampNanosecondType>().iter().map(or_none).collect()
+        }
+        (DataType::Int64, TimeFormat::Epoch(epoch)) => (array.as_primitive::<Int64Type>().iter())
+            .map(|count| or_none(epoch.time(|unit| count?.checked_mul(unit))))
+            .collect(),
+        (DataType::Float64, TimeFormat::Epoch(epoch)) => (array.as_primitive::<Float64Type>().iter())
+            .map(|count| or_none(epoch.time(|unit| epoch::from_float(count?, unit))))
+            .collect(),
+        _ => return None,
+    })
 }

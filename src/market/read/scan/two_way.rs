@@ -43,6 +43,12 @@ impl<T: Copy + PartialEq + Default> TwoWay<T> {
         self.values.push(value);
     }
 
+    /// Keeps some cells, which are on the rows with these numbers. Returns whether the others had no say.
+    pub fn keep(&mut self, cells: &[usize], rows: &[u64]) -> bool {
+        self.values = cells.iter().map_while(|&cell| self.values.get(cell).copied()).collect();
+        self.second_readings.is_empty() && self.witnesses.iter().flatten().all(|it| rows.contains(&it.0))
+    }
+
     /// Takes in the cells below.
     pub fn append(&mut self, mut below: Self) {
         let (start, is_open) = (self.values.len(), self.witnesses[0].is_none());

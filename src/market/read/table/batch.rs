@@ -84,9 +84,9 @@ impl Batch {
         })
     }
 
-    pub fn with_rows(self, rows: Vec<usize>) -> Self {
+    pub fn with_rows(self, rows: &[usize]) -> Self {
         let columns = Vec::from_iter(self.arrays.keys().map(|&column| [column; 2]));
-        let rows = Vec::from_iter(rows.into_iter().map(|row| (0, row)));
+        let rows = Vec::from_iter(rows.iter().map(|&row| (0, row)));
         Self::gather(&[self], &columns, &rows).expect("one batch has one type in each column")
     }
 }

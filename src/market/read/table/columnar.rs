@@ -84,14 +84,14 @@ impl Columnar {
                 (0..batch.rows()).map(|row| SampleRow { number: batch.numbers[row], cells: cells(row) }),
             );
         }
-        let zone = |field: &FieldRef| match field.data_type() {
-            DataType::Timestamp(_, Some(zone)) => Some(zone.to_string()),
-            _ => None,
+        let typed_time = |index: usize| match fields[index].data_type() {
+            DataType::Timestamp(_, zone) => Some((index, zone.as_deref().map(String::from))),
+            kind => matches!(kind, DataType::Date32 | DataType::Date64).then_some((index, None)),
         };
         let mut header: Vec<String> = fields.iter().map(|field| field.name().trim().into()).collect();
         header.truncate(if header.iter().all(String::is_empty) { 0 } else { width });
-        let zones = fields.iter().map(zone).collect();
-        let table = Table { header, zones, sample, width, places: Places::Rows, ..Table::default() };
+        let typed_times = (0..width).filter_map(typed_time).collect();
+        let table = Table { header, typed_times, sample, width, places: Places::Rows, ..Table::default() };
         Ok((table, Box::new(move |columns| self.pieces(name, columns, BATCH_ROWS))))
     }
 

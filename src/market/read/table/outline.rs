@@ -1,5 +1,6 @@
 //! What is known of a table before its scan: the header, and a sample of its first rows.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use compact_str::CompactString;
@@ -19,8 +20,8 @@ pub struct Table {
     pub header: Vec<String>,
     /// Each column's symbol, from a further header row. Empty if there is none.
     pub tags: Vec<String>,
-    /// The zone of each column whose type names one. Empty for text.
-    pub zones: Vec<Option<String>>,
+    /// The columns whose type is a date or an instant, with any zone that it names.
+    pub typed_times: BTreeMap<usize, Option<String>>,
     /// The first rows of data; never empty.
     pub sample: Vec<SampleRow>,
     /// The lines with no value in them that lie just above those.
@@ -173,10 +174,11 @@ impl Table {
             number: row.number,
             cells: columns.iter().map(|column| row.cell(column.0).into()).collect(),
         };
+        let typed_time = |place: usize| Some((place, self.typed_times.get(&columns[place].0)?.clone()));
         Self {
             header: columns.iter().map(|column| column.1.clone()).collect(),
             tags: Vec::new(),
-            zones: columns.iter().map(|column| self.zones.get(column.0).cloned().flatten()).collect(),
+            typed_times: (0..columns.len()).filter_map(typed_time).collect(),
             sample: self.sample.iter().map(row).collect(),
             width: columns.len(),
             ..*self
