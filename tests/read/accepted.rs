@@ -38,6 +38,14 @@ fn a_time_format_is_not_applied_to_typed_times() {
 }
 
 #[test]
+fn a_time_of_day_is_in_the_zone_of_its_dates_as_the_clocks_change() {
+    // New York's midnights of 9 and 10 March 2024, with 10:30, 01:30 and 10:30. The clocks went forward at 02:00.
+    let series = Series::read(fixture("zoned_dates.feather"), &ReadOptions::default()).unwrap();
+    let expected = [-3 * DAY + 3600, -2 * DAY - 8 * 3600, -2 * DAY];
+    assert_eq!(series.times(), expected.map(|after| (START + after) * SECOND));
+}
+
+#[test]
 fn closes_alone_keep_their_order() {
     for text in
         ["10.5\n11\n", "Close\n10,5\n\n11\n", ",close\n0,10.5\n1,11\n", "0,10.5\n1,11\n", "0\n10.5\n11\n"]

@@ -99,21 +99,23 @@ impl<'a> Clock<'a> {
 }
 
 impl Zone<'_> {
-    /// A local time that a change of daylight saving repeats or skips has no one instant.
     #[inline(always)]
     pub fn at(self, local: i64) -> Option<Time> {
         let ahead = match self {
             Self::Unstated => return Some(Time { instant: local, offset: None }),
             Self::Ahead(offset) => offset,
             Self::Moscow => (3 + i64::from(MOSCOW_FOUR_AHEAD.contains(&local))) * 60 * MINUTE,
-            Self::Named(name) => {
-                let (zone, civil) = (TimeZone::get(name).ok()?, Offset::UTC.to_datetime(timestamp(local)));
-                i64::from(zone.to_offset(zone.to_ambiguous_timestamp(civil).unambiguous().ok()?).seconds())
-                    * SECOND
-            }
+            Self::Named(name) => return in_zone(&TimeZone::get(name).ok()?, local),
         };
         Some(Time { instant: local.checked_sub(ahead)?, offset: Some((ahead / SECOND) as i32) })
     }
+}
+
+/// A local time that a change of daylight saving repeats or skips has no one instant.
+pub fn in_zone(zone: &TimeZone, local: i64) -> Option<Time> {
+    let time = zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(timestamp(local))).unambiguous().ok()?;
+    let offset = Some(zone.to_offset(time).seconds());
+    Some(Time { instant: time.as_nanosecond().try_into().ok()?, offset })
 }
 
 /// Nanoseconds since midnight. `24:00` is the end of the day.

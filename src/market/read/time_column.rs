@@ -4,13 +4,16 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
+use jiff::tz::TimeZone;
+
 use super::cell::{Readings, digits_value, quoted};
-use super::clock::{Clock, Time, time_of_day};
+use super::clock::{Clock, Time, in_zone, time_of_day};
 use super::table::{Batch, SampleRow, Table};
 use super::time_format::{COMPACT_MONTHS, TimeFormat};
 use super::{calendar, epoch, names, number};
 use crate::error::Result;
-use crate::market::time::{DAY, SECOND};
+use crate::market::time::{DAY, SECOND, timestamp};
+use crate::market::zone::parse_zone;
 use crate::setting::setting;
 
 /// What spreadsheets, databases and `strptime` put before a bare time of day.
@@ -24,6 +27,8 @@ pub struct TimeColumn {
     pub clock: Option<ClockColumn>,
     /// Where `index` holds only the year: the month, and any day, hour, minute and second.
     pub parts: Vec<usize>,
+    /// Where the dates are the midnights of their type's zone, the clock is that zone's too.
+    zone: Option<TimeZone>,
 }
 
 #[derive(Clone, Copy)]
@@ -80,11 +85,14 @@ impl TimeColumn {
 
     fn at(table: &Table, index: usize, format: &TimeFormat, clocks: &[ClockColumn]) -> Self {
         let cells: Vec<&str> = table.column(index).collect();
+        let typed = table.typed_times.get(&index);
         // A format is for what is written, and one may be given for a folder of several kinds of file.
-        let format =
-            if table.typed_times.contains_key(&index) { &TimeFormat::Calendar(None) } else { format };
-        let mut column = Self { index, format: format.fitted_to(&cells), clock: None, parts: Vec::new() };
-        if column.sample_times(table).all(|time| time % DAY == 0) {
+        let format = if typed.is_some() { TimeFormat::Calendar(None) } else { format.fitted_to(&cells) };
+        let mut column = Self { index, format, clock: None, parts: Vec::new(), zone: None };
+        let are_dates = |zone: &TimeZone| column.sample_times(table).all(|time| local(zone, time) % DAY == 0);
+        let zone = typed.and_then(|zone| parse_zone(zone.as_deref()?).ok()).filter(are_dates);
+        if zone.is_some() || are_dates(&TimeZone::UTC) {
+            column.zone = zone;
             let others = clocks.iter().filter(|clock| clock.index != index);
             column.clock =
                 others.min_by_key(|clock| (clock.index.abs_diff(index), clock.index < index)).copied();
@@ -108,7 +116,7 @@ impl TimeColumn {
         };
         let index = (parts.len() >= 2).then(|| parts.remove(0))?;
         let clock = clocks.first().copied().filter(|_| parts.len() == 2);
-        Some(Self { index, format: TimeFormat::Calendar(None), clock, parts })
+        Some(Self { index, format: TimeFormat::Calendar(None), clock, parts, zone: None })
     }
 
     /// That of the date first.
@@ -147,7 +155,10 @@ impl TimeColumn {
 
     #[inline(always)]
     pub fn with_clock(&self, midnights: Readings<i64>, clock: &[u8]) -> Readings<Time> {
-        self.clock.and_then(|column| column.read(clock)).map_or([None; 2], |clock| clock.on_each(midnights))
+        let Some(clock) = self.clock.and_then(|column| column.read(clock)) else { return [None; 2] };
+        let Some(zone) = &self.zone else { return clock.on_each(midnights) };
+        let [time, _] = clock.on_each([midnights[0].map(|midnight| local(zone, midnight)); 2]);
+        [time.filter(|time| time.offset.is_some()).or_else(|| in_zone(zone, time?.instant)); 2]
     }
 
     /// As far as the sample shows.
@@ -205,25 +216,26 @@ impl TimeColumn {
     }
 
     fn refuse_unclear_forms(&self, table: &Table) -> Result<()> {
-        let Some(row) = table.sample.iter().find(|row| self.sample_time(row).is_some()) else {
-            return Ok(());
-        };
+        let first = table.sample.iter().find(|row| self.sample_time(row).is_some());
+        let Some(row) = first else { return Ok(()) };
         let problem = match self.format {
             TimeFormat::Epoch(_) if table.column(self.index).all(epoch::is_rounded_by_spreadsheet) => {
                 "is a time that a spreadsheet has rounded; export the data again, without saving it \
                  from a spreadsheet"
                     .into()
             }
-            TimeFormat::Calendar(None) if calendar::may_be_year_first(table.column(self.index)) => {
-                format!(
-                    "may start or end with its year; give {} day-first, month-first or a pattern such as '%y-%m-%d'",
-                    setting("time_format")
-                )
-            }
+            TimeFormat::Calendar(None) if calendar::may_be_year_first(table.column(self.index)) => format!(
+                "may start or end with its year; give {} day-first, month-first or a pattern such as '%y-%m-%d'",
+                setting("time_format")
+            ),
             _ => return Ok(()),
         };
         Err(table.error(row.number, format!("{} {problem}", quoted(row.cell(self.index)))))
     }
+}
+
+fn local(zone: &TimeZone, time: i64) -> i64 {
+    time.saturating_add(i64::from(zone.to_offset(timestamp(time)).seconds()) * SECOND)
 }
 
 /// Trades come with a rising serial number first, which passes for an epoch, and their real times further on.
@@ -250,16 +262,13 @@ fn is_labelled(table: &Table, index: usize) -> bool {
 
 impl ClockColumn {
     fn at(table: &Table, index: usize) -> Option<Self> {
-        if is_labelled(table, index)
-            && !names::is_time_of_day(table.name(index))
-            && table.holds_numbers(index)
-        {
+        let is_named = names::is_time_of_day(table.name(index));
+        if is_labelled(table, index) && !is_named && table.holds_numbers(index) {
             return None;
         }
         let bare_numbers = table.column(index).filter(|cell| digits_value(cell.as_bytes()).is_some());
         let has_dates =
             |index: usize| table.is_mostly(index, |cell| calendar::is_date_alone(cell.as_bytes()));
-        let is_named = names::is_time_of_day(table.name(index));
         let scale = match bare_numbers.map(str::len).max() {
             Some(8 | 9) if is_named && !has_dates(index) && (0..table.width).any(has_dates) => 1,
             Some(5..) => 1000,

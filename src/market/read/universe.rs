@@ -105,11 +105,8 @@ fn chosen(inputs: Vec<Input>, list: &str, options: &ReadOptions, cancel: &Cancel
             Err(error) if is_alone || options.join => return Err(error.within(input.full_name())),
             Err(error) => vec![Member::new(input, Rows::Unreadable(error))],
             Ok(found) if found.is_empty() && !input.can_be_read_again() => {
-                return Err(Error::input(format!(
-                    "{} names no symbol; leave {} out",
-                    input.full_name(),
-                    setting("symbol")
-                )));
+                let (name, flag) = (input.full_name(), setting("symbol"));
+                return Err(Error::input(format!("{name} names no symbol; leave {flag} out")));
             }
             Ok(found) if found.is_empty() => vec![Member::new(input, Rows::All)],
             Ok(mut found) => {
@@ -125,16 +122,12 @@ fn chosen(inputs: Vec<Input>, list: &str, options: &ReadOptions, cancel: &Cancel
         known.extend(found.iter().map(|member| member.symbol.clone()));
         members.extend(found.into_iter().filter(|member| is_wanted(&member.symbol)));
     }
-    if let Some(absent) =
-        asked.iter().find(|name| !known.iter().any(|known| known.eq_ignore_ascii_case(name)))
-    {
+    let absent = asked.iter().find(|name| !known.iter().any(|known| known.eq_ignore_ascii_case(name)));
+    if let Some(absent) = absent {
         let meant = nearest(absent, known.iter().map(String::as_str).chain(["all"]));
         let meant = meant.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
-        return Err(Error::input(format!(
-            "{} {absent:?} is not one of {}{meant}",
-            setting("symbol"),
-            listed(&known)
-        )));
+        let (flag, known) = (setting("symbol"), listed(&known));
+        return Err(Error::input(format!("{flag} {absent:?} is not one of {known}{meant}")));
     }
     Ok(members)
 }
