@@ -46,6 +46,13 @@ fn a_time_of_day_is_in_the_zone_of_its_dates_as_the_clocks_change() {
 }
 
 #[test]
+fn a_typed_time_of_day_may_end_the_day() {
+    // 12 March 2024 at 14:30 and 24:00. A column that is not used has times that no clock shows.
+    let series = Series::read(fixture("end_of_day.feather"), &ReadOptions::default()).unwrap();
+    assert_eq!(series.times(), [START, START + 570 * 60].map(|time| time * SECOND));
+}
+
+#[test]
 fn closes_alone_keep_their_order() {
     for text in
         ["10.5\n11\n", "Close\n10,5\n\n11\n", ",close\n0,10.5\n1,11\n", "0,10.5\n1,11\n", "0\n10.5\n11\n"]

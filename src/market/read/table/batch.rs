@@ -11,7 +11,7 @@ use arrow_schema::{ArrowError, DataType};
 
 use crate::market::read::cell::cell;
 use crate::market::read::epoch::UNITS;
-use crate::market::time::{DAY, time_text};
+use crate::market::time::{DAY, SECOND, time_text};
 
 /// No time, number or symbol is longer.
 pub const LONGEST_CELL: usize = 128;
@@ -110,6 +110,11 @@ pub fn simplified(array: &dyn Array) -> Result<ArrayRef, ArrowError> {
         Timestamp(unit, _) => instants(UNITS[*unit as usize].1),
         Date32 => instants(DAY),
         Date64 => instants(UNITS[1].1),
+        Time32(unit) | Time64(unit) => {
+            let (counts, unit) = (cast(array, &Int64)?, UNITS[*unit as usize].1);
+            let text = |it: Option<i64>| it.map_or([b' '; 18], |it| clock_text(it.saturating_mul(unit)));
+            Ok(Arc::new(BinaryArray::from_iter_values(counts.as_primitive::<Int64Type>().iter().map(text))))
+        }
         kind if kind.is_integer() => {
             let exactly = CastOptions { safe: false, ..CastOptions::default() };
             cast_with_options(array, &Int64, &exactly).or_else(|_| cast(array, &Float64))
@@ -117,7 +122,7 @@ pub fn simplified(array: &dyn Array) -> Result<ArrayRef, ArrowError> {
         kind if kind.is_floating() || kind.is_null() => cast(array, &Float64),
         // Dividing by a power of ten would round twice; parsing rounds once.
         kind if kind.is_numeric() => cast(&cast(array, &Utf8)?, &Float64),
-        Boolean | Time32(_) | Time64(_) => simplified(&cast(array, &Utf8)?),
+        Boolean => simplified(&cast(array, &Utf8)?),
         kind if is_text(kind) => {
             let views = cast(array, &BinaryView)?;
             let texts = views.as_binary_view().iter().map(|text| text.unwrap_or_default().trim_ascii());
@@ -126,6 +131,20 @@ pub fn simplified(array: &dyn Array) -> Result<ArrayRef, ArrowError> {
         }
         _ => Ok(Arc::new(BinaryArray::from_iter_values((0..array.len()).map(|_| "<unsupported type>")))),
     }
+}
+
+/// Databases end a day at 24:00, for which `arrow-cast` would refuse the whole column. `format!` is several times slower.
+fn clock_text(time: i64) -> [u8; 18] {
+    if !(0..=DAY).contains(&time) {
+        return *b"<not within a day>";
+    }
+    let (seconds, mut text) = (time / SECOND, *b"00:00:00.000000000");
+    let whole = seconds / 3600 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60;
+    let mut rest = whole * SECOND + time % SECOND;
+    for digit in text.iter_mut().rev().filter(|byte| byte.is_ascii_digit()) {
+        (*digit, rest) = (b'0' + (rest % 10) as u8, rest / 10);
+    }
+    text
 }
 
 /// Makes a batch on any thread.
