@@ -22,7 +22,8 @@ pub fn cell(field: &[u8]) -> &[u8] {
 fn is_missing(text: &[u8]) -> bool {
     let starts_with =
         |word: &&str| text.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word.as_bytes()));
-    MISSING.iter().any(|word| word.len() == text.len() && starts_with(word)) || ERRORS.iter().any(starts_with)
+    MISSING.iter().any(|word| word.len() == text.len() && starts_with(word))
+        || text.starts_with(b"#") && ERRORS.iter().any(starts_with)
 }
 
 /// Text from a file, made short and harmless enough for a terminal.

@@ -45,12 +45,10 @@ impl Member {
         let (table, body) = input.open(options, cancel)?;
         let (columns, input) = (Columns::choose(&table, options), Arc::new(input.clone()));
         let is_long = columns.as_ref().is_ok_and(|columns| columns.symbol.is_some()) && table.tags.is_empty();
-        let found = match (if is_long { Vec::new() } else { wide_parts(&table, options) }, columns) {
-            (parts, _) if !parts.is_empty() => split_wide(table, body, parts, wanted)?,
-            (_, Ok(columns)) if is_long => split_long(table, body, columns, wanted)?,
-            (_, columns) => {
-                columns.map(|_| Vec::new()).map_err(|error| with_hints(error, &table, options))?
-            }
+        let found = match if is_long { Vec::new() } else { wide_parts(&table, options) } {
+            parts if !parts.is_empty() => split_wide(table, body, parts, wanted)?,
+            _ if is_long => split_long(table, body, columns?, wanted)?,
+            _ => columns.map(|_| Vec::new()).map_err(|error| with_hints(error, &table, options))?,
         };
         let member = |(symbol, rows)| Self { symbol, parts: vec![(Arc::clone(&input), rows)] };
         Ok(found.into_iter().map(member).collect())

@@ -84,7 +84,11 @@ impl Batch {
         })
     }
 
+    /// The rows must be in rising order.
     pub fn with_rows(self, rows: &[usize]) -> Self {
+        if rows.len() == self.rows() {
+            return self;
+        }
         let columns = Vec::from_iter(self.arrays.keys().map(|&column| [column; 2]));
         let rows = Vec::from_iter(rows.iter().map(|&row| (0, row)));
         Self::gather(&[self], &columns, &rows).expect("one batch has one type in each column")

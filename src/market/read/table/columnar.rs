@@ -88,8 +88,8 @@ impl Columnar {
             DataType::Timestamp(_, zone) => Some((index, zone.as_deref().map(String::from))),
             kind => matches!(kind, DataType::Date32 | DataType::Date64).then_some((index, None)),
         };
-        let mut header: Vec<String> = fields.iter().map(|field| field.name().trim().into()).collect();
-        header.truncate(if header.iter().all(String::is_empty) { 0 } else { width });
+        let names: Vec<String> = fields.iter().map(|field| field.name().trim().into()).collect();
+        let header = if names.iter().all(String::is_empty) { Vec::new() } else { names };
         let typed_times = (0..width).filter_map(typed_time).collect();
         let table = Table { header, typed_times, sample, width, places: Places::Rows, ..Table::default() };
         Ok((table, Box::new(move |columns| self.pieces(name, columns, BATCH_ROWS))))

@@ -140,11 +140,12 @@ fn spooled(stream: impl Read) -> Result<File> {
 /// Counting lines is far quicker than reading them and needs no memory. Only files whose size
 /// suggests too many are counted.
 fn refuse_too_many_lines(path: &Path, start: &[u8]) -> Result<()> {
-    let mut file = BufReader::with_capacity(1 << 18, File::open(path).map_err(unreadable)?);
-    let likely =
-        (path.metadata().map_err(unreadable)?.len() / START_BYTES).saturating_mul(count(b'\n', start));
-    let mut lines = 0;
-    while likely >= MAX_ROWS / 2 && lines <= MAX_ROWS && !file.fill_buf().map_err(unreadable)?.is_empty() {
+    let size = path.metadata().map_err(unreadable)?.len();
+    if (size / START_BYTES).saturating_mul(count(b'\n', start)) < MAX_ROWS / 2 {
+        return Ok(());
+    }
+    let (mut file, mut lines) = (BufReader::with_capacity(1 << 18, File::open(path).map_err(unreadable)?), 0);
+    while lines <= MAX_ROWS && !file.fill_buf().map_err(unreadable)?.is_empty() {
         lines += count(b'\n', file.buffer());
         file.consume(file.buffer().len());
     }
